@@ -1,0 +1,1 @@
+"""Graphs, operations, tensors, types and the op registry."""

@@ -1,0 +1,1 @@
+"""Engines run plans. They know array primitives, not TensorFlow ops."""

@@ -1,0 +1,1 @@
+"""The engine that interprets a plan over NumPy."""

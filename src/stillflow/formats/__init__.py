@@ -1,0 +1,1 @@
+"""Bytes to plain data and back: protobuf schemas, checkpoints, records and events."""

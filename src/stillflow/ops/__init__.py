@@ -1,0 +1,1 @@
+"""One op family a file: each op's signature, shape rule, kernel and gradient."""
