@@ -1,0 +1,151 @@
+"""TFRecord files, plain or compressed: each record is its length and its bytes, both with a checksum."""
+
+from __future__ import annotations
+
+import io
+import os
+import struct
+import zlib
+from collections.abc import Generator
+from typing import Any
+
+from stillflow.core import errors
+from stillflow.core.attrs import to_text
+from stillflow.formats import damage
+from stillflow.formats.coding import masked_crc
+
+_HEADER = struct.Struct("<QI")
+_CHECKSUM = struct.Struct("<I")
+_CHUNK = 1 << 20
+_GZIP_BITS = 16
+
+
+def _window_bits(compression: str | bytes | None, bits: int = zlib.MAX_WBITS) -> int | None:
+    name = to_text(compression or "").upper()
+    if name not in ("", "ZLIB", "GZIP"):
+        raise errors.invalid(f"The compression type must be 'GZIP', 'ZLIB' or '', not {compression!r}.")
+    return None if not name else bits % _GZIP_BITS + (_GZIP_BITS if name == "GZIP" else 0)
+
+
+class _Inflater(io.RawIOBase):
+    """Reads one or more concatenated zlib or gzip streams."""
+
+    def __init__(self, file: io.BufferedReader, window_bits: int) -> None:
+        self._file, self._window_bits = file, window_bits
+        self._stream: Any = None
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        while True:
+            if self._stream is None or self._stream.eof:
+                data = (self._stream and self._stream.unused_data) or self._file.read(_CHUNK >> 4)
+                if not data:
+                    return 0
+                self._stream = zlib.decompressobj(self._window_bits)
+            else:
+                data = self._stream.unconsumed_tail or self._file.read(_CHUNK >> 4)
+            try:
+                inflated = self._stream.decompress(data, len(buffer))
+            except zlib.error as error:
+                cause = f"it is corrupted, or not compressed in the way given ({error})"
+                raise errors.DataLossError.of(f"Cannot decompress {self._file.name}: {cause}.") from None
+            if inflated:
+                buffer[: len(inflated)] = inflated
+                return len(inflated)
+            if not data and not self._stream.eof:
+                raise errors.DataLossError.of(f"Cannot decompress {self._file.name}: it is cut short.")
+
+    def close(self) -> None:
+        self._file.close()
+        super().close()
+
+
+def open_compressed(path: Any, compression: str | bytes | None = None) -> io.BufferedReader:
+    """The bytes of a file that is compressed as 'GZIP' or 'ZLIB', or not at all."""
+    window_bits = _window_bits(compression)
+    with damage.os_errors(path):
+        file = open(os.fsdecode(path), "rb")  # noqa: SIM115
+    return file if window_bits is None else io.BufferedReader(_Inflater(file, window_bits), _CHUNK >> 4)
+
+
+def _read_up_to(file: io.BufferedReader, size: int) -> bytes:
+    """Reads in pieces, so that a false length takes no more memory than the file can fill."""
+    pieces = []
+    while size and (piece := file.read(min(size, _CHUNK << 4))):
+        pieces.append(piece)
+        size -= len(piece)
+    return b"".join(pieces)
+
+
+def read_records(path: Any, compression: str | bytes | None = None) -> Generator[bytes, None, None]:
+    """Yields each record. A damaged one is a DataLossError, after all the good ones before it."""
+    path = os.fsdecode(path)
+    offset = 0
+
+    def damaged(state: str) -> errors.OpError:
+        cause = f"the record at byte {offset} is {state}"
+        if offset == 0 and not compression:
+            return errors.DataLossError.of(damage.describe(path, "record file", cause))
+        return errors.DataLossError.of(f"Cannot read the record file {path}: {cause}.")
+
+    with open_compressed(path, compression) as file:
+        while header := file.read(_HEADER.size):
+            if len(header) < _HEADER.size:
+                raise damaged("cut short")
+            length, checksum = _HEADER.unpack(header)
+            if checksum != masked_crc(header[:8]):
+                raise damaged("corrupted")
+            record, footer = _read_up_to(file, length), file.read(_CHECKSUM.size)
+            if len(footer) < _CHECKSUM.size:
+                raise damaged("cut short")
+            if _CHECKSUM.unpack(footer)[0] != masked_crc(record):
+                raise damaged("corrupted")
+            yield record
+            offset += _HEADER.size + length + _CHECKSUM.size
+
+
+def frame(record: bytes) -> bytes:
+    """One record as it lies in a file."""
+    length = len(record).to_bytes(8, "little")
+    return b"".join((length, _CHECKSUM.pack(masked_crc(length)), record, _CHECKSUM.pack(masked_crc(record))))
+
+
+class RecordWriter:
+    """Writes a record file. `tuning` takes the keywords of `zlib.compressobj`."""
+
+    _file: Any = None
+
+    def __init__(self, path: Any, compression: str | bytes | None = None, **tuning: int) -> None:
+        window_bits = _window_bits(compression, tuning.pop("wbits", zlib.MAX_WBITS))
+        options: dict[str, Any] = {"wbits": window_bits, **tuning}
+        self._deflater = None if window_bits is None else zlib.compressobj(**options)
+        self.path = os.fsdecode(path)
+        with damage.os_errors(self.path):
+            self._file = open(self.path, "wb")  # noqa: SIM115
+
+    def _open_file(self) -> io.BufferedWriter:
+        if self._file is None:
+            raise errors.FailedPreconditionError.of(f"The writer of {self.path} is closed.")
+        return self._file
+
+    def write(self, record: bytes) -> None:
+        file, framed = self._open_file(), frame(record)
+        with damage.os_errors(self.path):
+            file.write(self._deflater.compress(framed) if self._deflater else framed)
+
+    def flush(self) -> None:
+        file = self._open_file()
+        with damage.os_errors(self.path):
+            file.write(self._deflater.flush(zlib.Z_SYNC_FLUSH) if self._deflater else b"")
+            file.flush()
+
+    def close(self) -> None:
+        file, self._file = self._file, None
+        if file is not None:
+            with damage.os_errors(self.path), file:
+                file.write(self._deflater.flush() if self._deflater else b"")
+
+    # Many programs never close their writer.
+    __del__ = close
