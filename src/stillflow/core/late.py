@@ -17,6 +17,8 @@ _HOMES = {
     "apply_operator": "stillflow.api.operators",
     "slice_tensor": "stillflow.api.array.slicing",
     "densify": "stillflow.ops.gradient_sums",
+    "known_shape": "stillflow.ops.known_values",
+    "apply_sparse_operator": "stillflow.api.sparse.operators",
 }
 
 

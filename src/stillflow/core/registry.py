@@ -89,6 +89,10 @@ class OpDefinition:
         return self._arguments(1)
 
     @cached_property
+    def has_lists(self) -> bool:
+        return any(each.is_list for each in self.inputs + self.outputs)
+
+    @cached_property
     def keywords(self) -> tuple[str, ...]:
         code = self.kernel.__code__
         return code.co_varnames[code.co_argcount : code.co_argcount + code.co_kwonlyargcount]
@@ -107,12 +111,15 @@ class OpDefinition:
 
     @cached_property
     def defaults(self) -> dict[str, Any]:
-        given = {out.type_attr: out.preferred for out in self.outputs if out.type_attr and out.preferred}
+        given = {out.type_attr: out.preferred for out in self.inputs + self.outputs if out.type_attr and out.preferred}
         return {name: self.coercions[name](value) for name, value in (given | (self.kernel.__kwdefaults__ or {})).items()}
 
     def complete_attrs(self, attrs: Mapping[str, Any]) -> dict[str, Any]:
         """`attrs` in plain form, with defaults filled in. Attrs that the op does not declare are kept."""
-        complete = dict(self.defaults)
+        return self.defaults | self.plain_attrs(attrs)
+
+    def plain_attrs(self, attrs: Mapping[str, Any]) -> dict[str, Any]:
+        complete = {}
         for name, value in attrs.items():
             coerce = self.coercions.get(name)
             try:

@@ -1,0 +1,136 @@
+"""Values made of several tensors: SparseTensor and IndexedSlices."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from stillflow.core import defaults, dtypes, late, shapes
+from stillflow.core.conversion import convert_to_tensor, register_tensor_conversion_function
+from stillflow.core.dtypes import DType
+from stillflow.core.graph import Graph
+from stillflow.core.operation import Operation
+from stillflow.core.scopes import name_scope
+from stillflow.core.shapes import TensorShape
+from stillflow.core.tensor import Operators, Tensor
+
+
+class SparseTensorValue(NamedTuple):
+    indices: Any
+    values: Any
+    dense_shape: Any
+
+
+class IndexedSlicesValue(NamedTuple):
+    values: Any
+    indices: Any
+    dense_shape: Any
+
+
+class _Composite:
+    values: Tensor
+
+    @property
+    def op(self) -> Operation:
+        return self.values.op
+
+    @property
+    def dtype(self) -> DType:
+        return self.values.dtype
+
+    @property
+    def graph(self) -> Graph:
+        return self.values.graph
+
+    def consumers(self) -> list[Operation]:
+        return self.values.consumers()
+
+
+class SparseTensor(_Composite):
+    """The non-zero values of a tensor, with their coordinates."""
+
+    def __init__(self, indices: Any, values: Any, dense_shape: Any) -> None:
+        with name_scope(None, "SparseTensor", [indices, values, dense_shape]):
+            self.indices = convert_to_tensor(indices, dtypes.int64, "indices")
+            self.values = convert_to_tensor(values, name="values")
+            self.dense_shape = convert_to_tensor(dense_shape, dtypes.int64, "dense_shape")
+        count, rank = self.indices.shape.with_rank(2)
+        count.merge_with(self.values.shape.with_rank(1)[0])
+        rank.merge_with(self.dense_shape.shape.with_rank(1)[0])
+
+    @classmethod
+    def from_value(cls, sparse_tensor_value: Any) -> SparseTensor:
+        if not is_sparse(sparse_tensor_value):
+            raise TypeError(f"Neither a SparseTensor nor a SparseTensorValue: {sparse_tensor_value}.")
+        return cls(sparse_tensor_value.indices, sparse_tensor_value.values, sparse_tensor_value.dense_shape)
+
+    @property
+    def shape(self) -> TensorShape:
+        return shapes.TensorShape(late.known_shape(self.dense_shape))
+
+    def get_shape(self) -> TensorShape:
+        return self.shape
+
+    def eval(self, feed_dict: Any = None, session: Any = None) -> SparseTensorValue:
+        return defaults.session_for(self.values, session).run(self, feed_dict)
+
+    def __mul__(self, other: Any) -> SparseTensor:
+        return late.apply_sparse_operator("mul", self, other)
+
+    def __truediv__(self, other: Any) -> SparseTensor:
+        return late.apply_sparse_operator("truediv", self, other)
+
+    def __str__(self) -> str:
+        return f"SparseTensor(indices={self.indices}, values={self.values}, dense_shape={self.dense_shape})"
+
+
+class IndexedSlices(_Composite):
+    """Some rows of a tensor, as the gradient of a lookup is. Rows with the same index add up."""
+
+    def __init__(self, values: Any, indices: Any, dense_shape: Any = None) -> None:
+        self.values, self.indices, self.dense_shape = values, indices, dense_shape
+
+    @property
+    def name(self) -> str:
+        return self.values.name
+
+    @property
+    def device(self) -> str:
+        return self.values.device
+
+    def __neg__(self) -> IndexedSlices:
+        return IndexedSlices(-self.values, self.indices, self.dense_shape)
+
+    def __str__(self) -> str:
+        shape = "" if self.dense_shape is None else f", dense_shape={self.dense_shape}"
+        return f"IndexedSlices(indices={self.indices}, values={self.values}{shape})"
+
+
+def is_sparse(x: Any) -> bool:
+    return isinstance(x, SparseTensor | SparseTensorValue)
+
+
+def is_tensor(x: Any) -> bool:
+    return isinstance(x, Operators | _Composite)
+
+
+def convert_to_tensor_or_indexed_slices(value: Any, dtype: Any = None, name: str | None = None) -> Any:
+    if not isinstance(value, _Composite):
+        return convert_to_tensor(value, dtype, name)
+    convert_to_tensor(value.values, dtype)
+    return value
+
+
+def convert_to_tensor_or_sparse_tensor(value: Any, dtype: Any = None, name: str | None = None) -> Any:
+    value = SparseTensor.from_value(value) if isinstance(value, SparseTensorValue) else value
+    if not isinstance(value, SparseTensor):
+        return convert_to_tensor(value, dtype, name)
+    convert_to_tensor(value.values, dtype)
+    return value
+
+
+def _from_slices(value: IndexedSlices, dtype: DType | None, name: str | None, as_ref: bool) -> Tensor:
+    convert_to_tensor(value.values, dtype)
+    return late.densify(value, name)
+
+
+register_tensor_conversion_function(IndexedSlices, _from_slices)

@@ -1,0 +1,106 @@
+"""`constant` and `convert_to_tensor`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from stillflow.core import dtypes, late
+from stillflow.core.dtypes import DType, as_dtype
+from stillflow.core.graph import get_default_graph
+from stillflow.core.shapes import Dimension, TensorShape
+from stillflow.core.tensor import Tensor
+from stillflow.core.values import HoldsTensors, fit_shape, to_array
+
+Conversion = Callable[..., Any]
+_CONVERSIONS: list[tuple[int, Any, Conversion]] = []
+
+
+def constant(
+    value: Any, dtype: Any = None, shape: Any = None, name: str | None = "Const", verify_shape: bool = False
+) -> Tensor:
+    dtype = None if dtype is None else as_dtype(dtype).base_dtype
+    array = to_array(value, dtype)
+    if shape is not None:
+        extents = tuple(int(extent) for extent in shape)
+        if verify_shape and array.shape != extents:
+            raise TypeError(f"Expected Tensor's shape: {extents}, got {array.shape}.")
+        array = fit_shape(array, extents)
+    array.flags.writeable = False
+    dtype = dtype or as_dtype(array.dtype)
+    graph = get_default_graph()
+    name = graph.scoped_name(name or "Const")
+    return graph.add_op("Const", [], [dtype], name, {"dtype": dtype, "value": array}).outputs[0]
+
+
+def register_tensor_conversion_function(base_type: Any, conversion_func: Conversion, priority: int = 100) -> None:
+    """`conversion_func(value, dtype=None, name=None, as_ref=False)` gives a tensor or NotImplemented."""
+    if not all(isinstance(kind, type) for kind in (base_type if isinstance(base_type, tuple) else [base_type])):
+        raise TypeError("base_type must be a type or a tuple of types.")
+    if not callable(conversion_func):
+        raise TypeError("conversion_func must be callable.")
+    _CONVERSIONS.append((priority, base_type, conversion_func))
+    _CONVERSIONS.sort(key=lambda entry: entry[0])
+
+
+def _convert(value: Any, dtype: DType | None, name: str | None, as_ref: bool) -> Tensor:
+    for _, kind, conversion in _CONVERSIONS:
+        if isinstance(value, kind):
+            tensor = conversion(value, dtype=dtype, name=name, as_ref=as_ref)
+            if tensor is not NotImplemented:
+                return tensor
+    try:
+        return constant(value, dtype, name=name)
+    except HoldsTensors:
+        if not isinstance(value, list | tuple):
+            raise
+    return late.pack_nested(value, dtype, name or "packed")
+
+
+def to_tensor(
+    value: Any, dtype: Any = None, name: str | None = None, as_ref: bool = False, preferred_dtype: Any = None
+) -> Tensor:
+    """`convert_to_tensor`, which can also ask a variable for its reference."""
+    if dtype is not None:
+        dtype = as_dtype(dtype)
+    if not isinstance(value, Tensor):
+        if dtype is None and preferred_dtype is not None:
+            try:
+                return _convert(value, as_dtype(preferred_dtype), name, as_ref)
+            except (TypeError, ValueError):
+                pass
+        value = _convert(value, dtype, name, as_ref)
+    if dtype is not None and dtype.base_dtype is not value.dtype.base_dtype:
+        raise ValueError(f"Tensor conversion requested dtype {dtype.name} for {value!r}; use tf.cast to change a type.")
+    return value
+
+
+def convert_to_tensor(
+    value: Any, dtype: Any = None, name: str | None = None, preferred_dtype: Any = None, dtype_hint: Any = None
+) -> Tensor:
+    if preferred_dtype is not None and dtype_hint is not None:
+        raise ValueError("Cannot specify both 'dtype_hint' and 'preferred_dtype'")
+    return to_tensor(value, dtype, name, preferred_dtype=preferred_dtype or dtype_hint)
+
+
+def convert_n_to_tensor(
+    values: Sequence[Any], dtype: Any = None, name: str | None = None, preferred_dtype: Any = None
+) -> list[Tensor]:
+    return [
+        to_tensor(value, dtype, name and f"{name}_{index}", preferred_dtype=preferred_dtype)
+        for index, value in enumerate(values)
+    ]
+
+
+def _from_shape(value: TensorShape | Dimension, dtype: DType | None, name: str | None, as_ref: bool) -> Tensor:
+    is_shape = isinstance(value, TensorShape)
+    if not TensorShape(value).is_fully_defined():
+        raise ValueError(f"Cannot convert the partly unknown {value!r} to a tensor; use tf.shape(x) instead of x.shape.")
+    if dtype not in (None, dtypes.int32, dtypes.int64):
+        raise TypeError(f"Cannot convert a {type(value).__name__} to dtype: {dtype}")
+    extents = TensorShape(value).as_list()
+    dtype = dtype or (dtypes.int64 if is_shape and max(extents, default=0) >= 2**31 else dtypes.int32)
+    return constant(extents if is_shape else extents[0], dtype, name=name or "shape_as_tensor")
+
+
+register_tensor_conversion_function((TensorShape, Dimension), _from_shape)

@@ -1,0 +1,52 @@
+"""Each thread's stacks of default graphs and default sessions."""
+
+from __future__ import annotations
+
+import threading
+from typing import Any
+
+
+class _Stacks(threading.local):
+    def __init__(self) -> None:
+        self.graphs: list[Any] = []
+        self.sessions: list[Any] = []
+
+
+stacks = _Stacks()
+
+
+class Pushed:
+    """Makes `item` the default while its `with` block runs."""
+
+    __slots__ = ("item", "stack")
+
+    def __init__(self, stack: list[Any], item: Any) -> None:
+        self.stack, self.item = stack, item
+
+    def __enter__(self) -> Any:
+        self.stack.append(self.item)
+        return self.item
+
+    def __exit__(self, *exception: Any) -> None:
+        # An InteractiveSession may close out of order, so this is not always the top.
+        for index in range(len(self.stack) - 1, -1, -1):
+            if self.stack[index] is self.item:
+                del self.stack[index]
+                return
+
+
+def get_default_session() -> Any:
+    return stacks.sessions[-1] if stacks.sessions else None
+
+
+def session_for(element: Any, session: Any) -> Any:
+    """The session that `eval` or `run` of a tensor or an operation uses."""
+    session = session or get_default_session()
+    if session is None:
+        raise ValueError(
+            f"Cannot run {element.name}: this thread has no default session. "
+            "Use `with tf.Session():` or `with sess.as_default():`, or pass session=sess."
+        )
+    if session.graph is not element.graph:
+        raise ValueError(f"Cannot run {element.name}: it is in another graph than the session's.")
+    return session

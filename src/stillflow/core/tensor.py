@@ -1,0 +1,124 @@
+"""A tensor: one output of an operation."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any
+
+from stillflow.core import defaults, late, shapes
+from stillflow.core.dtypes import DType
+from stillflow.core.shapes import Shape, TensorShape
+
+if TYPE_CHECKING:
+    from stillflow.core.graph import Graph
+    from stillflow.core.operation import Operation
+
+
+def _unary(name: str) -> Callable[[Any], Tensor]:
+    return lambda self: late.apply_operator(name, self)
+
+
+def _binary(name: str) -> Callable[[Any, Any], Tensor]:
+    return lambda self, other: late.apply_operator(name, self, other)
+
+
+class Operators:
+    """Python's operators for tensors and variables. `api.operators` builds the ops."""
+
+    # Makes `array * tensor` call the tensor's reflected method.
+    __array_priority__ = 100
+
+    __neg__, __abs__, __invert__ = _unary("neg"), _unary("abs"), _unary("invert")
+    __add__, __radd__ = _binary("add"), _binary("radd")
+    __sub__, __rsub__ = _binary("sub"), _binary("rsub")
+    __mul__, __rmul__ = _binary("mul"), _binary("rmul")
+    __div__, __rdiv__ = _binary("div"), _binary("rdiv")
+    __truediv__, __rtruediv__ = _binary("truediv"), _binary("rtruediv")
+    __floordiv__, __rfloordiv__ = _binary("floordiv"), _binary("rfloordiv")
+    __mod__, __rmod__ = _binary("mod"), _binary("rmod")
+    __pow__, __rpow__ = _binary("pow"), _binary("rpow")
+    __matmul__, __rmatmul__ = _binary("matmul"), _binary("rmatmul")
+    __and__, __rand__ = _binary("and"), _binary("rand")
+    __or__, __ror__ = _binary("or"), _binary("ror")
+    __xor__, __rxor__ = _binary("xor"), _binary("rxor")
+    __lt__, __le__, __gt__, __ge__ = _binary("lt"), _binary("le"), _binary("gt"), _binary("ge")
+
+    def __getitem__(self, key: Any) -> Tensor:
+        return late.slice_tensor(self, key)
+
+
+class Tensor(Operators):
+    """One output of an operation. `extents` is its static shape in plain form."""
+
+    __slots__ = ("__dict__", "__weakref__", "dtype", "extents", "op", "uses", "value_index")
+
+    # For a resource or variant, what it holds, such as a variable's (shape, dtype).
+    handle_data: Any = None
+
+    def __init__(self, op: Operation, value_index: int, dtype: DType) -> None:
+        self.op, self.value_index, self.dtype = op, value_index, dtype
+        self.extents: Shape = None
+        self.uses: list[Operation] = []
+
+    @property
+    def name(self) -> str:
+        return f"{self.op.name}:{self.value_index}"
+
+    @property
+    def graph(self) -> Graph:
+        return self.op.graph
+
+    @property
+    def device(self) -> str:
+        return self.op.device
+
+    @property
+    def shape(self) -> TensorShape:
+        return TensorShape(self.extents)
+
+    def get_shape(self) -> TensorShape:
+        return self.shape
+
+    def set_shape(self, shape: Any) -> None:
+        self.extents = shapes.merge(self.extents, shapes.plain_shape(shape))
+
+    def consumers(self) -> list[Operation]:
+        return list(self.uses)
+
+    def eval(self, feed_dict: Any = None, session: Any = None) -> Any:
+        return defaults.session_for(self, session).run(self, feed_dict)
+
+    def _shape_tuple(self) -> Shape:
+        return self.extents
+
+    def _shape_as_list(self) -> list[int | None] | None:
+        return None if self.extents is None else list(self.extents)
+
+    def _rank(self) -> int | None:
+        return None if self.extents is None else len(self.extents)
+
+    def __iter__(self) -> Iterator[Tensor]:
+        raise TypeError(f"A graph tensor cannot be iterated ({self.name}); use tf.unstack or tf.map_fn.")
+
+    def __bool__(self) -> bool:
+        raise TypeError(
+            f"A graph tensor has no truth value before it runs ({self.name}); "
+            "write `if t is not None` to test for one, or tf.cond to branch on its value."
+        )
+
+    def __len__(self) -> int:
+        raise TypeError(f"A graph tensor has no length ({self.name}); use its .shape, or tf.shape.")
+
+    def __array__(self, dtype: Any = None, copy: Any = None) -> Any:
+        raise NotImplementedError(f"The graph tensor {self.name} is not an array; get its value with Session.run.")
+
+    def __copy__(self) -> Tensor:
+        return self
+
+    def __repr__(self) -> str:
+        return f"<tf.Tensor '{self.name}' shape={shapes.format_shape(self.extents)} dtype={self.dtype.name}>"
+
+    def __str__(self) -> str:
+        shape = "" if self.extents is None else f", shape={shapes.format_shape(self.extents)}"
+        device = f", device={self.device}" if self.device else ""
+        return f'Tensor("{self.name}"{shape}, dtype={self.dtype.name}{device})'

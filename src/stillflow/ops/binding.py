@@ -1,0 +1,39 @@
+"""An op's kernel as a function of its flat inputs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from stillflow.arrays.primitives import Arrays
+from stillflow.core import errors
+from stillflow.core.operation import Operation
+from stillflow.ops.context import Context, Resources
+from stillflow.ops.raw import grouped
+
+
+def _cannot_run(op: Operation, *inputs: Any) -> Any:
+    raise errors.NotFoundError.of(f"Stillflow has no kernel for the op type {op.type!r}.")
+
+
+def bind(op: Operation, xp: Arrays, resources: Resources | None) -> Callable[..., Any]:
+    """The function gives the value of a lone output tensor, and otherwise a flat sequence of them (or None)."""
+    definition, attrs = op.definition, op.attrs
+    if definition is None:
+        return partial(_cannot_run, op)
+    keywords = {name: Context(op, resources) if name == "ctx" else attrs[name] for name in definition.keywords}
+    kernel = partial(definition.kernel, xp, **keywords)
+    if not definition.has_lists:
+        return kernel
+    arguments, outputs = definition.inputs, definition.outputs
+
+    def with_lists(*inputs: Any) -> Any:
+        results = kernel(*grouped(definition, arguments, attrs, list(inputs)))
+        if not op.outputs:
+            return None
+        groups = zip(outputs, [results] if len(outputs) == 1 else results)
+        flat = [item for output, group in groups for item in (group if output.is_list else (group,))]
+        return flat[0] if len(op.outputs) == 1 else flat
+
+    return with_lists
