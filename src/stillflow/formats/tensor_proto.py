@@ -108,7 +108,7 @@ def read_values(proto: Any, dtype: DType) -> np.ndarray:
     listed = getattr(proto, field)
     if dtype is dtypes.string:
         return np.fromiter(listed, object, len(listed))
-    numbers = np.fromiter(listed, np.int32 if field in ("int_val", "half_val") else storage, len(listed))
+    numbers = np.array(listed, np.int32 if field in ("int_val", "half_val") else storage)
     return numbers.astype(storage, copy=False).view(dtype.numpy)
 
 
