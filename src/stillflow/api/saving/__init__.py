@@ -1,0 +1,1 @@
+"""Checkpoints, MetaGraphs, SavedModels and the tools that rewrite GraphDefs."""

@@ -1,0 +1,85 @@
+"""`import_graph_def` and `write_graph`."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from stillflow.core.attrs import to_text
+from stillflow.core.conversion import convert_to_tensor
+from stillflow.core.graph import Graph, get_default_graph
+from stillflow.core.scopes import name_scope
+from stillflow.core.suggestions import did_you_mean
+from stillflow.core.tensor import Tensor
+from stillflow.formats import damage, graph_reader, message_files, protos
+from stillflow.formats.nodes import Port, parse_port
+
+
+def _port(text: str) -> Port:
+    return (text[1:], graph_reader.CONTROL) if text.startswith("^") else parse_port(text)
+
+
+def _check_names(graph_def: Any, keys: Iterable[str], wanted: Iterable[str]) -> None:
+    names = {node.name for node in graph_def.node}
+    # A scoped export reads inputs that no node of its own makes.
+    absent = [key for key in keys if _port(key)[0] not in names]
+    read = {_port(text) for node in graph_def.node for text in node.input} if absent else set()
+    if absent := [key for key in absent if _port(key) not in read]:
+        raise ValueError(
+            f"Attempted to map inputs that were not found in graph_def: [{', '.join(absent)}]."
+            + did_you_mean(_port(absent[0])[0], names, ":0")
+        )
+    for element in wanted:
+        if (name := parse_port(element)[0]) not in names:
+            hint = did_you_mean(name, names, element[len(name) :])
+            raise ValueError(f"Requested return element {element!r} not found in graph_def.{hint}")
+
+
+def import_graph_def(
+    graph_def: Any,
+    input_map: Mapping[Any, Any] | None = None,
+    return_elements: Iterable[Any] | None = None,
+    name: str | None = None,
+    op_dict: Any = None,
+    producer_op_list: Any = None,
+) -> list[Any] | None:
+    """Adds a GraphDef's nodes to the default graph. As in TensorFlow, the retired `op_dict` has no effect."""
+    graph_def = protos.adopt(graph_def, protos.GraphDef)
+    input_map = {} if input_map is None else input_map
+    if not isinstance(input_map, Mapping) or not all(isinstance(key, str | bytes) for key in input_map):
+        raise TypeError("input_map must be a dictionary from names in graph_def, such as 'x:0', to tensors.")
+    wanted = [] if return_elements is None else list(return_elements)
+    if isinstance(return_elements, str | bytes) or not all(isinstance(each, str | bytes) for each in wanted):
+        raise TypeError("return_elements must be a list of names.")
+    wanted, given = [to_text(each) for each in wanted], {to_text(key): value for key, value in input_map.items()}
+    _check_names(graph_def, given, wanted)
+    with name_scope(name, "import", given.values()) as prefix:
+        graph = get_default_graph()
+        if not all(isinstance(value, Tensor) for value in given.values()):
+            if not prefix:
+                raise ValueError("With name='', the values of input_map must be tensors; use tf.convert_to_tensor.")
+            with name_scope("_inputs"):
+                given = {key: convert_to_tensor(value) for key, value in given.items()}
+    mapped = {_port(key): tensor for key, tensor in given.items()}
+    ops = graph_reader.read_graph(graph, graph_def, prefix, mapped, producer_op_list.op if producer_op_list else ())
+
+    def output(text: str) -> Tensor:
+        node, index = parse_port(text)
+        if index >= len(ops[node].outputs):
+            raise ValueError(f"{text!r} is not in graph_def: {node!r} has {len(ops[node].outputs)} outputs.")
+        return mapped.get((node, index), ops[node].outputs[index])
+
+    for key in given:
+        if _port(key)[0] in ops and not key.startswith("^"):
+            output(key)
+    return None if return_elements is None else [output(each) if ":" in each else ops[each] for each in wanted]
+
+
+def write_graph(graph_or_graph_def: Any, logdir: Any, name: Any, as_text: bool = True) -> str:
+    message = graph_or_graph_def.as_graph_def() if isinstance(graph_or_graph_def, Graph) else graph_or_graph_def
+    path = os.path.join(os.fsdecode(logdir), os.fsdecode(name))
+    with damage.os_errors(path):
+        os.makedirs(os.path.dirname(path) or ".", exist_ok=True)
+    message_files.write_message(path, message, as_text)
+    return path
