@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import contextlib
+import functools
+import io
 import math
 import os
 import struct
@@ -34,14 +36,27 @@ def _lengths_crc(lengths: Sequence[int]) -> int:
     return coding.crc32c(b"".join(length.to_bytes(4 if length < 2**32 else 8, "little") for length in lengths))
 
 
-def _read_index(file: BinaryIO) -> tuple[Any, dict[bytes, Any]]:
-    rows = dict(tables.Table(file).items())
+def _read_rows(content: bytes) -> tuple[int, dict[bytes, Any]]:
+    """The number of shards, and the entries."""
+    rows = dict(tables.Table(io.BytesIO(content)).items())
     header = protos.BundleHeaderProto.FromString(rows.pop(b"", b""))
     if not 0 < header.num_shards <= _MAX_SHARDS:
         raise ValueError("it has no valid header")
     if header.version.min_consumer > _VERSION or header.endianness != header.LITTLE:
         raise ValueError("it is of a later format, or comes from a big-endian machine")
-    return header, {key: protos.BundleEntryProto.FromString(value) for key, value in rows.items()}
+    return header.num_shards, {key: protos.BundleEntryProto.FromString(value) for key, value in rows.items()}
+
+
+# Many graphs restore each variable with an op of its own, and every one opens the checkpoint.
+@functools.lru_cache(maxsize=2)
+def _read_index(content: bytes) -> tuple[int, set[int], dict[bytes, Any], dict[str, Stored]]:
+    count, entries = _read_rows(content)
+    tensors = {
+        to_text(key): slices.stored_from_protos(entry.dtype, entry.shape, entry.slices)
+        for key, entry in entries.items()
+        if not key.startswith(b"\0")
+    }
+    return count, {entry.shard_id for entry in entries.values()}, entries, tensors
 
 
 def _write_index(prefix: str, shard_count: int, entries: dict[bytes, Any]) -> None:
@@ -60,21 +75,13 @@ class Bundle(Checkpoint):
         with damage.reported(prefix + INDEX, "checkpoint index"):
             while not self._open_files():
                 continue
-            for key, entry in self._entries.items():
-                if not key.startswith(b"\0"):
-                    shape = tensor_proto.static_shape(entry.shape)
-                    parts = [slices.slice_from_proto(part) for part in entry.slices] or [slices.whole(len(shape))]
-                    for part in parts:
-                        slices.ranges(part, shape)
-                    self.tensors[to_text(key)] = Stored(slices.stored_dtype(entry.dtype), shape, parts)
 
     def _open_files(self) -> bool:
         """False if a save replaced the checkpoint meanwhile, so that the files might not belong together."""
         with staging.open_current(self.path, INDEX) as index:
-            header, self._entries = _read_index(index)
-            self._shard_count = header.num_shards
+            self._shard_count, used, self._entries, self.tensors = _read_index(index.read())
             self._shards: dict[int, BinaryIO] = {}
-            for shard in {entry.shard_id for entry in self._entries.values()}:
+            for shard in used:
                 with contextlib.suppress(FileNotFoundError):
                     self._shards[shard] = staging.open_current(self.path, shard_suffix(shard, self._shard_count))
                     self._files.append(self._shards[shard])
@@ -176,11 +183,11 @@ def merge_bundles(sources: Sequence[str], prefix: str) -> None:
     shards: list[str] = []
     for source in sources:
         with damage.reported(source + INDEX, "checkpoint index"), open(source + INDEX, "rb") as file:
-            header, rows = _read_index(file)
+            count, rows = _read_rows(file.read())
         for key, entry in rows.items():
             entry.shard_id += 0 if entry.slices else len(shards)
             _add_entry(entries, key, entry)
-        shards += [source + shard_suffix(shard, header.num_shards) for shard in range(header.num_shards)]
+        shards += [source + shard_suffix(shard, count) for shard in range(count)]
     with damage.os_errors(prefix):
         os.makedirs(os.path.dirname(prefix) or ".", exist_ok=True)
     with staging.replacing(prefix) as staged:

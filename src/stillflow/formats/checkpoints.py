@@ -75,10 +75,12 @@ def open_checkpoint(path: str) -> Checkpoint:
         return bundles.Bundle(path)
     shards = _v1_files(path)
     if not shards:
-        raise errors.NotFoundError.of(f"Failed to find any matching files for {path}. {explain_absence(path)}")
+        kind = errors.DataLossError if os.path.isdir(path) else errors.NotFoundError
+        raise kind.of(f"Failed to find any matching files for {path}. {explain_absence(path)}")
     prefix = re.sub(rf"({_V2_SUFFIX}|\.meta)$", "", path)
     if prefix != path:
-        raise errors.DataLossError.of(f"{path} is only one file of a checkpoint. Pass their common prefix, {prefix}.")
+        kind = errors.NotFoundError if path.endswith(bundles.INDEX) else errors.DataLossError
+        raise kind.of(f"{path} is only one file of a checkpoint. Pass the prefix that they share, {prefix}.")
     return V1Checkpoint(path, shards)
 
 

@@ -76,8 +76,7 @@ def _parse(content: bytes, kind: str) -> Any:
 
 
 def _read(path: str) -> bytes:
-    prefix, suffix = os.path.splitext(path)
-    with staging.open_current(prefix, suffix) as file:
+    with staging.open_current(*staging.split_suffix(path)) as file:
         if os.fstat(file.fileno()).st_size > MAX_MESSAGE_BYTES:
             raise ValueError("it is over protobuf's limit of 2 GB")
         return file.read()

@@ -26,34 +26,43 @@ def saved_model_file(folder: str) -> str | None:
     return next(filter(os.path.isfile, (os.path.join(folder, name) for name in SAVED_MODEL_FILES)), None)
 
 
+def _latest_in(folder: str) -> str | None:
+    if not os.path.isfile(os.path.join(folder, "checkpoint")):
+        return None
+    try:
+        latest = checkpoint_state.read_state(folder, "checkpoint").model_checkpoint_path
+    except ValueError as error:
+        raise ModelFileError(str(error)) from None
+    # Repositories often hold another checkpoint than the one that the author's state file names.
+    return latest if os.path.isfile(staging.locate(checkpoints.base_prefix(latest), ".meta")) else None
+
+
+def _only_model_in(folder: str) -> str:
+    names = sorted(name for name in os.listdir(folder) if name.lower().endswith((".meta", ".pb", ".pbtxt")))
+    if len(names) != 1:
+        held = f"several models; name one of {', '.join(names)}" if names else "no .pb, .pbtxt or .meta file"
+        raise ModelFileError(f"The folder {folder} holds {held}.")
+    return os.path.join(folder, names[0])
+
+
 def _graph_file(path: str) -> str:
     """The file with the graph, given it, its folder, a checkpoint prefix or one of a checkpoint's files."""
     if os.path.isdir(path):
         if found := saved_model_file(path):
             return found
-        if os.path.isfile(os.path.join(path, "checkpoint")):
-            try:
-                path = checkpoint_state.read_state(path, "checkpoint").model_checkpoint_path
-            except ValueError as error:
-                raise ModelFileError(str(error)) from None
-        else:
-            names = sorted(name for name in os.listdir(path) if name.lower().endswith((".meta", ".pb", ".pbtxt")))
-            if len(names) != 1:
-                held = f"several models; name one of {', '.join(names)}" if names else "no .pb, .pbtxt or .meta file"
-                raise ModelFileError(f"The folder {path} holds {held}.")
-            return os.path.join(path, names[0])
+        path = _latest_in(path) or _only_model_in(path)
     prefix = checkpoints.base_prefix(re.sub(r"\.(index|data-\d+-of-\d+)$", "", path))
     if os.path.isfile(staging.locate(prefix, ".meta")):
         return prefix + ".meta"
     if os.path.isfile(prefix + ".index"):
         raise ModelFileError(f"The checkpoint {prefix} holds weights but no graph: {prefix}.meta is missing.")
-    if not os.path.isfile(staging.locate(*os.path.splitext(path))):
+    if not os.path.isfile(staging.locate(*staging.split_suffix(path))):
         raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), path)
     return path
 
 
 def _weights_beside(path: str, kind: str) -> str | None:
-    prefix = os.path.splitext(path)[0]
+    prefix = staging.split_suffix(path)[0]
     candidates = {
         "GraphDef": [],
         "MetaGraphDef": [prefix, prefix + "-?????-of-?????"],

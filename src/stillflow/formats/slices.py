@@ -13,6 +13,9 @@ import numpy as np
 from stillflow.core import dtypes, errors
 from stillflow.core.attrs import to_bytes, to_text
 from stillflow.core.dtypes import DType
+from stillflow.core.origin import printable
+from stillflow.core.suggestions import near_names
+from stillflow.formats.tensor_proto import static_shape
 
 # A start and a length in each dimension.
 Slice: TypeAlias = tuple[tuple[int, int], ...]
@@ -99,11 +102,17 @@ def slice_key(name: str, part: Slice) -> bytes:
     return b"\0" + escaped + b"\0\1" + _ordered_unsigned(len(part)) + cuts
 
 
-def stored_dtype(number: int) -> DType:
+def stored_from_protos(dtype: int, shape: Any, parts: Iterable[Any]) -> Stored:
+    """Checks what a file lists for one tensor. No slices means that it is whole."""
     try:
-        return dtypes.as_dtype(number).base_dtype
+        kind = dtypes.as_dtype(dtype).base_dtype
     except TypeError:
-        raise ValueError(f"it holds a tensor of the unknown type number {number}") from None
+        raise ValueError(f"it holds a tensor of the unknown type number {dtype}") from None
+    extents = static_shape(shape)
+    cuts = [slice_from_proto(part) for part in parts] or [whole(len(extents))]
+    for part in cuts:
+        ranges(part, extents)
+    return Stored(kind, extents, cuts)
 
 
 def _close_all(files: Iterable[BinaryIO]) -> None:
@@ -139,9 +148,8 @@ class Checkpoint:
         """A sentence that offers the keys most like `name`, those in other scopes first."""
         import difflib
 
-        scoped = [key for key in self.tensors if f"/{key}".endswith(f"/{name}") or name.endswith(f"/{key}")]
-        keys = list(dict.fromkeys(scoped + difflib.get_close_matches(name, self.tensors, 3, cutoff=0)))[:5]
-        return f"The nearest keys are: {', '.join(keys)}." if keys else "It holds no tensors."
+        keys = near_names(name, self.tensors) or difflib.get_close_matches(name, self.tensors, cutoff=0)
+        return printable(f"The nearest keys are: {', '.join(keys)}.") if keys else "It holds no tensors."
 
     def check(self, name: str, dtype: DType, spec: Spec | None) -> tuple[int, ...]:
         """Makes sure that the tensor is there as expected, and gives the shape that reading it will have."""

@@ -26,6 +26,12 @@ def places(prefix: str, suffix: str = "") -> tuple[str, str]:
     return os.path.join(prefix + _PENDING, os.path.basename(prefix) + suffix), prefix + suffix
 
 
+def split_suffix(path: str) -> tuple[str, str]:
+    """Unlike `os.path.splitext`, this also splits `folder/.meta`, which saving to `folder/` writes."""
+    start = path.rfind(".", len(os.path.dirname(path)))
+    return (path, "") if start < 0 else (path[:start], path[start:])
+
+
 def locate(prefix: str, suffix: str = "") -> str:
     pending, final = places(prefix, suffix)
     return pending if os.path.exists(pending) else final
@@ -137,16 +143,12 @@ def replacing(prefix: str) -> Iterator[str]:
                 try:
                     yield os.path.join(folder, os.path.basename(prefix))
                     _commit(folder, prefix)
+                except OSError as error:
+                    error.filename = prefix  # The staging folder means nothing to the user.
+                    raise
                 finally:
                     shutil.rmtree(folder, ignore_errors=True)
                 return
-
-
-def final_name(text: str) -> str:
-    """A path or a message, as if the files in it were not staged."""
-    import re
-
-    return re.sub(rf"[^\s/\\]*{re.escape(_STAGING)}[0-9a-f]{{8}}[/\\]", "", text)
 
 
 def write_file(path: str, content: bytes) -> None:

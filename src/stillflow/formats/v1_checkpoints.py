@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -13,39 +14,45 @@ from stillflow.formats.slices import Checkpoint, Item, Slice, Stored
 _ROLE = "checkpoint"
 
 
+# Old graphs restore each variable with an op of its own, and every one opens the checkpoint.
+@functools.lru_cache(maxsize=8)
+def _read_listing(row: bytes) -> dict[str, Stored]:
+    first = protos.SavedTensorSlices.FromString(row)
+    if not first.HasField("meta"):
+        raise ValueError("it does not list its tensors")
+    return {each.name: slices.stored_from_protos(each.type, each.shape, each.slice) for each in first.meta.tensor}
+
+
 class V1Checkpoint(Checkpoint):
     """Reads the files of one V1 checkpoint."""
 
     def __init__(self, path: str, shards: Sequence[str]) -> None:
         super().__init__(path)
-        self._homes: dict[tuple[str, Slice], tuple[str, tables.Table]] = {}
+        self._shards: list[tuple[str, tables.Table, dict[str, Stored]]] = []
         for shard in shards:
             with damage.reported(shard, _ROLE):
                 self._files.append(open(shard, "rb"))  # noqa: SIM115
-                self._list(shard, tables.Table(self._files[-1]))
+                self._add_shard(shard, tables.Table(self._files[-1]))
 
-    def _list(self, shard: str, table: tables.Table) -> None:
-        first = protos.SavedTensorSlices.FromString(table.get(b"") or b"")
-        if not first.HasField("meta"):
-            raise ValueError("it does not list its tensors")
-        for listed in first.meta.tensor:
-            described = Stored(slices.stored_dtype(listed.type), tensor_proto.static_shape(listed.shape), [])
-            stored = self.tensors.setdefault(listed.name, described)
-            if stored[:2] != described[:2]:
-                raise ValueError(f"it and another shard disagree on the type or shape of {listed.name}")
-            for part in map(slices.slice_from_proto, listed.slice):
-                slices.ranges(part, stored.shape)
-                stored.parts.append(part)
-                self._homes[listed.name, part] = shard, table
+    def _add_shard(self, shard: str, table: tables.Table) -> None:
+        listing = _read_listing(table.get(b"") or b"")
+        self._shards.append((shard, table, listing))
+        for name, stored in listing.items():
+            held = self.tensors.setdefault(name, stored)
+            if held is not stored:
+                if held[:2] != stored[:2]:
+                    raise ValueError(f"it and another shard disagree on the type or shape of {name}")
+                self.tensors[name] = held._replace(parts=held.parts + stored.parts)
 
     def _read_part(self, name: str, part: Slice) -> np.ndarray:
-        stored, (shard, table) = self.tensors[name], self._homes[name, part]
+        stored = self.tensors[name]
+        shard, table, _ = next(each for each in self._shards if name in each[2] and part in each[2][name].parts)
         with damage.reported(shard, _ROLE):
             row = table.get(slices.slice_key(name, part))
             if row is None:
                 raise ValueError(f"it lists {name} but does not hold it")
             values = tensor_proto.read_values(protos.SavedTensorSlices.FromString(row).data.data, stored.dtype)
-            return values.reshape(slices.part_shape(part, stored.shape))
+            return np.array(values.reshape(slices.part_shape(part, stored.shape)))
 
 
 def write_v1_checkpoint(path: str, items: Sequence[Item]) -> None:

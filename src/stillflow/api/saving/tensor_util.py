@@ -1,0 +1,42 @@
+"""`make_tensor_proto` and `make_ndarray`."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from stillflow.core.dtypes import as_dtype
+from stillflow.core.values import to_array
+from stillflow.formats import protos, tensor_proto
+
+
+def make_tensor_proto(
+    values: Any, dtype: Any = None, shape: Any = None, verify_shape: bool = False, allow_broadcast: bool = False
+) -> Any:
+    if verify_shape and allow_broadcast:
+        raise ValueError("allow_broadcast and verify_shape are not both allowed.")
+    if protos.is_message(values, "TensorProto"):
+        return protos.adopt(values, protos.TensorProto)
+    dtype = as_dtype(dtype).base_dtype if dtype else None
+    array = to_array(values, dtype)
+    dtype = dtype or as_dtype(array.dtype)
+    extents = array.shape if shape is None else tuple(int(extent) for extent in shape)
+    fits = array.size == math.prod(extents)
+    if (verify_shape and extents != array.shape) or (allow_broadcast and not fits and array.shape not in ((), (1,))):
+        raise TypeError(f"Expected Tensor's shape: {extents}, got {array.shape}.")
+    if fits:
+        return tensor_proto.array_to_proto(array.reshape(extents), dtype)
+    if array.size > math.prod(extents):
+        raise ValueError(f"Too many elements provided. Needed at most {math.prod(extents)}, but received {array.size}")
+    proto = protos.TensorProto(dtype=int(dtype), tensor_shape=tensor_proto.shape_to_proto(extents))
+    tensor_proto.write_values(proto, array, dtype)
+    return proto
+
+
+def make_ndarray(tensor: Any) -> np.ndarray:
+    try:
+        return np.array(tensor_proto.proto_to_array(tensor), order="C")
+    except ValueError as error:
+        raise ValueError(f"Cannot read the TensorProto: {error}.") from None
