@@ -49,7 +49,12 @@ def _patches(x: Array, window: Window) -> Iterator[tuple[slice, np.ndarray]]:
     view = np.lib.stride_tricks.as_strided(
         padded,
         (x.shape[0], *output, *window.size, x.shape[-1]),
-        (padded.strides[0], *np.multiply(steps, window.strides), *np.multiply(steps, window.dilations), padded.strides[-1]),
+        (
+            padded.strides[0],
+            *np.multiply(steps, window.strides),
+            *np.multiply(steps, window.dilations),
+            padded.strides[-1],
+        ),
     )
     if view.size:
         images = max(_PATCH_ELEMENTS // view[0].size, 1)

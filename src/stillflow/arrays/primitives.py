@@ -157,7 +157,9 @@ class Arrays(Protocol):
     def depthwise(self, x: Array, filters: Array, window: Window) -> Array:
         """[batch, *spatial, channels] with [*size, channels]."""
 
-    def depthwise_input_grad(self, grad: Array, filters: Array, window: Window, input_shape: Sequence[int]) -> Array: ...
+    def depthwise_input_grad(
+        self, grad: Array, filters: Array, window: Window, input_shape: Sequence[int]
+    ) -> Array: ...
 
     def depthwise_filter_grad(self, x: Array, grad: Array, window: Window) -> Array: ...
 

@@ -95,7 +95,9 @@ def convert_n_to_tensor(
 def _from_shape(value: TensorShape | Dimension, dtype: DType | None, name: str | None, as_ref: bool) -> Tensor:
     is_shape = isinstance(value, TensorShape)
     if not TensorShape(value).is_fully_defined():
-        raise ValueError(f"Cannot convert the partly unknown {value!r} to a tensor; use tf.shape(x) instead of x.shape.")
+        raise ValueError(
+            f"Cannot convert the partly unknown {value!r} to a tensor; use tf.shape(x) instead of x.shape."
+        )
     if dtype not in (None, dtypes.int32, dtypes.int64):
         raise TypeError(f"Cannot convert a {type(value).__name__} to dtype: {dtype}")
     extents = TensorShape(value).as_list()

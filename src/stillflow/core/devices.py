@@ -20,7 +20,9 @@ class DeviceSpec:
         device_index: Any = None,
     ) -> None:
         self.job = job
-        self.replica, self.task, self.device_index = (None if n is None else int(n) for n in (replica, task, device_index))
+        self.replica, self.task, self.device_index = (
+            None if n is None else int(n) for n in (replica, task, device_index)
+        )
         self.device_type = device_type.upper() if device_type in ("cpu", "gpu") else device_type
 
     @classmethod
@@ -72,7 +74,11 @@ class DeviceSpec:
 
 
 def canonical_name(device: Any) -> str:
-    return "" if device is None else (device if isinstance(device, DeviceSpec) else DeviceSpec.from_string(device)).to_string()
+    return (
+        ""
+        if device is None
+        else (device if isinstance(device, DeviceSpec) else DeviceSpec.from_string(device)).to_string()
+    )
 
 
 @lru_cache(maxsize=256)

@@ -202,7 +202,9 @@ class Graph:
         return Setting(self.building, devices=(), colocations=kept + added)
 
     def gradient_override_map(self, op_type_map: Mapping[str, str]) -> Setting:
-        if not isinstance(op_type_map, dict) or not all(isinstance(x, str) for pair in op_type_map.items() for x in pair):
+        if not isinstance(op_type_map, dict) or not all(
+            isinstance(x, str) for pair in op_type_map.items() for x in pair
+        ):
             raise TypeError("op_type_map must be a dictionary from op types to names of registered gradients.")
         return Setting(self.building, gradient_overrides=self.building.gradient_overrides | op_type_map)
 
@@ -337,6 +339,8 @@ def reset_default_graph() -> None:
     stack = defaults.stacks.graphs
     # An InteractiveSession holds its graph on the stack without a `with` block.
     if any(graph.attachments.get("interactive") is None for graph in stack):
-        raise AssertionError("reset_default_graph() cannot be used inside `with graph.as_default()` or `with Session()`.")
+        raise AssertionError(
+            "reset_default_graph() cannot be used inside `with graph.as_default()` or `with Session()`."
+        )
     stack.clear()
     _global_graph = Graph()

@@ -92,7 +92,9 @@ def assert_same_structure(nest1: Any, nest2: Any, check_types: bool = True, expa
             assert_same_structure(a, b, check_types)
 
 
-def map_structure(func: Callable[..., Any], *structure: Any, check_types: bool = True, expand_composites: bool = False) -> Any:
+def map_structure(
+    func: Callable[..., Any], *structure: Any, check_types: bool = True, expand_composites: bool = False
+) -> Any:
     if not structure:
         raise ValueError("Must provide at least one structure")
     for other in structure[1:]:

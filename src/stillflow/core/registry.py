@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
@@ -112,7 +112,9 @@ class OpDefinition:
     @cached_property
     def defaults(self) -> dict[str, Any]:
         given = {out.type_attr: out.preferred for out in self.inputs + self.outputs if out.type_attr and out.preferred}
-        return {name: self.coercions[name](value) for name, value in (given | (self.kernel.__kwdefaults__ or {})).items()}
+        return {
+            name: self.coercions[name](value) for name, value in (given | (self.kernel.__kwdefaults__ or {})).items()
+        }
 
     def complete_attrs(self, attrs: Mapping[str, Any]) -> dict[str, Any]:
         """`attrs` in plain form, with defaults filled in. Attrs that the op does not declare are kept."""
@@ -134,6 +136,12 @@ class OpDefinition:
             attrs[each.count_attr] if each.count_attr else len(attrs[each.type_attr or ""]) if each.mixed else 1
             for each in arguments
         ]
+
+    def flat_inputs(self, attrs: Mapping[str, Any]) -> Sequence[Argument]:
+        """The argument that each input tensor belongs to."""
+        if not self.has_lists:
+            return self.inputs
+        return [each for each, count in zip(self.inputs, self.counts(self.inputs, attrs)) for _ in range(count)]
 
     def dtypes_of(self, arguments: tuple[Argument, ...], attrs: Mapping[str, Any]) -> list[DType]:
         """The type of each tensor in `inputs` or `outputs`."""

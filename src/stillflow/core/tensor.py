@@ -25,6 +25,7 @@ def _binary(name: str) -> Callable[[Any, Any], Tensor]:
 class Operators:
     """Python's operators for tensors and variables. `api.operators` builds the ops."""
 
+    __slots__ = ()
     # Makes `array * tensor` call the tensor's reflected method.
     __array_priority__ = 100
 

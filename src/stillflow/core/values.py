@@ -80,7 +80,9 @@ def _from_python(value: Any, dtype: DType | None) -> np.ndarray:
     if dtype is not None:
         for kind, example in kinds.items():
             if kind not in _accepted_kinds(dtype):
-                raise TypeError(f"Expected {dtype.name}, got {example!r:.200} of type '{type(example).__name__}' instead.")
+                raise TypeError(
+                    f"Expected {dtype.name}, got {example!r:.200} of type '{type(example).__name__}' instead."
+                )
     if dtype is dtypes.string:
         return byte_strings(value)
     try:

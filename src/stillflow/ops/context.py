@@ -26,8 +26,8 @@ class _Deadline(threading.local):
 class Resources:
     """A session's variables, queues, tables and other state. Closing it calls `close()` on each that has one."""
 
-    def __init__(self, graph: Graph, make_runner: Callable[[Function, Resources], Runner]) -> None:
-        self.graph = graph
+    def __init__(self, graph: Graph, make_runner: Callable[[Function, Resources], Runner], config: Any = None) -> None:
+        self.graph, self.config = graph, config
         # Held while a variable is read or updated, so that threads lose no update.
         self.lock = threading.RLock()
         self.closed = False

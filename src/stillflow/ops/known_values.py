@@ -19,7 +19,9 @@ from stillflow.ops.binding import bind
 _MOST_FOLDED_ELEMENTS = 4096
 _MOST_DIMENSIONS = 254
 _FROM_SHAPES = frozenset({"Shape", "ShapeN", "Size", "Rank"})
-_NEVER_FOLDED = frozenset({"Placeholder", "PlaceholderWithDefault", "Switch", "Merge", "Enter", "Exit", "NextIteration"})
+_NEVER_FOLDED = frozenset(
+    {"Placeholder", "PlaceholderWithDefault", "Switch", "Merge", "Enter", "Exit", "NextIteration"}
+)
 # TensorFlow's `constant_value` sees through these only, and what builders emit depends on its answer.
 _SEEN_BY_CONSTANT_VALUE = _FROM_SHAPES | {
     "Range", "Cast", "Concat", "ConcatV2", "Pack", "Unpack", "Split", "Fill", "Equal", "GreaterEqual", "StopGradient",
@@ -68,7 +70,10 @@ def _compute(op: Operation, sources: list[Any]) -> list[Any] | None:
             results = bind(op, NUMPY, None)(*(each[tensor.value_index] for each, tensor in zip(sources, op.inputs)))
     except (errors.OpError, ValueError, IndexError):
         return None
-    return [np.asarray(result, each.dtype.numpy) for result, each in zip([results] if len(op.outputs) == 1 else results, op.outputs)]
+    return [
+        np.asarray(result, each.dtype.numpy)
+        for result, each in zip([results] if len(op.outputs) == 1 else results, op.outputs)
+    ]
 
 
 def _is_small_and_pure(op: Operation) -> bool:
@@ -94,7 +99,11 @@ def constant_value(tensor: Any, partial: bool = False) -> Any:
     if not isinstance(tensor, Tensor):
         return None if hasattr(tensor, "graph") else tensor
     op = tensor.op
-    value = _fold(tensor, "constant_outputs", lambda each: each.type in _SEEN_BY_CONSTANT_VALUE and not each.outputs[0].dtype.is_ref)
+    value = _fold(
+        tensor,
+        "constant_outputs",
+        lambda each: each.type in _SEEN_BY_CONSTANT_VALUE and not each.outputs[0].dtype.is_ref,
+    )
     if value is None and partial and op.type == "Pack" and op.attrs["axis"] == 0:
         return np.array([constant_value(each, partial) for each in op.inputs])
     if value is None:
@@ -110,8 +119,12 @@ def known_shape(tensor: Tensor, depth: int = 16) -> Shape:
         raise ValueError(f"A shape of {length} dimensions is past the limit of {_MOST_DIMENSIONS}")
     value = known_value(tensor)
     if value is not None:
-        return None if value.ndim == 0 and value < 0 else tuple(n if n >= 0 else None for n in value.reshape(-1).tolist())
-    return merge(None if length is None else (None,) * length, _partly_known_shape(tensor, depth - 1) if depth else None)
+        return (
+            None if value.ndim == 0 and value < 0 else tuple(n if n >= 0 else None for n in value.reshape(-1).tolist())
+        )
+    return merge(
+        None if length is None else (None,) * length, _partly_known_shape(tensor, depth - 1) if depth else None
+    )
 
 
 def _partly_known_shape(tensor: Tensor, depth: int) -> Shape:
@@ -125,7 +138,9 @@ def _partly_known_shape(tensor: Tensor, depth: int) -> Shape:
     if op.type in ("Concat", "ConcatV2"):
         parts = [known_shape(each, depth) for each in (op.inputs[1:] if op.type == "Concat" else op.inputs[:-1])]
         return None if None in parts else tuple(extent for part in parts for extent in part or ())
-    if op.type == "StridedSlice" and not any(op.attrs[f"{mask}_mask"] for mask in ("ellipsis", "new_axis", "shrink_axis")):
+    if op.type == "StridedSlice" and not any(
+        op.attrs[f"{mask}_mask"] for mask in ("ellipsis", "new_axis", "shrink_axis")
+    ):
         whole, (begin, end, step) = known_shape(op.inputs[0], depth), map(known_int, op.inputs[1:])
         if whole is not None and None not in (begin, end) and step:
             return whole[None if op.attrs["begin_mask"] else begin : None if op.attrs["end_mask"] else end : step]

@@ -40,7 +40,9 @@ def _input_tensor(definition: OpDefinition, argument: Argument, value: Any, name
             f"{'type' if type_attr else 'expected type of'} {wanted.name}. Convert it with tf.cast."
         )
     if argument.is_ref and not value.dtype.is_ref:
-        raise TypeError(f"'{definition.type}' Op requires that input '{argument.name}' be a mutable tensor (a variable).")
+        raise TypeError(
+            f"'{definition.type}' Op requires that input '{argument.name}' be a mutable tensor (a variable)."
+        )
     return value
 
 
@@ -49,7 +51,9 @@ def _input_list(definition: OpDefinition, argument: Argument, values: Any, attrs
         raise TypeError(f"Expected list for '{argument.name}' argument to '{definition.type}' Op, not {values!r}.")
     if argument.count_attr:
         if attrs.setdefault(argument.count_attr, len(values)) != len(values):
-            raise ValueError(f"'{argument.name}' of '{definition.type}' Op must have {attrs[argument.count_attr]} items.")
+            raise ValueError(
+                f"'{argument.name}' of '{definition.type}' Op must have {attrs[argument.count_attr]} items."
+            )
         typed = next((value for value in values if isinstance(value, Tensor)), None)
         if typed is not None and argument.type_attr:
             attrs.setdefault(argument.type_attr, typed.dtype.base_dtype)
@@ -91,11 +95,15 @@ def build(definition: OpDefinition, /, *given: Any, name: str | None = None, **k
     arguments = definition.inputs
     if len(given) != len(arguments):
         if len(given) > len(arguments) or any(each.name not in keywords for each in arguments[len(given) :]):
-            raise TypeError(f"{definition.type} takes the inputs {[each.name for each in arguments]}; attrs go by name.")
+            raise TypeError(
+                f"{definition.type} takes the inputs {[each.name for each in arguments]}; attrs go by name."
+            )
         given += tuple(keywords.pop(each.name) for each in arguments[len(given) :])
     attrs = definition.plain_attrs({key: value for key, value in keywords.items() if value is not None})
     graph = graph_of(
-        item for each, value in zip(arguments, given) for item in (value if each.is_list and type(value) in (list, tuple) else (value,))
+        item
+        for each, value in zip(arguments, given)
+        for item in (value if each.is_list and type(value) in (list, tuple) else (value,))
     )
     name = graph.scoped_name(definition.type if name is None else name) or graph.unique_name(definition.type)
     inputs: list[Tensor] = []

@@ -1,0 +1,37 @@
+"""TensorFlow's generated op wrappers (`tf.raw_ops`, `gen_*_ops`), which only pass their arguments to one op."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+from stillflow.core.registry import DEFINITIONS
+from stillflow.ops import raw
+
+
+@cache
+def wrapper(description: str, function_name: str) -> Callable[..., Any]:
+    """`description` is the op type with the wrapper's parameters, as in `Cast(x,DstT,Truncate?,name?)`."""
+    op_type, _, listed = description[:-1].partition("(")
+    definition = DEFINITIONS[op_type]
+    signature = inspect.Signature(
+        [
+            inspect.Parameter(
+                word.rstrip("?"),
+                inspect.Parameter.POSITIONAL_OR_KEYWORD,
+                default=definition.defaults.get(word[:-1]) if word.endswith("?") else inspect.Parameter.empty,
+            )
+            for word in listed.split(",")
+        ]
+    )
+
+    def function(*args: Any, **kwargs: Any) -> Any:
+        given = signature.bind(*args, **kwargs).arguments
+        # A parameter that would be a Python keyword has an underscore added.
+        return raw.build(definition, **{name.removesuffix("_"): value for name, value in given.items()})
+
+    function.__name__ = function.__qualname__ = function_name
+    function.__signature__ = signature  # type: ignore[attr-defined]
+    return function

@@ -1,0 +1,37 @@
+"""Makes `import tensorflow` give Stillflow, in this process and in those that multiprocessing spawns."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from stillflow.api.namespaces import Finder, Namespace, is_installed
+
+
+class _Repeated:
+    """Calls a function in the process that unpickles it."""
+
+    def __init__(self, function: Callable[[], None]) -> None:
+        self.function = function
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.function, ()
+
+
+def repeat_in_spawned_children(function: Callable[[], None]) -> None:
+    """A spawned child unpickles its preparation data before it imports the main script."""
+    from multiprocessing import spawn
+
+    original = spawn.get_preparation_data
+    spawn.get_preparation_data = lambda name: original(name) | {function.__name__: _Repeated(function)}
+
+
+def install() -> None:
+    """Makes `tensorflow` and its submodules resolve to Stillflow. Call it before anything imports TensorFlow."""
+    if is_installed():
+        return
+    if not isinstance(sys.modules.get("tensorflow"), Namespace | None):
+        raise RuntimeError("TensorFlow is already imported. Restart Python and call stillflow.install() first.")
+    sys.meta_path.insert(0, Finder("tensorflow"))
+    repeat_in_spawned_children(install)

@@ -1,0 +1,184 @@
+"""`Session` and `InteractiveSession`."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+from stillflow.api.session import feeds as feeding
+from stillflow.api.session import fetches as fetching
+from stillflow.core import defaults, errors
+from stillflow.core.graph import Graph, get_default_graph
+from stillflow.core.operation import Operation
+from stillflow.core.tensor import Tensor
+from stillflow.engines import selection
+from stillflow.ops.context import Resources
+from stillflow.plan.planner import make_plan
+
+# A program that keeps building new fetches must not keep every plan.
+_MOST_PLANS = 1024
+_NO_FEEDS: Mapping[Any, Any] = {}
+
+
+class _Call:
+    """All that stays the same between runs with the same flat fetches and feed keys."""
+
+    def __init__(self, resources: Resources, fetches: Sequence[Any], feed_keys: Iterable[Any]) -> None:
+        graph = resources.graph
+        fed = [feeding.fed_tensor(graph, key) for key in feed_keys]
+        if not graph.version:
+            raise RuntimeError("The Session graph is empty. Add operations to the graph before calling run().")
+        elements = [fetching.fetched_element(graph, fetch) for fetch in fetches]
+        tensors = {each: None for each in elements if isinstance(each, Tensor)}
+        positions = {tensor: index for index, tensor in enumerate(tensors)}
+        self.plan = make_plan(fed, list(tensors), [each for each in elements if isinstance(each, Operation)])
+        self.converters = [feeding.feed_converter(tensor) for tensor in fed]
+        # An operation's result is the None that is appended to the values.
+        self.positions = [positions[each] if isinstance(each, Tensor) else -1 for each in elements]
+        self.executable = selection.prepare(self.plan, resources)
+
+    def run(self, feed_dict: Mapping[Any, Any], executable: selection.Executable) -> list[Any]:
+        values = executable([convert(value) for convert, value in zip(self.converters, feed_dict.values())])
+        fetching.hand_over(values)
+        values.append(None)
+        return [values[position] for position in self.positions]
+
+
+class Session:
+    """Runs parts of a graph, and holds its variables' values."""
+
+    def __init__(self, target: str = "", graph: Graph | None = None, config: Any = None) -> None:
+        if not isinstance(target, str | bytes | None):
+            raise TypeError(
+                f"target must be a string, not {type(target).__name__}; pass a graph as graph=, a config as config=."
+            )
+        if target and target not in ("local", b"local"):
+            raise errors.UnimplementedError.of(
+                f"Remote sessions are not supported, so the target {target!r} cannot be used."
+            )
+        if not isinstance(graph, Graph | None):
+            raise TypeError(f"graph must be a tf.Graph, but got {type(graph)}")
+        if config is not None and not hasattr(config, "intra_op_parallelism_threads"):
+            raise TypeError(f"config must be a tf.ConfigProto, but got {type(config)}")
+        self.graph = graph or get_default_graph()
+        self.sess_str = target
+        self.resources = Resources(self.graph, selection.function_runner, config)
+        self._timeout_ms = config.operation_timeout_in_ms if config is not None else 0
+        self._calls: dict[Any, _Call] = {}
+        self._entered: list[defaults.Pushed] = []
+
+    @property
+    def graph_def(self) -> Any:
+        return self.graph.as_graph_def(
+            add_shapes=self.resources.config is not None and self.resources.config.graph_options.infer_shapes
+        )
+
+    @property
+    def _closed(self) -> bool:
+        return self.resources.closed
+
+    def as_default(self) -> defaults.Pushed:
+        return defaults.Pushed(defaults.stacks.sessions, self)
+
+    def run(self, fetches: Any, feed_dict: Any = None, options: Any = None, run_metadata: Any = None) -> Any:
+        """The values of `fetches`, any nesting of tensors, operations and names, in the same nesting."""
+        feed_dict = feed_dict or _NO_FEEDS
+        is_list = type(fetches) is list
+        try:
+            # Only flat calls are ever stored, so a hit needs no further look at the arguments.
+            call = self._calls[tuple(fetches) if is_list else (fetches,), tuple(feed_dict)]
+        except (KeyError, TypeError):
+            call = None
+        try:
+            if call is None or options is not None or self._timeout_ms:
+                flat = self._run_flat(fetching.leaves(fetches), feeding.flat_feeds(feed_dict), options, run_metadata)
+                return fetching.rebuilt(fetches, iter(flat))
+            values = call.run(feed_dict, call.executable)
+        except errors.OpError as error:
+            # The engine's frames say nothing that the message does not.
+            raise error.with_traceback(None) from error.__cause__
+        return values if is_list else values[0]
+
+    def _call_for(self, fetches: list[Any], feed_dict: Mapping[Any, Any]) -> _Call:
+        if self.resources.closed:
+            raise RuntimeError("Attempted to use a closed Session.")
+        key = (tuple(fetches), tuple(feed_dict))
+        try:
+            return self._calls[key]
+        except (KeyError, TypeError):
+            pass
+        call = self._calls[key] = _Call(self.resources, fetches, feed_dict)
+        if len(self._calls) > _MOST_PLANS:
+            self._calls.pop(next(iter(self._calls)), None)
+        return call
+
+    def _run_flat(self, fetches: list[Any], feed_dict: Mapping[Any, Any], options: Any, run_metadata: Any) -> list[Any]:
+        call = self._call_for(fetches, feed_dict)
+        executable = call.executable
+        if options is not None and run_metadata is not None:
+            from stillflow.api.session.run_metadata import recording
+
+            executable = recording(call.plan, self.resources, options, run_metadata) or executable
+        timeout_ms = (options is not None and options.timeout_in_ms) or self._timeout_ms
+        self.resources.deadline.at = time.monotonic() + timeout_ms / 1000 if timeout_ms > 0 else None
+        try:
+            return call.run(feed_dict, executable)
+        finally:
+            self.resources.deadline.at = None
+
+    def make_callable(
+        self, fetches: Any, feed_list: Sequence[Any] | None = None, accept_options: bool = False
+    ) -> Callable[..., Any]:
+        if not isinstance(feed_list, list | tuple | None):
+            raise TypeError("`feed_list` must be a list or tuple.")
+        keys = list(feed_list or ())
+
+        def run(*values: Any, **options: Any) -> Any:
+            if len(values) != len(keys) or (options and not accept_options):
+                raise TypeError(
+                    f"This callable takes {len(keys)} values" + ("." if accept_options else ", and no options.")
+                )
+            return self.run(fetches, dict(zip(keys, values)), **options)
+
+        return run
+
+    def list_devices(self) -> list[Any]:
+        from stillflow.api.session.devices import session_devices
+
+        return session_devices()
+
+    def close(self) -> None:
+        self._calls = {}
+        self.resources.close()
+
+    def __enter__(self) -> Session:
+        if self._entered:
+            raise RuntimeError("Session context managers are not re-entrant; use `with sess.as_default():`.")
+        self._entered = [self.graph.as_default(), self.as_default()]
+        for default in self._entered:
+            default.__enter__()
+        return self
+
+    def __exit__(self, *exception: Any) -> None:
+        while self._entered:
+            self._entered.pop().__exit__()
+        self.close()
+
+
+class InteractiveSession(Session):
+    """A session that is the default from its creation until it is closed."""
+
+    def __init__(self, target: str = "", graph: Graph | None = None, config: Any = None) -> None:
+        super().__init__(target, graph, config)
+        self._held = [self.as_default()]
+        if graph is not None:
+            graph.attachments["interactive"] = True
+            self._held.append(graph.as_default())
+        for default in self._held:
+            default.__enter__()
+
+    def close(self) -> None:
+        super().close()
+        while self._held:
+            self._held.pop().__exit__()

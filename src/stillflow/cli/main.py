@@ -1,0 +1,30 @@
+"""The `stillflow` command."""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import sys
+
+import stillflow
+
+# Each has a module of its name here, with `add_arguments(parser)` and `execute(options)`. Only the one used loads.
+_COMMANDS = {
+    "run": "run a TensorFlow 1 script or module",
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        prog="stillflow", description="Runs and explains TensorFlow 1 programs and models."
+    )
+    parser.add_argument("--version", action="version", version=f"stillflow {stillflow.__version__}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name, summary in _COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        if sys.argv[1:2] == [name]:
+            module = importlib.import_module(f"stillflow.cli.{name}")
+            module.add_arguments(command)
+            command.set_defaults(execute=module.execute)
+    options = parser.parse_args()
+    sys.exit(options.execute(options))

@@ -1,0 +1,53 @@
+"""`stillflow run`: runs a program as `python` would, with Stillflow as its TensorFlow."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import runpy
+import sys
+from types import TracebackType
+
+from stillflow.api.installation import install, repeat_in_spawned_children
+from stillflow.cli.old_names import restore_old_names
+from stillflow.core.origin import PACKAGE_FOLDER
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "stillflow run [OPTION...] SCRIPT | -m MODULE [ARG...]"
+    parser.add_argument(
+        "--no-old-names", action="store_true", help="do not restore np.float, collections.Iterable and their kin"
+    )
+    parser.add_argument("-m", dest="module", nargs=argparse.REMAINDER, help="a module to run, and its arguments")
+    parser.add_argument("script", nargs=argparse.REMAINDER, help="a script to run, and its arguments")
+
+
+def execute(options: argparse.Namespace) -> int | str:
+    words = (options.module or []) + options.script
+    if not words:
+        return "stillflow run: name a script, or a module after -m."
+    if not options.module and not os.path.exists(words[0]):
+        return f"stillflow run: there is no file {words[0]!r}."
+    install()
+    if not options.no_old_names:
+        restore_old_names()
+        repeat_in_spawned_children(restore_old_names)
+    sys.argv = words
+    sys.path[0] = os.getcwd() if options.module else os.path.dirname(os.path.realpath(words[0]))
+    try:
+        if options.module:
+            runpy.run_module(words[0], run_name="__main__", alter_sys=True)
+        else:
+            runpy.run_path(words[0], run_name="__main__")
+    except Exception as error:
+        error.__traceback__ = _from_the_program(error.__traceback__)
+        sys.excepthook(type(error), error, error.__traceback__)
+        return 1
+    return 0
+
+
+def _from_the_program(trace: TracebackType | None) -> TracebackType | None:
+    """The traceback without the frames that launched the program."""
+    while trace and trace.tb_frame.f_code.co_filename.startswith((PACKAGE_FOLDER, "<frozen runpy", runpy.__file__)):
+        trace = trace.tb_next
+    return trace
