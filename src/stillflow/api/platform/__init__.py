@@ -1,0 +1,1 @@
+"""What programs need around their graphs: flags, logging, tests and version switches."""
