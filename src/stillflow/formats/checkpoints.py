@@ -84,15 +84,14 @@ def open_checkpoint(path: str) -> Checkpoint:
     return V1Checkpoint(path, shards)
 
 
-def remove_checkpoint(path: str, meta_graph_suffix: str = "meta") -> None:
+def remove_checkpoint(path: str, is_v2: bool, meta_graph_suffix: str) -> None:
     prefix = base_prefix(path)
     staging.finish(prefix)
     folder, name = os.path.split(path)
     ours = re.compile(re.escape(name) + _V2_SUFFIX)
     # In reverse order the index goes first, so what a crash leaves does not pass for a checkpoint.
-    files = [os.path.join(folder, other) for other in reversed(_names_in(folder)) if ours.fullmatch(other)]
-    if not files and (prefix != path or os.path.isfile(path)):
-        files = _v1_files(path)
+    bundle = [os.path.join(folder, other) for other in reversed(_names_in(folder)) if ours.fullmatch(other)]
+    files = bundle if is_v2 else _v1_files(path)
     for file in (*files, f"{prefix}.{meta_graph_suffix}"):
         with contextlib.suppress(FileNotFoundError):
             os.remove(file)

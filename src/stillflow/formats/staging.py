@@ -15,6 +15,7 @@ import sys
 from collections.abc import Iterator
 from typing import BinaryIO
 
+from stillflow.core import errors
 from stillflow.formats import damage
 
 _STAGING = ".stillflow-staging-"
@@ -140,11 +141,16 @@ def replacing(prefix: str) -> Iterator[str]:
             with _claim(folder) as claimed:
                 if claimed is False or not os.path.isdir(folder):  # Another writer took it for a dead one's.
                     continue
+                staged = os.path.join(folder, os.path.basename(prefix))
                 try:
-                    yield os.path.join(folder, os.path.basename(prefix))
+                    yield staged
                     _commit(folder, prefix)
                 except OSError as error:
                     error.filename = prefix  # The staging folder means nothing to the user.
+                    raise
+                except errors.OpError as error:
+                    error.message = error.message.replace(staged, prefix)
+                    error.args = (error.message,)
                     raise
                 finally:
                     shutil.rmtree(folder, ignore_errors=True)

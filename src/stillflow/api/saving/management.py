@@ -1,0 +1,143 @@
+"""The checkpoints of a folder: which is the latest, waiting for new ones, and removing old ones."""
+
+from __future__ import annotations
+
+import logging
+import os
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
+
+from stillflow.api.io.gfile import local_path
+from stillflow.formats import checkpoint_state, checkpoints, damage, message_files, protos
+
+STATE_FILE = "checkpoint"
+
+
+def generate_checkpoint_state_proto(
+    save_dir: Any,
+    model_checkpoint_path: Any,
+    all_model_checkpoint_paths: Iterable[Any] | None = None,
+    all_model_checkpoint_timestamps: Sequence[float] | None = None,
+    last_preserved_timestamp: float | None = None,
+) -> Any:
+    folder, latest = local_path(save_dir), local_path(model_checkpoint_path)
+    paths = [local_path(path) for path in all_model_checkpoint_paths or ()]
+    paths += [latest] * (paths[-1:] != [latest])
+    if all_model_checkpoint_timestamps and len(all_model_checkpoint_timestamps) != len(paths):
+        raise ValueError(f"Got {len(all_model_checkpoint_timestamps)} timestamps for the checkpoints {paths}.")
+    if not os.path.isabs(folder):
+        paths = [path if os.path.isabs(path) else _relative(path, folder) for path in paths]
+    return protos.CheckpointState(
+        model_checkpoint_path=paths[-1],
+        all_model_checkpoint_paths=paths,
+        all_model_checkpoint_timestamps=all_model_checkpoint_timestamps,
+        last_preserved_timestamp=last_preserved_timestamp,
+    )
+
+
+def _relative(path: str, folder: str) -> str:
+    # The name stays apart, since it is empty for a checkpoint saved to "folder/".
+    parent, name = os.path.split(path)
+    between = os.path.relpath(parent or ".", folder or ".")
+    return name if between == "." and name else os.path.join(between, name)
+
+
+def write_state(folder: str, state: Any, latest_filename: str | None, relative: bool = False) -> None:
+    if relative:
+        paths = state.all_model_checkpoint_paths
+        paths[:] = [_relative(path, folder) if os.path.isabs(path) else path for path in paths]
+        state.model_checkpoint_path = paths[-1]
+    path = os.path.join(folder, latest_filename or STATE_FILE)
+    if path == state.model_checkpoint_path:
+        raise RuntimeError(f"Save path '{path}' is that of the file which lists the checkpoints. Use another.")
+    message_files.write_message(path, state, as_text=True)
+
+
+def update_checkpoint_state(
+    save_dir: Any,
+    model_checkpoint_path: Any,
+    all_model_checkpoint_paths: Iterable[Any] | None = None,
+    latest_filename: str | None = None,
+    all_model_checkpoint_timestamps: Sequence[float] | None = None,
+    last_preserved_timestamp: float | None = None,
+) -> None:
+    state = generate_checkpoint_state_proto(
+        save_dir,
+        model_checkpoint_path,
+        all_model_checkpoint_paths,
+        all_model_checkpoint_timestamps,
+        last_preserved_timestamp,
+    )
+    write_state(local_path(save_dir), state, latest_filename)
+
+
+def get_checkpoint_state(checkpoint_dir: Any, latest_filename: str | None = None) -> Any:
+    """None if the folder has no state file. A damaged one is a ValueError, lest training start over unnoticed."""
+    folder, name = local_path(checkpoint_dir), latest_filename or STATE_FILE
+    if not os.path.isfile(os.path.join(folder, name)):
+        return None
+    with damage.os_errors(folder):
+        return checkpoint_state.read_state(folder, name)
+
+
+def latest_checkpoint(checkpoint_dir: Any, latest_filename: str | None = None) -> str | None:
+    state = get_checkpoint_state(checkpoint_dir, latest_filename)
+    if state is None:
+        return None
+    path = state.model_checkpoint_path
+    if checkpoints.exists(path):
+        return path
+    here = os.path.join(local_path(checkpoint_dir), os.path.basename(path))
+    logging.getLogger("tensorflow").error(
+        "The latest checkpoint, %s, is not there. %s", path, checkpoints.explain_absence(here)
+    )
+    return None
+
+
+def checkpoint_exists(checkpoint_prefix: Any) -> bool:
+    path = local_path(checkpoint_prefix)
+    return checkpoints.exists(path) or os.path.isdir(path)
+
+
+def get_checkpoint_mtimes(checkpoint_prefixes: Iterable[Any]) -> list[float]:
+    files = (checkpoints.main_file(local_path(prefix)) for prefix in checkpoint_prefixes)
+    return [os.path.getmtime(file) for file in files if file]
+
+
+def remove_checkpoint(
+    checkpoint_prefix: Any, checkpoint_format_version: int = 2, meta_graph_suffix: str = "meta"
+) -> None:
+    with damage.os_errors(path := local_path(checkpoint_prefix)):
+        checkpoints.remove_checkpoint(path, checkpoint_format_version == protos.SaverDef.V2, meta_graph_suffix)
+
+
+def meta_graph_filename(checkpoint_filename: str, meta_graph_suffix: str = "meta") -> str:
+    return f"{checkpoints.base_prefix(checkpoint_filename)}.{meta_graph_suffix}"
+
+
+def wait_for_new_checkpoint(
+    checkpoint_dir: Any, last_checkpoint: str | None = None, seconds_to_sleep: float = 1, timeout: float | None = None
+) -> str | None:
+    start = time.monotonic()
+    while (path := latest_checkpoint(checkpoint_dir)) in (None, last_checkpoint):
+        if timeout is not None and time.monotonic() - start + seconds_to_sleep > timeout:
+            return None
+        time.sleep(seconds_to_sleep)
+    return path
+
+
+def checkpoints_iterator(
+    checkpoint_dir: Any,
+    min_interval_secs: float = 0,
+    timeout: float | None = None,
+    timeout_fn: Callable[[], bool] | None = None,
+) -> Iterator[str]:
+    last = None
+    while True:
+        if path := wait_for_new_checkpoint(checkpoint_dir, last, timeout=timeout):
+            last, start = path, time.monotonic()
+            yield path
+            time.sleep(max(start + min_interval_secs - time.monotonic(), 0))
+        elif timeout_fn is None or timeout_fn():
+            return

@@ -1,0 +1,142 @@
+"""What a Saver saves: variables, slices of partitioned ones, and any object that gives tensors and takes them back."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from stillflow.api.variables.variable import Variable
+from stillflow.core import scopes, shapes
+from stillflow.core.scopes import GraphKeys
+from stillflow.core.tensor import Tensor
+from stillflow.ops import raw
+
+_REF_TYPES = ("Variable", "VariableV2", "AutoReloadVariable")
+_RESOURCE_TYPES = ("VarHandleOp", "ReadVariableOp")
+
+
+class SaveSpec:
+    """One tensor of a checkpoint. `tensor` may be a function that builds it; `dtype` and `device` are needed then."""
+
+    def __init__(self, tensor: Any, slice_spec: str, name: str, dtype: Any = None, device: str | None = None) -> None:
+        if callable(tensor) and (dtype is None or device is None):
+            raise AssertionError("A SaveSpec whose tensor is a function needs a dtype and a device.")
+        self._tensor, self.slice_spec, self.name = tensor, slice_spec, name
+        self.dtype, self.device = (dtype, device) if callable(tensor) else (tensor.dtype, tensor.device)
+
+    @property
+    def tensor(self) -> Any:
+        return self._tensor() if callable(self._tensor) else self._tensor
+
+
+class SaveableObject:
+    """Subclasses list their tensors in `specs`, and build the op that takes them back in `restore`."""
+
+    def __init__(self, op: Any, specs: Sequence[SaveSpec], name: str) -> None:
+        self.op, self.specs, self.name = op, specs, name
+
+    @property
+    def device(self) -> str | None:
+        return self.specs[0].device
+
+    def restore(self, restored_tensors: Sequence[Tensor], restored_shapes: Sequence[Any] | None) -> Any:
+        raise ValueError(f"{type(self).__name__} must define restore().")
+
+
+class VariableSaveable(SaveableObject):
+    """A variable, given as such or as its tensor: the reference, the handle, or a read of the handle."""
+
+    def __init__(self, var: Any, slice_spec: str, name: str) -> None:
+        tensor = _variable_tensor(var)
+        if tensor.op.type == "VarHandleOp":
+            tensor = raw.ReadVariableOp(tensor, dtype=tensor.op.attrs["dtype"])
+        super().__init__(tensor, [SaveSpec(tensor, slice_spec, name)], name)
+
+    def restore(self, restored_tensors: Sequence[Tensor], restored_shapes: Sequence[Any] | None) -> Any:
+        value, held = restored_tensors[0], self.op
+        if restored_shapes is not None:
+            value = raw.Reshape(value, restored_shapes[0])
+        if held.op.type in _REF_TYPES:
+            return raw.Assign(held, value, validate_shape=restored_shapes is None and shapes.is_static(held.extents))
+        shapes.merge(held.extents, value.extents)
+        with scopes.device(held.op.inputs[0].device):
+            return raw.AssignVariableOp(held.op.inputs[0], raw.Identity(value))
+
+
+def _variable_tensor(var: Any) -> Tensor:
+    tensor = var._as_graph_element() if isinstance(var, Variable) else var
+    if isinstance(var, Variable) and tensor.op.type not in _REF_TYPES + _RESOURCE_TYPES:
+        tensor = var.op.outputs[0]
+    if not isinstance(tensor, Tensor) or tensor.op.type not in _REF_TYPES + _RESOURCE_TYPES:
+        raise TypeError(f"Variable to save is not a Variable: {var!r}")
+    return tensor
+
+
+def parts_of(value: Any) -> list[Variable] | None:
+    """The variables that a partitioned variable, or a list of its slices, consists of."""
+    if not (isinstance(value, list | tuple) or hasattr(value, "_get_variable_list")):
+        return None
+    parts = list(value)
+    if not all(isinstance(part, Variable) and part._save_slice_info for part in parts):
+        raise ValueError(f"Variables saved under one name must all be slices of a partitioned variable: {parts}")
+    if len(names := {part._save_slice_info.full_name for part in parts}) > 1:
+        raise ValueError(f"Slices must all be from the same tensor: {sorted(names)}")
+    return parts
+
+
+def key_of(value: Any) -> str:
+    """The name under which something is saved by default."""
+    if isinstance(value, SaveableObject) or hasattr(value, "_get_variable_list"):
+        return value.name
+    if isinstance(value, Variable) and value._save_slice_info:
+        return value._save_slice_info.full_name
+    op = _variable_tensor(value).op
+    return op.inputs[0].op.name if op.type == "ReadVariableOp" else op.name
+
+
+def op_list_to_dict(op_list: Any, convert_variable_to_tensor: bool = True) -> dict[str, Any]:
+    if not isinstance(op_list, list | tuple | set):
+        raise TypeError(f"Variables to save should be passed in a dict or a list: {op_list!r}")
+    named: dict[str, Any] = {}
+    for value in sorted(op_list, key=lambda value: getattr(value, "name", "")):
+        value = getattr(value, "saveable", value)
+        key, is_slice = key_of(value), isinstance(value, Variable) and value._save_slice_info
+        if key in named and not (is_slice and isinstance(named[key], list)):
+            raise ValueError(
+                f"At least two variables have the same name: {key}. Was a graph built or imported twice? "
+                "Use tf.reset_default_graph() or an import_scope."
+            )
+        if is_slice:
+            named.setdefault(key, []).append(value)
+        else:
+            named[key] = (
+                _variable_tensor(value) if convert_variable_to_tensor and isinstance(value, Variable) else value
+            )
+    return named
+
+
+def saveable_objects_for_op(op: Any, name: str) -> Iterator[SaveableObject]:
+    if not isinstance(name, str):
+        raise TypeError(f"The keys of var_list are names in the checkpoint, not {name!r}.")
+    op = getattr(op, "saveable", op)
+    if isinstance(op, SaveableObject):
+        yield op
+    elif (parts := parts_of(op)) is not None:
+        yield from (VariableSaveable(part, part._save_slice_info.spec, name) for part in parts)
+    else:
+        yield VariableSaveable(op, "", name)
+
+
+def validate_and_slice_inputs(names_to_saveables: Any) -> list[SaveableObject]:
+    named = names_to_saveables if isinstance(names_to_saveables, Mapping) else op_list_to_dict(names_to_saveables)
+    found: dict[int, SaveableObject] = {}
+    for name in sorted(named, key=str):
+        for saveable in saveable_objects_for_op(named[name], name):
+            if found.setdefault(id(saveable.op), saveable) is not saveable:
+                raise ValueError(f"The same saveable will be restored with two names: {saveable.name}")
+    return list(found.values())
+
+
+def all_saveable_objects(scope: str | None = None) -> list[Any]:
+    keys = (GraphKeys.GLOBAL_VARIABLES, GraphKeys.SAVEABLE_OBJECTS)
+    return [value for key in keys for value in scopes.get_collection(key, scope)]

@@ -1,0 +1,117 @@
+"""Loads a SavedModel into a session."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from typing import Any
+
+from stillflow.api.io.gfile import local_path
+from stillflow.api.saving import saver, signatures
+from stillflow.core import scopes
+from stillflow.core.attrs import to_text
+from stillflow.core.graph import Graph
+from stillflow.formats import message_files, model_files, protos
+
+
+def variables_prefix(export_dir: Any) -> str:
+    return os.path.join(local_path(export_dir), signatures.VARIABLES_DIRECTORY, signatures.VARIABLES_FILENAME)
+
+
+def contains_saved_model(export_dir: Any) -> bool:
+    return model_files.saved_model_file(local_path(export_dir)) is not None
+
+
+def parse_saved_model(export_dir: Any) -> Any:
+    folder = local_path(export_dir)
+    if path := model_files.saved_model_file(folder):
+        return message_files.read_message(path, "SavedModel")
+    near = [os.path.join(folder, name) for name in os.listdir(folder)] if os.path.isdir(folder) else []
+    meant = sorted(filter(contains_saved_model, [os.path.dirname(folder), *near]))
+    advice = f" Did you mean the folder {meant[-1]}?" if meant else ""
+    raise OSError(f"SavedModel file does not exist at: {folder}/{{saved_model.pbtxt|saved_model.pb}}.{advice}")
+
+
+def get_asset_tensors(
+    export_dir: Any, meta_graph_def_to_load: Any, import_scope: str | None = None
+) -> dict[str, bytes]:
+    """The feeds that point the graph at the model's own assets, wherever its author had them."""
+    assets, collections = list(meta_graph_def_to_load.asset_file_def), meta_graph_def_to_load.collection_def
+    if not assets and signatures.ASSETS_KEY in collections:
+        assets = [
+            protos.AssetFileDef.FromString(each.value) for each in collections[signatures.ASSETS_KEY].any_list.value
+        ]
+    folder = os.path.join(local_path(export_dir), signatures.ASSETS_DIRECTORY)
+    return {
+        scopes.prepend_name_scope(each.tensor_info.name, import_scope): os.fsencode(os.path.join(folder, each.filename))
+        for each in assets
+    }
+
+
+def _init_op_name(meta_graph: Any) -> str | None:
+    key = signatures.INIT_OP_SIGNATURE_KEY
+    if key in meta_graph.signature_def:
+        return meta_graph.signature_def[key].outputs[key].name
+    for key in (signatures.MAIN_OP_KEY, signatures.LEGACY_INIT_OP_KEY):
+        if key in meta_graph.collection_def:
+            names = meta_graph.collection_def[key].node_list.value
+            if len(names) != 1:
+                raise RuntimeError(f"A SavedModel must have one init op, but its {key} lists {list(names)}.")
+            return names[0]
+    return None
+
+
+class SavedModelLoader:
+    def __init__(self, export_dir: Any) -> None:
+        self.export_dir, self.variables_path = export_dir, variables_prefix(export_dir)
+        self.saved_model = parse_saved_model(export_dir)
+
+    def get_meta_graph_def_from_tags(self, tags: Iterable[str]) -> Any:
+        wanted = {to_text(tag) for tag in ([tags] if isinstance(tags, str) else tags)}
+        for meta_graph in self.saved_model.meta_graphs:
+            if set(meta_graph.meta_info_def.tags) == wanted:
+                return meta_graph
+        held = " or ".join(str(list(each.meta_info_def.tags)) for each in self.saved_model.meta_graphs)
+        raise RuntimeError(
+            f"The SavedModel in {self.export_dir} has no MetaGraph with the tags {sorted(wanted)}; use {held}."
+        )
+
+    def load_graph(
+        self, graph: Graph, tags: Iterable[str], import_scope: str | None = None, **saver_kwargs: Any
+    ) -> Any:
+        with graph.as_default():
+            return saver.import_with_saver(
+                self.get_meta_graph_def_from_tags(tags), import_scope=import_scope, **saver_kwargs
+            )
+
+    def restore_variables(self, sess: Any, saver: Any, import_scope: str | None = None) -> None:
+        if saver is not None:
+            saver.restore(sess, self.variables_path)
+        elif sess.graph.get_collection(scopes.GraphKeys.GLOBAL_VARIABLES, import_scope):
+            raise ValueError("The graph has variables, so restore_variables needs a Saver.")
+
+    def run_init_ops(self, sess: Any, tags: Iterable[str], import_scope: str | None = None) -> None:
+        meta_graph = self.get_meta_graph_def_from_tags(tags)
+        if name := _init_op_name(meta_graph):
+            sess.run(
+                scopes.prepend_name_scope(name, import_scope),
+                get_asset_tensors(self.export_dir, meta_graph, import_scope),
+            )
+
+    def load(self, sess: Any, tags: Iterable[str], import_scope: str | None = None, **saver_kwargs: Any) -> Any:
+        meta_graph = self.get_meta_graph_def_from_tags(tags)
+        scope = sess.graph.unique_name(import_scope or "", mark_as_used=False)
+        restorer, _ = self.load_graph(sess.graph, tags, import_scope, **saver_kwargs)
+        # A model without variables has no checkpoint, whatever else the graph holds.
+        if meta_graph.HasField("saver_def") or scopes.GraphKeys.GLOBAL_VARIABLES in meta_graph.collection_def:
+            self.restore_variables(sess, restorer, scope)
+        self.run_init_ops(sess, tags, scope)
+        return meta_graph
+
+
+def load(sess: Any, tags: Iterable[str], export_dir: Any, import_scope: str | None = None, **saver_kwargs: Any) -> Any:
+    return SavedModelLoader(export_dir).load(sess, tags, import_scope, **saver_kwargs)
+
+
+def get_meta_graph_def(saved_model_dir: Any, tag_set: str) -> Any:
+    return SavedModelLoader(saved_model_dir).get_meta_graph_def_from_tags(filter(None, tag_set.split(",")))
