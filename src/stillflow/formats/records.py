@@ -70,7 +70,7 @@ def open_compressed(path: Any, compression: str | bytes | None = None) -> io.Buf
     return file if window_bits is None else io.BufferedReader(_Inflater(file, window_bits), _CHUNK >> 4)
 
 
-def _read_up_to(file: io.BufferedReader, size: int) -> bytes:
+def read_up_to(file: io.BufferedReader, size: int) -> bytes:
     """Reads in pieces, so that a false length takes no more memory than the file can fill."""
     pieces = []
     while size and (piece := file.read(min(size, _CHUNK << 4))):
@@ -97,7 +97,7 @@ def read_records(path: Any, compression: str | bytes | None = None) -> Generator
             length, checksum = _HEADER.unpack(header)
             if checksum != masked_crc(header[:8]):
                 raise damaged("corrupted")
-            record, footer = _read_up_to(file, length), file.read(_CHECKSUM.size)
+            record, footer = read_up_to(file, length), file.read(_CHECKSUM.size)
             if len(footer) < _CHECKSUM.size:
                 raise damaged("cut short")
             if _CHECKSUM.unpack(footer)[0] != masked_crc(record):

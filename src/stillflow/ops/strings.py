@@ -1,0 +1,271 @@
+"""Joining, splitting and changing strings."""
+
+from __future__ import annotations
+
+import base64
+import math
+import re
+from collections.abc import Callable, Sequence
+from functools import cache, reduce
+from itertools import accumulate, chain, pairwise
+from typing import Any
+
+import numpy as np
+
+from stillflow.arrays.primitives import Array, Arrays
+from stillflow.core import dtypes, errors
+from stillflow.core.attrs import to_bytes
+from stillflow.core.operation import Operation
+from stillflow.core.shapes import Shape, merge
+from stillflow.ops.known_values import known_value
+from stillflow.ops.shape_rules import broadcast_inputs, normal_axis, same_shape, with_rank
+from stillflow.ops.string_tensors import each, host_op, items, only, ragged_indices, shown, strings
+
+_CHARACTER = re.compile(rb"[^\x80-\xbf][\x80-\xbf]*")
+
+
+def _joined_shape(op: Operation) -> Shape:
+    shapes = [tensor.extents for tensor in op.inputs if tensor.extents != ()]
+    return reduce(merge, shapes) if shapes else ()
+
+
+@host_op("StringJoin", "inputs: N*string -> output: string", shape=_joined_shape)
+def string_join(xp: Arrays, inputs: list[Array], *, separator: bytes = b"") -> Array:
+    shapes = {np.shape(tensor) for tensor in inputs} - {()}
+    if len(shapes) > 1:
+        raise errors.invalid(f"The strings to join must be scalars or share one shape, but have {sorted(shapes)}.")
+    shape = shapes.pop() if shapes else ()
+    columns = [items(tensor) * (1 if np.ndim(tensor) else math.prod(shape)) for tensor in inputs]
+    return strings([separator.join(row) for row in zip(*columns)], shape)
+
+
+def _reduced(shape: tuple[Any, ...], indices: Array, keep_dims: bool) -> tuple[list[int], tuple[Any, ...]]:
+    axes = [normal_axis(axis, len(shape)) for axis in items(indices)]
+    if len(set(axes)) != len(axes):
+        raise ValueError(f"The axes {axes} name a dimension twice")
+    return axes, tuple(1 if i in axes else extent for i, extent in enumerate(shape) if keep_dims or i not in axes)
+
+
+def _reduce_join_shape(op: Operation) -> Shape:
+    shape, indices, keep_dims = op.inputs[0].extents, known_value(op.inputs[1]), op.attrs["keep_dims"]
+    if shape is None or indices is None:
+        return (None,) * len(shape) if shape is not None and keep_dims else None
+    return _reduced(shape, indices, keep_dims)[1]
+
+
+@host_op("ReduceJoin", "inputs: string, reduction_indices!: int32 -> output: string", shape=_reduce_join_shape)
+def reduce_join(xp: Arrays, inputs: Array, indices: Array, *, keep_dims: bool = False, separator: bytes = b"") -> Array:
+    inputs = np.asarray(inputs, object)
+    axes, shape = _reduced(inputs.shape, indices, keep_dims)
+    # The first axis given varies fastest.
+    order = [axis for axis in range(inputs.ndim) if axis not in axes] + axes[::-1]
+    rows = inputs.transpose(order).reshape(math.prod(shape), math.prod(inputs.shape[axis] for axis in axes))
+    return strings([separator.join(row) for row in rows.tolist()], shape)
+
+
+def _split_shapes(op: Operation) -> list[Shape]:
+    with_rank(op.inputs[0].extents, 1)
+    with_rank(op.inputs[1].extents, 0)
+    return [(None, 2), (None,), (2,)]
+
+
+def _split(tensor: Array, cut: Callable[[bytes], list[bytes]]) -> tuple[Array, Array, Array]:
+    if np.ndim(tensor) != 1:
+        raise errors.invalid(f"The strings to split must be a vector, but their shape is {list(np.shape(tensor))}.")
+    rows = [cut(text) for text in tensor.tolist()]
+    indices, shape = ragged_indices([len(row) for row in rows])
+    return indices, strings(list(chain.from_iterable(rows))), shape
+
+
+_SPARSE_WORDS = "indices: int64, values: string, shape: int64"
+
+
+@host_op("StringSplit", f"input: string, delimiter: string -> {_SPARSE_WORDS}", shape=_split_shapes)
+def string_split(xp: Arrays, input: Array, delimiter: Array, *, skip_empty: bool = True) -> Any:
+    marks = only(delimiter, "delimiter")
+    to_first_mark = bytes.maketrans(marks, marks[:1] * len(marks))
+
+    def cut(text: bytes) -> list[bytes]:
+        if not marks or not text:
+            return [text[i : i + 1] for i in range(len(text))]
+        pieces = text.translate(to_first_mark).split(marks[:1])
+        return list(filter(None, pieces)) if skip_empty else pieces
+
+    return _split(input, cut)
+
+
+@host_op("StringSplitV2", f"input: string, sep: string -> {_SPARSE_WORDS}", shape=_split_shapes)
+def string_split_v2(xp: Arrays, input: Array, sep: Array, *, maxsplit: int = -1) -> Any:
+    separator = only(sep, "separator") or None
+    return _split(input, lambda text: text.split(separator, maxsplit or -1))
+
+
+def _counts_characters(unit: str) -> bool:
+    if unit not in ("BYTE", "UTF8_CHAR"):
+        raise errors.invalid(f"The unit must be 'BYTE' or 'UTF8_CHAR', not {unit!r}.")
+    return unit == "UTF8_CHAR"
+
+
+@host_op("StringLength", "input: string -> output: int32", shape=same_shape)
+def string_length(xp: Arrays, input: Array, *, unit: str = "BYTE") -> Array:
+    return each((lambda text: len(_CHARACTER.findall(text))) if _counts_characters(unit) else len, input, np.int32)
+
+
+@host_op(
+    "Substr",
+    "input: string, pos: T, len: T -> output: string",
+    shape=broadcast_inputs,
+    types=(dtypes.int32, dtypes.int64),
+)
+def substr(xp: Arrays, input: Array, positions: Array, lengths: Array, *, unit: str = "BYTE") -> Array:
+    characters = _counts_characters(unit)
+
+    def cut(text: bytes, position: int, length: int) -> bytes:
+        units: Any = _CHARACTER.findall(text) if characters else text
+        if abs(position) > len(units):
+            raise errors.invalid(f"The position {position} is out of range for the string {shown(text)}.")
+        part = units[position:][: None if length < 0 else length]
+        return b"".join(part) if characters else part
+
+    columns = np.broadcast_arrays(np.asarray(input, object), positions, lengths)
+    return strings([cut(*row) for row in zip(*map(items, columns))], columns[0].shape)
+
+
+@host_op("StringStrip", "input: string -> output: string", shape=same_shape)
+def string_strip(xp: Arrays, input: Array) -> Array:
+    return each(bytes.strip, input)
+
+
+def _in_case(tensor: Array, case: str, encoding: str) -> Array:
+    if encoding not in ("", "utf-8"):
+        raise errors.invalid(f"The encoding must be 'utf-8', or '' for ASCII, not {encoding!r}.")
+    if not encoding:
+        return each(getattr(bytes, case), tensor)
+    return each(lambda text: getattr(text.decode(errors="replace"), case)().encode(), tensor)
+
+
+@host_op("StringLower", "input: string -> output: string", shape=same_shape)
+def string_lower(xp: Arrays, input: Array, *, encoding: str = "") -> Array:
+    return _in_case(input, "lower", encoding)
+
+
+@host_op("StringUpper", "input: string -> output: string", shape=same_shape)
+def string_upper(xp: Arrays, input: Array, *, encoding: str = "") -> Array:
+    return _in_case(input, "upper", encoding)
+
+
+@host_op("EncodeBase64", "input: string -> output: string", shape=same_shape)
+def encode_base64(xp: Arrays, input: Array, *, pad: bool = False) -> Array:
+    return each(lambda text: base64.urlsafe_b64encode(text).rstrip(b"" if pad else b"="), input)
+
+
+def _from_base64(text: bytes) -> bytes:
+    if not re.fullmatch(rb"[\w-]*={0,2}", text):
+        raise errors.invalid(f"{shown(text)} is not web-safe base64, which has - and _ in place of + and /.")
+    return base64.urlsafe_b64decode(text + b"==")
+
+
+@host_op("DecodeBase64", "input: string -> output: string", shape=same_shape)
+def decode_base64(xp: Arrays, input: Array) -> Array:
+    return each(_from_base64, input)
+
+
+@host_op(
+    "StringNGrams",
+    "data: string, data_splits: Tsplits=int64 -> ngrams: string, ngrams_splits: Tsplits",
+    shape=lambda op: [(None,), with_rank(op.inputs[1].extents, 1)],
+)
+def string_n_grams(
+    xp: Arrays,
+    data: Array,
+    data_splits: Array,
+    *,
+    separator: bytes,
+    ngram_widths: Sequence[int],
+    left_pad: bytes,
+    right_pad: bytes,
+    pad_width: int,
+    preserve_short_sequences: bool,
+) -> Any:
+    words, splits = items(data), items(data_splits)
+    if not splits or splits != sorted(splits) or splits[0] < 0 or splits[-1] > len(words):
+        raise errors.invalid(f"The row splits must rise from 0 to at most {len(words)}, the number of strings.")
+
+    def grams(row: list[bytes], width: int) -> list[bytes]:
+        padding = width - 1 if pad_width < 0 else min(pad_width, width - 1)
+        padded = [left_pad] * padding + row + [right_pad] * padding
+        return [separator.join(padded[start : start + width]) for start in range(len(padded) - width + 1)]
+
+    rows = []
+    for start, stop in pairwise(splits):
+        row = words[start:stop]
+        found = [gram for width in ngram_widths for gram in grams(row, width)]
+        rows.append(grams(row, len(row) + 2 * pad_width) if preserve_short_sequences and row and not found else found)
+    return strings(list(chain.from_iterable(rows))), np.array([0, *accumulate(map(len, rows))], data_splits.dtype)
+
+
+@cache
+def _quiet_options() -> Any:
+    import re2
+
+    options = re2.Options()
+    options.log_errors = False
+    return options
+
+
+def _compiled(pattern: bytes) -> Any:
+    """RE2 has TensorFlow's syntax, and takes linear time whatever pattern a model holds."""
+    import re2
+
+    try:
+        return re2.compile(pattern, _quiet_options())
+    except re2.error as error:
+        raise errors.invalid(f"The pattern {shown(pattern)} is not valid RE2: {shown(error.args[0])}.") from None
+
+
+@host_op("StaticRegexFullMatch", "input: string -> output: bool", shape=same_shape)
+def static_regex_full_match(xp: Arrays, input: Array, *, pattern: bytes) -> Array:
+    matches = _compiled(pattern).fullmatch
+    return each(lambda text: matches(text) is not None, input, bool)
+
+
+@host_op("RegexFullMatch", "input: string, pattern: string -> output: bool", shape=same_shape)
+def regex_full_match(xp: Arrays, input: Array, pattern: Array) -> Array:
+    return static_regex_full_match(xp, input, pattern=only(pattern, "pattern"))
+
+
+@host_op("StaticRegexReplace", "input: string -> output: string", shape=same_shape)
+def static_regex_replace(
+    xp: Arrays, input: Array, *, pattern: bytes, rewrite: bytes, replace_global: bool = True
+) -> Array:
+    compiled = _compiled(pattern)
+    parts = [
+        int(digit) if digit else escaped or plain
+        for digit, escaped, plain in re.findall(rb"\\(\d)|\\(\\)|([^\\]+)", to_bytes(rewrite))
+    ]
+    if any(isinstance(part, int) and part > compiled.groups for part in parts):
+        return input
+
+    def replace(text: bytes) -> bytes:
+        pieces, done, position, last_end = [], 0, 0, -1
+        while position <= len(text) and (match := compiled.search(text, position)):
+            start, position = match.span()
+            if position == last_end:
+                # RE2 takes no empty match right after another match.
+                character = _CHARACTER.match(text, position)
+                position = character.end() if character else position + 1
+                continue
+            pieces += [text[done:start], *(match[part] or b"" if isinstance(part, int) else part for part in parts)]
+            done = last_end = position
+            if not replace_global:
+                break
+        return b"".join([*pieces, text[done:]])
+
+    return each(replace, input)
+
+
+@host_op("RegexReplace", "input: string, pattern: string, rewrite: string -> output: string", shape=same_shape)
+def regex_replace(xp: Arrays, input: Array, pattern: Array, rewrite: Array, *, replace_global: bool = True) -> Array:
+    return static_regex_replace(
+        xp, input, pattern=only(pattern, "pattern"), rewrite=only(rewrite, "rewrite"), replace_global=replace_global
+    )
