@@ -14,7 +14,7 @@ from stillflow.arrays.primitives import Array, Window
 _PATCH_ELEMENTS = 1 << 21
 
 
-def _interior(window: Window, shape: Sequence[int]) -> tuple[slice, ...]:
+def interior(window: Window, shape: Sequence[int]) -> tuple[slice, ...]:
     return (slice(None), *(slice(before, before + extent) for (before, _), extent in zip(window.padding, shape[1:])))
 
 
@@ -27,11 +27,11 @@ def _padded(x: Array, window: Window, fill: Any = 0) -> np.ndarray:
     if not any(map(any, window.padding)):
         return x
     padded = _blank(window, x.shape, x.dtype, fill)
-    padded[_interior(window, x.shape)] = x
+    padded[interior(window, x.shape)] = x
     return padded
 
 
-def _taps(window: Window, output: Sequence[int]) -> Iterator[tuple[tuple[int, ...], tuple[slice, ...]]]:
+def taps(window: Window, output: Sequence[int]) -> Iterator[tuple[tuple[int, ...], tuple[slice, ...]]]:
     """Each position in the window, with the elements of the padded input that it meets."""
     for tap in np.ndindex(*window.size):
         spans = zip(tap, window.dilations, window.strides, output)
@@ -80,35 +80,35 @@ def conv_filter_grad(x: Array, grad: Array, window: Window) -> Array:
 def conv_input_grad(grad: Array, filters: Array, window: Window, input_shape: Sequence[int]) -> Array:
     result = _blank(window, input_shape, grad.dtype)
     rows = grad.reshape(math.prod(grad.shape[:-1]), grad.shape[-1])
-    for tap, met in _taps(window, grad.shape[1:-1]):
+    for tap, met in taps(window, grad.shape[1:-1]):
         result[met] += (rows @ filters[tap].T).reshape(*grad.shape[:-1], input_shape[-1])
-    return result[_interior(window, input_shape)]
+    return result[interior(window, input_shape)]
 
 
 def depthwise(x: Array, filters: Array, window: Window) -> Array:
     result, padded = np.zeros(_output_shape(x, window, x.shape[-1]), x.dtype), _padded(x, window)
-    for tap, met in _taps(window, result.shape[1:-1]):
+    for tap, met in taps(window, result.shape[1:-1]):
         result += padded[met] * filters[tap]
     return result
 
 
 def depthwise_input_grad(grad: Array, filters: Array, window: Window, input_shape: Sequence[int]) -> Array:
     result = _blank(window, input_shape, grad.dtype)
-    for tap, met in _taps(window, grad.shape[1:-1]):
+    for tap, met in taps(window, grad.shape[1:-1]):
         result[met] += grad * filters[tap]
-    return result[_interior(window, input_shape)]
+    return result[interior(window, input_shape)]
 
 
 def depthwise_filter_grad(x: Array, grad: Array, window: Window) -> Array:
     result, padded = np.empty((*window.size, x.shape[-1]), x.dtype), _padded(x, window)
-    for tap, met in _taps(window, grad.shape[1:-1]):
+    for tap, met in taps(window, grad.shape[1:-1]):
         result[tap] = (padded[met] * grad).sum(tuple(range(x.ndim - 1)))
     return result
 
 
 def max_pool(x: Array, window: Window, lowest: Any) -> Array:
     result, padded = np.full(_output_shape(x, window, x.shape[-1]), lowest, x.dtype), _padded(x, window, lowest)
-    for _, met in _taps(window, result.shape[1:-1]):
+    for _, met in taps(window, result.shape[1:-1]):
         np.maximum(result, padded[met], out=result)
     return result
 
@@ -116,8 +116,8 @@ def max_pool(x: Array, window: Window, lowest: Any) -> Array:
 def max_pool_grad(x: Array, pooled: Array, grad: Array, window: Window) -> Array:
     result, padded = _blank(window, x.shape, grad.dtype), _padded(x, window, np.nan if x.dtype.kind == "f" else 0)
     unclaimed = np.ones(pooled.shape, bool)
-    for _, met in _taps(window, pooled.shape[1:-1]):
+    for _, met in taps(window, pooled.shape[1:-1]):
         claims = (padded[met] == pooled) & unclaimed
         result[met] += grad * claims
         unclaimed ^= claims
-    return result[_interior(window, x.shape)]
+    return result[interior(window, x.shape)]
