@@ -19,7 +19,6 @@ from stillflow.ops import raw
 from stillflow.ops.gradient_sums import shape_argument
 from stillflow.ops.known_values import known_shape, known_value
 from stillflow.ops.shape_rules import (
-    broadcast,
     merge_extents,
     normal_axis,
     same_shape,
@@ -231,16 +230,6 @@ def _broadcast_to_gradient(op: Operation, grad: Tensor) -> list[Any]:
     source, target = op.inputs
     axes = raw.BroadcastGradientArgs(raw.Shape(source, out_type=target.dtype), target).r0
     return [reshape_like(raw.Sum(grad, axes), source), None]
-
-
-def _longer_vector(op: Operation) -> Shape:
-    lengths = [with_rank(each.extents, 1)[0] for each in op.inputs]
-    return (None if None in lengths else max(lengths),)
-
-
-@op("BroadcastArgs", "s0!: T=int32, s1!: T -> r0: T", shape=_longer_vector, differentiable=False)
-def broadcast_args(xp: Arrays, s0: Array, s1: Array) -> Array:
-    return np.array(broadcast(tuple(s0.tolist()), tuple(s1.tolist())), s0.dtype)
 
 
 def _recast_shape(shape: Shape, old_size: int, new_size: int) -> Any:
