@@ -20,7 +20,7 @@ _CHUNK = 1 << 20
 _GZIP_BITS = 16
 
 
-def _window_bits(compression: str | bytes | None, bits: int = zlib.MAX_WBITS) -> int | None:
+def window_bits_for(compression: str | bytes | None, bits: int = zlib.MAX_WBITS) -> int | None:
     name = to_text(compression or "").upper()
     if name not in ("", "ZLIB", "GZIP"):
         raise errors.invalid(f"The compression type must be 'GZIP', 'ZLIB' or '', not {compression!r}.")
@@ -64,7 +64,7 @@ class _Inflater(io.RawIOBase):
 
 def open_compressed(path: Any, compression: str | bytes | None = None) -> io.BufferedReader:
     """The bytes of a file that is compressed as 'GZIP' or 'ZLIB', or not at all."""
-    window_bits = _window_bits(compression)
+    window_bits = window_bits_for(compression)
     with damage.os_errors(path):
         file = open(os.fsdecode(path), "rb")  # noqa: SIM115
     return file if window_bits is None else io.BufferedReader(_Inflater(file, window_bits), _CHUNK >> 4)
@@ -118,7 +118,7 @@ class RecordWriter:
     _file: Any = None
 
     def __init__(self, path: Any, compression: str | bytes | None = None, **tuning: int) -> None:
-        window_bits = _window_bits(compression, tuning.pop("wbits", zlib.MAX_WBITS))
+        window_bits = window_bits_for(compression, tuning.pop("wbits", zlib.MAX_WBITS))
         options: dict[str, Any] = {"wbits": window_bits, **tuning}
         self._deflater = None if window_bits is None else zlib.compressobj(**options)
         self.path = os.fsdecode(path)

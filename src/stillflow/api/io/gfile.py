@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import filecmp as comparing
-import fnmatch
 import os
-import re
 import shutil
 from collections.abc import Callable, Iterator
 from typing import Any, BinaryIO, NamedTuple
@@ -14,17 +12,7 @@ from typing import Any, BinaryIO, NamedTuple
 from stillflow.core import errors
 from stillflow.core.attrs import to_bytes
 from stillflow.formats import damage, staging
-
-_WILDCARD = re.compile(r"[*?[]")
-
-
-def local_path(path: Any) -> str:
-    text = os.fsdecode(path)
-    if scheme := re.match(r"([a-zA-Z][a-zA-Z0-9.]+)://", text):
-        if scheme[1] != "file":
-            raise errors.UnimplementedError.of(f"Only local files can be used; download {text} first.")
-        return text[scheme.end() :]
-    return text
+from stillflow.formats.paths import glob, local_path
 
 
 @contextlib.contextmanager
@@ -178,26 +166,6 @@ def listdir(path: Any) -> list[str]:
 def walk(top: Any, topdown: bool = True, onerror: Callable[[errors.OpError], Any] | None = None) -> Iterator[Any]:
     report = onerror and (lambda error: onerror(errors.from_os_error(error)))
     return os.walk(local_path(top), topdown, report, followlinks=True)
-
-
-def glob(pattern: Any) -> list[str]:
-    """Unlike in a shell, `*` matches a leading dot. A folder that exists is taken literally, brackets included."""
-    if not isinstance(pattern, str | bytes | os.PathLike):
-        return [path for each in pattern for path in glob(each)]
-    found = [""]
-    for part in re.split(f"(?<=[/{re.escape(os.sep)}])", local_path(pattern)):
-        name = part.rstrip("/" + os.sep)
-        found = [folder + match + part[len(name) :] for folder in found for match in _matches(folder, name)]
-    return [path for path in found if os.path.exists(path)]
-
-
-def _matches(folder: str, name: str) -> list[str]:
-    if not _WILDCARD.search(name) or os.path.exists(folder + name):
-        return [name]
-    try:
-        return sorted(fnmatch.filter(os.listdir(folder or "."), name.replace("[^", "[!")))
-    except OSError:
-        return []
 
 
 def mkdir(path: Any) -> None:

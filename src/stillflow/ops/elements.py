@@ -1,0 +1,100 @@
+"""What tables, queues and datasets share: handles, batching of elements, waiting, and seeded draws."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, count
+from typing import Any
+
+import numpy as np
+
+from stillflow.arrays import philox
+from stillflow.arrays.primitives import Array
+from stillflow.core import errors
+from stillflow.core.operation import Operation
+from stillflow.core.registry import Kernel
+from stillflow.core.shapes import Shape
+from stillflow.ops.context import Resources
+from stillflow.ops.string_tensors import host_op
+
+POLL_SECONDS = 0.1
+
+
+def in_both_forms(old: str, new: str, signature: str, **options: Any) -> Callable[[Kernel], Kernel]:
+    """Defines a stateful op twice: `@` in its signature is a string reference in the old type, else a resource."""
+
+    def define(kernel: Kernel) -> Kernel:
+        for op_type, handle in ((old, "ref string"), (new, "resource")):
+            host_op(op_type, signature.replace("@", handle), stateful=True, **options)(kernel)
+        return kernel
+
+    return define
+
+
+def handle_shape(op: Operation) -> Shape:
+    return (2,) if op.outputs[0].dtype.is_ref else ()
+
+
+def held(handle: Any) -> Any:
+    """The object in a resource or variant scalar."""
+    return handle.item() if type(handle) is np.ndarray else handle
+
+
+def wait_until(condition: threading.Condition, ready: Callable[[], Any], resources: Resources) -> None:
+    while not ready():
+        resources.check_running()
+        condition.wait(POLL_SECONDS)
+
+
+def rows(tensor: Array) -> Iterable[Array]:
+    if tensor.ndim == 1 and tensor.dtype == object:
+        return (tensor[index, ...] for index in range(len(tensor)))
+    return tensor
+
+
+def row_count(components: Sequence[Array]) -> int:
+    counts = {np.shape(each)[:1] for each in components}
+    if len(counts) != 1 or () in counts:
+        shapes = [list(np.shape(each)) for each in components]
+        raise errors.invalid(f"All components must have the same first dimension, but their shapes are {shapes}.")
+    return counts.pop()[0]
+
+
+def stacked(values: Sequence[Array]) -> Array:
+    try:
+        if type(values[0]) is not bytes and values[0].dtype != object:
+            return np.array(values)
+        return np.concatenate([np.asarray(each, object)[None] for each in values])
+    except ValueError:
+        first = np.shape(values[0])
+        other = next(np.shape(each) for each in values if np.shape(each) != first)
+        raise errors.invalid(
+            f"Cannot batch tensors with different shapes, {list(first)} and {list(other)}; pad or resize them first."
+        ) from None
+
+
+def padded(values: Sequence[Array], extents: Sequence[int | None], padding: Array) -> Array:
+    """A batch whose rows have `extents`, where None is the largest among the values."""
+    shapes = [np.shape(each) for each in values]
+    if any(len(shape) != len(extents) for shape in shapes):
+        raise errors.invalid(f"Cannot pad elements of the shapes {sorted(set(shapes))} to {list(extents)}.")
+    largest = [max(sizes) for sizes in zip(*shapes)]
+    if any(extent is not None and extent < size for extent, size in zip(extents, largest)):
+        raise errors.DataLossError.of(f"Cannot pad an element as large as {largest} to the smaller {list(extents)}.")
+    batch = np.empty([len(values), *(b if a is None else a for a, b in zip(extents, largest))], padding.dtype)
+    batch[...] = padding
+    for index, (value, shape) in enumerate(zip(values, shapes)):
+        batch[(index, *map(slice, shape), ...)] = value
+    return batch
+
+
+def random_bits(seed: int, seed2: int) -> Iterator[int]:
+    """TensorFlow's stream of uint32 for a pair of seeds. Two zeros mean unseeded."""
+    stream: Any = [int(each) % 2**64 for each in (seed, seed2)]
+    if stream == [0, 0]:
+        stream = [int.from_bytes(os.urandom(8)) for _ in stream]
+    blocks = 256
+    chunks = (philox.blocks_at([*stream, used], np.arange(blocks)) for used in count(0, blocks))
+    return chain.from_iterable(chunk.ravel().tolist() for chunk in chunks)
