@@ -49,7 +49,7 @@ def unit_floats(bits: np.ndarray, dtype: np.dtype[Any]) -> np.ndarray:
     return ((bits & mantissa) | one).astype(np.uint16).view(dtype) - dtype.type(1)
 
 
-def _normals(bits: np.ndarray, dtype: np.dtype[Any]) -> np.ndarray:
+def normals(bits: np.ndarray, dtype: np.dtype[Any]) -> np.ndarray:
     """Box and Muller's transform, on pairs."""
     uniform = unit_floats(bits, dtype)
     radius = np.sqrt(-2 * np.log(np.maximum(uniform[:, 0::2], SMALLEST_RADIUS_SAMPLE)))
@@ -62,7 +62,7 @@ def _truncated_normals(stream: Array, groups: int, dtype: np.dtype[Any]) -> np.n
     result, filled = np.empty((groups, width), dtype), np.zeros(groups, np.intp)
     pending, attempt = np.arange(groups), 0
     while pending.size:
-        drawn = _normals(blocks_at(stream, pending * (width * BLOCKS_PER_TRUNCATED_SAMPLE) + attempt), dtype)
+        drawn = normals(blocks_at(stream, pending * (width * BLOCKS_PER_TRUNCATED_SAMPLE) + attempt), dtype)
         for column in drawn.T:
             accepted = (np.abs(column) < 2) & (filled[pending] < width)
             rows = pending[accepted]
@@ -83,5 +83,5 @@ def sample(distribution: str, stream: Array, shape: Sequence[int], dtype: Any) -
         if distribution == "bits":
             values = bits.view(dtype)
         else:
-            values = unit_floats(bits, dtype) if distribution == "uniform" else _normals(bits, computed)
+            values = unit_floats(bits, dtype) if distribution == "uniform" else normals(bits, computed)
     return values.reshape(-1)[:size].astype(dtype).reshape(shape)

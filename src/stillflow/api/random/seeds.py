@@ -1,0 +1,29 @@
+"""The pair of seeds that a random op gets from the graph's seed and its own."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from stillflow.core.graph import get_default_graph
+
+DEFAULT_GRAPH_SEED = 87654321
+_MODULUS = 2**31 - 1
+
+
+def get_seed(op_seed: Any) -> tuple[Any, Any]:
+    """With only a graph seed, an op is seeded by the number of ops made before it."""
+    graph = get_default_graph()
+    if graph.seed is None and op_seed is None:
+        return None, None
+    first = (DEFAULT_GRAPH_SEED if graph.seed is None else graph.seed) % _MODULUS
+    second = (graph.version if op_seed is None else op_seed) % _MODULUS
+    # To a kernel, two zeros mean no seed at all.
+    return (0, _MODULUS) if (first, second) == (0, 0) else (first, second)
+
+
+def seed_attrs(op_seed: Any) -> dict[str, Any]:
+    return dict(zip(("seed", "seed2"), get_seed(op_seed)))
+
+
+def set_random_seed(seed: int | None) -> None:
+    get_default_graph().seed = seed

@@ -1,0 +1,1 @@
+"""Optimizers, schedules, and what supervises a training run."""

@@ -1,0 +1,221 @@
+"""Initializers: objects that build a variable's first value from its shape."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from stillflow.api.array import creation
+from stillflow.api.random import sampling
+from stillflow.core.conversion import constant
+from stillflow.core.dtypes import DType, as_dtype, float32
+from stillflow.core.tensor import Tensor
+from stillflow.ops import raw
+
+# The standard deviation of a unit normal that is cut off at two.
+_TRUNCATED_STDDEV = 0.87962566103423978
+
+
+class Initializer:
+    """Subclasses define `__call__`. Those here define `_build`, and list their arguments in `_config`."""
+
+    dtype: DType = float32
+    _config: tuple[str, ...] = ()
+
+    def __call__(self, shape: Any, dtype: Any = None, partition_info: Any = None) -> Tensor:
+        return self._build(shape, self.dtype if dtype is None else dtype, partition_info)
+
+    def _build(self, shape: Any, dtype: Any, partition_info: Any) -> Tensor:
+        raise NotImplementedError(f"{type(self).__name__} must define __call__.")
+
+    def get_config(self) -> dict[str, Any]:
+        return {name: self.dtype.name if name == "dtype" else getattr(self, name) for name in self._config}
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Initializer:
+        return cls(**config)
+
+
+def _floating(dtype: Any) -> DType:
+    if not as_dtype(dtype).is_floating:
+        raise ValueError(f"Expected floating point type, got {dtype}.")
+    return as_dtype(dtype)
+
+
+def _whole_shape(shape: Any, partition_info: Any) -> list[int]:
+    return [int(extent) for extent in (shape if partition_info is None else partition_info.full_shape)]
+
+
+class _Filled(Initializer):
+    _config = ("dtype",)
+
+    def __init__(self, dtype: Any = float32) -> None:
+        self.dtype = as_dtype(dtype)
+
+
+class Zeros(_Filled):
+    def _build(self, shape: Any, dtype: Any, partition_info: Any) -> Tensor:
+        return creation.zeros(shape, dtype)
+
+
+class Ones(_Filled):
+    def _build(self, shape: Any, dtype: Any, partition_info: Any) -> Tensor:
+        return creation.ones(shape, dtype)
+
+
+class Constant(Initializer):
+    _config = ("value", "dtype")
+
+    def __init__(self, value: Any = 0, dtype: Any = float32, verify_shape: bool = False) -> None:
+        if not (np.isscalar(value) or isinstance(value, list | tuple | np.ndarray)):
+            raise TypeError(
+                f"The value of a constant initializer is a number, a list or an array, not a {type(value).__name__}. "
+                "A tensor can be get_variable's initializer itself."
+            )
+        self.value, self.dtype, self._verify_shape = value, as_dtype(dtype), verify_shape
+
+    def __call__(self, shape: Any, dtype: Any = None, partition_info: Any = None, verify_shape: Any = None) -> Tensor:
+        verify_shape = self._verify_shape if verify_shape is None else verify_shape
+        return constant(self.value, self.dtype if dtype is None else dtype, shape, verify_shape=verify_shape)
+
+
+class RandomUniform(Initializer):
+    _config = ("minval", "maxval", "seed", "dtype")
+
+    def __init__(self, minval: Any = 0, maxval: Any = None, seed: Any = None, dtype: Any = float32) -> None:
+        self.minval, self.maxval, self.seed, self.dtype = minval, maxval, seed, as_dtype(dtype)
+
+    def _build(self, shape: Any, dtype: Any, partition_info: Any) -> Tensor:
+        return sampling.random_uniform(shape, self.minval, self.maxval, dtype, self.seed)
+
+
+class _Bell(Initializer):
+    _config = ("mean", "stddev", "seed", "dtype")
+
+    def __init__(self, mean: Any = 0.0, stddev: Any = 1.0, seed: Any = None, dtype: Any = float32) -> None:
+        self.mean, self.stddev, self.seed, self.dtype = mean, stddev, seed, _floating(dtype)
+
+
+class RandomNormal(_Bell):
+    def _build(self, shape: Any, dtype: Any, partition_info: Any) -> Tensor:
+        return sampling.random_normal(shape, self.mean, self.stddev, dtype, self.seed)
+
+
+class TruncatedNormal(_Bell):
+    def _build(self, shape: Any, dtype: Any, partition_info: Any) -> Tensor:
+        return sampling.truncated_normal(shape, self.mean, self.stddev, dtype, self.seed)
+
+
+class UniformUnitScaling(Initializer):
+    _config = ("factor", "seed", "dtype")
+
+    def __init__(self, factor: float = 1.0, seed: Any = None, dtype: Any = float32) -> None:
+        self.factor, self.seed, self.dtype = factor, seed, _floating(dtype)
+
+    def _build(self, shape: Any, dtype: Any, partition_info: Any) -> Tensor:
+        limit = math.sqrt(3 / max(math.prod(_whole_shape(shape, partition_info)[:-1]), 1)) * self.factor
+        return sampling.random_uniform(shape, -limit, limit, dtype, self.seed)
+
+
+def compute_fans(shape: Any) -> tuple[int, int]:
+    """How many inputs feed one output of a weight of this shape, and how many outputs one input feeds."""
+    extents = [int(extent) for extent in shape]
+    if len(extents) < 2:
+        return math.prod(extents), math.prod(extents)
+    return math.prod(extents[:-1]), math.prod(extents[:-2]) * extents[-1]
+
+
+class VarianceScaling(Initializer):
+    _config: tuple[str, ...] = ("scale", "mode", "distribution", "seed", "dtype")
+
+    def __init__(
+        self,
+        scale: float = 1.0,
+        mode: str = "fan_in",
+        distribution: str = "truncated_normal",
+        seed: Any = None,
+        dtype: Any = float32,
+    ) -> None:
+        if scale <= 0:
+            raise ValueError(f"scale must be positive, not {scale}.")
+        if mode not in ("fan_in", "fan_out", "fan_avg"):
+            raise ValueError(f"mode is 'fan_in', 'fan_out' or 'fan_avg', not {mode!r}.")
+        if distribution.lower() not in ("normal", "truncated_normal", "untruncated_normal", "uniform"):
+            raise ValueError(f"distribution is 'truncated_normal', 'untruncated_normal' or 'uniform': {distribution!r}")
+        self.scale, self.mode, self.distribution = scale, mode, distribution.lower()
+        self.seed, self.dtype = seed, _floating(dtype)
+
+    def _build(self, shape: Any, dtype: Any, partition_info: Any) -> Tensor:
+        fan_in, fan_out = compute_fans(_whole_shape(shape, partition_info))
+        fan = {"fan_in": fan_in, "fan_out": fan_out, "fan_avg": (fan_in + fan_out) / 2}[self.mode]
+        variance = self.scale / max(fan, 1)
+        if self.distribution == "uniform":
+            limit = math.sqrt(3 * variance)
+            return sampling.random_uniform(shape, -limit, limit, dtype, self.seed)
+        if self.distribution == "untruncated_normal":
+            return sampling.random_normal(shape, 0.0, math.sqrt(variance), dtype, self.seed)
+        return sampling.truncated_normal(shape, 0.0, math.sqrt(variance) / _TRUNCATED_STDDEV, dtype, self.seed)
+
+
+class GlorotUniform(VarianceScaling):
+    _config = ("seed", "dtype")
+
+    def __init__(self, seed: Any = None, dtype: Any = float32) -> None:
+        super().__init__(1.0, "fan_avg", "uniform", seed, dtype)
+
+
+class GlorotNormal(VarianceScaling):
+    _config = ("seed", "dtype")
+
+    def __init__(self, seed: Any = None, dtype: Any = float32) -> None:
+        super().__init__(1.0, "fan_avg", "truncated_normal", seed, dtype)
+
+
+def lecun_normal(seed: Any = None) -> VarianceScaling:
+    return VarianceScaling(1.0, seed=seed)
+
+
+def lecun_uniform(seed: Any = None) -> VarianceScaling:
+    return VarianceScaling(1.0, distribution="uniform", seed=seed)
+
+
+def he_normal(seed: Any = None) -> VarianceScaling:
+    return VarianceScaling(2.0, seed=seed)
+
+
+def he_uniform(seed: Any = None) -> VarianceScaling:
+    return VarianceScaling(2.0, distribution="uniform", seed=seed)
+
+
+class Orthogonal(Initializer):
+    _config = ("gain", "seed", "dtype")
+
+    def __init__(self, gain: Any = 1.0, seed: Any = None, dtype: Any = float32) -> None:
+        self.gain, self.seed, self.dtype = gain, seed, _floating(dtype)
+
+    def _build(self, shape: Any, dtype: Any, partition_info: Any) -> Tensor:
+        if len(shape) < 2:
+            raise ValueError(f"An orthogonal initializer needs two dimensions or more, not the shape {shape}.")
+        rows, columns = math.prod(map(int, shape[:-1])), int(shape[-1])
+        q, r = raw.Qr(sampling.random_normal((max(rows, columns), min(rows, columns)), dtype=dtype, seed=self.seed))
+        # With these signs every orthogonal matrix is as likely as any other.
+        q = q * raw.Sign(raw.DiagPart(r))
+        if rows < columns:
+            q = raw.Transpose(q, [1, 0], name="matrix_transpose/transpose")
+        return self.gain * raw.Reshape(q, shape)
+
+
+class Identity(Initializer):
+    _config = ("gain", "dtype")
+
+    def __init__(self, gain: Any = 1.0, dtype: Any = float32) -> None:
+        self.gain, self.dtype = gain, _floating(dtype)
+
+    def _build(self, shape: Any, dtype: Any, partition_info: Any) -> Tensor:
+        whole = _whole_shape(shape, partition_info)
+        if len(whole) != 2:
+            raise ValueError(f"An identity initializer fills a matrix, not the shape {whole}.")
+        matrix = creation.eye(whole[0], whole[1], dtype=dtype)
+        return self.gain * (matrix if partition_info is None else raw.Slice(matrix, partition_info.var_offset, shape))

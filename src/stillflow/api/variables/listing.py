@@ -1,0 +1,79 @@
+"""The variables of the default graph, and ops that initialize or check many at once."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from stillflow.api.flow import grouping
+from stillflow.api.variables import updates
+from stillflow.core import dtypes, scopes
+from stillflow.core.conversion import constant
+from stillflow.core.graph import get_default_graph
+from stillflow.core.operation import Operation
+from stillflow.core.scopes import GraphKeys
+from stillflow.core.tensor import Tensor
+from stillflow.ops import raw
+
+
+def global_variables(scope: str | None = None) -> list[Any]:
+    return scopes.get_collection(GraphKeys.GLOBAL_VARIABLES, scope)
+
+
+def local_variables(scope: str | None = None) -> list[Any]:
+    return scopes.get_collection(GraphKeys.LOCAL_VARIABLES, scope)
+
+
+def trainable_variables(scope: str | None = None) -> list[Any]:
+    return scopes.get_collection(GraphKeys.TRAINABLE_VARIABLES, scope)
+
+
+def model_variables(scope: str | None = None) -> list[Any]:
+    return scopes.get_collection(GraphKeys.MODEL_VARIABLES, scope)
+
+
+def moving_average_variables(scope: str | None = None) -> list[Any]:
+    return scopes.get_collection(GraphKeys.MOVING_AVERAGE_VARIABLES, scope)
+
+
+def all_variables() -> list[Any]:
+    return global_variables()
+
+
+def variables_initializer(var_list: Any, name: str = "init") -> Operation:
+    return grouping.group(*[variable.initializer for variable in var_list or ()], name=name)
+
+
+def global_variables_initializer() -> Operation:
+    return variables_initializer(global_variables())
+
+
+def local_variables_initializer() -> Operation:
+    return variables_initializer(local_variables())
+
+
+def is_variable_initialized(variable: Any) -> Tensor:
+    return updates.is_variable_initialized(variable)
+
+
+def _every_variable() -> list[Any]:
+    """An imported GraphDef has variable ops but no collections."""
+    return global_variables() + local_variables() or [
+        op.outputs[0] for op in get_default_graph().get_operations() if op.type in ("Variable", "VariableV2")
+    ]
+
+
+def assert_variables_initialized(var_list: Any = None) -> Tensor | None:
+    """A tensor whose run fails if one of the variables has no value."""
+    ranks = [raw.Rank(variable) for variable in var_list or _every_variable()]
+    return raw.Pack(ranks, name="stack") if len(ranks) > 1 else ranks[0] if ranks else None
+
+
+def report_uninitialized_variables(var_list: Any = None, name: str = "report_uninitialized_variables") -> Tensor:
+    from stillflow.api.array import gathering, packing
+
+    var_list = _every_variable() if var_list is None else var_list
+    with scopes.name_scope(name):
+        if not var_list:
+            return constant([], dtypes.string)
+        lacking = raw.LogicalNot(packing.stack([updates.is_variable_initialized(each) for each in var_list]))
+        return gathering.boolean_mask(constant([each.op.name for each in var_list]), lacking)

@@ -1,0 +1,286 @@
+"""`variable_scope` and `get_variable`: variables that are found by name, and so can be shared."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Callable, Iterator
+from contextlib import ContextDecorator, ExitStack, contextmanager
+from functools import partial
+from typing import Any
+
+from stillflow.api.variables import settings, store
+from stillflow.api.variables.settings import VariableAggregation, VariableSynchronization
+from stillflow.api.variables.store import AUTO_REUSE
+from stillflow.core import dtypes, scopes
+from stillflow.core.conversion import convert_to_tensor
+from stillflow.core.scopes import GraphKeys
+
+# What a scope supplies where `get_variable` is given None.
+_DEFAULTS = (
+    "initializer", "regularizer", "caching_device", "partitioner", "custom_getter", "dtype", "use_resource",
+    "constraint", "reuse",
+)  # fmt: skip
+
+
+def _field(name: str) -> Any:
+    return property(lambda self: getattr(self, "_" + name))
+
+
+def _setter(name: str) -> Callable[[VariableScope, Any], None]:
+    return lambda self, value: setattr(self, "_" + name, value)
+
+
+class VariableScope:
+    """A prefix for the names of variables, and defaults for `get_variable`."""
+
+    def __init__(
+        self,
+        reuse: Any,
+        name: str = "",
+        initializer: Any = None,
+        regularizer: Any = None,
+        caching_device: Any = None,
+        partitioner: Any = None,
+        custom_getter: Any = None,
+        name_scope: str = "",
+        dtype: Any = dtypes.float32,
+        use_resource: bool | None = None,
+        constraint: Any = None,
+    ) -> None:
+        self._reuse, self._name, self._name_scope, self._dtype = reuse, name, name_scope, dtype
+        self._initializer, self._regularizer, self._constraint = initializer, regularizer, constraint
+        self._caching_device, self._partitioner = caching_device, partitioner
+        self._custom_getter, self._use_resource = custom_getter, use_resource
+
+    name, original_name_scope = _field("name"), _field("name_scope")
+    reuse, constraint = _field("reuse"), _field("constraint")
+    initializer, set_initializer = _field("initializer"), _setter("initializer")
+    regularizer, set_regularizer = _field("regularizer"), _setter("regularizer")
+    caching_device, set_caching_device = _field("caching_device"), _setter("caching_device")
+    partitioner, set_partitioner = _field("partitioner"), _setter("partitioner")
+    custom_getter, set_custom_getter = _field("custom_getter"), _setter("custom_getter")
+    dtype, set_dtype = _field("dtype"), _setter("dtype")
+    use_resource, set_use_resource = _field("use_resource"), _setter("use_resource")
+
+    def reuse_variables(self) -> None:
+        self._reuse = True
+
+    def get_collection(self, name: str) -> list[Any]:
+        return scopes.get_collection(name, self._name and self._name + "/")
+
+    def trainable_variables(self) -> list[Any]:
+        return self.get_collection(GraphKeys.TRAINABLE_VARIABLES)
+
+    def global_variables(self) -> list[Any]:
+        return self.get_collection(GraphKeys.GLOBAL_VARIABLES)
+
+    def local_variables(self) -> list[Any]:
+        return self.get_collection(GraphKeys.LOCAL_VARIABLES)
+
+    def full_name(self, name: str) -> str:
+        return f"{self._name}/{name}" if self._name else name
+
+    def get_variable(self, var_store: store.VariableStore, name: str, shape: Any = None, **options: Any) -> Any:
+        """Takes the options of `tf.get_variable`, and `reuse`."""
+        initializer, dtype = options.get("initializer"), options.get("dtype")
+        with scopes.name_scope(None):
+            if dtype is not None and initializer is not None and not callable(initializer):
+                if (given := convert_to_tensor(initializer).dtype.base_dtype) != dtype:
+                    raise ValueError(f"The initializer of {name} is {given.name}, which is not the dtype {dtype!r}.")
+            options.update({key: getattr(self, key) for key in _DEFAULTS if options.get(key) is None})
+            return var_store.get_variable(self.full_name(name), shape=shape, **options)
+
+
+def get_variable_scope() -> VariableScope:
+    state = settings.open_scopes()
+    if state.current_scope is None:
+        state.current_scope = VariableScope(False)
+    return state.current_scope
+
+
+def unique_scope_name(prefix: str) -> str:
+    """`prefix`, numbered if the current scope has had a scope of that name."""
+    counts, scope = settings.open_scopes().counts, get_variable_scope()
+    name, number = prefix, 0
+    while counts.get(scope.full_name(name)):
+        number += 1
+        name = f"{prefix}_{number}"
+    return name
+
+
+def _chained(inner: Callable[..., Any], outer: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda getter, *args, **kwargs: inner(partial(outer, getter), *args, **kwargs)
+
+
+@contextmanager
+def pure_variable_scope(
+    name_or_scope: Any, reuse: Any = None, old_name_scope: str | None = None, **options: Any
+) -> Iterator[VariableScope]:
+    """A variable scope that opens no name scope."""
+    state, outer = settings.open_scopes(), get_variable_scope()
+    reopened = isinstance(name_or_scope, VariableScope)
+    scope = copy.copy(name_or_scope if reopened else outer)
+    if not reopened:
+        scope._name = outer.full_name(name_or_scope)
+        scope._name_scope = name_or_scope if old_name_scope is None else old_name_scope
+    # Unlike the other options, a constraint is not inherited.
+    scope._reuse, scope._constraint = reuse or scope.reuse, None
+    if options.get("custom_getter") is not None and scope.custom_getter is not None:
+        options["custom_getter"] = _chained(options["custom_getter"], scope.custom_getter)
+    vars(scope).update({"_" + key: value for key, value in options.items() if value is not None})
+    state.counts[scope.name] = state.counts.get(scope.name, 0) + 1
+    before = dict(state.counts) if reopened else None
+    state.current_scope = scope
+    try:
+        yield scope
+    finally:
+        prefix = scope.name + "/"
+        state.counts = before or {name: count for name, count in state.counts.items() if not name.startswith(prefix)}
+        state.current_scope = outer
+
+
+class variable_scope(ContextDecorator):
+    """Opens a variable scope and, unless told otherwise, a name scope of the same name."""
+
+    def __init__(
+        self,
+        name_or_scope: Any,
+        default_name: str | None = None,
+        values: Any = None,
+        initializer: Any = None,
+        regularizer: Any = None,
+        caching_device: Any = None,
+        partitioner: Any = None,
+        custom_getter: Any = None,
+        reuse: Any = None,
+        dtype: Any = None,
+        use_resource: bool | None = None,
+        constraint: Any = None,
+        auxiliary_name_scope: bool = True,
+    ) -> None:
+        if name_or_scope is None and default_name is None:
+            raise TypeError("variable_scope needs a name_or_scope or a default_name.")
+        if not any(reuse is each for each in (None, False, True, AUTO_REUSE)):
+            raise ValueError(f"reuse must be True, False, None or tf.AUTO_REUSE, not {reuse!r}.")
+        if not isinstance(auxiliary_name_scope, bool):
+            raise TypeError(f"auxiliary_name_scope must be True or False, not {auxiliary_name_scope!r}.")
+        self._target, self._default_name, self._reuse = name_or_scope, default_name, reuse
+        self._values, self._opens_name_scope = [] if values is None else values, auxiliary_name_scope
+        self._options = {
+            "initializer": initializer,
+            "regularizer": regularizer,
+            "caching_device": caching_device,
+            "partitioner": partitioner,
+            "custom_getter": custom_getter,
+            "dtype": dtype,
+            "use_resource": use_resource,
+            "constraint": constraint,
+        }
+        self._open: list[ExitStack] = []
+
+    def __enter__(self) -> VariableScope:
+        target = self._target
+        if not isinstance(target, VariableScope | str | None):
+            raise TypeError(f"name_or_scope must be a string or a VariableScope, not {target!r}.")
+        if target is None and self._reuse:
+            raise ValueError("reuse=True cannot be used without a name_or_scope: a default name is always new.")
+        leaf = target.name.rpartition("/")[2] if isinstance(target, VariableScope) else target
+        leaf = self._default_name if leaf is None else leaf
+        with ExitStack() as stack:
+            stack.enter_context(scopes.graph_of(self._values).as_default())
+            name_scope = None
+            if not self._opens_name_scope:
+                name_scope = scopes.get_name_scope() and scopes.get_name_scope() + "/"
+            elif leaf or target is None:
+                name_scope = stack.enter_context(scopes.name_scope(leaf))
+            if target is None:
+                # Entering this object again finds the same variables.
+                target = self._target = unique_scope_name(leaf)
+            scope = stack.enter_context(pure_variable_scope(target, self._reuse, name_scope, **self._options))
+            self._open.append(stack.pop_all())
+        return scope
+
+    def __exit__(self, *exception: Any) -> None:
+        self._open.pop().close()
+
+
+def variable_op_scope(
+    values: Any,
+    name_or_scope: Any,
+    default_name: str | None = None,
+    initializer: Any = None,
+    regularizer: Any = None,
+    caching_device: Any = None,
+    partitioner: Any = None,
+    custom_getter: Any = None,
+    reuse: Any = None,
+    dtype: Any = None,
+    use_resource: bool | None = None,
+    constraint: Any = None,
+) -> variable_scope:
+    return variable_scope(**locals())
+
+
+def get_variable(
+    name: str,
+    shape: Any = None,
+    dtype: Any = None,
+    initializer: Any = None,
+    regularizer: Any = None,
+    trainable: bool | None = None,
+    collections: Any = None,
+    caching_device: Any = None,
+    partitioner: Any = None,
+    validate_shape: bool = True,
+    use_resource: bool | None = None,
+    custom_getter: Any = None,
+    constraint: Any = None,
+    synchronization: Any = VariableSynchronization.AUTO,
+    aggregation: Any = VariableAggregation.NONE,
+) -> Any:
+    """Makes the variable of this name in the current scope or, if the scope reuses, finds it."""
+    return get_variable_scope().get_variable(store.default_store(), **locals())
+
+
+def get_local_variable(
+    name: str,
+    shape: Any = None,
+    dtype: Any = None,
+    initializer: Any = None,
+    regularizer: Any = None,
+    trainable: bool = False,
+    collections: Any = None,
+    caching_device: Any = None,
+    partitioner: Any = None,
+    validate_shape: bool = True,
+    use_resource: bool | None = None,
+    custom_getter: Any = None,
+    constraint: Any = None,
+    synchronization: Any = VariableSynchronization.AUTO,
+    aggregation: Any = VariableAggregation.NONE,
+) -> Any:
+    """A local variable is never trainable."""
+    trainable, collections = False, [*(collections or ()), GraphKeys.LOCAL_VARIABLES]
+    return get_variable(**locals())
+
+
+def no_regularizer(_: Any) -> None:
+    """Switches a scope's regularizer off for one variable."""
+
+
+def create_partitioned_variables(
+    shape: Any,
+    slicing: Any,
+    initializer: Any,
+    dtype: Any = dtypes.float32,
+    trainable: bool = True,
+    collections: Any = None,
+    name: str | None = None,
+    reuse: Any = None,
+) -> list[Any]:
+    with variable_scope(name, "PartitionedVariable", reuse=reuse) as scope, scopes.name_scope(None):
+        options = {key: getattr(scope, key) for key in _DEFAULTS}
+        options.update(dtype=dtype, trainable=trainable, collections=collections, partitioner=lambda **_: slicing)
+        if initializer is not None:
+            options["initializer"] = initializer
+        return list(store.default_store().get_variable(scope.name, shape=shape, **options))

@@ -1,0 +1,77 @@
+"""`make_template`: a function that makes its variables on the first call, and shares them on later ones."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from stillflow.api.variables import scopes
+from stillflow.core.scopes import GraphKeys, get_collection_ref
+
+
+class Template:
+    def __init__(
+        self,
+        name: str,
+        func: Callable[..., Any],
+        create_scope_now: bool = False,
+        unique_name: str | None = None,
+        custom_getter: Any = None,
+    ) -> None:
+        if name is None:
+            raise ValueError("A template needs a name.")
+        self.name, self.func, self._unique_name, self._custom_getter = name, func, unique_name, custom_getter
+        self.variable_scope: Any = None
+        self._has_variables = False
+        if create_scope_now:
+            scope_name = unique_name or scopes.unique_scope_name(name)
+            with scopes.pure_variable_scope(scope_name, custom_getter=custom_getter) as self.variable_scope:
+                pass
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if self.variable_scope is None:
+            scope = scopes.variable_scope(self._unique_name, self.name, custom_getter=self._custom_getter)
+        else:
+            scope = scopes.variable_scope(self.variable_scope, reuse=self._has_variables)
+        with scope as opened:
+            self.variable_scope = self.variable_scope or opened
+            trainable = get_collection_ref(GraphKeys.TRAINABLE_VARIABLES)
+            count = len(trainable)
+            result = self.func(*args, **kwargs)
+        if self._has_variables and len(trainable) > count:
+            raise ValueError(
+                f"The template {self.name} made trainable variables after its first call, so they are not shared: "
+                f"{trainable[count:]}. Use tf.get_variable instead of tf.Variable."
+            )
+        self._has_variables = True
+        return result
+
+    @property
+    def variable_scope_name(self) -> str | None:
+        name = self.variable_scope and self.variable_scope.name
+        return name and name.removesuffix("/") + "/"
+
+    def _collection(self, key: str) -> list[Any]:
+        return self.variable_scope.get_collection(key) if self._has_variables else []
+
+    var_scope = property(lambda self: self.variable_scope)
+    global_variables = property(lambda self: self._collection(GraphKeys.GLOBAL_VARIABLES))
+    local_variables = property(lambda self: self._collection(GraphKeys.LOCAL_VARIABLES))
+    variables = weights = property(lambda self: self.global_variables + self.local_variables)
+    trainable_variables = trainable_weights = property(lambda self: self._collection(GraphKeys.TRAINABLE_VARIABLES))
+    non_trainable_variables = non_trainable_weights = property(
+        lambda self: [each for each in self.global_variables if each not in self.trainable_variables]
+    )
+
+
+def make_template(
+    name_: str,
+    func_: Callable[..., Any],
+    create_scope_now_: bool = False,
+    unique_name_: str | None = None,
+    custom_getter_: Any = None,
+    **kwargs: Any,
+) -> Template:
+    func = partial(func_, **kwargs) if kwargs else func_
+    return Template(name_, func, create_scope_now_, unique_name_, custom_getter_)

@@ -1,0 +1,421 @@
+"""`tf.Variable`, in its two forms: a reference that ops read when they run, and a resource read by explicit ops."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+from stillflow.api.variables import initial_values, settings, updates
+from stillflow.api.variables.partitions import SaveSliceInfo
+from stillflow.api.variables.settings import VariableAggregation, VariableSynchronization
+from stillflow.core import defaults, dtypes, late, scopes
+from stillflow.core.composites import IndexedSlices
+from stillflow.core.conversion import convert_to_tensor, register_tensor_conversion_function
+from stillflow.core.dtypes import DType
+from stillflow.core.graph import Graph, get_default_graph
+from stillflow.core.operation import Operation
+from stillflow.core.scopes import GraphKeys, name_scope
+from stillflow.core.shapes import TensorShape, format_shape, is_static
+from stillflow.core.tensor import Operators, Tensor
+from stillflow.ops import raw
+
+_MASKS = ("begin_mask", "end_mask", "ellipsis_mask", "new_axis_mask", "shrink_axis_mask")
+
+
+def _create(use_resource: bool | None = None, **arguments: Any) -> Variable:
+    if (stored := arguments.get("variable_def")) is not None:
+        use_resource = stored.is_resource
+    if use_resource is None:
+        use_resource = getattr(settings.open_scopes().current_scope, "use_resource", None)
+    if use_resource is None:
+        use_resource = settings.resource_variables_enabled()
+    return (ResourceVariable if use_resource else RefVariable)(**arguments)
+
+
+class _ChoosesForm(type):
+    """Makes `Variable(...)` go through the open creators, and end in one of the two forms."""
+
+    def __call__(cls, *args: Any, **kwargs: Any) -> Any:
+        if cls is not Variable:
+            return super().__call__(*args, **kwargs)
+        code = Variable.__init__.__code__
+        names = code.co_varnames[1 : code.co_argcount]
+        if len(args) > len(names) or not kwargs.keys().isdisjoint(names[: len(args)]):
+            raise TypeError(f"Variable takes each of these arguments at most once: {', '.join(names)}.")
+        create: Callable[..., Any] = _create
+        for creator in settings.open_scopes().creators:
+            create = partial(creator, create)
+        return create(**dict(zip(names, Variable.__init__.__defaults__ or ())) | dict(zip(names, args)) | kwargs)
+
+
+def _scatter_method(function: Callable[..., Any]) -> Callable[..., Any]:
+    def method(self: Variable, sparse_delta: IndexedSlices, use_locking: bool = False, name: Any = None) -> Any:
+        if not isinstance(sparse_delta, IndexedSlices):
+            raise TypeError(f"sparse_delta must be an IndexedSlices, not {sparse_delta!r}.")
+        return function(self, sparse_delta.indices, sparse_delta.values, use_locking, name)
+
+    return method
+
+
+def _scatter_nd_method(function: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda self, indices, updates, name=None: function(self, indices, updates, True, name)
+
+
+class Variable(Operators, metaclass=_ChoosesForm):
+    """A tensor that keeps its value from one run of a session to the next. The methods here suit the ref form."""
+
+    SaveSliceInfo = SaveSliceInfo
+    _in_graph_mode = True
+    _save_slice_info: Any = None
+    # The reference or the handle.
+    _variable: Tensor
+    _snapshot: Tensor
+    _initial_value: Any
+    _initializer_op: Operation
+
+    def __init__(
+        self,
+        initial_value: Any = None,
+        trainable: bool | None = None,
+        collections: Any = None,
+        validate_shape: bool = True,
+        caching_device: Any = None,
+        name: str | None = None,
+        variable_def: Any = None,
+        dtype: Any = None,
+        expected_shape: Any = None,
+        import_scope: str | None = None,
+        constraint: Callable[[Tensor], Tensor] | None = None,
+        use_resource: bool | None = None,
+        synchronization: Any = VariableSynchronization.AUTO,
+        aggregation: Any = VariableAggregation.NONE,
+        shape: Any = None,
+    ) -> None:
+        if (variable_def is None) == (initial_value is None):
+            raise ValueError("A variable needs either an initial_value or a variable_def.")
+        if constraint is not None and not callable(constraint):
+            raise ValueError("The `constraint` argument must be a callable.")
+        if stored := variable_def:
+            trainable, synchronization, aggregation = stored.trainable, stored.synchronization, stored.aggregation
+        self._synchronization = VariableSynchronization(synchronization or 0)
+        self._aggregation = VariableAggregation(aggregation or 0)
+        self._trainable = settings.is_trainable(trainable, self._synchronization)
+        self._constraint, self._caching_device = constraint, caching_device
+        if stored:
+            self._find_ops(stored, import_scope)
+            initial_values.variables_by_op(self.graph)[self.op] = self
+            return
+        collections = [GraphKeys.GLOBAL_VARIABLES] if collections is None else collections
+        if not isinstance(collections, list | tuple | set):
+            raise ValueError(f"collections must be a list, tuple or set of keys, not {collections!r}.")
+        with scopes.init_scope(), name_scope(name, "Variable", [initial_value]) as scope:
+            self._build_ops(scope, initial_value, dtype, shape, validate_shape)
+            scopes.add_to_collections([*collections, *[GraphKeys.TRAINABLE_VARIABLES] * bool(self._trainable)], self)
+        if GraphKeys.GLOBAL_VARIABLES in collections or GraphKeys.LOCAL_VARIABLES in collections:
+            initial_values.variables_by_op(self.graph)[self.op] = self
+
+    def _convert_initial_value(self, scope: str, value: Any, dtype: Any, in_own_scope: bool) -> Tensor:
+        if in_own_scope:
+            with name_scope("Initializer"), scopes.device(None):
+                value = convert_to_tensor(value() if callable(value) else value, dtype, "initial_value")
+        self._initial_value = tensor = convert_to_tensor(value, dtype, "initial_value")
+        if tensor.op.flow_context is not None or tensor.graph.building_function:
+            raise ValueError(
+                f"The initial value of the variable {scope[:-1]} is from inside a control-flow construct (a loop, a "
+                "cond or a function). Pass a lambda that builds it, or use tf.get_variable with an initializer."
+            )
+        return tensor
+
+    def _build_ops(self, scope: str, initial_value: Any, dtype: Any, shape: Any, validate_shape: bool) -> None:
+        value = self._convert_initial_value(scope, initial_value, dtype, callable(initial_value))
+        if validate_shape and not is_static(value.extents):
+            raise ValueError(f"initial_value must have a shape specified, or pass validate_shape=False: {value}")
+        if shape is None:
+            shape = value.shape if validate_shape else TensorShape(None)
+        self._variable = raw.VariableV2(shape=shape, dtype=value.dtype, name=scope)
+        value = initial_values.guarded(value, scope[:-1])
+        self._initializer_op = raw.Assign(self._variable, value, validate_shape=bool(validate_shape)).op
+        cache = self._caching_device
+        with scopes.colocate_with(self.op) if cache is None else scopes.device(cache):
+            self._snapshot = self.read_value()
+
+    def _find_ops(self, stored: Any, import_scope: str | None) -> None:
+        def find(name: str) -> Any:
+            return get_default_graph().as_graph_element(scopes.prepend_name_scope(name, import_scope))
+
+        self._variable, self._initializer_op = find(stored.variable_name), find(stored.initializer_name)
+        self._initial_value = find(stored.initial_value_name) if stored.initial_value_name else None
+        self._snapshot = find(stored.snapshot_name or stored.variable_name.partition(":")[0] + "/Read/ReadVariableOp:0")
+        if stored.HasField("save_slice_info_def"):
+            self._save_slice_info = SaveSliceInfo(
+                save_slice_info_def=stored.save_slice_info_def, import_scope=import_scope
+            )
+
+    @staticmethod
+    def from_proto(variable_def: Any, import_scope: str | None = None) -> Variable:
+        return _create(variable_def=variable_def, import_scope=import_scope)
+
+    def to_proto(self, export_scope: str | None = None) -> Any:
+        from stillflow.formats import protos
+
+        if not self.name.startswith(export_scope or ""):
+            return None
+        parts = {
+            "variable_name": self._variable,
+            "initializer_name": self._initializer_op,
+            "snapshot_name": self._snapshot,
+            "initial_value_name": self._initial_value,
+        }
+        return protos.VariableDef(
+            **{
+                key: scopes.strip_name_scope(part.name, export_scope) for key, part in parts.items() if part is not None
+            },
+            save_slice_info_def=self._save_slice_info and self._save_slice_info.to_proto(export_scope),
+            is_resource=updates.is_resource_variable(self),
+            trainable=bool(self.trainable),
+            synchronization=self.synchronization.value,
+            aggregation=self.aggregation.value,
+        )
+
+    initializer = property(lambda self: self._initializer_op)
+    initial_value = property(lambda self: self._initial_value)
+    trainable = property(lambda self: self._trainable)
+    constraint = property(lambda self: self._constraint)
+    synchronization = property(lambda self: self._synchronization)
+    aggregation = property(lambda self: self._aggregation)
+    _shared_name = property(lambda self: self._variable.op.name)
+
+    @property
+    def name(self) -> str:
+        return self._variable.name
+
+    @property
+    def op(self) -> Operation:
+        return self._variable.op
+
+    @property
+    def graph(self) -> Graph:
+        return self._variable.op.graph
+
+    @property
+    def device(self) -> str:
+        return self._variable.device
+
+    @property
+    def dtype(self) -> DType:
+        return self._as_graph_element().dtype
+
+    @property
+    def shape(self) -> TensorShape:
+        return self._as_graph_element().shape
+
+    def get_shape(self) -> TensorShape:
+        return self.shape
+
+    def set_shape(self, shape: Any) -> None:
+        self._as_graph_element().set_shape(shape)
+        self._snapshot.set_shape(shape)
+
+    def _as_graph_element(self) -> Tensor:
+        return self._variable
+
+    def _ref(self) -> Tensor:
+        return self._variable
+
+    def _get_save_slice_info(self) -> Any:
+        return self._save_slice_info
+
+    def _set_save_slice_info(self, save_slice_info: Any) -> None:
+        self._save_slice_info = save_slice_info
+
+    def value(self) -> Tensor:
+        return self._snapshot
+
+    def read_value(self) -> Tensor:
+        return raw.Identity(self._variable, name="read")
+
+    def initialized_value(self) -> Tensor:
+        """The variable's value if it has one, and otherwise its initial value."""
+        from stillflow.api.flow import conditionals
+
+        # Files from before TensorFlow 1.4 do not name the initial value.
+        initial = self.initializer.inputs[1] if self._initial_value is None else self._initial_value
+        with scopes.init_scope():
+            return conditionals.cond(updates.is_variable_initialized(self), self.read_value, lambda: initial)
+
+    def eval(self, session: Any = None) -> Any:
+        return self._as_graph_element().eval(session=session)
+
+    def load(self, value: Any, session: Any = None) -> None:
+        """Sets the value without adding an op to the graph."""
+        defaults.session_for(self, session).run(self.initializer, {self.initializer.inputs[1]: value})
+
+    def _update(self, op_type: str, value: Any, use_locking: Any, name: str | None, read_value: bool) -> Any:
+        updated = getattr(raw, op_type)(self._variable, value, use_locking=use_locking, name=name)
+        return updated if read_value else updated.op
+
+    def assign(self, value: Any, use_locking: bool = False, name: str | None = None, read_value: bool = True) -> Any:
+        return self._update("Assign", value, use_locking, name, read_value)
+
+    def assign_add(self, delta: Any, use_locking: bool = False, name: Any = None, read_value: bool = True) -> Any:
+        return self._update("AssignAdd", delta, use_locking, name, read_value)
+
+    def assign_sub(self, delta: Any, use_locking: bool = False, name: Any = None, read_value: bool = True) -> Any:
+        return self._update("AssignSub", delta, use_locking, name, read_value)
+
+    scatter_update = _scatter_method(updates.scatter_update)
+    scatter_add = _scatter_method(updates.scatter_add)
+    scatter_sub = _scatter_method(updates.scatter_sub)
+    scatter_mul = _scatter_method(updates.scatter_mul)
+    scatter_div = _scatter_method(updates.scatter_div)
+    scatter_min = _scatter_method(updates.scatter_min)
+    scatter_max = _scatter_method(updates.scatter_max)
+    batch_scatter_update = _scatter_method(updates.batch_scatter_update)
+    scatter_nd_update = _scatter_nd_method(updates.scatter_nd_update)
+    scatter_nd_add = _scatter_nd_method(updates.scatter_nd_add)
+    scatter_nd_sub = _scatter_nd_method(updates.scatter_nd_sub)
+
+    def count_up_to(self, limit: int) -> Tensor:
+        return updates.count_up_to(self, limit)
+
+    def _strided_slice_assign(self, begin: Any, end: Any, strides: Any, value: Any, name: Any, **masks: int) -> Any:
+        return raw.StridedSliceAssign(self._variable, begin, end, strides, value, name=name, **masks)
+
+    def __getitem__(self, key: Any) -> Tensor:
+        sliced = late.slice_tensor(self.value(), key)
+        if (op := sliced.op).type == "StridedSlice":
+            masks = {mask: op.attrs[mask] for mask in _MASKS}
+            sliced.assign = lambda val, name=None: self._strided_slice_assign(
+                *op.inputs[1:], val, name or op.name + "/_assign", **masks
+            )
+        return sliced
+
+    def __iter__(self) -> Iterator[Any]:
+        raise TypeError(f"The variable {self.name} cannot be iterated; use tf.unstack, or put it in a list.")
+
+    def __repr__(self) -> str:
+        return f"<tf.Variable '{self.name}' shape={format_shape(self.shape.extents)} dtype={self.dtype.name}>"
+
+
+class RefVariable(Variable):
+    """The default form."""
+
+
+class ResourceVariable(Variable):
+    """A variable whose every use is a snapshot, taken by a `ReadVariableOp`."""
+
+    def _build_ops(self, scope: str, initial_value: Any, dtype: Any, shape: Any, validate_shape: bool) -> None:
+        value = self._convert_initial_value(scope, initial_value, dtype, in_own_scope=True)
+        shape = value.shape if shape is None else shape
+        value.shape.assert_is_compatible_with(shape)
+        self._variable = handle = raw.VarHandleOp(shape=shape, dtype=value.dtype, shared_name=scope[:-1], name=scope)
+        with name_scope("IsInitialized"):
+            self.is_initialized()
+        with name_scope("Assign") as name, scopes.colocate_with(None, True), scopes.device(self.device):
+            self._initializer_op = raw.AssignVariableOp(handle, initial_values.guarded(value, scope[:-1]), name=name)
+        with name_scope("Read"):
+            self._snapshot = self._read()
+            if self._caching_device is not None:
+                with scopes.colocate_with(None, True), scopes.device(self._caching_device):
+                    self._snapshot = raw.Identity(self._snapshot)
+
+    handle = property(lambda self: self._variable)
+    create = Variable.initializer
+
+    def _as_graph_element(self) -> Tensor:
+        return self._snapshot if self._snapshot.op.type == "ReadVariableOp" else self._snapshot.op.inputs[0]
+
+    def _read(self) -> Tensor:
+        with scopes.device(self.device):
+            return raw.ReadVariableOp(self._variable, dtype=self._variable.op.attrs["dtype"])
+
+    def value(self) -> Tensor:
+        if self._snapshot.op.type != "ReadVariableOp":
+            return self._snapshot
+        with scopes.colocate_with(None, ignore_existing=True):
+            return self._read()
+
+    def read_value(self) -> Tensor:
+        with name_scope("Read"):
+            value = self._read()
+        return raw.Identity(value)
+
+    def set_shape(self, shape: Any) -> None:
+        super().set_shape(shape)
+        self._variable.handle_data = (self.shape.extents, self.dtype)
+
+    def is_initialized(self, name: str | None = None) -> Tensor:
+        return raw.VarIsInitializedOp(self._variable, name=name)
+
+    def sparse_read(self, indices: Any, name: str | None = None) -> Tensor:
+        with name_scope(name, "Gather") as name:
+            rows = raw.ResourceGather(self._variable, indices, dtype=self.dtype, name=name)
+        return raw.Identity(rows)
+
+    def gather_nd(self, indices: Any, name: str | None = None) -> Tensor:
+        with name_scope(name, "GatherNd") as name:
+            slices = raw.ResourceGatherNd(self._variable, indices, dtype=self.dtype, name=name)
+        return raw.Identity(slices)
+
+    def _lazy_read(self, op: Operation) -> ResourceVariable:
+        return _Updated(self, op)
+
+    def _update(self, op_type: str, value: Any, use_locking: Any, name: str | None, read_value: bool) -> Any:
+        with scopes.graph_of([self]).as_default():
+            op = getattr(raw, op_type + "VariableOp")(self._variable, convert_to_tensor(value, self.dtype), name=name)
+            return self._lazy_read(op) if read_value else op
+
+    def _strided_slice_assign(self, begin: Any, end: Any, strides: Any, value: Any, name: Any, **masks: int) -> Any:
+        value = convert_to_tensor(value, self.dtype)
+        return self._lazy_read(
+            raw.ResourceStridedSliceAssign(self._variable, begin, end, strides, value, name=name, **masks)
+        )
+
+    def _refuse_in_place(self, other: Any) -> Any:
+        raise RuntimeError(
+            "A resource variable has no `+=` and its kin: use assign_add to change it, or `x = x + y` for a new tensor."
+        )
+
+    __iadd__ = __isub__ = __imul__ = __itruediv__ = __ipow__ = _refuse_in_place
+
+
+class _Updated(ResourceVariable):
+    """What an update of a resource variable gives: the variable, as read after that op."""
+
+    def __init__(self, variable: ResourceVariable, update: Operation) -> None:
+        vars(self).update(vars(variable))
+        self._update_op = update
+        self._snapshot = self._read()
+
+    @property
+    def name(self) -> str:
+        return self._update_op.name
+
+    @property
+    def op(self) -> Operation:
+        return self._update_op
+
+    def _read(self) -> Tensor:
+        with scopes.graph_of([self]).control_dependencies([self._update_op]):
+            return super()._read()
+
+    def read_value(self) -> Tensor:
+        return self._read()
+
+
+def _to_tensor(value: Variable, dtype: DType | None, name: str | None, as_ref: bool) -> Tensor:
+    if dtype is dtypes.resource and isinstance(value, ResourceVariable):
+        return value.handle
+    if dtype is not None and dtype.base_dtype is not value.dtype.base_dtype:
+        raise ValueError(f"Incompatible type conversion requested to {dtype.name} for {value!r}; use tf.cast.")
+    return value._ref() if as_ref else value.value()
+
+
+def to_proto(v: Variable, export_scope: str | None = None) -> Any:
+    return v.to_proto(export_scope=export_scope)
+
+
+register_tensor_conversion_function(Variable, _to_tensor)
+for _key in (*GraphKeys._VARIABLE_COLLECTIONS, GraphKeys.GLOBAL_STEP):
+    scopes.register_proto_function(_key, "VariableDef", to_proto, Variable.from_proto)
