@@ -1,0 +1,1 @@
+"""Conds, loops, functions and assertions."""
