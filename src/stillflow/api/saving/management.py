@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import logging
 import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from stillflow.api.io.gfile import local_path
+from stillflow.api.platform import logs
 from stillflow.formats import checkpoint_state, checkpoints, damage, message_files, protos
 
 STATE_FILE = "checkpoint"
@@ -89,9 +89,7 @@ def latest_checkpoint(checkpoint_dir: Any, latest_filename: str | None = None) -
     if checkpoints.exists(path):
         return path
     here = os.path.join(local_path(checkpoint_dir), os.path.basename(path))
-    logging.getLogger("tensorflow").error(
-        "The latest checkpoint, %s, is not there. %s", path, checkpoints.explain_absence(here)
-    )
+    logs.error("The latest checkpoint, %s, is not there. %s", path, checkpoints.explain_absence(here))
     return None
 
 

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import itertools
-import logging
 import os
 from collections.abc import Collection, Iterable
 from typing import Any
 
 from stillflow.api import namespaces
 from stillflow.api.io.gfile import local_path
+from stillflow.api.platform import logs
 from stillflow.api.saving import importer, meta_graph_import
 from stillflow.core import registry, scopes
 from stillflow.core.attrs import to_bytes, to_text
@@ -80,9 +80,7 @@ def add_collection_def(
     try:
         _fill_collection(meta_graph_def.collection_def[key], key, values, export_scope)
     except (AttributeError, TypeError, ValueError) as error:
-        logging.getLogger("tensorflow").warning(
-            "The MetaGraph leaves out the collection %r, whose items cannot be stored: %s", key, error
-        )
+        logs.warning("The MetaGraph leaves out the collection %r, whose items cannot be stored: %s", key, error)
         del meta_graph_def.collection_def[key]
 
 

@@ -100,9 +100,9 @@ def import_into_scope(
 ) -> Imported:
     meta_graph, graph = as_meta_graph(meta_graph_or_file), graph or get_default_graph()
     collections = dict(meta_graph.collection_def.items())
-    if (unbound := collections.pop(unbound_inputs_col_name, None)) is not None:
-        if lacking := [name for name in map(to_text, unbound.bytes_list.value) if name not in (input_map or ())]:
-            raise ValueError(f"Graph contains unbound inputs: {', '.join(lacking)}. Give them in input_map.")
+    unbound = collections.pop(unbound_inputs_col_name, protos.CollectionDef()).bytes_list.value
+    if lacking := [name for name in map(to_text, unbound) if name not in (input_map or ())]:
+        raise ValueError(f"Graph contains unbound inputs: {', '.join(lacking)}. Give them in input_map.")
     if clear_devices:
         for node in meta_graph.graph_def.node:
             node.device = ""

@@ -144,6 +144,7 @@ def print_tensors_in_checkpoint_file(
     left_out = [size for key, size in sizes.items() if count_exclude_pattern and re.search(count_exclude_pattern, key)]
     if count_exclude_pattern:
         print(
-            f"# Excluding {len(left_out)} tensors ({sum(left_out)} params) that match {count_exclude_pattern} when counting."
+            f"# Excluding {len(left_out)} tensors ({sum(left_out)} params) "
+            f"that match {count_exclude_pattern} when counting."
         )
     print(f"# Total number of params: {sum(sizes.values()) - sum(left_out)}")

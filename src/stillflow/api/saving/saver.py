@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import logging
 import math
 import operator
 import os
@@ -12,6 +11,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from stillflow.api.io.gfile import local_path
+from stillflow.api.platform import logs
 from stillflow.api.saving import management, meta_graph_export, meta_graph_import, restore_checks, saveables
 from stillflow.api.saving.saver_builders import V2, BulkSaverBuilder
 from stillflow.core import errors, scopes
@@ -213,7 +213,7 @@ class Saver:
                 try:
                     management.remove_checkpoint(path, self.saver_def.version, meta_graph_suffix)
                 except errors.OpError as error:
-                    logging.getLogger("tensorflow").warning("Could not remove the old checkpoint %s: %s", path, error)
+                    logs.warning("Could not remove the old checkpoint %s: %s", path, error)
 
     def export_meta_graph(
         self,
@@ -249,7 +249,7 @@ class Saver:
                 f"The passed save_path is not a valid checkpoint: {path}. {checkpoints.explain_absence(path)}"
             )
         self._check_usable(sess)
-        logging.getLogger("tensorflow").info("Restoring parameters from %s", path)
+        logs.info("Restoring parameters from %s", path)
         target, filename = (
             sess.graph.as_graph_element(name)
             for name in (self.saver_def.restore_op_name, self.saver_def.filename_tensor_name)

@@ -33,7 +33,7 @@ def _by_device(items: Sequence[SaveableObject]) -> list[tuple[str, list[Saveable
 
 
 class BaseSaverBuilder:
-    """Restores each tensor with an op of its own. Subclasses may override `save_op`, `restore_op` and `bulk_restore`."""
+    """Restores each tensor with its own op. Subclasses may override `save_op`, `restore_op` and `bulk_restore`."""
 
     SaveSpec = saveables.SaveSpec
     SaveableObject = saveables.SaveableObject
