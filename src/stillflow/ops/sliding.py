@@ -112,7 +112,7 @@ def check_backprop(grad: Array, input_shape: Sequence[int], window: Window, chan
     if grad.shape != expected:
         raise ValueError(
             f"Size of out_backprop doesn't match computed: an input of shape {list(input_shape)} gives "
-            f"{list(expected)}, not {list(grad.shape)} (channels last). For a transposed convolution, check output_shape"
+            f"{list(expected)}, not {list(grad.shape)} (channels last). If transposed, check output_shape"
         )
 
 

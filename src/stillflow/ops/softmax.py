@@ -118,7 +118,7 @@ def sparse_softmax_cross_entropy(xp: Arrays, features: Array, labels: Array) -> 
     rows, classes = features.shape
     xp.check(
         (labels >= 0) & (labels < classes),
-        f"Received a label value which is outside the valid range of [0, {classes}): the logits have {classes} classes.",
+        f"Received a label value which is outside the valid range of [0, {classes}): logits has {classes} columns.",
     )
     shifted, powers, total = _exponentials(xp, features)
     positions = xp.cast(labels, np.int64) + np.arange(rows, dtype=np.int64) * classes

@@ -1,0 +1,141 @@
+"""Activations, biases and dropout."""
+
+from __future__ import annotations
+
+import numbers
+from typing import Any
+
+from stillflow.api.array import packing, shaping
+from stillflow.api.math import elementwise, products
+from stillflow.api.random import sampling
+from stillflow.api.renamed import renamed
+from stillflow.core import dtypes
+from stillflow.core.conversion import convert_to_tensor
+from stillflow.core.scopes import name_scope
+from stillflow.core.shapes import TensorShape, as_shape
+from stillflow.core.tensor import Tensor
+from stillflow.ops import raw
+from stillflow.ops.known_values import constant_value
+
+
+def relu(features: Any, name: str | None = None) -> Tensor:
+    return raw.Relu(features, name=name)
+
+
+def elu(features: Any, name: str | None = None) -> Tensor:
+    return raw.Elu(features, name=name)
+
+
+def selu(features: Any, name: str | None = None) -> Tensor:
+    return raw.Selu(features, name=name)
+
+
+def softplus(features: Any, name: str | None = None) -> Tensor:
+    return raw.Softplus(features, name=name)
+
+
+def softsign(features: Any, name: str | None = None) -> Tensor:
+    return raw.Softsign(features, name=name)
+
+
+def relu6(features: Any, name: str | None = None) -> Tensor:
+    return raw.Relu6(features, name=name)
+
+
+def leaky_relu(features: Any, alpha: Any = 0.2, name: str | None = None) -> Tensor:
+    with name_scope(name, "LeakyRelu", [features, alpha]) as scope:
+        features = convert_to_tensor(features, name="features")
+        if features.dtype.is_integer:
+            features = elementwise.cast(features, dtypes.float32)
+        if hasattr(alpha, "graph"):
+            # Releases before 1.13 took a tensor here, and programs of that time pass one.
+            return elementwise.maximum(alpha * features, features, name=scope)
+        return raw.LeakyRelu(features, alpha=alpha, name=scope)
+
+
+def crelu(features: Any, name: str | None = None, axis: int = -1) -> Tensor:
+    with name_scope(name, "CRelu", [features]) as scope:
+        features = convert_to_tensor(features, name="features")
+        return relu(packing.concat([features, -features], axis, name=scope))
+
+
+def swish(features: Any) -> Tensor:
+    features = convert_to_tensor(features, name="features")
+    return features * elementwise.sigmoid(features)
+
+
+def bias_add(value: Any, bias: Any, data_format: str | None = None, name: str | None = None) -> Tensor:
+    if data_format is not None:
+        if not data_format.startswith("N") or "C" not in (data_format[1:2], data_format[-1]):
+            raise ValueError(f"data_format must be of the form N...C or NC..., not {data_format!r}.")
+        data_format = "NCHW" if data_format.startswith("NC") else "NHWC"
+    with name_scope(name, "BiasAdd", [value, bias]) as scope:
+        value = convert_to_tensor(value, name="input")
+        return raw.BiasAdd(value, convert_to_tensor(bias, value.dtype, "bias"), data_format=data_format, name=scope)
+
+
+def _product_and_biases(x: Any, weights: Any, biases: Any) -> tuple[Tensor, Tensor]:
+    x, weights = convert_to_tensor(x, name="x"), convert_to_tensor(weights, name="weights")
+    biases = convert_to_tensor(biases, name="biases")
+    return products.matmul(x, weights), biases
+
+
+def xw_plus_b(x: Any, weights: Any, biases: Any, name: str | None = None) -> Tensor:
+    with name_scope(name, "xw_plus_b", [x, weights, biases]) as scope:
+        return bias_add(*_product_and_biases(x, weights, biases), name=scope)
+
+
+def relu_layer(x: Any, weights: Any, biases: Any, name: str | None = None) -> Tensor:
+    with name_scope(name, "relu_layer", [x, weights, biases]) as scope:
+        return relu(bias_add(*_product_and_biases(x, weights, biases)), name=scope)
+
+
+def _noise_shape(x: Tensor, given: Any) -> Any:
+    if given is None:
+        return shaping.shape(x)
+    try:
+        wanted = as_shape(given).as_list()
+    except (TypeError, ValueError):
+        return given
+    if x.extents is None or len(x.extents) != len(wanted):
+        return given
+    return TensorShape([own if extent is None else extent for extent, own in zip(wanted, x.extents)])
+
+
+def dropout(
+    x: Any,
+    keep_prob: Any = None,
+    noise_shape: Any = None,
+    seed: int | None = None,
+    name: str | None = None,
+    rate: Any = None,
+) -> Tensor:
+    try:
+        rate_from_keep = None if keep_prob is None else 1.0 - keep_prob
+    except TypeError:
+        raise ValueError(f"keep_prob must be a number or a float tensor, not {keep_prob!r}.") from None
+    rate = renamed("rate", rate, "keep_prob", rate_from_keep)
+    if rate is None:
+        raise ValueError("dropout needs a rate, or a keep_prob.")
+    return dropout_v2(x, rate, noise_shape, seed, name)
+
+
+def dropout_v2(x: Any, rate: Any, noise_shape: Any = None, seed: int | None = None, name: str | None = None) -> Tensor:
+    with name_scope(name, "dropout", [x]):
+        x = convert_to_tensor(x, name="x")
+        if not x.dtype.is_floating:
+            raise ValueError(f"dropout scales its input, which must be floating point and not {x.dtype.name}.")
+        if isinstance(rate, numbers.Real):
+            if not 0 <= float(rate) < 1:
+                raise ValueError(f"rate (1 - keep_prob) must be in the range [0, 1), not {rate}.")
+            if rate == 0:
+                return x
+        rate = convert_to_tensor(rate, x.dtype, "rate")
+        rate.shape.assert_has_rank(0)
+        if constant_value(rate) == 0:
+            return x
+        noise = sampling.random_uniform(_noise_shape(x, noise_shape), seed=seed, dtype=x.dtype)
+        scale, kept = 1 / (1 - rate), noise >= rate
+        result = x * scale * elementwise.cast(kept, x.dtype)
+        result.set_shape(x.shape)
+        return result
