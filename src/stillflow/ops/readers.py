@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from stillflow.arrays.primitives import Array, Arrays
-from stillflow.core import errors
+from stillflow.core import dtypes, errors
 from stillflow.formats import coding, records, text_files
 from stillflow.formats.paths import local_path
 from stillflow.ops.context import Context
@@ -38,7 +38,7 @@ class Reader:
 
     def read(self, queue: Any, most: int) -> list[tuple[bytes, bytes]]:
         """At least one record, all from the same file."""
-        if len(queue.types) != 1 or queue.types[0].numpy != object:
+        if list(queue.types) != [dtypes.string]:
             raise errors.invalid(f"A reader needs a queue of single strings, which {queue.name} is not.")
         while not self._lock.acquire(timeout=POLL_SECONDS):
             queue.resources.check_running()

@@ -1,0 +1,239 @@
+"""Lookup tables."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Sequence
+from numbers import Integral
+from typing import Any, NamedTuple
+
+from stillflow.api.array import gathering
+from stillflow.api.math import elementwise
+from stillflow.api.saving.saveables import SaveableObject, SaveSpec
+from stillflow.api.text.table_initializers import TableInitializerBase, outside_control_flow
+from stillflow.core import dtypes, scopes
+from stillflow.core.composites import SparseTensor
+from stillflow.core.conversion import convert_to_tensor
+from stillflow.core.operation import Operation
+from stillflow.core.scopes import GraphKeys, name_scope
+from stillflow.core.tensor import Tensor
+from stillflow.ops import raw
+
+
+class LookupInterface:
+    name: str
+    resource_handle: Any
+
+    def __init__(self, key_dtype: Any, value_dtype: Any) -> None:
+        self.key_dtype, self.value_dtype = dtypes.as_dtype(key_dtype), dtypes.as_dtype(value_dtype)
+
+    def size(self, name: str | None = None) -> Tensor:
+        with self._scope(name, "Size"):
+            return raw.LookupTableSizeV2(self.resource_handle)
+
+    def lookup(self, keys: Any, name: str | None = None) -> Any:
+        raise NotImplementedError(f"{type(self).__name__} must define lookup().")
+
+    def _scope(self, name: str | None, action: str) -> name_scope:
+        return name_scope(name, f"{self.name}_{action}", [self.resource_handle])
+
+    def _hold(self, handle: Tensor) -> None:
+        self.resource_handle, self.name = handle, handle.op.name.rpartition("/")[2]
+
+    def _exported(self, name: str | None = None) -> tuple[Tensor, Tensor]:
+        keys, values = raw.LookupTableExportV2(
+            self.resource_handle, Tkeys=self.key_dtype, Tvalues=self.value_dtype, name=name
+        )
+        return keys, values
+
+    def _on_values(self, keys: Any, find: Callable[[Any], Tensor]) -> Any:
+        if keys.dtype.base_dtype is not self.key_dtype:
+            raise TypeError(f"The table's keys are {self.key_dtype.name}, not {keys.dtype.name}; use tf.cast.")
+        if isinstance(keys, SparseTensor):
+            return SparseTensor(keys.indices, find(keys.values), keys.dense_shape)
+        return find(keys)
+
+
+class InitializableLookupTableBase(LookupInterface):
+    def __init__(self, default_value: Any, initializer: TableInitializerBase) -> None:
+        super().__init__(initializer.key_dtype, initializer.value_dtype)
+        self.default_value = convert_to_tensor(default_value, self.value_dtype)
+        self.default_value.shape.assert_has_rank(0)
+        with scopes.init_scope():
+            self._hold(self._create_resource())
+        with outside_control_flow():
+            self.initializer = self.init = initializer.initialize(self)
+
+    def _create_resource(self) -> Tensor:
+        raise NotImplementedError(f"{type(self).__name__} must define _create_resource().")
+
+    def lookup(self, keys: Any, name: str | None = None) -> Any:
+        def find(dense: Any) -> Tensor:
+            with self._scope(name, "Lookup"):
+                return raw.LookupTableFindV2(self.resource_handle, dense, self.default_value)
+
+        return self._on_values(keys, find)
+
+
+class HashTable(InitializableLookupTableBase):
+    def __init__(
+        self,
+        initializer: TableInitializerBase,
+        default_value: Any,
+        shared_name: str | None = None,
+        name: str | None = None,
+    ) -> None:
+        self._attrs = {"shared_name": shared_name, "name": name or "hash_table"}
+        super().__init__(default_value, initializer)
+
+    def _create_resource(self) -> Tensor:
+        return raw.HashTableV2(key_dtype=self.key_dtype, value_dtype=self.value_dtype, **self._attrs)
+
+    def export(self, name: str | None = None) -> tuple[Tensor, Tensor]:
+        with self._scope(name, "Export") as scope:
+            keys, values = self._exported(None if isinstance(self, StaticHashTable) else scope)
+        values.set_shape(keys.shape)
+        return keys, values
+
+
+class StaticHashTable(HashTable):
+    def __init__(self, initializer: TableInitializerBase, default_value: Any, name: str | None = None) -> None:
+        shared_name = initializer._shared_name or f"hash_table_{os.urandom(16).hex()}"
+        super().__init__(initializer, default_value, shared_name, name)
+
+
+class HasherSpec(NamedTuple):
+    hasher: str
+    key: Any
+
+
+FastHashSpec = HasherSpec("fasthash", None)
+_HASH_OPS = {"fasthash": "Fast", "legacy": "", "stronghash": "Strong"}
+
+
+class StrongHashSpec(HasherSpec):
+    def __new__(cls, key: Sequence[int]) -> StrongHashSpec:
+        if len(key) != 2:
+            raise ValueError(f"The key must be two integers, not {len(key)}.")
+        if not all(isinstance(part, Integral) for part in key):
+            raise TypeError(f"The key must be two integers, not {key!r}.")
+        return super().__new__(cls, "stronghash", key)
+
+
+class IdTableWithHashBuckets(LookupInterface):
+    """Gives a key that `table` lacks one of `num_oov_buckets` further ids, by its hash."""
+
+    def __init__(
+        self,
+        table: Any,
+        num_oov_buckets: int,
+        hasher_spec: HasherSpec = FastHashSpec,
+        name: str | None = None,
+        key_dtype: Any = None,
+    ) -> None:
+        super().__init__(key_dtype or (table.key_dtype if table else dtypes.string), dtypes.int64)
+        stored = dtypes.int64 if self.key_dtype.is_integer else dtypes.string
+        if not self.key_dtype.is_integer and self.key_dtype is not stored:
+            raise TypeError(f"Keys must be integers or strings, not {self.key_dtype.name}.")
+        if table and (table.key_dtype, table.value_dtype) != (stored, dtypes.int64):
+            raise TypeError(f"The table must map {stored.name} to int64.")
+        if not table and num_oov_buckets <= 0:
+            raise ValueError("Without a table, num_oov_buckets must be positive.")
+        if not isinstance(hasher_spec, HasherSpec):
+            raise TypeError(f"hasher_spec must be a HasherSpec, not {hasher_spec!r}.")
+        self._table, self._bucket_count, self._hasher = table, num_oov_buckets, hasher_spec
+        self.resource_handle = table.resource_handle if table else None
+        self.name = (name or (table.name if table else "hash_bucket")).rstrip("/").rpartition("/")[2]
+
+    @property
+    def initializer(self) -> Operation:
+        if self._table:
+            return self._table.initializer
+        with name_scope("init"):
+            return raw.NoOp()
+
+    init = initializer
+
+    def size(self, name: str | None = None) -> Tensor:
+        with self._scope(name, "Size"):
+            return (self._table.size() if self._table else convert_to_tensor(0, dtypes.int64)) + self._bucket_count
+
+    def lookup(self, keys: Any, name: str | None = None) -> Any:
+        return self._on_values(keys, lambda dense: self._ids(dense, name))
+
+    def _ids(self, keys: Any, name: str | None) -> Tensor:
+        table, (hasher, key) = self._table, self._hasher
+        if table and keys.dtype.is_integer:
+            keys = elementwise.cast(keys, dtypes.int64)
+        if not self._bucket_count:
+            return table.lookup(keys, name=name)
+        if hasher not in _HASH_OPS:
+            raise ValueError(f"The hasher must be one of {', '.join(_HASH_OPS)}, not {hasher!r}.")
+        with self._scope(name, "Lookup"):
+            texts = raw.AsString(keys) if keys.dtype.is_integer else keys
+            build = getattr(raw, f"StringToHashBucket{_HASH_OPS[hasher]}")
+            buckets = build(texts, num_buckets=self._bucket_count, key=key, name="hash_bucket")
+            if not table:
+                return buckets
+            ids = table.lookup(keys)
+            buckets = raw.Add(buckets, table.size())
+            return gathering.where_v2(raw.NotEqual(ids, table.default_value), ids, buckets)
+
+
+class StaticVocabularyTable(IdTableWithHashBuckets):
+    def __init__(
+        self, initializer: Any, num_oov_buckets: int, lookup_key_dtype: Any = None, name: str | None = None
+    ) -> None:
+        if num_oov_buckets <= 0:
+            raise ValueError(f"num_oov_buckets must be positive, not {num_oov_buckets}.")
+        table = initializer and StaticHashTable(initializer, -1)
+        super().__init__(table, num_oov_buckets, name=name, key_dtype=lookup_key_dtype)
+
+
+class MutableHashTable(LookupInterface):
+    def __init__(
+        self,
+        key_dtype: Any,
+        value_dtype: Any,
+        default_value: Any,
+        name: str = "MutableHashTable",
+        checkpoint: bool = True,
+    ) -> None:
+        super().__init__(key_dtype, value_dtype)
+        self._default = default = convert_to_tensor(default_value, value_dtype)
+        attrs = {"key_dtype": key_dtype, "value_dtype": value_dtype, "use_node_name_sharing": checkpoint}
+        if default.extents == ():
+            self._hold(raw.MutableHashTableV2(name=name, **attrs))
+        else:
+            self._hold(raw.MutableHashTableOfTensorsV2(value_shape=default.shape, name=name, **attrs))
+        if checkpoint:
+            scopes.add_to_collection(GraphKeys.SAVEABLE_OBJECTS, _SaveableTable(self, name))
+
+    def lookup(self, keys: Any, name: str | None = None) -> Tensor:
+        with self._scope(name, "lookup_table_find"):
+            keys = convert_to_tensor(keys, self.key_dtype, "keys")
+            return raw.LookupTableFindV2(self.resource_handle, keys, self._default)
+
+    def insert(self, keys: Any, values: Any, name: str | None = None) -> Operation:
+        with self._scope(name, "lookup_table_insert"):
+            keys = convert_to_tensor(keys, self.key_dtype, "keys")
+            values = convert_to_tensor(values, self.value_dtype, "values")
+            return raw.LookupTableInsertV2(self.resource_handle, keys, values)
+
+    def remove(self, keys: Any, name: str | None = None) -> Operation:
+        with self._scope(name, "lookup_table_remove"):
+            return raw.LookupTableRemoveV2(self.resource_handle, convert_to_tensor(keys, self.key_dtype, "keys"))
+
+    def export(self, name: str | None = None) -> tuple[Tensor, Tensor]:
+        with self._scope(name, "lookup_table_export_values"):
+            return self._exported()
+
+
+class _SaveableTable(SaveableObject):
+    def __init__(self, table: MutableHashTable, name: str) -> None:
+        keys, values = table.export()
+        super().__init__(table, [SaveSpec(keys, "", f"{name}-keys"), SaveSpec(values, "", f"{name}-values")], name)
+
+    def restore(self, restored_tensors: Sequence[Tensor], restored_shapes: Any) -> Operation:
+        with name_scope(f"{self.name}_table_restore"):
+            return raw.LookupTableImportV2(self.op.resource_handle, *restored_tensors)

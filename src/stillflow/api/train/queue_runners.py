@@ -1,0 +1,152 @@
+"""The threads that keep queues filled."""
+
+from __future__ import annotations
+
+import threading
+import weakref
+from contextlib import suppress
+from typing import Any
+
+from stillflow.api.train.coordinator import Coordinator
+from stillflow.core import defaults, errors, scopes
+from stillflow.core.graph import get_default_graph
+from stillflow.core.scopes import GraphKeys
+from stillflow.formats import protos
+
+
+def _run_unless_closed(sess: Any, op: Any) -> None:
+    with suppress(RuntimeError, errors.OpError):
+        sess.run(op)
+
+
+class QueueRunner:
+    """Runs each enqueue op over and over in a thread of its own, and closes the queue after the last has ended."""
+
+    def __init__(
+        self,
+        queue: Any = None,
+        enqueue_ops: Any = None,
+        close_op: Any = None,
+        cancel_op: Any = None,
+        queue_closed_exception_types: Any = None,
+        queue_runner_def: Any = None,
+        import_scope: str | None = None,
+    ) -> None:
+        endings = queue_closed_exception_types
+        if proto := queue_runner_def:
+            if queue or enqueue_ops:
+                raise ValueError("Give either a queue_runner_def, or a queue and its enqueue_ops.")
+            queue, close_op, cancel_op, *enqueue_ops = (
+                get_default_graph().as_graph_element(scopes.prepend_name_scope(name, import_scope))
+                for name in (proto.queue_name, proto.close_op_name, proto.cancel_op_name, *proto.enqueue_op_name)
+            )
+            endings = tuple(map(errors.exception_type_from_error_code, proto.queue_closed_exception_types)) or None
+        if queue is None or not enqueue_ops:
+            raise ValueError("A QueueRunner needs a queue and enqueue_ops.")
+        if endings is not None and not (
+            isinstance(endings, tuple) and endings and all(issubclass(each, errors.OpError) for each in endings)
+        ):
+            raise TypeError(f"queue_closed_exception_types must be a tuple of tf.errors classes, not {endings!r}.")
+        self.queue, self.enqueue_ops = queue, enqueue_ops
+        self.close_op = queue.close() if close_op is None else close_op
+        self.cancel_op = queue.close(cancel_pending_enqueues=True) if cancel_op is None else cancel_op
+        self.queue_closed_exception_types = endings or (errors.OutOfRangeError,)
+        self.exceptions_raised: list[Exception] = []
+        self._lock = threading.Lock()
+        self._running: weakref.WeakKeyDictionary[Any, int] = weakref.WeakKeyDictionary()
+
+    @property
+    def name(self) -> str:
+        return self.queue.name
+
+    def _run(self, sess: Any, enqueue_op: Any, coord: Coordinator | None = None) -> None:
+        exhausted = False
+        try:
+            while not (coord and coord.should_stop()):
+                sess.run(enqueue_op)
+        except self.queue_closed_exception_types:
+            exhausted = True
+        except Exception as error:
+            # Closing the session is an ordinary way to end its threads.
+            closed = getattr(sess, "_closed", False)
+            if coord:
+                coord.request_stop(None if closed else error)
+            elif not closed:
+                self.exceptions_raised.append(error)
+                # With no coordinator to close it, the queue's readers would wait for ever.
+                exhausted = True
+                raise
+        finally:
+            with self._lock:
+                self._running[sess] -= 1
+                if exhausted and not self._running[sess]:
+                    _run_unless_closed(sess, self.close_op)
+
+    def _close_on_stop(self, sess: Any, cancel_op: Any, coord: Coordinator) -> None:
+        coord.wait_for_stop()
+        _run_unless_closed(sess, cancel_op)
+
+    def create_threads(
+        self, sess: Any, coord: Coordinator | None = None, daemon: bool = False, start: bool = False
+    ) -> list[threading.Thread]:
+        with self._lock:
+            if self._running.get(sess):
+                return []
+            self._running[sess], self.exceptions_raised = len(self.enqueue_ops), []
+        jobs: list[tuple[Any, Any, str]] = [(self._run, op, op.name) for op in self.enqueue_ops]
+        if coord:
+            jobs.append((self._close_on_stop, self.cancel_op, "close_on_stop"))
+        threads = [
+            threading.Thread(None, job, f"QueueRunnerThread-{self.name}-{label}", (sess, op, coord), daemon=daemon)
+            for job, op, label in jobs
+        ]
+        for thread in threads:
+            if coord:
+                coord.register_thread(thread)
+            if start:
+                thread.start()
+        return threads
+
+    def to_proto(self, export_scope: str | None = None) -> Any:
+        if not self.name.startswith(export_scope or ""):
+            return None
+        queue, close, cancel, *enqueues = (
+            scopes.strip_name_scope(each.name, export_scope)
+            for each in (self.queue, self.close_op, self.cancel_op, *self.enqueue_ops)
+        )
+        return protos.QueueRunnerDef(
+            queue_name=queue,
+            enqueue_op_name=enqueues,
+            close_op_name=close,
+            cancel_op_name=cancel,
+            queue_closed_exception_types=[each.code for each in self.queue_closed_exception_types],
+        )
+
+    @staticmethod
+    def from_proto(queue_runner_def: Any, import_scope: str | None = None) -> QueueRunner:
+        return QueueRunner(queue_runner_def=queue_runner_def, import_scope=import_scope)
+
+
+def add_queue_runner(qr: QueueRunner, collection: str = GraphKeys.QUEUE_RUNNERS) -> None:
+    scopes.add_to_collection(collection, qr)
+
+
+def start_queue_runners(
+    sess: Any = None,
+    coord: Coordinator | None = None,
+    daemon: bool = True,
+    start: bool = True,
+    collection: str = GraphKeys.QUEUE_RUNNERS,
+) -> list[threading.Thread]:
+    sess = defaults.get_default_session() if sess is None else sess
+    if sess is None:
+        raise ValueError("There is no default session. Pass sess=, or call this inside `with sess.as_default():`.")
+    if type(sess).__name__ in ("MonitoredSession", "SingularMonitoredSession"):
+        return []  # It has started them itself.
+    if not (hasattr(sess, "run") and hasattr(sess, "graph")):
+        raise TypeError(f"sess must be a tf.Session, not {type(sess).__name__}.")
+    runners = sess.graph.get_collection(collection)
+    return [thread for runner in runners for thread in runner.create_threads(sess, coord, daemon, start)]
+
+
+scopes.register_proto_function(GraphKeys.QUEUE_RUNNERS, "QueueRunnerDef", QueueRunner.to_proto, QueueRunner.from_proto)
