@@ -33,10 +33,9 @@ def _home_of(folder: str, latest: str) -> str | None:
         if ".." in parts[start:]:
             continue
         local = os.path.join(folder, *parts[start:])
-        if found := checkpoints.main_file(local):
-            original = checkpoints.main_file(written)
-            same = original and os.path.samefile(os.path.dirname(found) or ".", os.path.dirname(original) or ".")
-            return None if same else os.path.dirname(local)
+        if checkpoints.exists(local):
+            home, original = os.path.dirname(local), os.path.dirname(written)
+            return None if checkpoints.exists(written) and os.path.samefile(home or ".", original or ".") else home
     return None
 
 

@@ -44,8 +44,7 @@ def _v1_files(path: str) -> list[str]:
 
 def main_file(path: str) -> str | None:
     """The index of a V2 checkpoint, the first file of a V1 checkpoint, or None if there is neither."""
-    index = staging.locate(path, bundles.INDEX)
-    return index if os.path.isfile(index) else next(iter(_v1_files(path)), None)
+    return staging.locate(path, bundles.INDEX) or next(iter(_v1_files(path)), None)
 
 
 def exists(path: str) -> bool:
@@ -71,7 +70,7 @@ def explain_absence(path: str) -> str:
 
 
 def open_checkpoint(path: str) -> Checkpoint:
-    if os.path.isfile(staging.locate(path, bundles.INDEX)):
+    if staging.locate(path, bundles.INDEX):
         return bundles.Bundle(path)
     shards = _v1_files(path)
     if not shards:

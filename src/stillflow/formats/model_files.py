@@ -34,7 +34,7 @@ def _latest_in(folder: str) -> str | None:
     except ValueError as error:
         raise ModelFileError(str(error)) from None
     # Repositories often hold another checkpoint than the one that the author's state file names.
-    return latest if os.path.isfile(staging.locate(checkpoints.base_prefix(latest), ".meta")) else None
+    return latest if staging.locate(checkpoints.base_prefix(latest), ".meta") else None
 
 
 def _only_model_in(folder: str) -> str:
@@ -52,11 +52,11 @@ def _graph_file(path: str) -> str:
             return found
         path = _latest_in(path) or _only_model_in(path)
     prefix = checkpoints.base_prefix(re.sub(r"\.(index|data-\d+-of-\d+)$", "", path))
-    if os.path.isfile(staging.locate(prefix, ".meta")):
+    if staging.locate(prefix, ".meta"):
         return prefix + ".meta"
     if os.path.isfile(prefix + ".index"):
         raise ModelFileError(f"The checkpoint {prefix} holds weights but no graph: {prefix}.meta is missing.")
-    if not os.path.isfile(staging.locate(*staging.split_suffix(path))):
+    if not staging.locate(*staging.split_suffix(path)):
         raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), path)
     return path
 

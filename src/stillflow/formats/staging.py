@@ -33,9 +33,8 @@ def split_suffix(path: str) -> tuple[str, str]:
     return (path, "") if start < 0 else (path[:start], path[start:])
 
 
-def locate(prefix: str, suffix: str = "") -> str:
-    pending, final = places(prefix, suffix)
-    return pending if os.path.exists(pending) else final
+def locate(prefix: str, suffix: str = "") -> str | None:
+    return next(filter(os.path.isfile, places(prefix, suffix)), None)
 
 
 def open_current(prefix: str, suffix: str = "") -> BinaryIO:

@@ -44,7 +44,7 @@ def proto_functions(key: str) -> tuple[Any, Any, Any]:
 
 def read_meta_graph_file(filename: Any) -> Any:
     path = local_path(filename)
-    if not os.path.isfile(staging.locate(*staging.split_suffix(path))):
+    if not staging.locate(*staging.split_suffix(path)):
         advice = f" Did you mean {path}.meta?" if os.path.isfile(path + ".meta") else ""
         raise OSError(f"File {path} does not exist.{advice}")
     return message_files.read_message(path, "MetaGraphDef")

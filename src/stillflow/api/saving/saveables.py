@@ -57,7 +57,9 @@ class VariableSaveable(SaveableObject):
         if restored_shapes is not None:
             value = raw.Reshape(value, restored_shapes[0])
         if held.op.type in _REF_TYPES:
-            return raw.Assign(held, value, validate_shape=restored_shapes is None and shapes.is_static(held.extents))
+            is_checked = restored_shapes is None and shapes.is_static(held.extents)
+            with scopes.colocate_with(held):
+                return raw.Assign(held, value, validate_shape=is_checked)
         shapes.merge(held.extents, value.extents)
         with scopes.device(held.op.inputs[0].device):
             return raw.AssignVariableOp(held.op.inputs[0], raw.Identity(value))
