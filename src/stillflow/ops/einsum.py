@@ -1,0 +1,75 @@
+"""The Einsum op of later exports. `tf.einsum` builds matrix products instead."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from stillflow.arrays.primitives import Array, Arrays
+from stillflow.core.dtypes import NUMBERS
+from stillflow.core.operation import Operation
+from stillflow.core.registry import op
+from stillflow.core.shapes import Shape
+from stillflow.core.tensor import Tensor
+from stillflow.ops import raw
+from stillflow.ops.elementwise import conj
+from stillflow.ops.shape_rules import broadcast
+
+# Labels for the axes that an ellipsis stands for; no equation can hold them.
+_FIRST_HIDDEN_LABEL = 0x3B1
+
+
+def resolve_equation(equation: str, ranks: Sequence[int | None]) -> tuple[list[str], str]:
+    """One label for each axis of each input, and of the output."""
+    given, arrow, output = equation.replace(" ", "").partition("->")
+    terms = given.split(",")
+    letters = "".join(term.replace("...", "", 1) for term in (*terms, output))
+    if len(terms) != len(ranks) or (letters and not (letters.isascii() and letters.isalpha())):
+        raise ValueError(f"{equation!r} is not an einsum equation for {len(ranks)} inputs, such as 'ij,jk->ik'.")
+    if not arrow:
+        output = "..." + "".join(sorted(label for label in letters if letters.count(label) == 1))
+    hidden = ""
+    for index, (term, rank) in enumerate(zip(terms, ranks)):
+        if "..." in term:
+            if rank is None:
+                raise ValueError(f"The ellipsis in {term!r} needs an input of known rank; give it one with set_shape.")
+            labels = "".join(chr(_FIRST_HIDDEN_LABEL + i) for i in reversed(range(rank - len(term) + 3)))
+            terms[index], hidden = term.replace("...", labels), max(hidden, labels, key=len)
+        if rank is not None and len(terms[index]) != rank:
+            raise ValueError(f"{term!r} does not fit input {index} of {equation!r}, which has rank {rank}.")
+    output = output.replace("...", hidden)
+    if len(set(output)) != len(output) or not set(output) <= set("".join(terms)):
+        raise ValueError(f"Each output label of {equation!r} must appear once, and in an input too.")
+    return terms, output
+
+
+def _einsum_shape(op: Operation) -> Shape:
+    shapes = [each.extents for each in op.inputs if each.extents is not None]
+    if len(shapes) < len(op.inputs):
+        return None
+    terms, output = resolve_equation(op.attrs["equation"], [len(shape) for shape in shapes])
+    extents: dict[str, Shape] = {}
+    for term, shape in zip(terms, shapes):
+        for label, extent in zip(term, shape):
+            extents[label] = broadcast(extents.get(label, ()), (extent,))
+    return tuple(extent for label in output for extent in extents[label] or ())
+
+
+@op("Einsum", "inputs: N*T -> output: T", shape=_einsum_shape, types=NUMBERS, host=True)
+def einsum(xp: Arrays, inputs: list[Array], *, equation: str) -> Array:
+    return np.einsum(equation, *inputs, optimize=True)
+
+
+@einsum.gradient
+def _einsum_gradient(op: Operation, grad: Tensor) -> list[Tensor]:
+    given, _, output = op.attrs["equation"].partition("->")
+    terms = given.split(",")
+    gradients = []
+    for index, term in enumerate(terms):
+        others = [(terms[i], conj(each)) for i, each in enumerate(op.inputs) if i != index]
+        sources, labels = ",".join([output, *(each for each, _ in others)]), term.replace("...", "")
+        if len(set(labels)) != len(labels) or not set(term) <= set(sources) or ("." in output) != ("." in term):
+            raise NotImplementedError(f"The Einsum op has no gradient for {op.attrs['equation']!r}; use tf.einsum.")
+        gradients.append(raw.Einsum([grad, *(each for _, each in others)], equation=f"{sources}->{term}"))
+    return gradients
