@@ -62,7 +62,8 @@ def sharded_and_v1_savers(tf, t):
 
 def every_dtype(tf, t):
     t.skip_names()
-    names = ["float16", "float32", "float64", "int8", "int16", "int32", "int64", "uint8", "uint16", "bool", "complex64", "complex128"]
+    names = ["bool", "uint8", "uint16", "int8", "int16", "int32", "int64"]
+    names += ["float16", "float32", "float64", "complex64", "complex128"]
     values = [np.arange(3).astype(name) for name in names] + [np.zeros([0, 2]), b"one", [b"", b"\x00\xff" * 100]]
     variables = [tf.Variable(value, name="v%d" % index) for index, value in enumerate(values)]
     saver = tf.train.Saver()

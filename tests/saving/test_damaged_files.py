@@ -10,6 +10,7 @@ import struct
 import cramjam
 import numpy as np
 import pytest
+from google.protobuf.message import DecodeError
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -171,6 +172,15 @@ def test_model_file_error_gives_the_cause(tmp_path, content, cause):
             read(file)
     with pytest.raises(OSError, match=str(file)):
         tf.saved_model.load(tf.Session(), ["serve"], tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [(LFS_POINTER, "Git LFS"), (b'node { name: "a" }', "text_format"), (b"\n\x7f\n\x01", "cut short")],
+)
+def test_parsing_by_hand_gives_the_cause(content, cause):
+    with pytest.raises(DecodeError, match=cause):
+        tf.GraphDef().ParseFromString(content)
 
 
 def test_corrupted_meta_graph(tmp_path, meta_graph):

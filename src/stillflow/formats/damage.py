@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 from stillflow.core import errors
 
+_HEAD_BYTES = 128
 _IMPOSTORS = (
     (rb"\Z", "it is empty"),
     (
@@ -23,18 +24,15 @@ _IMPOSTORS = (
 )
 
 
-def impostor(path: str) -> str | None:
-    """What the file is instead, if it is one of the things often found in a model file's place."""
-    try:
-        with open(path, "rb") as file:
-            head = file.read(128)
-    except OSError:
-        return None
-    return next((cause for pattern, cause in _IMPOSTORS if re.match(pattern, head)), None)
+def impostor(content: bytes) -> str | None:
+    """What the content is instead, if it is one of the things often found in a model file's place."""
+    return next((cause for pattern, cause in _IMPOSTORS if re.match(pattern, content[:_HEAD_BYTES])), None)
 
 
 def describe(path: str, role: str, cause: object) -> str:
-    return f"Cannot read the {role} {path}: {impostor(path) or cause}."
+    with contextlib.suppress(OSError), open(path, "rb") as file:
+        cause = impostor(file.read(_HEAD_BYTES)) or cause
+    return f"Cannot read the {role} {path}: {cause}."
 
 
 @contextlib.contextmanager

@@ -10,7 +10,6 @@ from typing import Any
 from stillflow.formats import damage, protos, staging
 from stillflow.formats.tensor_proto import MAX_MESSAGE_BYTES
 
-GRAPH_KINDS = ("SavedModel", "MetaGraphDef", "GraphDef")
 _CONTROL_CHARACTERS = re.compile(r"[\0-\x08\x0e-\x1f]")
 _MAX_CAUSE = 200
 
@@ -67,7 +66,7 @@ def _parse(content: bytes, kind: str) -> Any:
             message.ParseFromString(content)
         except DecodeError:
             raise ValueError(f"it is cut short, corrupted, or not a {kind}") from None
-    if kind in GRAPH_KINDS:
+    if kind in protos.MODEL_KINDS:
         # Other bytes often parse too, as unknown fields or as the wrong ones.
         graphs = _graphs_in(message)
         if not graphs or not all(node.name and node.op.isidentifier() for graph in graphs for node in graph.node):
@@ -85,7 +84,7 @@ def _read(path: str) -> bytes:
 def _parse_any(content: bytes, likely: str) -> Any:
     """The graph file of whichever kind parses. If none does, the failure is that of the likely kind."""
     failures = []
-    for kind in dict.fromkeys((likely, *GRAPH_KINDS)):
+    for kind in dict.fromkeys((likely, *protos.MODEL_KINDS)):
         try:
             return _parse(content, kind)
         except ValueError as error:

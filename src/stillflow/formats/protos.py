@@ -12,6 +12,9 @@ import re
 import threading
 from typing import Any
 
+from stillflow.formats import damage
+
+MODEL_KINDS = ("SavedModel", "MetaGraphDef", "GraphDef")
 _FILE = "stillflow/schemas.proto"
 _FIELD = re.compile(r"(\d+) (\w+) (?:\{(\w+):([\w.]+)\}|([\w.]+)(\[\])?(?:\|(\w+))?)")
 _LOADING = threading.Lock()
@@ -78,11 +81,28 @@ def pool() -> Any:
         return _build_pool()
 
 
+def _parse_model(message: Any, serialized: Any) -> int:
+    """Programs parse model files themselves, and protobuf's own error does not say what is wrong."""
+    from google.protobuf.message import DecodeError
+
+    message.Clear()
+    try:
+        return message.MergeFromString(serialized)
+    except DecodeError:
+        head, kind = bytes(serialized[:128]), message.DESCRIPTOR.name
+        is_text = re.fullmatch(rb"(\xef\xbb\xbf)?[\t\r\n -~]+", head)
+        cause = "it is text, which google.protobuf.text_format parses" if is_text else None
+        cause = damage.impostor(head) or cause or "it is cut short, corrupted, or another kind of model file"
+        raise DecodeError(f"Error parsing message: this is not a binary {kind}; {cause}.") from None
+
+
 def _message_class(descriptor: Any) -> Any:
     from google.protobuf import message_factory
 
     made = message_factory.GetMessageClass(descriptor)
     made.__module__ = __name__  # Lets pickle find it.
+    if descriptor.name in MODEL_KINDS:
+        made.ParseFromString = _parse_model
     for nested in descriptor.nested_types:
         setattr(made, nested.name, _message_class(nested))
     return made

@@ -164,7 +164,7 @@ def listdir(path: Any) -> list[str]:
 
 
 def walk(top: Any, topdown: bool = True, onerror: Callable[[errors.OpError], Any] | None = None) -> Iterator[Any]:
-    report = onerror and (lambda error: onerror(errors.from_os_error(error)))
+    report = (lambda error: onerror(errors.from_os_error(error))) if onerror else None
     return os.walk(local_path(top), topdown, report, followlinks=True)
 
 

@@ -116,7 +116,8 @@ def _leave_scope(node: Any, scope: str) -> list[str]:
 
 
 def _debug_info(graph: Graph, graph_def: Any, scope: str | None) -> Any:
-    info, files = protos.GraphDebugInfo(), {}
+    info = protos.GraphDebugInfo()
+    files: dict[str, int] = {}
     for node in graph_def.node:
         for file, line, function, source in graph.ops[scopes.prepend_name_scope(node.name, scope)].traceback:
             index = files.setdefault(file, len(files))

@@ -22,7 +22,8 @@ class SaveSpec:
         if callable(tensor) and (dtype is None or device is None):
             raise AssertionError("A SaveSpec whose tensor is a function needs a dtype and a device.")
         self._tensor, self.slice_spec, self.name = tensor, slice_spec, name
-        self.dtype, self.device = (dtype, device) if callable(tensor) else (tensor.dtype, tensor.device)
+        self.dtype = dtype if callable(tensor) else tensor.dtype
+        self.device: str | None = device if callable(tensor) else tensor.device
 
     @property
     def tensor(self) -> Any:
