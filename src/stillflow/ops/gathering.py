@@ -107,7 +107,7 @@ def _gather_gradient(op: Operation, grad: Tensor) -> list[Any]:
     return [reshape_like(raw.UnsortedSegmentSum(grad, chosen, count), params), None, None]
 
 
-def _slices_shape(shape: Shape, indices: Shape) -> Shape:
+def slices_shape(shape: Shape, indices: Shape) -> Shape:
     """The shape of the slices of a tensor that rows of coordinates stand for."""
     if indices == ():
         raise ValueError("The indices must be at least a vector")
@@ -120,7 +120,7 @@ def _slices_shape(shape: Shape, indices: Shape) -> Shape:
 
 def row_numbers(xp: Arrays, indices: Array, shape: Sequence[int]) -> tuple[Array, tuple[int, ...]]:
     """Checked coordinates as a vector of row numbers, and `shape` with the indexed axes merged into rows."""
-    _slices_shape(tuple(shape), indices.shape)
+    slices_shape(tuple(shape), indices.shape)
     depth = indices.shape[-1]
     coordinates = xp.cast(xp.reshape(indices, [math.prod(indices.shape[:-1]), depth]), np.int64)
     inside = (coordinates >= 0) & (coordinates < np.array(shape[:depth], np.int64))
@@ -132,7 +132,7 @@ def row_numbers(xp: Arrays, indices: Array, shape: Sequence[int]) -> tuple[Array
 @op(
     "GatherNd",
     "params: Tparams, indices: Tindices -> output: Tparams",
-    shape=lambda op: _slices_shape(op.inputs[0].extents, op.inputs[1].extents),
+    shape=lambda op: slices_shape(op.inputs[0].extents, op.inputs[1].extents),
     types=_INDEX_TYPES,
 )
 def gather_nd(xp: Arrays, params: Array, indices: Array) -> Array:
@@ -149,14 +149,14 @@ def _gather_nd_gradient(op: Operation, grad: Tensor) -> list[Any]:
 
 
 def scatter_slices(xp: Arrays, tensor: Array, indices: Array, updates: Array, combine: str) -> Array:
-    merge(updates.shape, _slices_shape(tensor.shape, indices.shape))
+    merge(updates.shape, slices_shape(tensor.shape, indices.shape))
     rows, merged = row_numbers(xp, indices, tensor.shape)
     changed = xp.scatter(xp.reshape(tensor, merged), rows, xp.reshape(updates, rows.shape + merged[1:]), combine)
     return xp.reshape(changed, tensor.shape)
 
 
 def _scattered(shape: Shape, indices: Tensor, updates: Tensor) -> Shape:
-    merge(updates.extents, _slices_shape(shape, indices.extents))
+    merge(updates.extents, slices_shape(shape, indices.extents))
     return shape
 
 
