@@ -84,9 +84,9 @@ class VariableScope:
         """Takes the options of `tf.get_variable`, and `reuse`."""
         initializer, dtype = options.get("initializer"), options.get("dtype")
         with scopes.name_scope(None):
-            if dtype is not None and initializer is not None and not callable(initializer):
-                if (given := convert_to_tensor(initializer).dtype.base_dtype) != dtype:
-                    raise ValueError(f"The initializer of {name} is {given.name}, which is not the dtype {dtype!r}.")
+            is_typed_value = dtype is not None and initializer is not None and not callable(initializer)
+            if is_typed_value and (given := convert_to_tensor(initializer).dtype.base_dtype) != dtype:
+                raise ValueError(f"The initializer of {name} is {given.name}, which is not the dtype {dtype!r}.")
             options.update({key: getattr(self, key) for key in _DEFAULTS if options.get(key) is None})
             return var_store.get_variable(self.full_name(name), shape=shape, **options)
 

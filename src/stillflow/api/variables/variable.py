@@ -9,7 +9,7 @@ from typing import Any
 from stillflow.api.variables import initial_values, settings, updates
 from stillflow.api.variables.partitions import SaveSliceInfo
 from stillflow.api.variables.settings import VariableAggregation, VariableSynchronization
-from stillflow.core import defaults, dtypes, late, scopes
+from stillflow.core import defaults, dtypes, scopes
 from stillflow.core.composites import IndexedSlices
 from stillflow.core.conversion import convert_to_tensor, register_tensor_conversion_function
 from stillflow.core.dtypes import DType
@@ -19,8 +19,6 @@ from stillflow.core.scopes import GraphKeys, name_scope
 from stillflow.core.shapes import TensorShape, format_shape, is_static
 from stillflow.core.tensor import Operators, Tensor
 from stillflow.ops import raw
-
-_MASKS = ("begin_mask", "end_mask", "ellipsis_mask", "new_axis_mask", "shrink_axis_mask")
 
 
 def _create(use_resource: bool | None = None, **arguments: Any) -> Variable:
@@ -281,15 +279,6 @@ class Variable(Operators, metaclass=_ChoosesForm):
 
     def _strided_slice_assign(self, begin: Any, end: Any, strides: Any, value: Any, name: Any, **masks: int) -> Any:
         return raw.StridedSliceAssign(self._variable, begin, end, strides, value, name=name, **masks)
-
-    def __getitem__(self, key: Any) -> Tensor:
-        sliced = late.slice_tensor(self.value(), key)
-        if (op := sliced.op).type == "StridedSlice":
-            masks = {mask: op.attrs[mask] for mask in _MASKS}
-            sliced.assign = lambda val, name=None: self._strided_slice_assign(
-                *op.inputs[1:], val, name or op.name + "/_assign", **masks
-            )
-        return sliced
 
     def __iter__(self) -> Iterator[Any]:
         raise TypeError(f"The variable {self.name} cannot be iterated; use tf.unstack, or put it in a list.")

@@ -1,0 +1,58 @@
+"""The variable that counts training steps."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from stillflow.api.variables import initializers, scopes
+from stillflow.api.variables.settings import VariableAggregation
+from stillflow.api.variables.variable import Variable
+from stillflow.core import dtypes
+from stillflow.core.graph import Graph, get_default_graph
+from stillflow.core.scopes import GraphKeys
+from stillflow.core.tensor import Tensor
+
+
+def global_step(sess: Any, global_step_tensor: Any) -> int:
+    return int(sess.run(global_step_tensor))
+
+
+def assert_global_step(global_step_tensor: Any) -> None:
+    step = global_step_tensor
+    if not isinstance(step, Variable | Tensor) or not step.dtype.base_dtype.is_integer:
+        raise TypeError(f"The global step must be a variable or a tensor of integers, not {step!r}.")
+    if step.shape.is_fully_defined() and step.shape.rank:
+        raise TypeError(f"The global step must be a scalar, not {step!r}.")
+
+
+def get_global_step(graph: Graph | None = None) -> Any:
+    """The one member of the GLOBAL_STEP collection or, if that is empty, the tensor `global_step:0`; or else None."""
+    graph = graph or get_default_graph()
+    found = graph.get_collection(GraphKeys.GLOBAL_STEP)
+    if not found and GraphKeys.GLOBAL_STEP in graph.ops:
+        found = graph.ops[GraphKeys.GLOBAL_STEP].outputs[:1]
+    if len(found) != 1:
+        return None
+    assert_global_step(found[0])
+    return found[0]
+
+
+def create_global_step(graph: Graph | None = None) -> Variable:
+    graph = graph or get_default_graph()
+    if get_global_step(graph) is not None:
+        raise ValueError('"global_step" already exists; use tf.train.get_or_create_global_step.')
+    with graph.as_default():
+        return scopes.get_variable(
+            GraphKeys.GLOBAL_STEP,
+            [],
+            dtypes.int64,
+            initializers.Zeros(),
+            trainable=False,
+            collections=[GraphKeys.GLOBAL_VARIABLES, GraphKeys.GLOBAL_STEP],
+            aggregation=VariableAggregation.ONLY_FIRST_REPLICA,
+        )
+
+
+def get_or_create_global_step(graph: Graph | None = None) -> Any:
+    found = get_global_step(graph)
+    return create_global_step(graph) if found is None else found
