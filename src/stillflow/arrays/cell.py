@@ -13,10 +13,12 @@ from stillflow.core import errors
 class Cell:
     """Holds one variable's value in a session. Readers get the array itself, so writers check `is_unshared`."""
 
-    __slots__ = ("lock", "name", "value")
+    __slots__ = ("lock", "name", "value", "version")
 
     def __init__(self, name: str, lock: Any, value: Any = None) -> None:
         self.name, self.lock, self.value = name, lock, value
+        # Counts the changes, so that what was derived from the value knows when it is out of date.
+        self.version = 0
 
     def uninitialized(self) -> errors.OpError:
         return errors.FailedPreconditionError.of(
@@ -24,15 +26,21 @@ class Cell:
             "Run tf.global_variables_initializer() (or the local one), or restore a checkpoint, first."
         )
 
-    def references(self) -> int:
-        return sys.getrefcount(self.value)
+    def replace(self, value: np.ndarray) -> None:
+        self.value = value
+        self.version += 1
+
+    def references(self) -> tuple[int, int]:
+        """To the value, and to the memory that it is a view of."""
+        return sys.getrefcount(self.value), sys.getrefcount(self.value.base)
 
     def is_unshared(self) -> bool:
         """No snapshot, view or other variable would see a change in place."""
-        return self.references() == SOLE_REFERENCE and self.value.base is None and self.value.flags.carray
+        own, base = self.references()
+        return own == _SOLE[0] and (base == _SOLE[1] or self.value.base is None) and self.value.flags.carray
 
 
-SOLE_REFERENCE = Cell("", None, np.empty(0)).references()
+_SOLE = Cell("", None, np.empty(1)[:]).references()
 
 
 def keep(value: Any) -> np.ndarray:

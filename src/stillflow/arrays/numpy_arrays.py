@@ -162,11 +162,12 @@ class NumpyArrays:
         return value
 
     def write(self, cell: Cell, value: Array) -> None:
-        cell.value = keep(value)
+        cell.replace(keep(value))
 
     def scatter_into(self, cell: Cell, indices: Array, updates: Array, combine: str) -> None:
         if cell.value is None or not cell.is_unshared():
             cell.value = np.array(self.read(cell), order="C")
+        cell.version += 1
         _scatter_in_place(cell.value, indices, updates, combine)
 
 

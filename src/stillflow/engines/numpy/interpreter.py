@@ -87,23 +87,23 @@ class Actions:
 
     def loop(self, step: Loop) -> Action:
         header, body, predicate, carried = self.block(step.header), self.block(step.body), step.predicate, step.carried
-        between_turns = self.between_turns
+        goes_on = self.goes_on
 
         def run(slots: Slots) -> None:
             for slot, initial, _ in carried:
                 slots[slot] = slots[initial]
             header(slots)
-            while slots[predicate]:
+            while goes_on(slots[predicate]):
                 body(slots)
                 for each, value in zip(carried, [slots[each.following] for each in carried]):
                     slots[each.slot] = value
-                between_turns()
                 header(slots)
 
         return run
 
-    def between_turns(self) -> None:
+    def goes_on(self, predicate: Any) -> bool:
         self.resources.check_running()
+        return bool(predicate)
 
 
 def _call(function: Callable[..., Any], step: Step) -> Action:

@@ -1,0 +1,1 @@
+"""Writes kernels as LLVM IR. Only numbers and names from this package ever enter the text."""

@@ -1,0 +1,84 @@
+"""A kernel's description, split into what is compiled in and what is passed when it runs.
+
+A description is a tree of tuples. Its `Passed` and `Address` leaves are left out of the kernel's identity, and the
+writer of the kernel finds registers and pointers in their places.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from stillflow.engines.native.codegen.ir import INDEX, Code, Pointer, Register
+
+KERNEL_NAME = "kernel"
+# Among a program's base addresses, the place of the flag that a failed check sets.
+FAILED = -1
+
+
+class Passed(int):
+    """A number that the kernel is told when it runs."""
+
+
+class Address:
+    __slots__ = ("node", "offset")
+
+    def __init__(self, node: Any, offset: int = 0) -> None:
+        self.node, self.offset = node, offset
+
+
+class Launch(NamedTuple):
+    """`write(code, description, begin, end)` writes the kernel for a range of the `units`."""
+
+    write: Callable[..., None]
+    description: Any
+    units: int
+    cycles: float
+
+
+def _rebuilt(tree: Any, items: list[Any]) -> Any:
+    return tuple.__new__(type(tree), items)
+
+
+def abstracted(tree: Any, leaves: list[Any]) -> Any:
+    """The tree with `...` for each passed number and a dtype for each address, which go to `leaves`."""
+    if isinstance(tree, tuple):
+        return _rebuilt(tree, [each if type(each) is int else abstracted(each, leaves) for each in tree])
+    if type(tree) is Passed or type(tree) is Address:
+        leaves.append(tree)
+        return ... if type(tree) is Passed else tree.node.dtype
+    return tree
+
+
+def kernel_source(write: Callable[..., None], template: Any) -> str:
+    """Its arguments are words: one for a number, and for an address the place of a base and a byte offset."""
+    code = Code()
+    arguments, bases = Pointer(code, INDEX, "%arguments"), Pointer(code, INDEX, "%bases")
+    taken = -1
+
+    def word() -> Register:
+        nonlocal taken
+        taken += 1
+        return (arguments + taken).load()
+
+    def filled(tree: Any) -> Any:
+        if isinstance(tree, np.dtype):
+            base = code.emit(f"load ptr, {bases + word()}")
+            return Pointer(code, tree, code.emit(f"getelementptr i8, ptr {base}, {word()}"))
+        return (
+            word()
+            if tree is ...
+            else _rebuilt(tree, [filled(each) for each in tree])
+            if isinstance(tree, tuple)
+            else tree
+        )
+
+    write(code, filled(template), Register(code, INDEX, 0, "%begin"), Register(code, INDEX, 0, "%end"))
+    definition = code.definition(f"void @{KERNEL_NAME}(ptr %arguments, ptr %bases, i64 %begin, i64 %end)")
+    return "\n".join([definition, *code.declarations.values()])
+
+
+def fail(code: Code) -> None:
+    (Pointer(code, INDEX, "%bases") + FAILED).store(1)

@@ -1,0 +1,202 @@
+"""The kernel for a group of elementwise nodes and reductions: nested loops around one vectorised row."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+from stillflow.arrays.numpy_arrays import extreme
+from stillflow.engines.native.codegen.body import Body, describe, fixed_loads, write_body, write_row
+from stillflow.engines.native.codegen.elementwise import OPERATIONS
+from stillflow.engines.native.codegen.ir import Code, Number, Register, Variable, smaller
+from stillflow.engines.native.codegen.launch import Launch, Passed
+from stillflow.engines.native.target import Target
+from stillflow.engines.native.trace.nodes import Node, cuts, refined
+
+# Rows at least this long are left to run time, so that kernels serve many sizes.
+_LONG_ROW = 256
+# Threads share a single row in pieces of this many elements.
+_PIECE = 256
+
+
+class Level(NamedTuple):
+    """One loop, with each stream's stride in it."""
+
+    extent: Number
+    strides: tuple[Number, ...]
+
+
+class Map(NamedTuple):
+    body: Body
+    lanes: int
+    starts: tuple[Any, ...]
+    kept: tuple[Level, ...]
+    reduced: tuple[Level, ...]
+    row: Level
+    tail: int | None
+    reduces: bool
+    reduces_row: bool
+    parts: Number
+    part_size: Number
+
+
+def plan_map(target: Target, nodes: Sequence[Node], stored: Collection[Node]) -> Launch:
+    body, streams = describe(nodes, stored)
+    count, reduction = nodes[0].count, next((node for node in nodes if node.op == "reduce"), None)
+    edges = sorted({1, count}.union(*(cuts(stream.dims) for stream in streams)), reverse=True)
+    extents = [outer // inner for outer, inner in zip(edges, edges[1:])] or [1]
+    strides = [refined(stream.dims, extents) or () for stream in streams]
+    length, lanes = extents[-1], body.lanes(target.vector_bytes)
+    if len(body.instructions) <= 48 and length % (2 * lanes) == 0:
+        # Two vectors at a time hide the latency of each other's arithmetic.
+        lanes *= 2
+    passes_length = length >= _LONG_ROW or (len(extents) == 1 and length > lanes)
+    levels = []
+    for axis, extent in enumerate(extents[:-1]):
+        fixed = axis == len(extents) - 2 and not passes_length
+        moves = (
+            each[axis] if not each[axis] or (fixed and abs(each[axis]) <= 4 * _LONG_ROW) else Passed(each[axis])
+            for each in strides
+        )
+        levels.append(Level(Passed(extent), tuple(moves)))
+    steps = tuple(each[-1] if abs(each[-1]) <= 4 else Passed(each[-1]) for each in strides)
+    is_kept = (
+        [bool(stride) for stride in refined(reduction.detail.dims, extents) or ()]
+        if reduction
+        else [True] * len(extents)
+    )
+    kept, reduced = (
+        tuple(level for level, keeps in zip(levels, is_kept) if keeps is wanted) for wanted in (True, False)
+    )
+    parts = reduction.detail.parts if reduction else 1
+    description = Map(
+        body,
+        lanes,
+        tuple(stream.start for stream in streams),
+        kept,
+        reduced,
+        Level(Passed(length) if passes_length else length, steps),
+        None if passes_length and length % lanes else length % lanes,
+        reduction is not None,
+        not is_kept[-1],
+        Passed(parts) if parts > 1 else 1,
+        Passed(reduction.size // parts) if reduction else 0,
+    )
+    units = parts * math.prod(level.extent for level in kept) if kept or reduction else -(-length // _PIECE)
+    vectors = count // length * -(-length // body.lanes(target.vector_bytes))
+    scattered = sum(abs(step) > 1 for step in steps) * count
+    return Launch(write_map, description, units, vectors * body.cycles + scattered)
+
+
+def _moved(places: Sequence[Any], level: Level, position: Number) -> list[Any]:
+    return [place + position * stride for place, stride in zip(places, level.strides)]
+
+
+def _decoded(places: Sequence[Any], levels: Sequence[Level], flat: Number) -> list[Any]:
+    for level in levels[:0:-1]:
+        places, flat = _moved(places, level, flat % level.extent), flat // level.extent
+    return _moved(places, levels[0], flat) if levels else list(places)
+
+
+@contextmanager
+def _walk(
+    code: Code, levels: Sequence[Level], start: Number, stop: Number, places: Sequence[Any]
+) -> Iterator[list[Any]]:
+    """Visits a range of the flattened levels, dividing only when the last level starts over."""
+    if len(levels) <= 1:
+        with code.loop(start, stop) as position:
+            yield _decoded(places, levels, position)
+        return
+    last, cursor = levels[-1], Variable(code.index(start))
+    with code.repeat_while(lambda: cursor.get() < stop):
+        flat = cursor.get()
+        first, outer = flat % last.extent, _decoded(places, levels[:-1], flat // last.extent)
+        end = smaller(last.extent, first + stop - flat)
+        with code.loop(first, end) as position:
+            yield _moved(outer, last, position)
+        cursor.set(flat + end - first)
+
+
+def write_map(code: Code, kernel: Map, begin: Register, end: Register) -> None:
+    levels = (*kernel.kept, *kernel.reduced, kernel.row)
+    still = [stream for stream in range(len(kernel.starts)) if all(level.strides[stream] == 0 for level in levels)]
+    fixed = fixed_loads(kernel.body, kernel.starts, still)
+    if kernel.reduces:
+        with code.loop(begin, end) as unit:
+            _write_reductions(code, kernel, unit, fixed)
+        return
+    start, stop = 0, kernel.row.extent
+    if not kernel.kept:
+        if isinstance(stop, Register):
+            start, stop = begin * _PIECE, smaller(end * _PIECE, stop)
+        begin, end = 0, 1  # type: ignore[assignment]
+    with _walk(code, kernel.kept, begin, end, kernel.starts) as places:
+
+        def write(position: Number, lanes: int) -> None:
+            write_body(code, kernel.body, lanes, _moved(places, kernel.row, position), kernel.row.strides, fixed)
+
+        write_row(code, start, stop, kernel.lanes, kernel.tail, write)
+
+
+def _neutral(combine: str, dtype: Any) -> Any:
+    return {"add": 0, "multiply": 1}.get(combine, extreme(dtype, combine == "minimum"))
+
+
+def _across_lanes(vector: Register, combine: str) -> Register:
+    while vector.lanes > 1:
+        half = vector.lanes // 2
+        vector = OPERATIONS[combine](vector.shuffled(range(half)), vector.shuffled(range(half, 2 * half)))
+    return vector.lane(0)
+
+
+def _write_reductions(code: Code, kernel: Map, unit: Register, fixed: dict[int, Register]) -> None:
+    """One part of one result, or of one row of results. A row accumulates in memory, a single result in a register."""
+    row, lanes = kernel.row, kernel.lanes
+    results = math.prod(level.extent for level in kernel.kept)
+    part, index = (unit // results, unit % results) if isinstance(kernel.parts, Register) else (0, unit)
+    places = _decoded(kernel.starts, kernel.kept, index)
+    reductions = {index: each for index, each in enumerate(kernel.body.instructions) if each.op == "reduce"}
+    neutrals = {index: _neutral(each.detail, each.dtype) for index, each in reductions.items()}
+    for each in reductions.values():
+        places[each.stream] += part * kernel.part_size
+
+    def share(total: Number, multiple: int) -> tuple[Number, Number]:
+        if not isinstance(kernel.parts, Register):
+            return 0, total
+        length = (total + (multiple - 1)) // multiple
+        return length * part // kernel.parts * multiple, smaller(length * (part + 1) // kernel.parts * multiple, total)
+
+    totals: dict[int, Variable] = {}
+    if kernel.reduces_row:
+        totals = {
+            index: Variable(code.constant(neutrals[index], each.dtype, lanes)) for index, each in reductions.items()
+        }
+    else:
+
+        def clear(position: Number, width: int) -> None:
+            for index, each in reductions.items():
+                (places[each.stream] + position).store(code.constant(neutrals[index], each.dtype, width))
+
+        write_row(code, 0, row.extent, lanes, kernel.tail, clear)
+    rows = share(math.prod(level.extent for level in kernel.reduced), 1) if kernel.reduced else (0, 1)
+    with _walk(code, kernel.reduced, *rows, places) as row_places:
+
+        def write(position: Number, width: int) -> None:
+            here = _moved(row_places, row, position)
+
+            def accumulate(index: int, value: Register) -> None:
+                combine, result = OPERATIONS[reductions[index].detail], here[reductions[index].stream]
+                if not kernel.reduces_row:
+                    result.store(combine(result.load(width), value))
+                    return
+                if width < lanes:
+                    value = value.shuffled([min(lane, width) for lane in range(lanes)], neutrals[index])
+                totals[index].set(combine(totals[index].get(), value))
+
+            write_body(code, kernel.body, width, here, row.strides, fixed, accumulate)
+
+        write_row(code, *((0, row.extent) if kernel.reduced else share(row.extent, lanes)), lanes, kernel.tail, write)
+    for index, total in totals.items():
+        places[reductions[index].stream].store(_across_lanes(total.get(), reductions[index].detail))

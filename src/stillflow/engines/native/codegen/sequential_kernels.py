@@ -1,0 +1,123 @@
+"""Kernels whose elements depend on earlier ones: scatter, scan, sort, and finding first occurrences."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from stillflow.engines.native.codegen.body import write_row
+from stillflow.engines.native.codegen.elementwise import OPERATIONS
+from stillflow.engines.native.codegen.ir import Code, Number, Register, Variable, smaller
+from stillflow.engines.native.codegen.launch import Address, Launch, Passed
+from stillflow.engines.native.target import Target
+from stillflow.engines.native.trace.nodes import Node
+
+# 2^64 over the golden ratio: the high bits of a key times this are spread evenly.
+_HASH_FACTOR = 0x9E3779B97F4A7C15
+
+
+def plan_sequential(target: Target, threads: int, node: Node) -> Launch:
+    result, lanes = Address(node), target.vector_bytes // max(node.dtype.itemsize, 4)
+    first, *others = (Address(each.node) for each in node.args)
+    count = node.args[0].node.size
+    if node.op == "scatter":
+        combine, extent, width = node.detail
+        updates, owners = others[0].node.size, threads if width >= lanes else 1
+        description: Any = (
+            combine,
+            result,
+            *others,
+            Passed(updates),
+            Passed(extent),
+            Passed(-(-extent // owners)),
+            width,
+            lanes,
+        )
+        return Launch(_write_scatter, description, owners, updates * (10 + 3 * width / lanes))
+    if node.op == "scan":
+        combine, length, width = node.detail
+        return Launch(
+            _write_scan, (combine, result, first, Passed(length), width, lanes), count // length // width, count * 2
+        )
+    if node.op == "argsort":
+        return Launch(
+            _write_sort,
+            (result, first, Passed(node.detail), Passed(count)),
+            count // node.detail,
+            count * 8 * node.detail.bit_length(),
+        )
+    return Launch(_write_first_occurrences, (result, first, Passed(count), Passed(node.detail)), 1, count * 20)
+
+
+def _write_scatter(code: Code, description: Any, begin: Register, end: Register) -> None:
+    """Each unit owns a range of the result's rows and goes through all updates, so their order is kept."""
+    combine, result, indices, updates, count, extent, owned, width, lanes = description
+    low, high = begin * owned, smaller(end * owned, extent)
+    with code.loop(0, count) as update:
+        index = (indices + update).load()
+        with code.when((index >= low) & (index < high)):
+
+            def write(column: Number, lanes: int) -> None:
+                place, value = result + (index * width + column), (updates + (update * width + column)).load(lanes)
+                place.store(value if combine == "replace" else OPERATIONS[combine](place.load(lanes), value))
+
+            write_row(code, 0, width, lanes, None, write)
+
+
+def _write_scan(code: Code, description: Any, begin: Register, end: Register) -> None:
+    combine, result, source, length, width, lanes = description
+    with code.loop(begin, end) as unit:
+
+        def write(column: Number, lanes: int) -> None:
+            total = Variable(code.constant(combine == "multiply", result.dtype, lanes))
+            with code.loop(unit * length, (unit + 1) * length) as line:
+                total.set(OPERATIONS[combine](total.get(), (source + (line * width + column)).load(lanes)))
+                (result + (line * width + column)).store(total.get())
+
+        write_row(code, 0, width, lanes, None, write)
+
+
+def _write_sort(code: Code, description: Any, begin: Register, end: Register) -> None:
+    """A bottom-up merge sort of positions. NaN sorts last, as in NumPy."""
+    result, source, length, count = description
+    with code.loop(begin, end) as unit:
+        order, keys, merged = result + unit * length, source + unit * length, result + (count + unit * length)
+        with code.loop(0, length) as position:
+            (order + position).store(position)
+        run = Variable(code.index(1))
+        with code.repeat_while(lambda: run.get() < length):
+            with code.loop(0, length, run.get() * 2) as start:
+                middle, stop = smaller(start + run.get(), length), smaller(start + run.get() * 2, length)
+                left, right = Variable(start), Variable(middle)
+                with code.loop(start, stop) as position:
+                    a, b = ((order + smaller(side.get(), stop - 1)).load() for side in (left, right))
+                    x, y = (keys + a).load(), (keys + b).load()
+                    from_right = (left.get() >= middle) | (
+                        (right.get() < stop) & ((y < x) | (x.differs(x) & y.equals(y)))
+                    )
+                    (merged + position).store(from_right.select(b, a))
+                    left.set(left.get() + from_right.select(0, 1))
+                    right.set(right.get() + from_right.select(1, 0))
+            with code.loop(0, length) as position:
+                (order + position).store((merged + position).load())
+            run.set(run.get() * 2)
+
+
+def _write_first_occurrences(code: Code, description: Any, begin: Register, end: Register) -> None:
+    """An open-addressed table of positions. A slot is given to the current key unless another one holds it."""
+    result, keys, count, slots = description
+    table = result + count
+    with code.loop(0, slots) as place:
+        (table + place).store(-1)
+    with code.loop(0, count) as position:
+        key = (keys + position).load()
+        slot = Variable(((key * _HASH_FACTOR) >> 32) & (slots - 1))
+
+        def holder() -> Register:
+            held = (table + slot.get()).load()
+            return (held < 0).select(position, held)
+
+        with code.repeat_while(lambda: (keys + holder()).load().differs(key)):
+            slot.set((slot.get() + 1) & (slots - 1))
+        first = holder()
+        (table + slot.get()).store(first)
+        (result + position).store(first)

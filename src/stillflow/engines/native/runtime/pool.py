@@ -1,0 +1,68 @@
+"""The process's worker threads, and each thread's arena. Workers are plain system threads that never touch Python."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+import threading
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from stillflow.engines.native.runtime import pool_source as words
+from stillflow.engines.native.runtime.compiler import compiler_for
+from stillflow.engines.native.target import CACHE_LINE, Target, usable_cores
+
+
+def aligned(size: int) -> np.ndarray:
+    """Bytes that start on a pair of cache lines."""
+    memory = np.empty(size + 2 * CACHE_LINE, np.uint8)
+    return memory[-memory.ctypes.data % (2 * CACHE_LINE) :][:size]
+
+
+class _Scratch(threading.local):
+    """Programs leave nothing in the arena, so all that a thread runs share one."""
+
+    arena = np.empty(0, np.uint8)
+
+
+scratch = _Scratch()
+
+
+def _python_api(name: str, result: Any, *arguments: Any) -> Any:
+    return ctypes.PYFUNCTYPE(result, *arguments)((name, ctypes.pythonapi))
+
+
+def _address(function: Any) -> int:
+    return ctypes.cast(function, ctypes.c_void_p).value or 0
+
+
+class Pool:
+    def __init__(self, target: Target) -> None:
+        run, self._work = compiler_for(target).functions(words.pool_source(target), "run", "work")
+        # Takes a list of calls and a tuple of arrays, and gives whether a check failed. The GIL is released meanwhile.
+        self.run = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_void_p, ctypes.py_object)(run)
+        # Programs point here, so that they find the new pool after a fork.
+        self.current = np.zeros(1, np.int64)
+        self._start()
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(after_in_child=self._start)
+
+    def _start(self) -> None:
+        threads, pointer = usable_cores(), ctypes.c_void_p
+        state = aligned(8 * (words.FIRST_THREAD + threads * words.ROW)).view(np.int64)
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(state))
+        acquire = _python_api("PyThread_acquire_lock", ctypes.c_int, pointer, ctypes.c_int)
+        give_way = ctypes.windll.kernel32.SwitchToThread if os.name == "nt" else ctypes.CDLL(None).sched_yield  # type: ignore[attr-defined]
+        state[:] = 0
+        state[: words.YIELD + 1] = threads, *map(_address, (acquire, ctypes.pythonapi.PyThread_release_lock, give_way))
+        for number, row in enumerate(state[words.FIRST_THREAD :].reshape(threads, -1)[1:], 1):
+            lock = _python_api("PyThread_allocate_lock", pointer)()
+            acquire(lock, 1)
+            row[[words.LOCK, words.NUMBER, words.POOL]] = lock, number, state.ctypes.data
+            _python_api("PyThread_start_new_thread", ctypes.c_ulong, pointer, pointer)(self._work, row.ctypes.data)
+        self.current[0] = state.ctypes.data
+
+
+pool_for = cache(Pool)

@@ -1,0 +1,188 @@
+"""The native half of the thread pool: the loop that runs a program's kernels, and the workers' loop.
+
+The caller deals a kernel's chunks out as one range for each thread. A thread takes from the front of its own range,
+then from the back of the others', so a worker that is late or asleep delays nothing. Chunks are fixed beforehand, so
+results do not depend on who ran them.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from stillflow.engines.native.codegen.ir import INDEX, Code, Number, Pointer, Register, Variable, smaller
+from stillflow.engines.native.codegen.launch import FAILED
+from stillflow.engines.native.target import Target
+
+# The pool is words, in rows of two cache lines: processors fetch lines in pairs.
+ROW = 16
+# Row 0 is set once; row 1 says whether a program has the pool; row 2 counts unfinished chunks; then a row a thread.
+THREADS, ACQUIRE, RELEASE, YIELD = range(4)
+BUSY, UNFINISHED, FIRST_THREAD = ROW, 2 * ROW, 3 * ROW
+RANGE, CALL, BASES, ASLEEP, LOCK, NUMBER, POOL = range(7)
+# A call in a program: these words, then the kernel's arguments. A kernel address of 0 ends the list.
+KERNEL, BEGIN, END, CHUNKS, LENGTH, HEADER = range(6)
+
+_SPINS_BEFORE_YIELD = 256
+_SPINS_BEFORE_SLEEP = 1 << 14
+_LOW = 0xFFFFFFFF
+
+
+def _pointer(address: Register) -> Pointer:
+    return Pointer(address.code, INDEX, address.code.emit(f"inttoptr {address} to ptr"))
+
+
+def _address(pointer: Pointer) -> Register:
+    return Register(pointer.code, INDEX, 0, pointer.code.emit(f"ptrtoint {pointer} to i64"))
+
+
+def _load(word: Pointer) -> Register:
+    return Register(word.code, INDEX, 0, word.code.emit(f"load atomic i64, {word} acquire, align 8"))
+
+
+def _store(word: Pointer, value: Number) -> None:
+    word.code.do(f"store atomic {word.code.index(value)}, {word} release, align 8")
+
+
+def _swap_if(word: Pointer, expected: Number, value: Number) -> Register:
+    code = word.code
+    pair = code.emit(f"cmpxchg {word}, {code.index(expected)}, {code.index(value)} acq_rel acquire")
+    return Register(code, np.dtype(bool), 0, code.emit(f"extractvalue {{i64, i1}} {pair}, 1"))
+
+
+def _call(function: Register, *operands: Any) -> None:
+    function.code.do(f"call void {_pointer(function).name}({', '.join(map(str, operands))})")
+
+
+def _has_chunks(span: Register) -> Register:
+    return (span & _LOW) < (span >> 32)
+
+
+def _flush_denormals(code: Code, target: Target) -> Register | None:
+    """Gives the floating-point state as it was."""
+    if target.triple.startswith("x86"):
+        word = code.array(np.dtype(np.int32), 1)
+        code.call("void", "llvm.x86.sse.stmxcsr", word)
+        state = word.load()
+        _set_state(code, state | 0x8040)
+    elif target.triple.startswith(("aarch64", "arm64")):
+        state = Register(code, INDEX, 0, code.call("i64", "llvm.aarch64.get.fpcr"))
+        _set_state(code, state | 1 << 24)
+    else:
+        return None
+    return state
+
+
+def _set_state(code: Code, state: Register) -> None:
+    if state.dtype == INDEX:
+        code.call("void", "llvm.aarch64.set.fpcr", state)
+    else:
+        word = code.array(state.dtype, 1)
+        word.store(state)
+        code.call("void", "llvm.x86.sse.ldmxcsr", word)
+
+
+def _spin(code: Code, target: Target, pool: Pointer, spins: Variable) -> None:
+    if target.triple.startswith("x86"):
+        code.call("void", "llvm.x86.sse2.pause")
+    spins.set(spins.get() + 1)
+    # Yielding lets whoever shares this core get on, which may be the very thread that is waited for.
+    with code.when((spins.get() % _SPINS_BEFORE_YIELD).equals(0)):
+        _call((pool + YIELD).load())
+
+
+def _take_chunks(code: Code, pool: Pointer, me: Number, threads: Register) -> None:
+    finished = Variable(code.index(0))
+    with code.loop(0, threads) as distance:
+        row = pool + (FIRST_THREAD + (me + distance) % threads * ROW)
+        with code.repeat_while(lambda: _has_chunks(_load(row + RANGE))):
+            span, own = _load(row + RANGE), distance.equals(0)
+            with code.when(_has_chunks(span)), code.when(_swap_if(row + RANGE, span, span + own.select(1, -1 << 32))):
+                # Read only now: the call cannot change while one of its chunks is unfinished.
+                call, chunk = _pointer((row + CALL).load()), own.select(span & _LOW, (span >> 32) - 1)
+                begin, chunks = (call + BEGIN).load(), (call + CHUNKS).load()
+                units = (call + END).load() - begin
+                bounds = (begin + units * each // chunks for each in (chunk, chunk + 1))
+                _call((call + KERNEL).load(), call + HEADER, _pointer((row + BASES).load()), *bounds)
+                finished.set(finished.get() + 1)
+    with code.when(finished.get() > 0):
+        code.emit(f"atomicrmw sub {pool + UNFINISHED}, {finished.get()} acq_rel")
+
+
+def _share(code: Code, target: Target, pool: Pointer, call: Pointer, bases: Pointer, most_threads: Register) -> None:
+    chunks = (call + CHUNKS).load()
+    threads = smaller(smaller((pool + THREADS).load(), most_threads), chunks)
+    _store(pool + UNFINISHED, chunks)
+    with code.loop(0, threads) as countdown:
+        thread = threads - 1 - countdown
+        row = pool + (FIRST_THREAD + thread * ROW)
+        (row + CALL).store(_address(call))
+        (row + BASES).store(_address(bases))
+        _store(row + RANGE, chunks * thread // threads | (chunks * (thread + 1) // threads) << 32)
+        with code.when(_load(row + ASLEEP).equals(1)), code.when(_swap_if(row + ASLEEP, 1, 0)):
+            _call((pool + RELEASE).load(), (row + LOCK).load())
+    _take_chunks(code, pool, 0, threads)
+    spins = Variable(code.index(0))
+    with code.repeat_while(lambda: _load(pool + UNFINISHED) > 0):
+        _spin(code, target, pool, spins)
+
+
+def _run(target: Target) -> Code:
+    """`calls` starts with the pool's address and a thread limit. `arrays` is a Python tuple of NumPy arrays."""
+    code = Code()
+    program, arrays = Pointer(code, INDEX, "%calls"), Pointer(code, INDEX, "%arrays")
+    # A tuple's length and an array's data pointer both come first after the header of every object.
+    header, items = object.__basicsize__ // 8, tuple.__basicsize__ // 8
+    count = (arrays + header).load()
+    bases = Pointer(code, INDEX, code.emit(f"alloca i64, {count + 2}")) + 1
+    (bases + FAILED).store(0)
+    bases.store(0)
+    with code.loop(0, count) as place:
+        (bases + (place + 1)).store((_pointer((arrays + (place + items)).load()) + header).load())
+    pool, most_threads = _pointer(_pointer(program.load()).load()), (program + 1).load()
+    has_pool = Variable(most_threads > 1)
+    with code.when(has_pool.get()):
+        has_pool.set(_swap_if(pool + BUSY, 0, 1))
+    state, cursor = _flush_denormals(code, target), Variable(code.index(2))
+    with code.repeat_while(lambda: (program + cursor.get()).load().differs(0) & (bases + FAILED).load().equals(0)):
+        call = program + cursor.get()
+        shared = has_pool.get() & ((call + CHUNKS).load() > 1)
+        with code.when(shared):
+            _share(code, target, pool, call, bases, most_threads)
+        with code.when(~shared):
+            _call((call + KERNEL).load(), call + HEADER, bases, (call + BEGIN).load(), (call + END).load())
+        cursor.set(cursor.get() + (call + LENGTH).load())
+    if state is not None:
+        _set_state(code, state)
+    with code.when(has_pool.get()):
+        _store(pool + BUSY, 0)
+    code.do(f"%failed = add {(bases + FAILED).load()}, 0")
+    return code
+
+
+def _work(target: Target) -> Code:
+    code = Code()
+    row = Pointer(code, INDEX, "%row")
+    pool, me = _pointer((row + POOL).load()), (row + NUMBER).load()
+    _flush_denormals(code, target)
+    spins = Variable(code.index(0))
+    with code.repeat_while(lambda: code.constant(True, bool)):
+        with code.when(_has_chunks(_load(row + RANGE))):
+            _take_chunks(code, pool, me, (pool + THREADS).load())
+            spins.set(0)
+        _spin(code, target, pool, spins)
+        with code.when(spins.get() > _SPINS_BEFORE_SLEEP):
+            _store(row + ASLEEP, 1)
+            _call((pool + ACQUIRE).load(), (row + LOCK).load(), "i32 1")
+            spins.set(0)
+    return code
+
+
+def pool_source(target: Target) -> str:
+    run, work = _run(target), _work(target)
+    definitions = [
+        run.definition("i64 @run(ptr %calls, ptr %arrays)", "i64 %failed"),
+        work.definition("void @work(ptr %row)"),
+    ]
+    return "\n".join([*definitions, *(run.declarations | work.declarations).values()])

@@ -1,0 +1,37 @@
+"""The processor that code is generated for."""
+
+from __future__ import annotations
+
+import os
+from functools import cache
+from typing import NamedTuple
+
+# What one core can keep near it while other data streams by: half of the smallest second-level cache in use.
+CACHE_BYTES = 256 * 1024
+CACHE_LINE = 64
+
+
+class Target(NamedTuple):
+    triple: str
+    cpu: str
+    features: str
+    vector_bytes: int
+    registers: int
+
+
+@cache
+def host() -> Target:
+    import llvmlite.binding as llvm
+
+    triple, features = llvm.get_process_triple(), llvm.get_host_cpu_features()
+    if features.get("avx512f") and features.get("avx512vl"):
+        vectors = 64, 32
+    elif features.get("avx"):
+        vectors = 32, 16
+    else:
+        vectors = 16, 16 if triple.startswith("x86") else 32
+    return Target(triple, llvm.get_host_cpu_name(), features.flatten(), *vectors)
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

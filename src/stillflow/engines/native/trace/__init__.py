@@ -1,0 +1,1 @@
+"""Records array primitives as nodes over flat buffers."""

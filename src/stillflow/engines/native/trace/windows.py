@@ -1,0 +1,177 @@
+"""Convolution and pooling, as contractions and elementwise loops over strided views of the padded input."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Callable, Sequence
+from functools import reduce
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from stillflow.arrays.numpy_arrays import extreme
+from stillflow.arrays.primitives import Array, Window
+from stillflow.engines.native.trace.contractions import contract
+from stillflow.engines.native.trace.traced import Traced
+from stillflow.engines.untraceable import Untraceable
+
+# A window up to this size is written out, so that it fuses with what follows; a larger one is a reduction.
+_MOST_UNROLLED_TAPS = 25
+_MOST_RANKED_TAPS = 256
+
+
+def _padded(xp: Any, x: Traced, padding: Sequence[tuple[int, int]], fill: Any) -> Traced:
+    """Negative padding crops."""
+    x = x[
+        (
+            slice(None),
+            *(slice(max(-before, 0), extent + min(after, 0)) for extent, (before, after) in zip(x.shape[1:], padding)),
+        )
+    ]
+    added = [(max(before, 0), max(after, 0)) for before, after in padding]
+    shape = (x.shape[0], *(extent + sum(pair) for extent, pair in zip(x.shape[1:], added)), x.shape[-1])
+    key = (slice(None), *(slice(before, before + extent) for extent, (before, _) in zip(x.shape[1:], added)))
+    return xp.lift(xp.embed(x, shape, key, fill))
+
+
+def _patches(xp: Any, x: Traced, window: Window, fill: Any = 0) -> Traced:
+    """A view of [batch, *output position, *position in the window, channel]."""
+    output = window.output_extents(x.shape[1:-1])
+    if not all(output):
+        raise Untraceable("its window is larger than its input")
+    x = _padded(xp, x, window.padding, fill)
+    batch, *steps, channel = x.strides
+    moves = (step * factor for factors in (window.strides, window.dilations) for step, factor in zip(steps, factors))
+    return x.view((x.shape[0], *output, *window.size, x.shape[-1]), (batch, *moves, channel))
+
+
+def _taps(patches: Traced, size: Sequence[int]) -> list[Traced]:
+    return [patches[(..., *tap, slice(None))] for tap in np.ndindex(*size)]
+
+
+def _window_axes(x: Traced) -> tuple[int, ...]:
+    return tuple(range(x.ndim - 1, 2 * x.ndim - 3))
+
+
+def conv(xp: Any, x: Traced, filters: Traced, window: Window) -> Array:
+    if x.dtype.kind != "f":
+        raise Untraceable("integer convolutions are not compiled")
+    return contract(xp, _patches(xp, x, window), filters[(None,) * (x.ndim - 1)], x.ndim - 1)
+
+
+def conv_filter_grad(xp: Any, x: Traced, grad: Traced, window: Window) -> Array:
+    patches, positions = _patches(xp, x, window), x.ndim - 1
+    by_tap = patches.permuted([*range(positions, patches.ndim), *range(positions)])
+    return contract(xp, by_tap, grad[(None,) * positions], positions)
+
+
+def depthwise(xp: Any, x: Traced, filters: Traced, window: Window) -> Array:
+    patches = _patches(xp, x, window)
+    if math.prod(window.size) > _MOST_UNROLLED_TAPS or x.dtype.kind != "f":
+        return xp.sum(patches * filters, _window_axes(x))
+    (tap, weight), *others = zip(_taps(patches, window.size), _taps(filters, window.size))
+    return reduce(lambda total, pair: xp.map("multiply_add", [*pair, total], x.dtype), others, tap * weight)
+
+
+def depthwise_filter_grad(xp: Any, x: Traced, grad: Traced, window: Window) -> Array:
+    patches, positions = _patches(xp, x, window), tuple(range(x.ndim - 1))
+    if math.prod(window.size) > _MOST_UNROLLED_TAPS:
+        return xp.sum(patches * grad[(..., *[None] * len(window.size), slice(None))], positions)
+    sums = [xp.sum(tap * grad, positions)[None] for tap in _taps(patches, window.size)]
+    return xp.reshape(xp.concatenate(sums, 0), (*window.size, x.shape[-1]))
+
+
+def max_pool(xp: Any, x: Traced, window: Window) -> Array:
+    patches = _patches(xp, x, window, extreme(x.dtype, False))
+    if math.prod(window.size) > _MOST_UNROLLED_TAPS:
+        return xp.max(patches, _window_axes(x))
+    return reduce(xp.maximum, _taps(patches, window.size))
+
+
+class _Phase(NamedTuple):
+    """Along one axis, the inputs that the same taps reach. Their gradient is a window of stride 1 over the output's."""
+
+    inputs: slice
+    count: int
+    taps: list[int]  # in the order that the output is met
+    first: int  # the output that the first input meets through the first tap
+    gap: int
+
+    @property
+    def span(self) -> int:
+        return self.count + (len(self.taps) - 1) * self.gap
+
+
+def _phases(extent: int, size: int, stride: int, dilation: int, padding: tuple[int, int]) -> list[_Phase]:
+    phases = []
+    for start in range(min(stride, extent)):
+        taps = [tap for tap in reversed(range(size)) if (start + padding[0] - tap * dilation) % stride == 0]
+        first = (start + padding[0] - taps[0] * dilation) // stride if taps else 0
+        count = len(range(start, extent, stride))
+        phases.append(_Phase(slice(start, None, stride), count, taps, first, dilation // math.gcd(stride, dilation)))
+    return phases
+
+
+def _transposed(
+    xp: Any, outputs: list[Traced], window: Window, shape: Sequence[int], gather: Callable[..., Array]
+) -> Array:
+    """An input's gradient, phase by phase. `gather(taps, window, *outputs)` gives one phase from padded outputs."""
+    by_axis = [_phases(*each) for each in zip(shape[1:-1], *window)]
+    starts = [min(phase.first for phase in phases) for phases in by_axis]
+    ends = [max(phase.first + phase.span for phase in phases) for phases in by_axis]
+    padding = [(max(-start, 0), max(end - extent, 0)) for start, end, extent in zip(starts, ends, outputs[0].shape[1:])]
+    padded = [_padded(xp, each, padding, 0) for each in outputs]
+    pieces = []
+    for phases in itertools.product(*by_axis):
+        if all(phase.taps for phase in phases):
+            spans = (
+                slice(phase.first + before, phase.first + before + phase.span)
+                for phase, (before, _) in zip(phases, padding)
+            )
+            key, ones = (slice(None), *spans), (1,) * len(phases)
+            inner = Window(
+                tuple(len(phase.taps) for phase in phases),
+                ones,
+                tuple(phase.gap for phase in phases),
+                ((0, 0),) * len(ones),
+            )
+            taps = tuple(
+                slice(p.taps[0], None, p.taps[1] - p.taps[0] if len(p.taps) > 1 else -p.taps[0] - 1) for p in phases
+            )
+            piece = gather(taps, inner, *(each[key] for each in padded))
+        else:
+            piece = xp.full((shape[0], *(phase.count for phase in phases), shape[-1]), 0, outputs[0].dtype)
+        pieces.append((piece, (slice(None), *(phase.inputs for phase in phases))))
+    return pieces[0][0] if len(pieces) == 1 else xp.assemble(shape, pieces)
+
+
+def conv_input_grad(xp: Any, grad: Traced, filters: Traced, window: Window, input_shape: Sequence[int]) -> Array:
+    swapped = filters.permuted([*range(filters.ndim - 2), filters.ndim - 1, filters.ndim - 2])
+    return _transposed(xp, [grad], window, input_shape, lambda taps, inner, met: conv(xp, met, swapped[taps], inner))
+
+
+def depthwise_input_grad(xp: Any, grad: Traced, filters: Traced, window: Window, input_shape: Sequence[int]) -> Array:
+    return _transposed(
+        xp, [grad], window, input_shape, lambda taps, inner, met: depthwise(xp, met, filters[taps], inner)
+    )
+
+
+def max_pool_grad(xp: Any, x: Traced, pooled: Traced, grad: Traced, window: Window) -> Array:
+    if math.prod(window.size) >= _MOST_RANKED_TAPS:
+        raise Untraceable(f"the gradient of a pool of {_MOST_RANKED_TAPS} elements or more is not compiled")
+    # Taps count from 1, so that padding, and a window whose maximum is NaN, name none.
+    numbers = np.arange(1, math.prod(window.size) + 1, dtype=np.uint8).reshape(window.size)
+    winner: Array = np.int32(0)
+    candidates = _taps(_patches(xp, x, window, extreme(x.dtype, False)), window.size)
+    for number, tap in reversed(list(enumerate(candidates, 1))):
+        winner = xp.where(tap == pooled, np.int32(number), winner)
+
+    def gather(taps: tuple[slice, ...], inner: Window, grads: Traced, winners: Traced) -> Array:
+        met = (_taps(_patches(xp, each, inner), inner.size) for each in (grads, winners))
+        claims = zip(numbers[taps].flat, *met)
+        return reduce(
+            xp.add, (xp.where(xp.cast(won, np.int32) == int(number), share, 0) for number, share, won in claims)
+        )
+
+    return _transposed(xp, [grad, xp.cast(winner, np.uint8)], window, x.shape, gather)

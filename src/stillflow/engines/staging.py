@@ -1,0 +1,274 @@
+"""Runs a plan as compiled stretches with host steps between them. It serves every compiling engine.
+
+Stretches start as the longest runs of steps that are not host-only. One that turns out to hold a step that cannot be
+traced is split there, for good. A stretch keeps a program for each combination of input shapes, variable shapes and
+values that its trace looked at; a new combination runs on NumPy until it has earned its compiling.
+"""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from stillflow.arrays.cell import Cell
+from stillflow.core import dtypes, errors
+from stillflow.engines.metering import Meter
+from stillflow.engines.numpy.interpreter import Action, Actions, Interpreter, Slots, initial_slots
+from stillflow.engines.untraceable import NeedsValue, Untraceable
+from stillflow.ops.context import Resources
+from stillflow.plan.steps import Compute, Loop, Plan, Read, Step, all_steps
+
+# Takes a stretch's inputs and gives its outputs, or None if a check failed and nothing was changed.
+Program = Callable[[Sequence[Any]], "list[Any] | None"]
+Probe = Callable[[Sequence[Any]], bytes]
+
+_MOST_PROGRAMS = 256
+_MOST_COLD_COMBINATIONS = 4096
+# Seconds of NumPy's work that a new combination must have cost beyond its tracing: some of its kernels will be new.
+_NEW_KERNELS = 0.03
+
+
+class Compiled(NamedTuple):
+    """`program` is right whenever each probe of `path` gives the bytes beside it."""
+
+    program: Program
+    cells: list[Cell]
+    path: list[tuple[Probe, bytes]]
+
+
+class Backend(Protocol):
+    name: str
+
+    def compile(self, stretch: Stretch, inputs: Sequence[Any]) -> Compiled: ...
+
+
+class _Stopped(Exception):
+    def __init__(self, position: int, cause: Exception) -> None:
+        self.position, self.cause = position, cause
+
+
+class _Choice(NamedTuple):
+    probe: Probe
+    branches: dict[Any, Any]
+
+
+def host_reason(step: Step) -> str | None:
+    """Why a step can never be compiled, if its op alone says so."""
+    op = step.op
+    if isinstance(step, Loop):
+        return None
+    if isinstance(step, Compute) and (op.definition is None or op.definition.host):
+        return "is host-only"
+    if any(each.dtype.base_dtype is dtypes.string for each in (*op.inputs, *op.outputs)) and not isinstance(
+        step, Compute
+    ):
+        return "works on strings"
+    return None
+
+
+class Part:
+    """A link in the chain that runs a list of steps. Running one gives the next."""
+
+    steps: list[Step]
+    following: Part | None
+
+    def run(self, slots: Slots) -> Part | None:
+        raise NotImplementedError
+
+
+class HostPart(Part):
+    def __init__(self, stager: Stager, step: Step, reason: str, following: Part | None) -> None:
+        self.steps, self.reason, self.following = [step], reason, following
+        self._action = Actions.block(stager, self.steps)
+
+    def run(self, slots: Slots) -> Part | None:
+        self._action(slots)
+        return self.following
+
+
+class Stretch(Part):
+    def __init__(self, stager: Stager, steps: list[Step], following: Part | None) -> None:
+        self.steps, self.following, self._stager = steps, following, stager
+        filled = {slot for step in steps for slot in step.outputs}
+        freed = {slot for step in steps for slot in step.frees}
+        used = {slot for step in steps for slot in step.uses} - filled
+        self.inputs = sorted(slot for slot in used if stager.initial[slot] is None)
+        self.outputs, self._frees = sorted(filled - freed), sorted(freed - filled)
+        self.replacement: Part | None = None
+        self._cells: list[Cell] = []
+        self._programs: dict[Any, Any] = {}
+        self._compiled = 0
+        self._earned: dict[Any, float] = {}
+        self._on_numpy: tuple[Meter, Action] | None = None
+        has_state = any(
+            isinstance(step, Read) or (step.op.definition and step.op.definition.stateful) for step in all_steps(steps)
+        )
+        self.lock = stager.resources.lock if has_state else threading.RLock()
+
+    def run(self, slots: Slots) -> Part | None:
+        if self.replacement:
+            return self.replacement
+        outputs = self.call([slots[slot] for slot in self.inputs], slots)
+        if outputs is None:
+            return self.replacement or self.following
+        for slot, value in zip(self.outputs, outputs):
+            slots[slot] = value
+        for slot in self._frees:
+            slots[slot] = None
+        return self.following
+
+    def find(self, inputs: Sequence[Any]) -> tuple[Program | None, Any]:
+        """The program for these inputs if there is one, and their combination."""
+        key: Any = []
+        for value in inputs:
+            key.append(value if type(value) is Cell else getattr(value, "shape", None))
+        for cell in self._cells:
+            key.append(None if cell.value is None else cell.value.shape)
+        key = tuple(key)
+        found = self._programs.get(key)
+        while type(found) is _Choice:
+            answer = found.probe(inputs)
+            key, found = (key, answer), found.branches.get(answer)
+        return found, key
+
+    def call(self, inputs: list[Any], slots: Slots) -> list[Any] | None:
+        """The outputs, or None if the steps were run on NumPy or this stretch was replaced."""
+        with self.lock:
+            program, key = self.find(inputs)
+            if program is None and self._compiled < _MOST_PROGRAMS:
+                if self._compiled < self._stager.eager_programs or self._earned.get(key, -1) >= 0:
+                    program = self._compile(inputs)
+                if self.replacement:
+                    return None
+            outputs = program and program(inputs)
+        if outputs is None:
+            inputs.clear()
+            self._run_on_numpy(slots, key)
+        return outputs
+
+    def _run_on_numpy(self, slots: Slots, key: Any) -> None:
+        """Also after a failed check, to raise the error that names the op and the value."""
+        if self._on_numpy is None:
+            meter = Meter(self._stager.resources)
+            self._on_numpy = meter, meter.actions.block(self.steps)
+        meter, action = self._on_numpy
+        seconds, steps = meter.seconds, meter.steps
+        action(slots)
+        if len(self._earned) > _MOST_COLD_COMBINATIONS:
+            self._earned.clear()
+        owed = meter.seconds_to_trace(meter.steps - steps) + _NEW_KERNELS
+        self._earned[key] = self._earned.get(key, -owed) + meter.seconds - seconds
+
+    def trace(self, actions: Actions, inputs: Sequence[Any], is_traced: Callable[[Any], bool]) -> list[Any]:
+        """For a backend: runs the steps on its stand-ins for the inputs, and gives the outputs."""
+        slots = self._stager.initial.copy()
+        for slot, value in zip(self.inputs, inputs):
+            slots[slot] = value
+        for position, step in enumerate(self.steps):
+            try:
+                actions.step(step)(slots)
+            except (Untraceable, TypeError, AttributeError, NotImplementedError) as error:
+                raise _Stopped(position, error) from None
+        outputs = [slots[slot] for slot in self.outputs]
+        for slot, value in zip(self.outputs, outputs):
+            if not (value is None or is_traced(value) or isinstance(value, np.ndarray | np.generic | Cell)):
+                maker = next(position for position, step in enumerate(self.steps) if slot in step.outputs)
+                raise _Stopped(maker, Untraceable("its result is an object that the host uses later"))
+        return outputs
+
+    def _compile(self, inputs: list[Any]) -> Program | None:
+        try:
+            with np.errstate(all="ignore"):
+                program, cells, path = self._stager.backend.compile(self, inputs)
+        except _Stopped as stop:
+            self.replacement = self._split(stop.position, stop.cause)
+            return None
+        except Untraceable:
+            self._compiled = _MOST_PROGRAMS
+            return None
+        except (errors.OpError, ValueError, IndexError, OverflowError):
+            # The run itself is at fault, and NumPy will say how.
+            return None
+        seen = set(self._cells)
+        if unseen := [cell for cell in cells if cell not in seen]:
+            self._cells += unseen
+            self._programs.clear()
+        branches, key = self._programs, self.find(inputs)[1]
+        while key and type(key[-1]) is bytes:
+            key = key[0]
+        for probe, answer in path:
+            branches, key = branches.setdefault(key, _Choice(probe, {})).branches, answer
+        branches[key] = program
+        self._compiled += 1
+        return program
+
+    def _split(self, position: int, cause: Exception) -> Part:
+        stager, steps, rest = self._stager, self.steps, self.following
+        if position and isinstance(cause, NeedsValue):
+            rest = Stretch(stager, steps[position:], rest)
+        else:
+            if steps[position + 1 :]:
+                rest = Stretch(stager, steps[position + 1 :], rest)
+            rest = HostPart(stager, steps[position], str(cause), rest)
+        return Stretch(stager, steps[:position], rest) if position else rest
+
+
+class Stager(Actions):
+    """Makes each list of steps a chain of parts, so a loop that runs on the host still has a compiled body."""
+
+    def __init__(self, plan: Plan, resources: Resources, backend: Backend, eager_programs: int) -> None:
+        super().__init__(resources)
+        self.backend, self.eager_programs = backend, eager_programs
+        self.initial = initial_slots(plan, resources)
+        self.chains: list[Part | None] = []
+
+    def block(self, steps: list[Step]) -> Action:
+        first: Part | None = None
+        end = len(steps)
+        for position in range(len(steps) - 1, -2, -1):
+            reason = host_reason(steps[position]) if position >= 0 else ""
+            if reason is not None:
+                if position + 1 < end:
+                    first = Stretch(self, steps[position + 1 : end], first)
+                first, end = HostPart(self, steps[position], reason, first) if reason else first, position
+        self.chains.append(first)
+
+        def run(slots: Slots) -> None:
+            part = first
+            while part is not None:
+                part = part.run(slots)
+
+        return run
+
+
+class Staged(Interpreter):
+    """A plan on a compiling engine. One that is a single stretch goes straight from feeds to program to fetches."""
+
+    def __init__(self, plan: Plan, resources: Resources, backend: Backend, eager_programs: int) -> None:
+        self.stager = Stager(plan, resources, backend, eager_programs)
+        super().__init__(plan, resources, self.stager)
+        whole = self.stager.chains[-1]
+        self._whole: Stretch | None = None
+        fetched = [fetch.slot for fetch in plan.fetches]
+        if isinstance(whole, Stretch) and whole.following is None and set(whole.inputs) <= set(plan.feeds):
+            if set(fetched) <= set(whole.outputs) and not any(fetch.guard for fetch in plan.fetches):
+                self._whole = whole
+                self._feed_places = (
+                    None if whole.inputs == plan.feeds else [plan.feeds.index(slot) for slot in whole.inputs]
+                )
+                self._fetch_places = (
+                    None if whole.outputs == fetched else [whole.outputs.index(slot) for slot in fetched]
+                )
+
+    def __call__(self, fed: Sequence[Any]) -> list[Any]:
+        if self._whole is not None:
+            inputs = fed if self._feed_places is None else [fed[place] for place in self._feed_places]
+            with self._whole.lock:
+                program = self._whole.find(inputs)[0]
+                outputs = program and program(inputs)
+            if outputs is not None:
+                return outputs if self._fetch_places is None else [outputs[place] for place in self._fetch_places]
+        return super().__call__(fed)

@@ -1,0 +1,263 @@
+"""The native engine's primitives against NumPy's, on seeded random shapes, for this processor and for a narrower one."""
+
+import threading
+
+import numpy as np
+import pytest
+
+from stillflow.arrays.cell import Cell
+from stillflow.arrays.numpy_arrays import NUMPY
+from stillflow.arrays.primitives import Window
+from stillflow.engines.native import target
+from stillflow.engines.native.codegen.launch import kernel_source
+from stillflow.engines.native.program import Program
+from stillflow.engines.native.runtime import compiler
+from stillflow.engines.native.runtime.pool_source import pool_source
+from stillflow.engines.native.trace.tracer import Tracer
+
+HOST = target.host()
+# Wider tiles than the host has registers for still run, since LLVM splits the vectors.
+TARGETS = [
+    HOST,
+    HOST._replace(vector_bytes=64, registers=32)
+    if HOST.vector_bytes != 64
+    else HOST._replace(cpu="haswell", features="", vector_bytes=32, registers=16),
+]
+EXTENTS = [1, 2, 3, 5, 8, 12, 17, 32, 67]
+SPECIAL = [0.0, -0.0, 1.0, -1.0, 0.5, np.inf, -np.inf, np.nan]
+
+
+def compiled(function, *arrays, target=HOST):
+    tracer = Tracer(target, 2, arrays)
+    outputs = function(tracer, *(tracer.source("input", each, place) for place, each in enumerate(arrays)))
+    return Program(tracer, outputs)
+
+
+def assert_agree(function, *arrays, target=HOST, tolerance=2e-5):
+    with np.errstate(all="ignore"):
+        expected = function(NUMPY, *arrays)
+        got = compiled(function, *arrays, target=target)(arrays)
+    for ours, theirs in zip(got, expected, strict=True):
+        assert (ours.shape, ours.dtype) == (theirs.shape, theirs.dtype)
+        if theirs.dtype.kind == "f":
+            scale = np.abs(theirs[np.isfinite(theirs)]).max(initial=1)
+            np.testing.assert_allclose(ours, theirs, rtol=0, atol=tolerance * scale)
+        else:
+            np.testing.assert_array_equal(ours, theirs)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize(
+    "name", ["exp", "expm1", "log", "log1p", "tanh", "sigmoid", "sin", "cos", "erf", "sqrt", "arctan"]
+)
+def test_functions_are_accurate_to_a_few_ulp(name, dtype):
+    random, info = np.random.default_rng(0), np.finfo(dtype)
+    sizes = np.exp(random.uniform(np.log(1e-30), np.log(1e30), 4000))
+    x = np.concatenate(
+        [sizes, -sizes, random.uniform(-4, 4, 4000), random.uniform(-80, 80, 4000), SPECIAL, [info.max]]
+    ).astype(dtype)
+    (got,) = compiled(lambda xp, x: [getattr(xp, name)(x)], x)([x])
+    with np.errstate(all="ignore"):
+        expected = getattr(NUMPY, name)(x.astype(np.float64 if name == "erf" else np.longdouble)).astype(dtype)
+    np.testing.assert_allclose(got, expected, rtol=5 * info.eps, atol=4 * info.tiny)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64, np.int32, np.int64, np.uint8, np.int8])
+def test_arithmetic_on_special_values(dtype):
+    values = np.array(
+        [*SPECIAL, 7.5, -3] if np.dtype(dtype).kind == "f" else [0, 1, -1, 7, -7, 3, 127, -128, 70]
+    ).astype(dtype)
+    names = [
+        "add",
+        "subtract",
+        "multiply",
+        "floor_divide",
+        "mod",
+        "fmod",
+        "maximum",
+        "minimum",
+        "equal",
+        "not_equal",
+        "less",
+        "greater_equal",
+    ]
+    names += (
+        ["divide", "power", "arctan2"] if values.dtype.kind == "f" else ["bitwise_xor", "left_shift", "right_shift"]
+    )
+    unary = ["negative", "abs", "sign", "floor", "isnan", "isinf", "isfinite"]
+
+    def function(xp, x):
+        return (
+            [getattr(xp, name)(x[:, None], x) for name in names]
+            + [getattr(xp, name)(x) for name in unary]
+            + [xp.cast(x, bool)]
+        )
+
+    assert_agree(function, values, tolerance=1e-6)
+
+
+def random_step(random, xp, values):
+    x = values[random.integers(max(len(values) - 4, 0), len(values))]
+    axis, kind = int(random.integers(max(x.ndim, 1))), random.integers(15)
+    fits = [
+        each
+        for each in values
+        if each.ndim <= x.ndim and all(a in (1, b) for a, b in zip(each.shape[::-1], x.shape[::-1]))
+    ]
+    y = fits[random.integers(len(fits))]
+    if kind < 3 or not x.ndim:
+        return [x + y, xp.maximum(x, y), xp.tanh(x) * y, xp.where(xp.isnan(y), x, -x)][random.integers(4)]
+    if kind == 3:
+        return xp.transpose(x, random.permutation(x.ndim).tolist())
+    if kind == 4:
+        return xp.reshape(x, random.permutation(x.shape).tolist())
+    if kind == 5:
+        return x[(*[slice(None)] * axis, slice(random.integers(3) or None, None, [1, 2, -1][random.integers(3)]))]
+    if kind in (6, 7):
+        axes = tuple(each for each in range(x.ndim) if random.random() < 0.5)
+        return [xp.sum, xp.max][kind - 6](xp.tanh(x), axes, bool(random.integers(2)))
+    if kind == 8 and x.size < 50_000:
+        return xp.concatenate([x, xp.broadcast_to(y, x.shape)], axis)
+    if kind == 9 and x.size < 20_000:
+        shape = [2 * extent + 2 if each == axis else extent for each, extent in enumerate(x.shape)]
+        return xp.embed(x, shape, (*[slice(None)] * axis, slice(1, -1, 2)), 0.25)
+    if kind == 10 and x.ndim > 1:
+        return xp.matmul(xp.tanh(x), random.normal(size=(x.shape[-1], random.choice(EXTENTS))).astype(x.dtype) / 8)
+    if kind == 11 and x.ndim > 1 and x.shape[-1] < 100:
+        return xp.matmul(xp.transpose(xp.tanh(x), [*range(x.ndim - 2), x.ndim - 1, x.ndim - 2]), xp.tanh(x)) * 0.01
+    if kind == 12 and x.shape[axis]:
+        return xp.take(x, random.integers(x.shape[axis], size=random.integers(4)), axis)
+    if kind == 13 and len(x):
+        return xp.scatter(
+            x, random.integers(len(x), size=len(x)), x * 0.5, ["add", "replace", "maximum"][random.integers(3)]
+        )
+    return xp.cumsum(x * 0.1, axis)
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_random_programs(seed):
+    random = np.random.default_rng(seed)
+    shape, dtype = random.choice(EXTENTS, random.integers(1, 4)), [np.float32, np.float64][seed % 5 == 0]
+    arrays = [random.normal(size=each).astype(dtype) for each in (shape, shape[1:], shape)]
+    if seed % 7 == 0:
+        arrays[0].flat[:: arrays[0].size // 2 + 1] = [np.nan, np.inf][seed % 2]
+
+    def function(xp, *given):
+        choices, values = np.random.default_rng(seed), list(given)
+        for _ in range(14):
+            values.append(random_step(choices, xp, values))
+        return values[-3:] + values[3::5]
+
+    assert_agree(function, *arrays, target=TARGETS[seed % 2], tolerance=1e-4)
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_matrix_products(seed):
+    random = np.random.default_rng(seed)
+    rows, depth, columns = random.choice([1, 3, 7, 20, 64, 130, 515], 3)
+    depth, dtype = (5000 if seed % 6 == 0 else depth), [np.float32, np.float64][seed % 5 == 0]
+    a, b = (
+        random.normal(size=shape[:: -1 if flip else 1]).astype(dtype)
+        for shape, flip in (((rows, depth), seed & 2), ((depth, columns), seed & 4))
+    )
+
+    def function(xp, a, b, bias):
+        product = xp.matmul(xp.transpose(a, (1, 0)) if seed & 2 else a, xp.transpose(b, (1, 0)) if seed & 4 else b)
+        return [xp.maximum(product + bias, 0)]
+
+    assert_agree(function, a, b, random.normal(size=columns).astype(dtype), target=TARGETS[seed % 2])
+
+
+@pytest.mark.parametrize("seed", range(16))
+def test_windows(seed):
+    random = np.random.default_rng(seed)
+    rank, (channels, outputs) = [2, 2, 1, 3][seed % 4], random.choice([1, 3, 8, 20, 48], 2)
+    size, strides, dilations = (
+        tuple(random.integers(1, top, rank).tolist()) for top in (5 if rank < 3 else 3, 4 if rank < 3 else 3, 3)
+    )
+    window = Window(
+        size, strides, dilations, tuple((int(random.integers(each)), int(random.integers(each))) for each in size)
+    )
+    shape = (int(random.integers(1, 5)), *random.integers(7, 14, rank).tolist(), int(channels))
+    output = (shape[0], *window.output_extents(shape[1:-1]))
+    shapes = shape, (*size, channels, outputs), (*output, outputs), (*size, channels), (*output, channels)
+
+    def function(xp, x, filters, grad, weights, same_grad):
+        pooled = xp.max_pool(xp.rint(x), window)
+        return [
+            xp.conv(x, filters, window),
+            xp.conv_input_grad(grad, filters, window, shape),
+            xp.conv_filter_grad(x, grad, window),
+            xp.depthwise(x, weights, window),
+            xp.depthwise_input_grad(same_grad, weights, window, shape),
+            xp.depthwise_filter_grad(x, same_grad, window),
+            xp.max_pool_grad(xp.rint(x), pooled, same_grad, window),
+        ]
+
+    assert_agree(
+        function, *(random.normal(size=each).astype(np.float32) for each in shapes), target=TARGETS[seed // 4 % 2]
+    )
+
+
+def test_large_reductions_are_shared_and_repeatable():
+    x = np.random.default_rng(0).random((301, 67, 33), np.float32)
+
+    def function(xp, x):
+        return [xp.sum(x, axes) for axes in [(0, 1, 2), (0, 1), (0, 2), (1,), (1, 2)]]
+
+    assert_agree(function, x)
+    program = compiled(function, x)
+    assert len({b"".join(each.tobytes() for each in program([x])) for _ in range(20)}) == 1
+
+
+def test_searching_and_sorting():
+    random = np.random.default_rng(0)
+    x, keys = random.integers(9, size=(7, 45)).astype(np.float32), random.integers(-40, 40, 300)
+    x[2, 5] = np.nan
+    assert_agree(
+        lambda xp, x, keys: [xp.argsort(x), xp.argmax(x, 1), xp.argmin(x, 0), xp.first_occurrences(keys)], x, keys
+    )
+
+
+def test_samples_are_numpys():
+    kinds = [("uniform", "f4"), ("uniform", "f8"), ("normal", "f4"), ("normal", "f8"), ("bits", "u4"), ("bits", "u8")]
+    stream = np.array([2**40 + 7, 2**35 + 11, 2**32 - 3], np.uint64)
+    assert_agree(
+        lambda xp, stream: [xp.sample(name, stream, (7, 11), dtype) for name, dtype in kinds], stream, tolerance=1e-6
+    )
+
+
+def test_variables_swap_and_a_failed_check_changes_nothing():
+    a, b = (Cell(name, threading.RLock(), np.full(40, value, np.float32)) for name, value in (("a", 1), ("b", 2)))
+
+    def function(xp, index):
+        old_a, old_b = xp.read(a), xp.read(b)
+        xp.write(a, old_b[::-1] + 1)
+        xp.write(b, old_a)
+        return [xp.take(old_a * 10, index, 0)]
+
+    program, snapshot = compiled(function, np.array(0)), a.value
+    assert program([np.array(40)]) is None
+    assert (a.value[0], b.value[0]) == (1, 2)
+    assert [program([np.array(3)])[0] for _ in range(2)] == [10, 30]
+    assert (a.value[0], b.value[0], snapshot[0]) == (2, 3, 1)
+
+
+def test_code_for_arm64_compiles(monkeypatch):
+    arm = target.Target("aarch64-unknown-linux-gnu", "generic", "+neon", 16, 32)
+    objects = [compiler.object_code(pool_source(arm), arm)]
+
+    def compile_only(self, write, template):
+        objects.append(compiler.object_code(kernel_source(write, template), arm))
+        return 1
+
+    monkeypatch.setattr(compiler.Compiler, "kernel", compile_only)
+    x = np.ones((24, 24), np.float32)
+    compiled(
+        lambda xp, x: [xp.sum(xp.tanh(xp.matmul(x, x)), (0,)), xp.argsort(x)],
+        x,
+        target=HOST._replace(vector_bytes=16, registers=32),
+    )
+    machine_of_aarch64 = (183).to_bytes(2, "little")
+    assert len(objects) > 3
+    assert {code[18:20] for code in objects} == {machine_of_aarch64}
