@@ -21,7 +21,7 @@ def bind(op: Operation, xp: Arrays, resources: Resources | None) -> Callable[...
     """The function gives the value of a lone output tensor, and otherwise a flat sequence of them (or None)."""
     definition, attrs = op.definition, op.attrs
     if definition is None:
-        return partial(_cannot_run, op)
+        return partial(_call_by_type, Context(op, resources))
     keywords = {name: Context(op, resources) if name == "ctx" else attrs[name] for name in definition.keywords}
     kernel = partial(definition.kernel, xp, **keywords)
     if not definition.has_lists:

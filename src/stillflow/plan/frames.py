@@ -21,7 +21,7 @@ def _is_replaced(op: Operation, fed: Collection[Tensor]) -> bool:
 
 
 def needed_ops(roots: Iterable[Operation], fed: Collection[Tensor] = ()) -> dict[Operation, list[Operation]]:
-    """The ops behind `roots`, each after its sources and with them. A loop's back edge is followed, but is no source."""
+    """The ops behind `roots`, each after its sources and with them. A back edge is followed, but is no source."""
     done: dict[Operation, list[Operation]] = {}
     open_ops: dict[Operation, list[Operation]] = {}
     waiting = [op for op in roots if not _is_replaced(op, fed)]

@@ -40,7 +40,8 @@ class _Planner:
         self._variable_slots: set[int] = set()
         self._predicates: dict[Tensor, int] = {}
         roots = [tensor.op for tensor in fetches if tensor not in self._fed] + list(targets)
-        needed = needed_ops(roots, self._fed)
+        needed = self._needed = needed_ops(roots, self._fed)
+        self._fetched = set(fetches)
         top, self._frames = find_frames(needed)
         for op in roots:
             if self._frames.get(op, top) is not top:
@@ -92,14 +93,14 @@ class _Planner:
 
     def _guard_of(self, op: Operation) -> Guard:
         if op.type in EXITS:
-            return self._loop_guards[self._frames[op.inputs[0].op]]
+            return self._loop_guards.get(self._frames[op.inputs[0].op], ())
         if not self._guards or op.type == "ControlTrigger":
             return ()
         return _both(self._guards.get(each, ()) for each in (*op.inputs, *op.control_inputs))
 
     def _add_op(self, op: Operation, steps: list[Step]) -> None:
         guard, definition = self._guard_of(op), op.definition
-        if op.type in ENTERS:
+        if op.type in ENTERS and not op.attrs["is_constant"]:
             frame = self._frames[op]
             self._loop_guards[frame] = _both([self._loop_guards.get(frame, ()), guard])
             guard = ()
@@ -116,12 +117,23 @@ class _Planner:
         elif definition and definition.handle:
             self.plan.handles.append((op, self._new_slot(op.outputs[0], guard)))
         elif op.type not in ("NoOp", "ControlTrigger"):
+            guard = self._assertion_guard(op, guard) if op.type == "Assert" else guard
             inputs = self._inputs(op, guard, steps)
             steps.append(Compute(op, inputs, tuple([self._new_slot(each, guard) for each in op.outputs]), guard))
 
+    def _assertion_guard(self, op: Operation, guard: Guard) -> Guard:
+        """tf.Assert runs its op only if the condition fails. Running it always is the same, and needs no branch."""
+        failure = (self._slots[op.inputs[0]], False)
+        sources = (each.op.inputs[0] if each.op.type in SWITCHES else each for each in op.inputs)
+        if any(each.op.type != "Const" and failure in self._guards.get(each, ()) for each in sources):
+            return guard
+        return tuple(condition for condition in guard if condition != failure)
+
     def _inputs(self, op: Operation, guard: Guard, steps: list[Step]) -> tuple[int, ...]:
         slots = [self._slots[tensor] for tensor in op.inputs]
-        if op.definition is None or (self._variable_slots.isdisjoint(slots) and not op.definition.writes):
+        if op.definition is None:
+            return tuple([self._value(tensor, op, steps, guard) for tensor in op.inputs])
+        if self._variable_slots.isdisjoint(slots) and not op.definition.writes:
             return tuple(slots)
         for index, argument in enumerate(op.definition.flat_inputs(op.attrs)):
             if not argument.is_ref:
@@ -133,22 +145,18 @@ class _Planner:
 
     def _add_switch(self, op: Operation, guard: Guard, steps: list[Step]) -> None:
         data, predicate = op.inputs
-        # One reading serves every Switch of a cond, even if a branch then changes the variable.
-        if predicate not in self._predicates:
-            self._predicates[predicate] = self._value(predicate, op, steps)
+        # One reading of a variable serves every Switch of a cond, even if a branch then changes it.
+        key = _predicate_of_cond(op) if self._slots[predicate] in self._variable_slots else predicate
+        if key not in self._predicates:
+            self._predicates[key] = self._value(predicate, op, steps)
         for output in op.outputs:
-            condition = ((self._predicates[predicate], bool(output.value_index)),)
+            condition = ((self._predicates[key], bool(output.value_index)),)
             self._define(output, self._slots[data], _both([guard, condition]))
 
     def _add_merge(self, op: Operation, steps: list[Step]) -> None:
         if _is_loop_variable(op):
             return
-        keeps_variable = op.outputs[0].dtype.is_ref
-        options = [
-            (self._guards.get(each, ()), self._slots[each] if keeps_variable else self._value(each, op, steps))
-            for each in op.inputs
-        ]
-        conditions = [set(guard) for guard, _ in options]
+        conditions = [set(self._guards.get(each, ())) for each in op.inputs]
         shared = set.intersection(*conditions)
         own = [each - shared for each in conditions]
         single = {next(iter(each)) for each in own if len(each) == 1}
@@ -157,13 +165,23 @@ class _Planner:
         after = guard if always_chosen else (*guard, (found, True))
         if after:
             self._guards[op] = after
-        inputs = tuple(slot for condition, value in options for slot in (value, *dict(condition)))
+        if always_chosen and not any(map(self._is_used, op.outputs)):
+            return
+        keeps_variable = op.outputs[0].dtype.is_ref
+        values = [self._slots[each] if keeps_variable else self._value(each, op, steps) for each in op.inputs]
+        inputs = (*values, *sorted({slot for condition in conditions for slot, _ in condition}))
         step = Choose(op, inputs, (*(self._new_slot(each, after) for each in op.outputs), found), guard)
-        step.options = [(tuple(sorted(rest)), value) for rest, (_, value) in zip(own, options)]
+        step.options = [(tuple(sorted(rest)), value) for rest, value in zip(own, values)]
         steps.append(step)
 
+    def _is_used(self, tensor: Tensor) -> bool:
+        return tensor in self._fetched or any(op in self._needed for op in tensor.uses)
+
     def _add_loop(self, frame: Frame, steps: list[Step]) -> None:
-        guard, new_slot = self._loop_guards[frame], self.plan.new_slot
+        guard, new_slot = self._loop_guards.get(frame, ()), self.plan.new_slot
+        # An invariant without a value stops only what uses it, so it keeps the conditions that are not the loop's.
+        for each in (item for op in frame.enters for item in (op, op.outputs[0]) if item in self._guards):
+            self._guards[each] = tuple(condition for condition in self._guards[each] if condition not in guard)
         ops = [member for member in frame.members if isinstance(member, Operation)]
         variables = [
             (op, *sorted(op.inputs, key=lambda each: each.op.type in BACK_EDGES)) for op in ops if _is_loop_variable(op)
@@ -190,6 +208,13 @@ class _Planner:
             step.guard = tuple(each for each in step.guard if each != (predicate, True))
         mark_frees(loop.header + loop.body, needed_at_end)
         steps.append(loop)
+
+
+def _predicate_of_cond(switch: Operation) -> Tensor:
+    """A cond's first Switch takes the predicate twice, and all others take an Identity of it that is made next."""
+    data, predicate = switch.inputs
+    later = [op for op in predicate.uses if op.type == "Identity" and op.id > switch.id and data is predicate]
+    return min(later, key=lambda op: op.id).outputs[0] if later else predicate
 
 
 def _is_loop_variable(op: Operation) -> bool:

@@ -127,7 +127,7 @@ class Context:
         raise NotImplementedError
 
     def _tie(self, op: Operation, outside: list[Operation]) -> None:
-        """Makes the op run exactly when this context does. `outside` are the control inputs it lost to a loop's edge."""
+        """Makes the op run exactly when this context does. `outside` are the control inputs it had to drop."""
         raise NotImplementedError
 
 

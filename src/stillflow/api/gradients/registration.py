@@ -11,6 +11,8 @@ from stillflow.core.operation import Operation
 
 Function = TypeVar("Function", bound=Callable[..., Any] | None)
 
+_CALLS = ("PartitionedCall", "StatefulPartitionedCall", "If", "StatelessIf", "While", "StatelessWhile", "Case")
+
 
 def _register(op_type: str, function: Function) -> Function:
     # Loads the op's family, whose own gradient must not replace this one later.
@@ -56,6 +58,10 @@ def get_gradient_function(op: Operation) -> Callable[..., Any] | None:
     name = _gradient_name(op)
     if name not in registry.GRADIENTS:
         registry.lookup(name)
+    if name not in registry.GRADIENTS and (name in _CALLS or name in op.graph.functions):
+        from stillflow.api.gradients.calls import call_gradient
+
+        return call_gradient
     if name not in registry.GRADIENTS:
         raise LookupError(
             f"No gradient defined for operation '{op.name}' (op type: {name}). Put it behind tf.stop_gradient, or "

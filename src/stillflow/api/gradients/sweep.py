@@ -27,6 +27,7 @@ from stillflow.api.flow.recovery import recover_contexts
 from stillflow.api.gradients import sums
 from stillflow.api.gradients.registration import get_gradient_function, passes_no_gradient
 from stillflow.api.gradients.sums import Gradient
+from stillflow.api.gradients.tape import Tape
 from stillflow.core import dtypes
 from stillflow.core.building import Setting
 from stillflow.core.composites import IndexedSlices
@@ -53,7 +54,7 @@ def _between(ys: Iterable[Tensor], xs: Iterable[Tensor], stops: Collection[Opera
                     outputs = [tensor for tensor in op.outputs if sums.is_differentiable(tensor.dtype)]
                     reached.update(outputs)
                     pending += outputs
-    pending = [tensor for y in ys for tensor in ([y] if y in reached else [])]
+    pending = [y for y in ys if y in reached]
     between, walked = dict.fromkeys(pending), set(stops)
     while pending:
         op = pending.pop().op
@@ -251,8 +252,6 @@ class Sweep:
             )
 
     def _reverse_loop(self, loop: Loop) -> None:
-        from stillflow.api.gradients.tape import Tape
-
         entries = self._entries[loop]
         variables = {tensor: _exits(tensor) for tensor in entries if not is_invariant(tensor.op)}
         if not loop.back_prop or not any(final in self._grads for finals in variables.values() for final in finals):

@@ -1,0 +1,157 @@
+"""`tf.TensorArray`."""
+
+from __future__ import annotations
+
+import copy
+from typing import Any
+
+from stillflow.core import dtypes, scopes
+from stillflow.core.conversion import convert_to_tensor
+from stillflow.core.operation import Operation
+from stillflow.core.shapes import TensorShape, as_shape
+from stillflow.core.tensor import Tensor
+from stillflow.ops import raw
+from stillflow.ops.known_values import constant_value
+
+
+class TensorArray:
+    """An array of tensors, each written once. A write gives a new object, which later uses must go through."""
+
+    def __init__(
+        self,
+        dtype: Any,
+        size: Any = None,
+        dynamic_size: bool | None = None,
+        clear_after_read: bool | None = None,
+        tensor_array_name: str | None = None,
+        handle: Tensor | None = None,
+        flow: Tensor | None = None,
+        infer_shape: bool = True,
+        element_shape: Any = None,
+        colocate_with_first_write_call: bool = True,
+        name: str | None = None,
+    ) -> None:
+        if handle is None and size is None:
+            raise ValueError("A TensorArray needs a size, unless it is given the handle of another.")
+        if handle is not None and not isinstance(handle, Tensor):
+            raise TypeError("The handle of a TensorArray must be a tensor.")
+        described = (size, dynamic_size, clear_after_read, element_shape, tensor_array_name or None)
+        if handle is not None and (flow is None or any(each is not None for each in described)):
+            raise ValueError("A handle goes with a flow, and with nothing that describes a new TensorArray.")
+        self.dtype, self.dynamic_size = dtypes.as_dtype(dtype).base_dtype, bool(dynamic_size)
+        self._infer_shape = infer_shape
+        # In a list, so that what one write shows is known to all objects for this array.
+        self._element_shape = [as_shape(element_shape)]
+        with scopes.name_scope(name, "TensorArray", [handle, size, flow]) as scope:
+            if handle is None:
+                handle, flow = raw.TensorArrayV3(
+                    size,
+                    dtype=self.dtype,
+                    element_shape=element_shape,
+                    dynamic_size=self.dynamic_size,
+                    clear_after_read=clear_after_read,
+                    identical_element_shapes=bool(infer_shape),
+                    tensor_array_name=tensor_array_name,
+                    name=scope,
+                )
+        self.handle: Any = handle
+        self.flow: Any = flow
+
+    @property
+    def element_shape(self) -> TensorShape:
+        return self._element_shape[0]
+
+    def with_flow(self, flow: Tensor) -> TensorArray:
+        # TensorFlow uses up a scope name here, which shows in the names of later arrays.
+        with scopes.name_scope("TensorArray", values=[flow]):
+            successor = copy.copy(self)
+        successor.flow = flow
+        return successor
+
+    def _expect(self, shape: TensorShape) -> None:
+        if not shape.is_compatible_with(self.element_shape):
+            raise ValueError(
+                f"Inconsistent shapes: saw {shape} but expected {self.element_shape}. For elements of different "
+                "shapes, pass infer_shape=False."
+            )
+        if self._infer_shape:
+            self._element_shape[0] = self.element_shape.merge_with(shape)
+
+    def _element(self, value: Any) -> Tensor:
+        return convert_to_tensor(value, name="value", preferred_dtype=self.dtype)
+
+    def identity(self) -> TensorArray:
+        return self.with_flow(raw.Identity(self.flow))
+
+    def grad(self, source: str, flow: Tensor | None = None, name: str | None = None) -> TensorArray:
+        flow = self.flow if flow is None else flow
+        with scopes.name_scope(name, "TensorArrayGrad", [self.handle]):
+            handle, _ = raw.TensorArrayGradV3(self.handle, flow, source=source, name=name)
+            with scopes.control_dependencies([handle]):
+                flow = raw.Identity(flow, name="gradient_flow")
+            gradients = self.with_flow(flow)
+        gradients.handle = handle
+        return gradients
+
+    def read(self, index: Any, name: str | None = None) -> Tensor:
+        value = raw.TensorArrayReadV3(self.handle, index, self.flow, dtype=self.dtype, name=name)
+        value.set_shape(self.element_shape)
+        return value
+
+    def write(self, index: Any, value: Any, name: str | None = None) -> TensorArray:
+        with scopes.name_scope(name, "TensorArrayWrite", [self.handle, index, value]):
+            value = self._element(value)
+            self._expect(value.shape)
+            return self.with_flow(raw.TensorArrayWriteV3(self.handle, index, value, self.flow, name=name))
+
+    def stack(self, name: str | None = None) -> Tensor:
+        from stillflow.api.array import creation
+
+        with scopes.name_scope(name, "TensorArrayStack", [self.handle]):
+            return self.gather(creation.range(0, self.size()), name)
+
+    def gather(self, indices: Any, name: str | None = None) -> Tensor:
+        shape = self.element_shape
+        value = raw.TensorArrayGatherV3(
+            self.handle, indices, self.flow, dtype=self.dtype, element_shape=shape, name=name
+        )
+        value.set_shape(TensorShape([None]).concatenate(shape))
+        return value
+
+    def concat(self, name: str | None = None) -> Tensor:
+        rest = self.element_shape[1:]
+        value, _ = raw.TensorArrayConcatV3(
+            self.handle, self.flow, dtype=self.dtype, element_shape_except0=rest, name=name
+        )
+        value.set_shape(TensorShape([None]).concatenate(rest))
+        return value
+
+    def unstack(self, value: Any, name: str | None = None) -> TensorArray:
+        from stillflow.api.array import creation, shaping
+
+        with scopes.name_scope(name, "TensorArrayUnstack", [self.handle, value]):
+            count = shaping.shape(value)[0]
+            return self.scatter(creation.range(0, count), value, name)
+
+    def scatter(self, indices: Any, value: Any, name: str | None = None) -> TensorArray:
+        with scopes.name_scope(name, "TensorArrayScatter", [self.handle, value, indices]):
+            value = self._element(value)
+            self._expect(value.shape[1:])
+            return self.with_flow(raw.TensorArrayScatterV3(self.handle, indices, value, self.flow, name=name))
+
+    def split(self, value: Any, lengths: Any, name: str | None = None) -> TensorArray:
+        from stillflow.api.math import elementwise
+
+        with scopes.name_scope(name, "TensorArraySplit", [self.handle, value, lengths]):
+            value = convert_to_tensor(value, self.dtype, "value")
+            lengths = elementwise.cast(lengths, dtypes.int64)
+            known = constant_value(lengths)
+            if value.extents is not None and known is not None and known.ndim and len(set(known.tolist())) == 1:
+                self._expect(TensorShape([known[0]]).concatenate(value.shape[1:]))
+            return self.with_flow(raw.TensorArraySplitV3(self.handle, value, lengths, self.flow, name=name))
+
+    def size(self, name: str | None = None) -> Tensor:
+        return raw.TensorArraySizeV3(self.handle, self.flow, name=name)
+
+    def close(self, name: str | None = None) -> Operation:
+        return raw.TensorArrayCloseV3(self.handle, name=name)
