@@ -24,14 +24,17 @@ MOST_ELEMENTS = 1 << 27
 class TensorList:
     """An item is None until it is set."""
 
+    # As a tensor, which may itself be an item of a list, it is a scalar.
+    shape = ()
+
     def __init__(self, items: list[Any], shape: Shape, limit: int = -1) -> None:
-        self.items, self.shape, self.limit = items, shape, limit
+        self.items, self.element_shape, self.limit = items, shape, limit
 
     def holding(self, items: list[Any]) -> TensorList:
-        return TensorList(items, self.shape, self.limit)
+        return TensorList(items, self.element_shape, self.limit)
 
     def checked(self, item: Array) -> Array:
-        shapes.merge(self.shape, item.shape)
+        shapes.merge(self.element_shape, item.shape)
         return item
 
     def position(self, index: Any) -> int:
@@ -44,7 +47,7 @@ class TensorList:
         items = [self.items[self.position(index)] for index in indices]
         if all(item is not None for item in items):
             return items
-        shape = shapes.merge(self.shape, shape)
+        shape = shapes.merge(self.element_shape, shape)
         if not shapes.is_static(shape):
             shape = next((item.shape for item in self.items if item is not None), None)
         if shape is None:
@@ -170,7 +173,7 @@ def pop_back(
 def gather(
     xp: Arrays, input_handle: TensorList, indices: Array, element_shape: Array, *, element_dtype: DType
 ) -> Array:
-    shape = shapes.merge(input_handle.shape, _shape(element_shape))
+    shape = shapes.merge(input_handle.element_shape, _shape(element_shape))
     return element_lists.stacked(xp, input_handle.take(xp, indices, shape, element_dtype), shape, element_dtype)
 
 
@@ -185,7 +188,7 @@ def stack(
 
 
 def _concatenated(xp: Arrays, held: TensorList, shape: Shape, dtype: DType) -> tuple[Array, Array]:
-    shape = shapes.merge(held.shape, shape)
+    shape = shapes.merge(held.element_shape, shape)
     items = held.take(xp, range(len(held.items)), shape, dtype)
     return element_lists.concatenated(xp, items, shape and shape[1:], dtype)
 
@@ -208,7 +211,7 @@ def concat(
 def concat_with_lengths(
     xp: Arrays, input_handle: TensorList, element_shape: Array, leading_dims: Array, *, element_dtype: DType
 ) -> tuple[Array, Array]:
-    shape, items = shapes.merge(input_handle.shape, _shape(element_shape)), input_handle.items.copy()
+    shape, items = shapes.merge(input_handle.element_shape, _shape(element_shape)), input_handle.items.copy()
     for index, length in enumerate(leading_dims.tolist()[: len(items)] if shape else ()):
         items[index] = input_handle.take(xp, [index], (length, *(shape or ())[1:]), element_dtype)[0]
     return _concatenated(xp, input_handle.holding(items), shape, element_dtype)
@@ -221,5 +224,5 @@ def length(xp: Arrays, input_handle: TensorList) -> Array:
 
 @_list_op("TensorListElementShape", "input_handle: variant -> element_shape: shape_type", None)
 def shape_of_elements(xp: Arrays, input_handle: TensorList, *, shape_type: DType) -> Array:
-    shape = input_handle.shape
+    shape = input_handle.element_shape
     return np.array(-1 if shape is None else [-1 if n is None else n for n in shape], shape_type.numpy)

@@ -40,7 +40,7 @@ def _fill(proto: Any, context: Any) -> set[str]:
     external = {outer.name: inner.name for outer, inner in context.captured.items()}
     if isinstance(context, Branch):
         predicate = context.cond.predicate.name
-        proto.pred_name, proto.pivot_name, proto.branch = predicate, context.pivot.name, context.truth
+        proto.pred_name, proto.pivot_name, proto.branch = predicate, context.pivot.name, int(context.truth)
         external[predicate] = predicate
     else:
         _fill_loop(proto, context)
