@@ -8,13 +8,19 @@ from typing import Any
 
 from stillflow.arrays.primitives import Arrays
 from stillflow.core import errors
+from stillflow.core.attrs import FunctionRef
 from stillflow.core.operation import Operation
 from stillflow.ops.context import Context, Resources
 from stillflow.ops.raw import grouped
 
 
-def _cannot_run(op: Operation, *inputs: Any) -> Any:
-    raise errors.NotFoundError.of(f"Stillflow has no kernel for the op type {op.type!r}.")
+def _call_by_type(ctx: Context, *inputs: Any) -> Any:
+    """An op without a definition can still be a call of the library function that its type names."""
+    op = ctx.op
+    if op.type not in op.graph.functions:
+        raise errors.NotFoundError.of(f"Stillflow has no kernel for the op type {op.type!r}.")
+    results = ctx.function(FunctionRef(op.type))(*inputs)
+    return results[0] if len(op.outputs) == 1 else results
 
 
 def bind(op: Operation, xp: Arrays, resources: Resources | None) -> Callable[..., Any]:

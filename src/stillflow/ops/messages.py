@@ -82,3 +82,25 @@ def print_text(xp: Arrays, input: Array, *, ctx: Context, output_stream: str = "
         print(text, end="", file=sys.stdout if output_stream == "stdout" else sys.stderr, flush=True)
     else:
         raise errors.invalid(f"Unknown output stream {output_stream!r}: use stdout, stderr or file://PATH.")
+
+
+def _ends(value: Array, count: int, depth: int = 0) -> str:
+    """The first and last `count` entries of each axis, laid out as NumPy does. Strings are quoted."""
+    if value.ndim == 0:
+        item = value[()]
+        return f'"{_item_text(item)}"' if depth and isinstance(item, bytes) else _item_text(item)
+    length = len(value)
+    shown = range(length) if count < 0 or length <= 2 * count else [*range(count), None, *range(length - count, length)]
+    gap = "\n" * (value.ndim - 1) + " " * (depth + 1) if value.ndim > 1 else " "
+    return f"[{gap.join('...' if index is None else _ends(value[index, ...], count, depth + 1) for index in shown)}]"
+
+
+@op("StringFormat", "inputs: *T -> output: string", shape=lambda op: (), host=True, differentiable=False)
+def string_format(
+    xp: Arrays, inputs: list[Array], *, template: str = "%s", placeholder: str = "%s", summarize: int = 3
+) -> Array:
+    first, *rest = template.split(placeholder)
+    if len(rest) != len(inputs):
+        raise errors.invalid(f"The template has {len(rest)} placeholders for {len(inputs)} tensors.")
+    text = first + "".join(_ends(np.asarray(value), summarize) + after for value, after in zip(inputs, rest))
+    return np.array(text.encode("utf-8", "surrogateescape"), object)

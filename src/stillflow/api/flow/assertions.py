@@ -170,7 +170,7 @@ def assert_rank_in(
 def assert_shapes(
     shapes: Any, data: Any = None, summarize: int | None = None, message: Any = None, name: str | None = None
 ) -> Operation:
-    """Each spec has ints, symbols that stand for one size, None or "." for any, and `...` or "*" first for any outer."""
+    """A spec has ints, symbols for one size each, None or "." for any, and first `...` or "*" for outer axes."""
     pairs = list(shapes.items() if isinstance(shapes, dict) else shapes)
     with scopes.name_scope(name, "assert_shapes", [x for x, _ in pairs]):
         checks, sizes = [], {}
