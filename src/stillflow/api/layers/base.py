@@ -17,7 +17,9 @@ from stillflow.api.array import shaping
 from stillflow.api.layers import by_name
 from stillflow.api.layers.input_spec import assert_input_compatibility
 from stillflow.api.math import elementwise
-from stillflow.api.variables import scopes, variable
+from stillflow.api.variables import scopes
+from stillflow.api.variables.partitions import PartitionedVariable
+from stillflow.api.variables.settings import VariableAggregation, VariableSynchronization
 from stillflow.core import dtypes, nest
 from stillflow.core.composites import is_tensor
 from stillflow.core.conversion import convert_to_tensor
@@ -182,14 +184,14 @@ class Layer:
         trainable: bool | None = None,
         constraint: Any = None,
         use_resource: bool | None = None,
-        synchronization: Any = variable.VariableSynchronization.AUTO,
-        aggregation: Any = variable.VariableAggregation.NONE,
+        synchronization: Any = VariableSynchronization.AUTO,
+        aggregation: Any = VariableAggregation.NONE,
         partitioner: Any = None,
     ) -> Any:
-        if synchronization == variable.VariableSynchronization.ON_READ and trainable:
+        if synchronization == VariableSynchronization.ON_READ and trainable:
             raise ValueError("A variable that is synchronized ON_READ cannot be trainable.")
         if trainable is None:
-            trainable = synchronization != variable.VariableSynchronization.ON_READ
+            trainable = synchronization != VariableSynchronization.ON_READ
         trainable = trainable and self.trainable
         dtype = dtypes.as_dtype(dtype or self.dtype or dtypes.float32)
         self._dtype = self._dtype or dtype.base_dtype.name
@@ -213,7 +215,7 @@ class Layer:
                 synchronization=synchronization,
                 aggregation=aggregation,
             )
-            parts = list(weight) if hasattr(weight, "_get_variable_list") else [weight]
+            parts = list(weight) if isinstance(weight, PartitionedVariable) else [weight]
             # A reused variable was regularized when it was made.
             if regularizer and (_is_among(parts[0], known[count:]) or not _is_among(parts[0], known)):
                 self.add_loss([partial(_regularize, name, regularizer, part) for part in parts])

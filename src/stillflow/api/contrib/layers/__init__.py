@@ -1,0 +1,1 @@
+"""tf.contrib.layers, which tf.contrib.slim offers too."""
