@@ -53,7 +53,8 @@ def _fill_gradient(op: Operation, grad: Tensor) -> list[Any]:
 
 @op("ZerosLike", "x: T -> y: T", shape=passed_through, differentiable=False)
 def zeros_like(xp: Arrays, x: Array) -> Array:
-    return zeros(xp, x.shape, x.dtype)
+    # A variant, such as a tensor list, knows its own zero.
+    return x.zeros_like(xp) if hasattr(x, "zeros_like") else zeros(xp, x.shape, x.dtype)
 
 
 @op("OnesLike", "x: T -> y: T", shape=same_shape, differentiable=False)

@@ -128,6 +128,11 @@ def merge_v2_checkpoints(xp: Arrays, prefixes: Array, destination: Array, *, del
             os.rmdir(os.path.dirname(prefix))
 
 
+@op("DisableCopyOnRead", "resource: resource ->", **_EFFECT)
+def disable_copy_on_read(xp: Arrays, resource: Array) -> None:
+    """TensorFlow 2 saves memory with this before it saves a variable. Reads here copy nothing anyway."""
+
+
 _NAMING: dict[str, Any] = {"shape": scalars, "host": True, "differentiable": False}
 
 

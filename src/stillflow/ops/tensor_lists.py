@@ -13,7 +13,7 @@ from stillflow.core.dtypes import DType
 from stillflow.core.operation import Operation
 from stillflow.core.registry import OpDefinition, op
 from stillflow.core.shapes import Shape, TensorShape
-from stillflow.ops import element_lists
+from stillflow.ops import element_lists, filling
 from stillflow.ops.known_values import known_shape
 from stillflow.ops.shape_rules import scalars
 
@@ -32,6 +32,15 @@ class TensorList:
 
     def holding(self, items: list[Any]) -> TensorList:
         return TensorList(items, self.element_shape, self.limit)
+
+    def zeros_like(self, xp: Arrays) -> TensorList:
+        return self.holding([None if item is None else filling.zeros_like(xp, item) for item in self.items])
+
+    def __add__(self, other: TensorList) -> TensorList:
+        """Sums the gradients of a list, for AddN."""
+        if len(self.items) != len(other.items):
+            raise errors.invalid(f"Lists of {len(self.items)} and {len(other.items)} elements cannot be added.")
+        return self.holding([b if a is None else a if b is None else a + b for a, b in zip(self.items, other.items)])
 
     def checked(self, item: Array) -> Array:
         shapes.merge(self.element_shape, item.shape)

@@ -19,8 +19,8 @@ from stillflow.formats import message_files, protos, staging
 # The modules that register how the objects of these collections are stored.
 _OWNERS = {
     **dict.fromkeys((*GraphKeys._VARIABLE_COLLECTIONS, GraphKeys.GLOBAL_STEP), "stillflow.api.variables.variable"),
-    GraphKeys.COND_CONTEXT: "stillflow.api.flow.conditionals",
-    GraphKeys.WHILE_CONTEXT: "stillflow.api.flow.loops",
+    GraphKeys.COND_CONTEXT: "stillflow.api.flow.context_protos",
+    GraphKeys.WHILE_CONTEXT: "stillflow.api.flow.context_protos",
     GraphKeys.QUEUE_RUNNERS: "stillflow.api.train.queue_runners",
     GraphKeys.SAVERS: "stillflow.api.saving.saver",
 }
