@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections import namedtuple
 from functools import cache
-from typing import Any
+from typing import Any as Anything  # `raw.Any` is an op
 
 from stillflow.core import registry
 from stillflow.core.building import Setting
@@ -19,7 +19,9 @@ from stillflow.core.scopes import graph_of
 from stillflow.core.tensor import Operators, Tensor
 
 
-def _input_tensor(definition: OpDefinition, argument: Argument, value: Any, name: str, attrs: dict[str, Any]) -> Tensor:
+def _input_tensor(
+    definition: OpDefinition, argument: Argument, value: Anything, name: str, attrs: dict[str, Anything]
+) -> Tensor:
     type_attr = None if argument.mixed else argument.type_attr
     wanted: DType | None = attrs.get(type_attr) if type_attr else argument.dtype
     if not isinstance(value, Tensor):
@@ -46,7 +48,9 @@ def _input_tensor(definition: OpDefinition, argument: Argument, value: Any, name
     return value
 
 
-def _input_list(definition: OpDefinition, argument: Argument, values: Any, attrs: dict[str, Any]) -> list[Tensor]:
+def _input_list(
+    definition: OpDefinition, argument: Argument, values: Anything, attrs: dict[str, Anything]
+) -> list[Tensor]:
     if not isinstance(values, list | tuple):
         raise TypeError(f"Expected list for '{argument.name}' argument to '{definition.type}' Op, not {values!r}.")
     if argument.count_attr:
@@ -63,7 +67,7 @@ def _input_list(definition: OpDefinition, argument: Argument, values: Any, attrs
     return tensors
 
 
-def _check_attrs(definition: OpDefinition, attrs: dict[str, Any]) -> None:
+def _check_attrs(definition: OpDefinition, attrs: dict[str, Anything]) -> None:
     if attrs.keys() != definition.coercions.keys():
         if unknown := [name for name in attrs if name not in definition.coercions and not name.startswith("_")]:
             raise TypeError(f"{definition.type} has no input or attr named {', '.join(unknown)}.")
@@ -78,11 +82,13 @@ def _check_attrs(definition: OpDefinition, attrs: dict[str, Any]) -> None:
 
 
 @cache
-def _output_tuple(definition: OpDefinition) -> Any:
+def _output_tuple(definition: OpDefinition) -> Anything:
     return namedtuple(definition.type, [each.name for each in definition.outputs], rename=True)  # type: ignore[misc]
 
 
-def grouped(definition: OpDefinition, arguments: tuple[Argument, ...], attrs: dict[str, Any], flat: Any) -> list[Any]:
+def grouped(
+    definition: OpDefinition, arguments: tuple[Argument, ...], attrs: dict[str, Anything], flat: Anything
+) -> list[Anything]:
     """A flat list of tensors, or of things about them, with one entry for each argument of the signature."""
     groups, start = [], 0
     for argument, count in zip(arguments, definition.counts(arguments, attrs)):
@@ -91,7 +97,7 @@ def grouped(definition: OpDefinition, arguments: tuple[Argument, ...], attrs: di
     return groups
 
 
-def build(definition: OpDefinition, /, *given: Any, name: str | None = None, **keywords: Any) -> Any:
+def build(definition: OpDefinition, /, *given: Anything, name: str | None = None, **keywords: Anything) -> Anything:
     arguments = definition.inputs
     if len(given) != len(arguments):
         if len(given) > len(arguments) or any(each.name not in keywords for each in arguments[len(given) :]):
@@ -124,12 +130,12 @@ def build(definition: OpDefinition, /, *given: Any, name: str | None = None, **k
     return _output_tuple(definition)(*grouped(definition, outputs, attrs, op.outputs)) if outputs else op
 
 
-def __getattr__(op_type: str) -> Any:
+def __getattr__(op_type: str) -> Anything:
     definition = None if op_type.startswith("_") else registry.lookup(op_type)
     if definition is None:
         raise AttributeError(f"Stillflow has no op of type {op_type}.")
 
-    def builder(*inputs: Any, **keywords: Any) -> Any:
+    def builder(*inputs: Anything, **keywords: Anything) -> Anything:
         return build(definition, *inputs, **keywords)
 
     builder.__name__ = op_type
