@@ -13,12 +13,13 @@ from typing import TypeAlias
 from stillflow.core import dtypes, errors
 from stillflow.core.operation import Operation
 from stillflow.core.tensor import Tensor
-from stillflow.plan.frames import BACK_EDGES, ENTERS, EXITS, SWITCHES, Frame
+from stillflow.plan.frames import BACK_EDGES, ENTERS, EXITS, MERGES, SWITCHES, Frame
 
 Member: TypeAlias = Operation | Frame
 
 # These give their input itself, so a variable stays a variable until another op consumes it.
 ALIASES = frozenset({"Identity", "RefIdentity", "LoopCond"}) | SWITCHES | ENTERS | EXITS | BACK_EDGES
+_FREE = ALIASES | MERGES
 _INPUT, _COMPUTE, _HOST, _WRITE = range(4)
 
 
@@ -108,7 +109,7 @@ class Scheduler:
             elif _is_host(member):
                 ranks[member] = _INPUT if at_start and member not in self._reads else _HOST
             else:
-                ranks[member] = _INPUT if at_start and (member.type in ALIASES or not member.inputs) else _COMPUTE
+                ranks[member] = _INPUT if at_start and (member.type in _FREE or not member.inputs) else _COMPUTE
         return ranks
 
     def _unordered_readers(
@@ -136,7 +137,10 @@ class Scheduler:
 
 
 def _is_host(op: Operation) -> bool:
-    return op.definition is None or op.definition.host or any(each.dtype is dtypes.string for each in op.outputs)
+    # Stacks and tensor arrays are the host's whenever their loop is.
+    if op.definition is None or op.definition.host or op.type.startswith(("Stack", "TensorArray")):
+        return True
+    return any(each.dtype is dtypes.string for each in op.outputs)
 
 
 def _by_edges(sources: dict[Member, list[Member]], followers: dict[Member, list[Member]]) -> list[Member]:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from stillflow.api.array import shaping, slicing
+from stillflow.api.array import shaping
 from stillflow.api.flow import conditionals, grouping
 from stillflow.api.math import elementwise, reductions
 from stillflow.core import dtypes, errors, scopes
@@ -244,27 +244,3 @@ def assert_same_float_dtype(tensors: Any = None, dtype: DType | None = None) -> 
 
 def is_numeric_tensor(tensor: Any) -> bool:
     return isinstance(tensor, Tensor) and tensor.dtype.name in _NUMERIC
-
-
-def _all_steps(x: Any, compare: Any) -> Tensor:
-    """Whether `compare(0, step)` holds for each step from one element to the next."""
-    x = shaping.reshape(x, [-1])
-    if not is_numeric_tensor(x):
-        raise TypeError(f"Expected x to be numeric, not {x.dtype.name}.")
-    is_short, count = raw.Less(shaping.size(x), 2), shaping.shape(x) - 1
-    steps = conditionals.cond(
-        is_short,
-        lambda: convert_to_tensor([], x.dtype),
-        lambda: slicing.strided_slice(x, [1], [1] + count) - slicing.strided_slice(x, [0], count),  # noqa: RUF005
-    )
-    return reductions.reduce_all(compare(convert_to_tensor(0, x.dtype), steps))
-
-
-def is_non_decreasing(x: Any, name: str | None = None) -> Tensor:
-    with scopes.name_scope(name, "is_non_decreasing", [x]):
-        return _all_steps(x, raw.LessEqual)
-
-
-def is_strictly_increasing(x: Any, name: str | None = None) -> Tensor:
-    with scopes.name_scope(name, "is_strictly_increasing", [x]):
-        return _all_steps(x, raw.Less)

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from stillflow.api.flow import context_protos, grouping, structures
-from stillflow.api.flow.contexts import Branch, Cond
+from stillflow.api.flow.contexts import Branch, Cond, local
 from stillflow.core import dtypes, nest, scopes
 from stillflow.core.composites import IndexedSlices
 from stillflow.core.conversion import constant, convert_to_tensor, to_tensor
@@ -65,14 +65,9 @@ def _build_branch(branch: Branch, function: Action, name: str) -> tuple[Any, lis
         return result, [
             grouping.with_dependencies([part], branch.pivot)
             if isinstance(part, Operation)
-            else branch.capture(_local(convert_to_tensor(part)))
+            else branch.capture(local(convert_to_tensor(part)))
             for part in structures.all_parts(result)
         ]
-
-
-def _local(tensor: Tensor) -> Tensor:
-    graph: Any = get_default_graph()
-    return graph.capture(tensor) if graph.building_function else tensor
 
 
 def _unwrapped(result: Any) -> Any:

@@ -9,7 +9,7 @@ from __future__ import annotations
 from typing import Any, NamedTuple, Protocol
 
 from stillflow.core.building import Setting
-from stillflow.core.graph import Graph
+from stillflow.core.graph import Graph, get_default_graph
 from stillflow.core.operation import Operation
 from stillflow.core.shapes import Shape
 from stillflow.core.tensor import Tensor
@@ -59,6 +59,12 @@ def inside(graph: Graph, context: Context | None) -> Setting:
 
 def captured_in(context: Context | None, tensor: Tensor) -> Tensor:
     return tensor if context is None else context.capture(tensor)
+
+
+def local(tensor: Tensor) -> Tensor:
+    """The tensor as the default graph can use it, if that is the body of a function."""
+    graph: Any = get_default_graph()
+    return graph.capture(tensor) if graph.building_function else tensor
 
 
 def _by_kind(op_type: str, tensor: Tensor) -> Any:

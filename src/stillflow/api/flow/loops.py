@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from stillflow.api.flow import context_protos, structures
-from stillflow.api.flow.contexts import Loop
+from stillflow.api.flow.contexts import Loop, captured_in, local
 from stillflow.core import nest, scopes
 from stillflow.core.composites import IndexedSlices, SparseTensor
 from stillflow.core.conversion import constant, convert_to_tensor
@@ -55,7 +55,7 @@ def _check_turn(initial: Tensor, merged: Tensor, following: Tensor) -> None:
 def _build(loop: Loop, cond: Callable[..., Any], body: Callable[..., Any], loop_vars: Any, invariants: Any) -> Any:
     leaves = nest.flatten(loop_vars)
     given = [None] * len(leaves) if invariants is None else nest.flatten_up_to(loop_vars, invariants, check_types=False)
-    parts = [[convert_to_tensor(part) for part in structures.parts_of(leaf)] for leaf in leaves]
+    parts = [[local(convert_to_tensor(part)) for part in structures.parts_of(leaf)] for leaf in leaves]
     initials = [part for each in parts for part in each]
     shapes = [shape for each in zip(leaves, parts, given) for shape in _invariants_of(*each)]
     for initial, shape in zip(initials, shapes):
@@ -65,7 +65,8 @@ def _build(loop: Loop, cond: Callable[..., Any], body: Callable[..., Any], loop_
                 f"with shape {format_shape(initial.extents)}."
             )
     with loop.opened():
-        merged = [loop.merge(each) for each in [loop.enter(*pair) for pair in zip(initials, shapes)]]
+        starts = [captured_in(loop.outer, initial) for initial in initials]
+        merged = [loop.merge(each) for each in [loop.enter(*pair) for pair in zip(starts, shapes)]]
         loop.pivot = loop.header_pivot = merged[0]
         loop.predicate = raw.LoopCond(convert_to_tensor(cond(*structures.rebuilt(loop_vars, merged))))
         switches = [loop.switch(each) for each in merged]

@@ -23,16 +23,14 @@ _NUMBERS = itertools.count(1)
 def _variables_behind(results: list[Tensor], arguments: list[Tensor]) -> list[Any]:
     """The trainable resource variables that the results depend on other than through the arguments."""
     seen, pending = set(arguments), list(results)
-    found = set()
     while pending:
         tensor = pending.pop()
         if tensor not in seen:
             seen.add(tensor)
-            found.add(tensor)
             pending += tensor.op.inputs
     variables = get_default_graph().get_collection(GraphKeys.TRAINABLE_VARIABLES)
     handles = ((each, differentiated_tensor(each)) for each in variables if hasattr(each, "handle"))
-    return [each for each, handle in handles if handle.dtype is dtypes.resource and handle in found]
+    return [each for each, handle in handles if handle.dtype is dtypes.resource and handle in seen]
 
 
 def _takes_variables(function: Callable[..., Any]) -> bool:
@@ -47,7 +45,7 @@ def _call(function: Callable[..., Any], values: tuple[Any, ...]) -> Any:
     if any(each.dtype.is_ref for each in graph.get_collection(GraphKeys.GLOBAL_VARIABLES)[known:]):
         raise TypeError("A function with a custom gradient can create only variables with use_resource=True.")
     outputs = [convert_to_tensor(each) for each in nest.flatten(result)]
-    variables = _variables_behind(outputs, arguments)
+    variables = _variables_behind([raw.Identity(each) for each in outputs], arguments)
     if variables and not _takes_variables(gradient):
         raise TypeError("The function uses variables, so its gradient function must take the keyword `variables`.")
 
@@ -64,6 +62,9 @@ def _call(function: Callable[..., Any], values: tuple[Any, ...]) -> Any:
     registry.GRADIENTS[name] = _own_gradient
     with graph.gradient_override_map({"IdentityN": name}):
         passed = raw.IdentityN(outputs + arguments + variables)
+    # TensorFlow reads each variable once more, and op seeds depend on the number of ops.
+    for variable in variables:
+        convert_to_tensor(variable)
     vars(passed[0].op)["custom_gradient"] = gradient_of_identity
     return nest.pack_sequence_as(result, passed[: len(outputs)])
 

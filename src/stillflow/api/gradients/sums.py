@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 from stillflow.api.flow.contexts import Context, captured_in, loop_of
 from stillflow.core import dtypes
 from stillflow.core.composites import IndexedSlices
-from stillflow.core.conversion import constant
+from stillflow.core.conversion import constant, convert_to_tensor
 from stillflow.core.dtypes import DType
 from stillflow.core.shapes import Shape, is_static, plain_shape
 from stillflow.core.tensor import Tensor
@@ -57,12 +57,12 @@ def as_slices(grad: Gradient, index_type: DType) -> IndexedSlices:
 
 
 def add_up(grads: list[Gradient]) -> Gradient:
-    """The sum is in slices if any term is."""
+    """The sum is in slices if every term is."""
     if len(grads) == 1:
         return grads[0]
     sliced = [each for each in grads if isinstance(each, IndexedSlices)]
-    if not sliced:
-        return raw.AddN(grads)
+    if len(sliced) < len(grads):
+        return raw.AddN([convert_to_tensor(each) for each in grads] if sliced else grads)
     index_type = dtypes.int64 if any(each.indices.dtype is dtypes.int64 for each in sliced) else dtypes.int32
     parts = [as_slices(each, index_type) for each in grads]
     return IndexedSlices(
