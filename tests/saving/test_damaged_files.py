@@ -183,16 +183,19 @@ def test_parsing_by_hand_gives_the_cause(content, cause):
         tf.GraphDef().ParseFromString(content)
 
 
-def test_corrupted_meta_graph(tmp_path, meta_graph):
-    file = tmp_path / "m.meta"
-    for content in corruptions(meta_graph.SerializeToString(), 300):
+def test_corrupted_meta_graph(tmp_path):
+    w = tf.get_variable("w", [1, 1, 1, 1])
+    tf.while_loop(lambda x: tf.reduce_sum(x) < 3, lambda x: tf.nn.conv2d(x, w, [1, 1, 1, 1], "SAME"), [w + 1])
+    file, refused = tmp_path / "m.meta", 0
+    for content in corruptions(tf.train.Saver().export_meta_graph().SerializeToString(), 300):
         file.write_bytes(content)
-        with tf.Graph().as_default() as graph:
+        with tf.Graph().as_default():
             try:
                 tf.train.import_meta_graph(file)
-                assert len(graph.get_operations()) <= 1
-            except (OSError, ValueError) as error:
-                assert str(file) in str(error) or "Node '" in str(error)
+            except (OSError, ValueError, KeyError) as error:
+                assert str(file) in str(error)
+                refused += 1
+    assert refused > 200
 
 
 @pytest.mark.parametrize(

@@ -66,7 +66,7 @@ def explain_absence(path: str) -> str:
     if any(other.startswith(name + ".data-") for other in _names_in(folder)):
         return f"Its file {path}{bundles.INDEX} is missing."
     others = prefixes_in(folder)
-    return f"Checkpoints in that folder: {', '.join(others[-5:])}." if others else "That folder holds no checkpoint."
+    return f"Checkpoints beside it: {', '.join(others[-5:])}." if others else f"{folder or '.'} holds no checkpoint."
 
 
 def open_checkpoint(path: str) -> Checkpoint:

@@ -10,7 +10,9 @@ from typing import Any
 from stillflow.formats import damage, protos, staging
 from stillflow.formats.tensor_proto import MAX_MESSAGE_BYTES
 
-_CONTROL_CHARACTERS = re.compile(r"[\0-\x08\x0e-\x1f]")
+_CONTROL_CHARACTERS = re.compile(rb"[\0-\x08\x0e-\x1f]")
+_WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+_HEAD_BYTES = 1 << 16
 _MAX_CAUSE = 200
 
 
@@ -19,9 +21,8 @@ class ModelFileError(OSError):
 
 
 def decode_text(content: bytes) -> str:
-    wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        return content.decode("utf-16" if wide else "utf-8-sig")
+        return content.decode("utf-16" if content.startswith(_WIDE_MARKS) else "utf-8-sig")
     except UnicodeDecodeError as error:
         raise ValueError(f"byte {error.start} is not UTF-8 text") from None
 
@@ -39,14 +40,6 @@ def parse_text(text: str, message: Any) -> None:
         raise ValueError("its messages are nested too deeply") from None
 
 
-def _as_text(content: bytes) -> str | None:
-    try:
-        text = decode_text(content)
-    except ValueError:
-        return None
-    return None if _CONTROL_CHARACTERS.search(text) else text
-
-
 def _graphs_in(message: Any) -> list[Any]:
     if protos.is_message(message, "SavedModel"):
         return [meta_graph.graph_def for meta_graph in message.meta_graphs]
@@ -58,9 +51,10 @@ def _graphs_in(message: Any) -> list[Any]:
 def _parse(content: bytes, kind: str) -> Any:
     from google.protobuf.message import DecodeError
 
-    message, text = getattr(protos, kind)(), _as_text(content)
-    if text is not None:
-        parse_text(text, message)
+    message = getattr(protos, kind)()
+    # A binary graph has control characters in the tags of its first node.
+    if content.startswith(_WIDE_MARKS) or not _CONTROL_CHARACTERS.search(content, 0, _HEAD_BYTES):
+        parse_text(decode_text(content), message)
     else:
         try:
             message.ParseFromString(content)

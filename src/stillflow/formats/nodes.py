@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias
 
 from stillflow.core import dtypes, registry
-from stillflow.core.attrs import FunctionRef, to_text
+from stillflow.core.attrs import to_text
 from stillflow.core.dtypes import DType
 from stillflow.core.function import Function
 from stillflow.core.origin import printable
@@ -121,7 +121,8 @@ class NodeDecoder:
 
     def _apply_definition(self, node: Node) -> None:
         if node.type in self._functions:
-            self._call_function(node)
+            node.outputs = _described_types(function_to_proto(self._functions[node.type]).signature.output_arg, {})
+            return
         if node.type not in self._definitions:
             self._definitions[node.type] = registry.lookup(node.type)
         definition = node.definition = self._definitions[node.type]
@@ -144,18 +145,6 @@ class NodeDecoder:
                 1 if each in definition.outputs else 256
             ):
                 raise ValueError(f"{each.count_attr} = {node.attrs[each.count_attr]} is negative or over the limit")
-
-    def _call_function(self, node: Node) -> None:
-        """A node whose type is a function of the library becomes an explicit call of it."""
-        signature = function_to_proto(self._functions[node.type]).signature
-        node.outputs = _described_types(signature.output_arg, node.attrs)
-        given = _described_types(signature.input_arg, node.attrs)
-        node.attrs = {name: value for name, value in node.attrs.items() if name == "_class"} | {
-            "f": FunctionRef(node.type),
-            "Tin": tuple(kind for kinds in given.values() for kind in kinds),
-            "Tout": tuple(kind for kinds in node.outputs.values() for kind in kinds),
-        }
-        node.type = "StatefulPartitionedCall" if signature.is_stateful else "PartitionedCall"
 
 
 def _defaults(op_def: Any) -> dict[str, Any]:

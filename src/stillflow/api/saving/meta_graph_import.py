@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import importlib
 import os
 import re
@@ -56,6 +57,17 @@ def as_meta_graph(meta_graph_or_file: Any) -> Any:
     return protos.adopt(meta_graph_or_file, protos.MetaGraphDef)
 
 
+@contextlib.contextmanager
+def naming_file(source: Any) -> Iterator[None]:
+    """Adds the path of the file being imported, if there is one, to what goes wrong."""
+    try:
+        yield
+    except (KeyError, ValueError) as error:
+        if isinstance(source, str | bytes | os.PathLike):
+            error.args = (f"Cannot import {local_path(source)}: {error.args[0]}",)
+        raise
+
+
 class _CollectionReader:
     def __init__(self, meta_graph: Any, graph: Graph, scope: str) -> None:
         self._graph, self._scope = graph, scope
@@ -98,6 +110,8 @@ def import_into_scope(
     restore_collections_predicate: Callable[[str], bool] = lambda key: True,
     return_elements: Any = None,
 ) -> Imported:
+    from google.protobuf.message import DecodeError
+
     meta_graph, graph = as_meta_graph(meta_graph_or_file), graph or get_default_graph()
     collections = dict(meta_graph.collection_def.items())
     unbound = collections.pop(unbound_inputs_col_name, protos.CollectionDef()).bytes_list.value
@@ -119,7 +133,11 @@ def import_into_scope(
         reader = _CollectionReader(meta_graph, graph, scope)
         for key in sorted(collections, key=lambda key: (key != GraphKeys.TRAINABLE_VARIABLES, key)):
             if restore_collections_predicate(key):
-                for value in reader.read(key, collections[key]):
+                try:
+                    values = list(reader.read(key, collections[key]))
+                except (DecodeError, TypeError, AttributeError) as error:
+                    raise ValueError(f"The collection {key!r} is corrupted: {error}") from error
+                for value in values:
                     graph.add_to_collection(key, value)
     return Imported(graph, scope, elements)
 

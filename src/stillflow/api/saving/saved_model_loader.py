@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from stillflow.api.io.gfile import local_path
-from stillflow.api.saving import saver, signatures
+from stillflow.api.saving import meta_graph_import, saver, signatures
 from stillflow.core import scopes
 from stillflow.core.attrs import to_text
 from stillflow.core.graph import Graph
@@ -79,7 +79,7 @@ class SavedModelLoader:
     def load_graph(
         self, graph: Graph, tags: Iterable[str], import_scope: str | None = None, **saver_kwargs: Any
     ) -> Any:
-        with graph.as_default():
+        with graph.as_default(), meta_graph_import.naming_file(self.export_dir):
             return saver.import_with_saver(
                 self.get_meta_graph_def_from_tags(tags), import_scope=import_scope, **saver_kwargs
             )

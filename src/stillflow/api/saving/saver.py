@@ -276,9 +276,10 @@ def import_with_saver(
 ) -> tuple[Saver | None, list[Any] | None]:
     """The imported graph's Saver, and the elements that `return_elements` asks for."""
     meta_graph = meta_graph_import.as_meta_graph(meta_graph_or_file)
-    imported = meta_graph_import.import_into_scope(meta_graph, clear_devices, import_scope=import_scope, **kwargs)
-    if meta_graph.HasField("saver_def"):
-        return Saver(saver_def=meta_graph.saver_def, name=imported.scope), imported.elements
+    with meta_graph_import.naming_file(meta_graph_or_file):
+        imported = meta_graph_import.import_into_scope(meta_graph, clear_devices, import_scope=import_scope, **kwargs)
+        if meta_graph.HasField("saver_def"):
+            return Saver(saver_def=meta_graph.saver_def, name=imported.scope), imported.elements
     with imported.graph.as_default():
         return Saver() if saveables.all_saveable_objects(import_scope) else None, imported.elements
 
