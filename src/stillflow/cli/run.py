@@ -18,6 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--no-old-names", action="store_true", help="do not restore np.float, collections.Iterable and their kin"
     )
+    parser.add_argument("--profile", action="store_true", help="report where the time went, and what was compiled")
     parser.add_argument("-m", dest="module", nargs=argparse.REMAINDER, help="a module to run, and its arguments")
     parser.add_argument("script", nargs=argparse.REMAINDER, help="a script to run, and its arguments")
 
@@ -32,6 +33,8 @@ def execute(options: argparse.Namespace) -> int | str:
     if not options.no_old_names:
         restore_old_names()
         repeat_in_spawned_children(restore_old_names)
+    if options.profile:
+        _profile_until_exit()
     sys.argv = words
     sys.path[0] = os.getcwd() if options.module else os.path.dirname(os.path.realpath(words[0]))
     try:
@@ -44,6 +47,18 @@ def execute(options: argparse.Namespace) -> int | str:
         sys.excepthook(type(error), error, error.__traceback__)
         return 1
     return 0
+
+
+def _profile_until_exit() -> None:
+    import atexit
+    import time
+
+    from stillflow.cli.profile_report import print_report
+    from stillflow.engines import profiling
+
+    profile = profiling.active = profiling.Profile()
+    start = time.perf_counter()
+    atexit.register(lambda: print_report(profile, time.perf_counter() - start))
 
 
 def _from_the_program(trace: TracebackType | None) -> TracebackType | None:

@@ -28,6 +28,8 @@ class Meter:
     def __init__(self, resources: Resources) -> None:
         self.seconds = 0.0
         self.steps = 0
+        # The slots whose shape has changed from one run to another.
+        self.varying: set[int] = set()
         self._kinds: set[tuple[str, tuple[int, ...]]] = set()
         xp = NumpyArrays()
         for name, cost in _COSTS.items():
@@ -46,7 +48,7 @@ class Meter:
         definition = step.op.definition
         if not isinstance(step, Compute) or definition is None or definition.host or not step.inputs + step.outputs:
             return action
-        watched, kind = (step.inputs if definition.writes else step.outputs or step.inputs)[-1], step.op.type
+        watched = (step.inputs if definition.writes else step.outputs or step.inputs)[-1]
         passes = 6 if definition.writes else 1
         last_shape = None
 
@@ -56,9 +58,12 @@ class Meter:
             shape = getattr(slots[watched], "shape", ())
             self.seconds += passes * (_PER_STEP + _PER_ELEMENT * math.prod(shape))
             self.steps += 1
-            if last_shape is None:
+            if shape != last_shape:
+                if last_shape is None:
+                    self._kinds.add((step.op.type, shape[1:]))
+                else:
+                    self.varying.update(step.outputs)
                 last_shape = shape
-                self._kinds.add((kind, shape[1:]))
 
         return run
 

@@ -8,13 +8,17 @@ values that its trace looked at; a new combination runs on NumPy until it has ea
 from __future__ import annotations
 
 import threading
+import time
 from collections.abc import Callable, Sequence
+from itertools import groupby
+from operator import itemgetter
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from stillflow.arrays.cell import Cell
 from stillflow.core import dtypes, errors
+from stillflow.engines import profiling
 from stillflow.engines.metering import Meter
 from stillflow.engines.numpy.interpreter import Action, Actions, Interpreter, Slots, initial_slots
 from stillflow.engines.untraceable import NeedsValue, Untraceable
@@ -27,6 +31,8 @@ Probe = Callable[[Sequence[Any]], bytes]
 
 _MOST_PROGRAMS = 256
 _MOST_COLD_COMBINATIONS = 4096
+_MOST_BEFORE_SEPARATING = 6
+_FEWEST_STEADY_STEPS = 6
 # Seconds of NumPy's work that a new combination must have cost beyond its tracing: some of its kernels will be new.
 _NEW_KERNELS = 0.03
 
@@ -61,11 +67,11 @@ def host_reason(step: Step) -> str | None:
     if isinstance(step, Loop):
         return None
     if isinstance(step, Compute) and (op.definition is None or op.definition.host):
-        return "is host-only"
+        return "it is host-only"
     if any(each.dtype.base_dtype is dtypes.string for each in (*op.inputs, *op.outputs)) and not isinstance(
         step, Compute
     ):
-        return "works on strings"
+        return "it works on strings"
     return None
 
 
@@ -83,6 +89,8 @@ class HostPart(Part):
     def __init__(self, stager: Stager, step: Step, reason: str, following: Part | None) -> None:
         self.steps, self.reason, self.following = [step], reason, following
         self._action = Actions.block(stager, self.steps)
+        if profiling.active:
+            profiling.active.reasons[step.op] = reason
 
     def run(self, slots: Slots) -> Part | None:
         self._action(slots)
@@ -102,6 +110,8 @@ class Stretch(Part):
         self._programs: dict[Any, Any] = {}
         self._compiled = 0
         self._earned: dict[Any, float] = {}
+        self._input_shapes: dict[int, Any] = {}
+        self._varying: set[int] = set()
         self._on_numpy: tuple[Meter, Action] | None = None
         has_state = any(
             isinstance(step, Read) or (step.op.definition and step.op.definition.stateful) for step in all_steps(steps)
@@ -109,11 +119,11 @@ class Stretch(Part):
         self.lock = stager.resources.lock if has_state else threading.RLock()
 
     def run(self, slots: Slots) -> Part | None:
-        if self.replacement:
+        if self.replacement and not self._programs:
             return self.replacement
         outputs = self.call([slots[slot] for slot in self.inputs], slots)
-        if outputs is None:
-            return self.replacement or self.following
+        if not isinstance(outputs, list):
+            return outputs
         for slot, value in zip(self.outputs, outputs):
             slots[slot] = value
         for slot in self._frees:
@@ -134,23 +144,25 @@ class Stretch(Part):
             key, found = (key, answer), found.branches.get(answer)
         return found, key
 
-    def call(self, inputs: list[Any], slots: Slots) -> list[Any] | None:
-        """The outputs, or None if the steps were run on NumPy or this stretch was replaced."""
+    def call(self, inputs: list[Any], slots: Slots) -> list[Any] | Part | None:
+        """A program's outputs. Without a program that succeeds, the part to go on with."""
         with self.lock:
             program, key = self.find(inputs)
-            if program is None and self._compiled < _MOST_PROGRAMS:
-                if self._compiled < self._stager.eager_programs or self._earned.get(key, -1) >= 0:
-                    program = self._compile(inputs)
-                if self.replacement:
-                    return None
+            is_due = self._compiled < self._stager.eager_programs or self._earned.get(key, -1) >= 0
+            if program is None and is_due and not self.replacement and self._compiled < _MOST_PROGRAMS:
+                program = self._compile(inputs)
             outputs = program and program(inputs)
-        if outputs is None:
-            inputs.clear()
-            self._run_on_numpy(slots, key)
-        return outputs
+        if outputs is not None or self.replacement:
+            return self.replacement if outputs is None else outputs
+        self._run_on_numpy(inputs, slots, key)
+        return self.following
 
-    def _run_on_numpy(self, slots: Slots, key: Any) -> None:
+    def _run_on_numpy(self, inputs: list[Any], slots: Slots, key: Any) -> None:
         """Also after a failed check, to raise the error that names the op and the value."""
+        for slot, value in zip(self.inputs, inputs):
+            if self._input_shapes.setdefault(slot, getattr(value, "shape", None)) != getattr(value, "shape", None):
+                self._varying.add(slot)
+        inputs.clear()
         if self._on_numpy is None:
             meter = Meter(self._stager.resources)
             self._on_numpy = meter, meter.actions.block(self.steps)
@@ -160,7 +172,32 @@ class Stretch(Part):
         if len(self._earned) > _MOST_COLD_COMBINATIONS:
             self._earned.clear()
         owed = meter.seconds_to_trace(meter.steps - steps) + _NEW_KERNELS
+        is_new = key not in self._earned
         self._earned[key] = self._earned.get(key, -owed) + meter.seconds - seconds
+        if is_new and len(self._earned) == _MOST_BEFORE_SEPARATING:
+            self.replacement = self._separated(self._varying | meter.varying)
+
+    def _separated(self, varying: set[int]) -> Part | None:
+        """For ever-changing shapes: loops go to the host, and steps whose shapes hold still get stretches of their own."""
+        kinds = [
+            None if isinstance(step, Loop) else varying.isdisjoint(step.inputs + step.outputs) for step in self.steps
+        ]
+        runs: list[tuple[bool | None, list[Step]]] = []
+        for kind, pairs in groupby(zip(kinds, self.steps), itemgetter(0)):
+            steps = [step for _, step in pairs]
+            kind = kind and len(steps) >= _FEWEST_STEADY_STEPS
+            if runs and runs[-1][0] == kind:
+                runs[-1][1].extend(steps)
+            else:
+                runs.append((kind, steps))
+        if len(runs) == 1 and runs[0][0] is not None:
+            return None
+        rest = self.following
+        for kind, steps in reversed(runs):
+            for loop in reversed(steps) if kind is None else ():
+                rest = HostPart(self._stager, loop, "its number of turns keeps changing", rest)
+            rest = rest if kind is None else Stretch(self._stager, steps, rest)
+        return rest
 
     def trace(self, actions: Actions, inputs: Sequence[Any], is_traced: Callable[[Any], bool]) -> list[Any]:
         """For a backend: runs the steps on its stand-ins for the inputs, and gives the outputs."""
@@ -173,13 +210,17 @@ class Stretch(Part):
             except (Untraceable, TypeError, AttributeError, NotImplementedError) as error:
                 raise _Stopped(position, error) from None
         outputs = [slots[slot] for slot in self.outputs]
+        lasting = {id(value) for value in (*inputs, *self._stager.initial) if type(value) is Cell}
         for slot, value in zip(self.outputs, outputs):
-            if not (value is None or is_traced(value) or isinstance(value, np.ndarray | np.generic | Cell)):
+            if not (
+                value is None or is_traced(value) or isinstance(value, np.ndarray | np.generic) or id(value) in lasting
+            ):
                 maker = next(position for position, step in enumerate(self.steps) if slot in step.outputs)
                 raise _Stopped(maker, Untraceable("its result is an object that the host uses later"))
         return outputs
 
     def _compile(self, inputs: list[Any]) -> Program | None:
+        start = time.perf_counter()
         try:
             with np.errstate(all="ignore"):
                 program, cells, path = self._stager.backend.compile(self, inputs)
@@ -192,6 +233,9 @@ class Stretch(Part):
         except (errors.OpError, ValueError, IndexError, OverflowError):
             # The run itself is at fault, and NumPy will say how.
             return None
+        finally:
+            if profiling.active:
+                profiling.active.compiling_seconds += time.perf_counter() - start
         seen = set(self._cells)
         if unseen := [cell for cell in cells if cell not in seen]:
             self._cells += unseen
@@ -253,7 +297,7 @@ class Staged(Interpreter):
         whole = self.stager.chains[-1]
         self._whole: Stretch | None = None
         fetched = [fetch.slot for fetch in plan.fetches]
-        if isinstance(whole, Stretch) and whole.following is None and set(whole.inputs) <= set(plan.feeds):
+        if isinstance(whole, Stretch) and whole.following is None and set(whole.inputs) <= set(plan.feeds):  # noqa: SIM102
             if set(fetched) <= set(whole.outputs) and not any(fetch.guard for fetch in plan.fetches):
                 self._whole = whole
                 self._feed_places = (

@@ -12,7 +12,7 @@ from stillflow.core import defaults, errors
 from stillflow.core.graph import Graph, get_default_graph
 from stillflow.core.operation import Operation
 from stillflow.core.tensor import Tensor
-from stillflow.engines import selection
+from stillflow.engines import profiling, selection
 from stillflow.ops.context import Resources
 from stillflow.plan.planner import make_plan
 
@@ -37,6 +37,9 @@ class _Call:
         # An operation's result is the None that is appended to the values.
         self.positions = [positions[each] if isinstance(each, Tensor) else -1 for each in elements]
         self.executable = selection.prepare(self.plan, resources)
+        if profiling.active:
+            label = ", ".join(each.name for each in elements[:3]) + ", ..." * (len(elements) > 3)
+            self.executable = profiling.active.timed_step(label, self.executable)
 
     def run(self, feed_dict: Mapping[Any, Any], executable: selection.Executable) -> list[Any]:
         values = executable([convert(value) for convert, value in zip(self.converters, feed_dict.values())])

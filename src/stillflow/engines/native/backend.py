@@ -27,6 +27,8 @@ _MOST_UNROLLED_NODES = 100_000
 
 
 class _Tracing(Actions):
+    is_profiled = False
+
     def __init__(self, resources: Resources, tracer: Tracer) -> None:
         super().__init__(resources, cast(Arrays, tracer))
         self._tracer, self._turns = tracer, 0
@@ -37,7 +39,7 @@ class _Tracing(Actions):
 
         def run(slots: Slots) -> None:
             if reason:
-                raise Untraceable(f"{op.name} in it {reason}")
+                raise Untraceable(f"it holds {op.name}, and {reason}")
             tracer.current_op = op
             for slot, argument in zip(step.inputs, arguments):
                 value = slots[slot]
@@ -61,11 +63,13 @@ class _HostValue:
 
 
 def _traced_input(tracer: Tracer, place: int, value: Any) -> Any:
-    if value is None or type(value) is Cell:
+    if value is None or (type(value) is Cell and (value.value is None or _is_compiled(value.value))):
         return value
-    if isinstance(value, np.ndarray | np.generic) and value.dtype in COMPILED_TYPES:
-        return tracer.source("input", value, place)
-    return _HostValue()
+    return tracer.source("input", value, place) if _is_compiled(value) else _HostValue()
+
+
+def _is_compiled(value: Any) -> bool:
+    return isinstance(value, np.ndarray | np.generic) and value.dtype in COMPILED_TYPES
 
 
 class NativeBackend:

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import ctypes
 import math
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from stillflow.engines import profiling
 from stillflow.engines.native.codegen.contraction_kernel import plan_contraction
 from stillflow.engines.native.codegen.launch import Address, Launch, abstracted
 from stillflow.engines.native.codegen.map_kernel import plan_map
@@ -17,7 +19,7 @@ from stillflow.engines.native.fusion import Group
 from stillflow.engines.native.memory import Copy, Layout
 from stillflow.engines.native.runtime.compiler import compiler_for
 from stillflow.engines.native.runtime.pool import pool_for
-from stillflow.engines.native.runtime.pool_source import HEADER
+from stillflow.engines.native.runtime.pool_source import CHUNKS, HEADER
 from stillflow.engines.native.target import Target
 from stillflow.engines.native.trace.nodes import Node
 
@@ -72,21 +74,37 @@ def kernel_calls(layout: Layout, target: Target, threads: int) -> Iterator[Call]
 
 
 class CallLists:
-    """Calls in native memory. Running each of `starts` in turn runs them all."""
+    """Calls in native memory. Giving `run` each of `starts` in turn, with the run's arrays, runs them all."""
 
-    def __init__(
-        self, calls: list[Call], target: Target, threads: int, cycles_each: float = _CYCLES_BETWEEN_RETURNS
-    ) -> None:
-        self.calls = calls
+    def __init__(self, calls: list[Call], target: Target, threads: int) -> None:
+        self.calls, pool = calls, pool_for(target)
         lists: list[list[int]] = []
         cycles = math.inf
         for call in calls:
-            if cycles + call.cycles > cycles_each:
-                lists.append([pool_for(target).current.ctypes.data, 1])
+            if cycles + call.cycles > _CYCLES_BETWEEN_RETURNS or profiling.active:
+                lists.append([pool.current.ctypes.data, 1])
                 cycles = 0
             lists[-1] += call.words
-            if call.words[3] > 1:
+            if call.words[CHUNKS] > 1:
                 lists[-1][1] = threads
             cycles += call.cycles
         self._memory = [np.array([*words, 0], np.int64) for words in lists]
         self.starts = [ctypes.c_void_p(each.ctypes.data) for each in self._memory]
+        self.run = self._timed(pool.run, profiling.active) if profiling.active else pool.run
+
+    def _timed(self, run: Callable[..., int], profile: profiling.Profile) -> Callable[..., int]:
+        ops = {start.value: _ops_behind(call) for start, call in zip(self.starts, self.calls)}
+
+        def timed(start: ctypes.c_void_p, arrays: tuple[np.ndarray, ...]) -> int:
+            before = time.perf_counter()
+            failed = run(start, arrays)
+            profile.add_kernel(ops[start.value], time.perf_counter() - before)
+            return failed
+
+        return timed
+
+
+def _ops_behind(call: Call) -> list[Any]:
+    """A contraction takes nearly all the time of the kernel that it is in."""
+    nodes = call.nodes[:1] if call.nodes[0].op == "contract" else call.nodes
+    return list({node.origin: None for node in nodes if node.origin is not None})

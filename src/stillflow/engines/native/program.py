@@ -12,7 +12,7 @@ from stillflow.arrays.primitives import Array
 from stillflow.engines.native.calls import CallLists, kernel_calls
 from stillflow.engines.native.fusion import checks_first, fuse
 from stillflow.engines.native.memory import ABSOLUTE, ARENA, Layout, Place
-from stillflow.engines.native.runtime.pool import aligned, pool_for, scratch
+from stillflow.engines.native.runtime.pool import aligned, scratch
 from stillflow.engines.native.trace.nodes import SOURCES, Node, ancestors
 from stillflow.engines.native.trace.traced import Traced
 from stillflow.engines.native.trace.tracer import Tracer
@@ -36,7 +36,6 @@ class Program:
 
     def __init__(self, tracer: Tracer, outputs: Sequence[Any]) -> None:
         self._tracer, self._taken = tracer, set[Node]()
-        self._run = pool_for(tracer.target).run
         results: dict[Node, tuple[int, ...]] = {}
         updates: dict[Node, Node] = {}
         replaced: list[tuple[Cell, Any]] = []
@@ -96,7 +95,9 @@ class Program:
         # A fill, a broadcast or a piece of a changing whole is quicker to redo than to keep.
         weighty: set[Node] = set()
         for node in nodes:
-            if (node.op in ("variable", "constant") and node.size > 1) or not weighty.isdisjoint(each.node for each in node.args):
+            if (node.op in ("variable", "constant") and node.size > 1) or not weighty.isdisjoint(
+                each.node for each in node.args
+            ):
                 weighty.add(node)
         for node in reversed(nodes):
             if node.target in changing or (node in changing and node.op == "assemble"):
@@ -143,11 +144,11 @@ class Program:
         handed = tuple(arrays)
         if self.preparation.starts and self._versions != (versions := [cell.version for cell in self._watched]):
             self._versions = None
-            if any(self._run(start, handed) for start in self.preparation.starts):
+            if any(self.preparation.run(start, handed) for start in self.preparation.starts):
                 return None
             self._versions = versions
         for start in self.main.starts:
-            if self._run(start, handed):
+            if self.main.run(start, handed):
                 return None
         arrays += self._fixed
         outputs = [arrays[place] for place in self._outputs]

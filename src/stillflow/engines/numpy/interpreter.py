@@ -12,9 +12,10 @@ from stillflow.arrays.numpy_arrays import NUMPY
 from stillflow.arrays.primitives import Arrays
 from stillflow.core import errors
 from stillflow.core.operation import Operation
+from stillflow.engines import profiling
 from stillflow.ops.binding import bind
 from stillflow.ops.context import Resources
-from stillflow.plan.steps import Choose, Guard, Loop, Plan, Read, Step
+from stillflow.plan.steps import Choose, Compute, Guard, Loop, Plan, Read, Step
 
 Slots: TypeAlias = list[Any]
 Action: TypeAlias = Callable[[Slots], None]
@@ -45,6 +46,8 @@ def blamed(error: Exception, op: Operation) -> Exception:
 class Actions:
     """Makes the closures for steps, with the kernels bound to one set of primitives."""
 
+    is_profiled = True
+
     def __init__(self, resources: Resources, xp: Arrays = NUMPY, watcher: Watcher | None = None) -> None:
         self.resources, self.xp, self.watcher = resources, xp, watcher
 
@@ -73,6 +76,8 @@ class Actions:
             action = self.compute(step)
         if self.watcher:
             action = self.watcher(step, action)
+        if profiling.active and self.is_profiled and isinstance(step, Compute):
+            action = profiling.active.timed_op(step.op, action)
         guard = step.guard
         return (lambda slots: action(slots) if holds(guard, slots) else None) if guard else action
 

@@ -6,7 +6,6 @@ import ctypes
 import hashlib
 import os
 import threading
-import time
 from collections.abc import Callable
 from functools import cache
 from typing import Any
@@ -46,7 +45,6 @@ def object_code(source: str, target: Target) -> bytes:
 class Compiler:
     def __init__(self, target: Target) -> None:
         self.target = target
-        self.seconds = 0.0
         self._kernels: dict[Any, int] = {}
         self._loaded: set[str] = set()
         self._lock = threading.RLock()
@@ -64,7 +62,6 @@ class Compiler:
         key = hashlib.sha256(repr((source, self.target, llvmlite.__version__)).encode()).hexdigest()[:40]
         with self._lock:
             if key not in self._loaded:
-                start = time.perf_counter()
                 code = object_cache.load(key)
                 if code is None:
                     for name in names:
@@ -74,7 +71,6 @@ class Compiler:
                 self._engine.add_object_file(llvm.ObjectFileRef.from_data(code))
                 self._engine.finalize_object()
                 self._loaded.add(key)
-                self.seconds += time.perf_counter() - start
             return [self._engine.get_function_address(f"{name}_{key}") for name in names]
 
     def kernel(self, write: Callable[..., None], template: Any) -> int:

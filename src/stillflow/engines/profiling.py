@@ -1,0 +1,70 @@
+"""Collects where a program's time goes, for `stillflow run --profile`."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from stillflow.core.operation import Operation
+
+
+class StepTimes:
+    """The runs of one combination of fetches and feeds."""
+
+    def __init__(self, label: str) -> None:
+        self.label = label
+        self.seconds = 0.0
+        # By how they ran: "compiled", "partly compiled" or "NumPy".
+        self.runs: Counter[str] = Counter()
+
+
+class _Seen(threading.local):
+    """What the current run has used."""
+
+    numpy = compiled = False
+
+
+class Profile:
+    def __init__(self) -> None:
+        self.steps: dict[str, StepTimes] = {}
+        self.on_numpy: dict[Operation, float] = {}
+        self.compiled: dict[Operation, float] = {}
+        self.reasons: dict[Operation, str] = {}
+        self.compiling_seconds = 0.0
+        self._seen = _Seen()
+
+    def timed_step(self, label: str, run: Callable[[Any], Any]) -> Callable[[Any], Any]:
+        times, seen = self.steps.setdefault(label, StepTimes(label)), self._seen
+
+        def timed(fed: Any) -> Any:
+            outer, start = (seen.numpy, seen.compiled), time.perf_counter()
+            seen.numpy = seen.compiled = False
+            try:
+                return run(fed)
+            finally:
+                times.seconds += time.perf_counter() - start
+                times.runs["NumPy" if not seen.compiled else "partly compiled" if seen.numpy else "compiled"] += 1
+                seen.numpy, seen.compiled = outer
+
+        return timed
+
+    def timed_op(self, op: Operation, action: Callable[[Any], None]) -> Callable[[Any], None]:
+        def timed(slots: Any) -> None:
+            start = time.perf_counter()
+            action(slots)
+            self.on_numpy[op] = self.on_numpy.get(op, 0) + time.perf_counter() - start
+            self._seen.numpy = True
+
+        return timed
+
+    def add_kernel(self, ops: Sequence[Operation], seconds: float) -> None:
+        """Fused ops share their kernel's time evenly."""
+        self._seen.compiled = True
+        for op in ops:
+            self.compiled[op] = self.compiled.get(op, 0) + seconds / len(ops)
+
+
+active: Profile | None = None
