@@ -123,7 +123,7 @@ def fit_shape(array: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     size = math.prod(shape)
     if array.size == size:
         return array.reshape(shape)
-    if array.size > size:
+    if array.size > max(size, 1):
         raise ValueError(f"Too many elements provided. Needed at most {size}, but received {array.size}")
     flat = array.reshape(-1) if array.size else np.full(1, b"" if array.dtype == object else 0, array.dtype)
     if flat.size == 1:
