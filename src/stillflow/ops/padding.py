@@ -144,7 +144,12 @@ def reverse(xp: Arrays, tensor: Array, axis: Array) -> Array:
     return _flipped(tensor, _distinct_axes(axis, tensor.ndim))
 
 
-@op("Reverse", "tensor: T, dims!: bool -> output: T", shape=same_shape)
+def _flagged_shape(op: Operation) -> Shape:
+    (rank,) = with_rank(op.inputs[1].extents, 1)
+    return same_shape(op) if rank is None else with_rank(same_shape(op), rank)
+
+
+@op("Reverse", "tensor: T, dims!: bool -> output: T", shape=_flagged_shape)
 def legacy_reverse(xp: Arrays, tensor: Array, dims: Array) -> Array:
     merge(dims.shape, (tensor.ndim,))
     return _flipped(tensor, np.flatnonzero(dims).tolist())

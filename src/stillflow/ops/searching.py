@@ -119,7 +119,7 @@ _bound("UpperBound", "right")
 
 def _unravelled_shape(op: Operation) -> Shape:
     indices = op.inputs[0].extents
-    return None if indices is None else (None, *indices)
+    return None if indices is None else (*with_rank(op.inputs[1].extents, 1), *indices)
 
 
 @op("UnravelIndex", "indices: Tidx=int32, dims: Tidx -> output: Tidx", shape=_unravelled_shape, **_ON_HOST)

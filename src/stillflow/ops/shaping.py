@@ -65,6 +65,11 @@ def ensure_shape(xp: Arrays, input: Array, *, shape: TensorShape) -> Array:
 ensure_shape.gradient(lambda op, grad: grad)
 
 
+@op("GuaranteeConst", "input: T -> output: T", shape=same_shape)
+def guarantee_const(xp: Arrays, input: Array) -> Array:
+    return input
+
+
 def _reshaped(op: Operation) -> Shape:
     source: Any = op.inputs[0].extents
     target = known_shape(op.inputs[1])

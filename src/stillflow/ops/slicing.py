@@ -38,13 +38,13 @@ def _slice_shape(op: Operation) -> Shape:
     (rank,) = with_rank(merge(begin.extents, size.extents), 1)
     if rank is None:
         return None if source.extents is None else (None,) * len(source.extents)
-    extents, starts, sizes = with_rank(source.extents, rank), known_value(begin), known_value(size)
+    extents, starts, sizes = with_rank(source.extents, rank), with_rank(known_shape(begin), rank), known_value(size)
     if sizes is None:
         return with_rank(known_shape(size), rank)
     # TensorFlow finds a size that is too large only when it runs, and graphs hold such ops in branches never taken.
     return tuple(
         _slice_extent(extent if length < 0 else None, start, length)
-        for extent, start, length in zip(extents, [None] * rank if starts is None else starts.tolist(), sizes.tolist())
+        for extent, start, length in zip(extents, starts, sizes.tolist())
     )
 
 

@@ -15,7 +15,7 @@ from stillflow.core.composites import SparseTensor
 from stillflow.core.conversion import constant, convert_to_tensor
 from stillflow.core.dtypes import DType, as_dtype
 from stillflow.core.scopes import name_scope
-from stillflow.core.shapes import TensorShape, is_static, plain_shape
+from stillflow.core.shapes import Dimension, TensorShape, is_static, plain_shape
 from stillflow.core.tensor import Operators, Tensor
 from stillflow.ops import raw
 
@@ -50,10 +50,14 @@ def _filled(value: Any, shape: Any, dtype: DType, name: str) -> Tensor:
         # TensorFlow's test for a small shape leaves these ops behind, and op seeds derive from the op count.
         operator.lt(reduce(operator.mul, shape), _SMALLEST_FILL)
     elif not isinstance(shape, Operators):
+        if isinstance(shape, list | tuple):
+            # Programs written for Python 2 divide extents with `/`, and TensorFlow rounds the result down.
+            shape = [int(extent) if isinstance(extent, float) else extent for extent in shape]
         extents: Any = plain_shape(shape)
         if not is_static(extents):
-            raise ValueError(f"The shape {shape} is partly unknown; use tf.shape(x) instead of x.shape.")
-        if math.prod(extents) < _SMALLEST_FILL:
+            kind = ValueError if isinstance(shape, TensorShape) else TypeError
+            raise kind(f"The shape {shape} is partly unknown; use tf.shape(x) instead of x.shape.")
+        if math.prod(extents) < _SMALLEST_FILL and not isinstance(shape, Integral | Dimension):
             return constant(value, dtype, extents, name)
         shape = convert_to_tensor(TensorShape(extents))
     if not isinstance(shape, Tensor):
@@ -173,10 +177,10 @@ def sequence_mask(lengths: Any, maxlen: Any = None, dtype: Any = dtypes.bool, na
         return mask if dtype is None or as_dtype(dtype).is_bool else raw.Cast(mask, DstT=dtype)
 
 
-def all_axes(tensor: Tensor) -> Tensor:
-    if tensor.extents is None:
+def all_axes(tensor: Tensor | SparseTensor) -> Tensor:
+    if tensor.shape.ndims is None:
         return raw.Range(0, shaping.rank(tensor), 1)
-    return constant(builtins.range(len(tensor.extents)), dtypes.int32)
+    return constant(builtins.range(tensor.shape.ndims), dtypes.int32)
 
 
 def meshgrid(*args: Any, **kwargs: Any) -> list[Tensor]:

@@ -70,7 +70,7 @@ def unstack(value: Any, num: int | None = None, axis: int = 0, name: str | None 
 
 def concat(values: Any, axis: Any, name: str | None = "concat") -> Tensor:
     if isinstance(values, int) and _is_list(axis):
-        raise TypeError("tf.concat takes (values, axis); before TensorFlow 1.0 the axis came first. Swap the two.")
+        raise ValueError("tf.concat takes (values, axis); before TensorFlow 1.0 the axis came first. Swap the two.")
     values = values if _is_list(values) else [values]
     if len(values) != 1:
         return raw.ConcatV2(values, axis, name=name)

@@ -1,0 +1,174 @@
+"""Rearranging the entries of sparse tensors."""
+
+from __future__ import annotations
+
+from numbers import Integral
+from typing import Any
+
+from stillflow.api.array import creation, gathering, packing, shaping
+from stillflow.api.flow import assertions, grouping
+from stillflow.api.math import elementwise, reductions
+from stillflow.api.renamed import renamed
+from stillflow.api.sparse.conversion import as_int64, as_sparse, parts, sparse_tensor_to_dense
+from stillflow.core import dtypes
+from stillflow.core.composites import SparseTensor, is_sparse, is_tensor
+from stillflow.core.conversion import constant, convert_to_tensor
+from stillflow.core.scopes import name_scope
+from stillflow.core.shapes import is_static
+from stillflow.core.tensor import Tensor
+from stillflow.ops import raw
+from stillflow.ops.known_values import constant_value, known_shape
+from stillflow.ops.sparse_layout import resolved_shape
+
+
+def sparse_reorder(sp_input: Any, name: str | None = None) -> SparseTensor:
+    sparse = as_sparse(sp_input)
+    indices, values = raw.SparseReorder(*parts(sparse), name=name)
+    shape = sparse.shape.extents
+    return SparseTensor(indices, values, shape if is_static(shape) else shaping.identity(sparse.dense_shape))
+
+
+def sparse_reshape(sp_input: Any, shape: Any, name: str | None = None) -> SparseTensor:
+    sparse, shape = as_sparse(sp_input), as_int64(shape)
+    with name_scope(name, "SparseReshape", [sparse]) as scope:
+        indices, new_shape = raw.SparseReshape(sparse.indices, sparse.dense_shape, shape, name=scope)
+        old, wanted = sparse.shape, known_shape(shape)
+        if old.is_fully_defined() and wanted and (wanted.count(None) < 2 or constant_value(shape) is not None):
+            extents = resolved_shape(old.as_list(), [-1 if extent is None else extent for extent in wanted])
+            new_shape = constant(extents, dtypes.int64)
+        return SparseTensor(indices, shaping.identity(sparse.values), new_shape)
+
+
+def sparse_expand_dims(sp_input: Any, axis: Any = None, name: str | None = None) -> SparseTensor:
+    indices, values, shape = parts(as_sparse(sp_input))
+    with name_scope(name, "expand_dims", [sp_input]):
+        axis = -1 if axis is None else axis
+        if is_tensor(axis) or axis < 0:
+            axis = axis + elementwise.cast(axis < 0, dtypes.int32) * (shaping.size(shape) + 1)
+        column = creation.zeros_like(values, dtypes.int64)[:, None]
+        indices = packing.concat([indices[:, :axis], column, indices[:, axis:]], 1)
+        return SparseTensor(indices, values, packing.concat([shape[:axis], [1], shape[axis:]], 0))
+
+
+def sparse_transpose(sp_input: Any, perm: Any = None, name: str | None = None) -> SparseTensor:
+    with name_scope(name, "SparseTranspose", [sp_input]):
+        if perm is None:
+            rank = shaping.rank(sp_input)
+            perm = (rank - 1) - creation.range(0, rank, 1)
+        indices = shaping.transpose(gathering.gather(shaping.transpose(sp_input.indices), perm))
+        order, extents = constant_value(convert_to_tensor(perm)), sp_input.shape.extents
+        is_known = order is not None and is_static(extents)
+        shape = [extents[axis] for axis in order] if is_known else gathering.gather(sp_input.dense_shape, perm)
+        return sparse_reorder(SparseTensor(indices, sp_input.values, shape))
+
+
+def sparse_concat(
+    axis: Any,
+    sp_inputs: Any,
+    name: str | None = None,
+    expand_nonconcat_dim: bool = False,
+    concat_dim: Any = None,
+    expand_nonconcat_dims: Any = None,
+) -> SparseTensor:
+    axis = renamed("axis", axis, "concat_dim", concat_dim)
+    if not isinstance(sp_inputs, list | tuple):
+        raise TypeError(f"sp_inputs must be a list of SparseTensors, not {sp_inputs!r}.")
+    if len(sp_inputs) == 1:
+        return as_sparse(sp_inputs[0])
+    indices, values, shapes = zip(*(parts(as_sparse(each)) for each in sp_inputs))
+    if expand_nonconcat_dim or expand_nonconcat_dims:
+        widest = reductions.reduce_max(packing.concat([shaping.reshape(each, [1, -1]) for each in shapes], 0), 0)
+        shapes = tuple(
+            packing.concat([widest[:axis], each[axis : axis + 1 or None], widest[axis + 1 :] if axis + 1 else []], 0)
+            for each in shapes
+        )
+    joined_indices, joined_values, shape = raw.SparseConcat(indices, values, shapes, concat_dim=axis, name=name)
+    known = [constant_value(each) for each in shapes]
+    if all(each is not None for each in known):
+        known[0][axis] = sum(each[axis] for each in known)
+        shape = convert_to_tensor(known[0])
+    return SparseTensor(joined_indices, joined_values, shape)
+
+
+def sparse_split(
+    keyword_required: Any = None,
+    sp_input: Any = None,
+    num_split: Any = None,
+    axis: Any = None,
+    name: str | None = None,
+    split_dim: Any = None,
+) -> list[SparseTensor]:
+    axis = renamed("axis", axis, "split_dim", split_dim)
+    if keyword_required is not None or any(each is None for each in (sp_input, num_split, axis)):
+        raise ValueError("tf.sparse_split needs sp_input, num_split and axis, each passed by keyword.")
+    outputs = raw.SparseSplit(axis, *parts(as_sparse(sp_input)), num_split=num_split, name=name)
+    return [SparseTensor(*each) for each in zip(*outputs)]
+
+
+def sparse_slice(sp_input: Any, start: Any, size: Any, name: str | None = None) -> SparseTensor:
+    sparse = as_sparse(sp_input)
+    bounds = [convert_to_tensor(each, dtypes.int64) for each in (start, size)]
+    with name_scope(name, "SparseSlice", [sparse]) as scope:
+        return SparseTensor(*raw.SparseSlice(*parts(sparse), *bounds, name=scope))
+
+
+def sparse_retain(sp_input: Any, to_retain: Any) -> SparseTensor:
+    indices, values, shape = parts(as_sparse(sp_input))
+    to_retain = convert_to_tensor(to_retain)
+    to_retain.shape.with_rank(1).assert_is_compatible_with(values.shape)
+    kept = shaping.reshape(gathering.where(to_retain), [-1])
+    return SparseTensor(gathering.gather(indices, kept), gathering.gather(values, kept), shaping.identity(shape))
+
+
+def sparse_reset_shape(sp_input: Any, new_shape: Any = None) -> SparseTensor:
+    sparse = as_sparse(sp_input)
+    indices, values, old = map(shaping.identity, parts(sparse))
+    if new_shape is None:
+        last = reductions.reduce_max(indices, 0)
+        return SparseTensor(
+            indices, values, raw.Maximum(constant(0, dtypes.int64), raw.Add(last, creation.ones_like(old)))
+        )
+    new = as_int64(convert_to_tensor(new_shape))
+    new.shape.with_rank(1).assert_is_compatible_with(old.shape)
+    known = constant_value(new)
+    if known is None or not sparse.shape.is_fully_defined():
+        new = grouping.with_dependencies([assertions.assert_equal(shaping.shape(old), shaping.shape(new))], new)
+        return SparseTensor(indices, values, grouping.with_dependencies([assertions.assert_less_equal(old, new)], new))
+    if (known < sparse.shape.as_list()).any():
+        raise ValueError(f"The new shape {known} must be at least the old one, {sparse.shape}, along each axis.")
+    return SparseTensor(indices, values, known)
+
+
+def sparse_fill_empty_rows(sp_input: Any, default_value: Any, name: str | None = None) -> tuple[SparseTensor, Tensor]:
+    sparse = as_sparse(sp_input)
+    with name_scope(name, "SparseFillEmptyRows", [sparse]):
+        indices, values, is_empty, _ = raw.SparseFillEmptyRows(
+            *parts(sparse), convert_to_tensor(default_value, sparse.dtype)
+        )
+        return SparseTensor(indices, values, sparse.dense_shape), is_empty
+
+
+def sparse_merge(
+    sp_ids: Any, sp_values: Any, vocab_size: Any, name: str | None = None, already_sorted: bool = False
+) -> SparseTensor:
+    if is_sparse(sp_ids):
+        sp_ids, vocab_size = [sp_ids], [vocab_size]
+    if not all(isinstance(size, Tensor | Integral) for size in vocab_size):
+        raise TypeError(f"vocab_size must have an integer or a tensor for each of sp_ids, not {vocab_size}.")
+    if len(sp_ids) != len(vocab_size):
+        raise ValueError(f"There are {len(sp_ids)} sp_ids but {len(vocab_size)} vocabulary sizes.")
+    with name_scope(name, "SparseMerge", [*sp_ids, sp_values]):
+        ids, values = [as_sparse(each) for each in sp_ids], as_sparse(sp_values).values
+        columns = [shaping.expand_dims(as_int64(each.values), 1) for each in ids]
+        sizes = [as_int64(size) for size in vocab_size]
+        indices = packing.concat([ids[0].indices[:, :-1], *columns], 1)
+        merged = SparseTensor(indices, values, packing.concat([ids[0].dense_shape[:-1], sizes], 0))
+        return merged if already_sorted else SparseTensor(*parts(sparse_reorder(merged))[:2], merged.dense_shape)
+
+
+def sparse_to_indicator(sp_input: Any, vocab_size: Any, name: str | None = None) -> Tensor:
+    ids = as_sparse(sp_input)
+    with name_scope(name, "SparseToIndicator", [ids]) as scope:
+        trues = creation.fill(shaping.expand_dims(shaping.shape(ids.indices)[0], 0), True)
+        merged = sparse_merge(ids, SparseTensor(ids.indices, trues, ids.dense_shape), vocab_size, scope)
+        return sparse_tensor_to_dense(merged, False, validate_indices=False, name=scope)
