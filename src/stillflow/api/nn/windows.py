@@ -75,7 +75,7 @@ def _spread(rows: Tensor, axes: list[int], fill: int) -> Any:
 
 
 class Dilation:
-    """Runs a windowed op with gaps between the window's elements. The constants are made here, the rest on each call."""
+    """Runs a windowed op with gaps between the window's elements. Constants are made here, the rest on each call."""
 
     def __init__(self, rates: Any, padding: str, filter_shape: Any, axes: Any, data_format: str | None) -> None:
         self._rates = convert_to_tensor(rates, dtypes.int32, "dilation_rate")

@@ -1,0 +1,194 @@
+"""What every recurrent cell shares."""
+
+from __future__ import annotations
+
+from collections import namedtuple
+from typing import Any
+
+from stillflow.api.array import creation, packing, shaping
+from stillflow.api.layers.base import Layer
+from stillflow.api.variables import scopes
+from stillflow.core import dtypes, nest
+from stillflow.core.conversion import constant, convert_to_tensor
+from stillflow.core.scopes import GraphKeys, get_collection_ref, name_scope
+from stillflow.core.shapes import TensorShape, as_shape
+from stillflow.core.tensor import Tensor
+from stillflow.ops.known_values import constant_value
+
+
+class LSTMStateTuple(namedtuple("LSTMStateTuple", "c h")):
+    """An LSTM's memory `c` and its output `h`."""
+
+    __slots__ = ()
+
+    @property
+    def dtype(self) -> dtypes.DType:
+        if self.c.dtype != self.h.dtype:
+            raise TypeError(f"The state's parts have different types: {self.c.dtype.name} and {self.h.dtype.name}.")
+        return self.c.dtype
+
+
+def assert_like_rnncell(cell_name: str, cell: Any) -> None:
+    lacking = [name for name in ("output_size", "state_size", "__call__") if not hasattr(cell, name)]
+    if not (hasattr(cell, "zero_state") or hasattr(cell, "get_initial_state")):
+        lacking.append("zero_state")
+    if lacking:
+        raise TypeError(f"The argument {cell_name!r} ({cell}) is not an RNNCell: it has no {', '.join(lacking)}.")
+
+
+def extent_of(x: Any, axis: int) -> Any:
+    """A number if it is static, or else a tensor."""
+    return x.shape[axis].value or shaping.shape(x)[axis]
+
+
+def static_size(size: Any) -> TensorShape:
+    """What is known of a size, which is a number, a shape, or a tensor that holds either."""
+    return as_shape(constant_value(size) if isinstance(size, Tensor) else size)
+
+
+def _as_vector(size: Any) -> Tensor:
+    if not isinstance(size, Tensor):
+        if not as_shape(size).is_fully_defined():
+            raise ValueError(f"A batch or state size must be fully known, or a tensor, but is {size}.")
+        return constant(as_shape(size).as_list(), dtypes.int32)
+    if size.shape.rank not in (0, 1):
+        raise ValueError(f"A batch or state size must be a scalar or a vector, not {size}.")
+    return size if size.shape.rank else shaping.expand_dims(size, 0)
+
+
+def batched_shape(batch_size: Any, size: Any) -> Tensor:
+    return packing.concat((_as_vector(batch_size), _as_vector(size)), 0)
+
+
+def static_batched_shape(batch_size: Any, size: Any) -> TensorShape:
+    for each in (batch_size, size):
+        if isinstance(each, Tensor) or as_shape(each).is_fully_defined():
+            _as_vector(each)  # TensorFlow builds and drops this, and later ops' names and seeds count it
+    return static_size(batch_size).concatenate(static_size(size))
+
+
+def zero_state_tensors(state_size: Any, batch_size: Any, dtype: Any) -> Any:
+    def zeros(size: Any) -> Tensor:
+        result = creation.zeros(batched_shape(batch_size, size), dtype)
+        result.set_shape(static_batched_shape(batch_size, size))
+        return result
+
+    return nest.map_structure(zeros, state_size)
+
+
+def _distinct(values: list[Any]) -> list[Any]:
+    return list({id(value): value for value in values}.values())
+
+
+class RNNCell(Layer):
+    """One step of a recurrent network: `cell(inputs, state)` gives the output and the next state."""
+
+    # Where a cell without a scope of its own was first called, and where it goes on finding its variables.
+    _home: Any = None
+
+    def __init__(self, trainable: bool = True, name: Any = None, dtype: Any = None, **kwargs: Any) -> None:
+        super().__init__(trainable, name, dtype, **kwargs)
+
+    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:  # type: ignore[override]
+        if scope is None:
+            self._home = self._home or scopes.get_variable_scope()
+        with scopes.variable_scope(self._home if scope is None else scope, custom_getter=self._claim) as opened:
+            return super().__call__(inputs, state, scope=None if scope is None else opened)
+
+    def _claim(self, getter: Any, *args: Any, **kwargs: Any) -> Any:
+        """Counts a variable that `call` asks for among the cell's own."""
+        variable = getter(*args, **kwargs)
+        if all(variable is not each for each in self._trainable_weights + self._non_trainable_weights):
+            first = next(iter(variable)) if hasattr(variable, "_get_variable_list") else variable
+            trains = any(first is each for each in get_collection_ref(GraphKeys.TRAINABLE_VARIABLES))
+            (self._trainable_weights if trains else self._non_trainable_weights).append(variable)
+        return variable
+
+    def _weights(self, kind: str) -> list[Any]:
+        """The cell's own variables of a kind, then those of the layers that it holds."""
+        held = [
+            each for value in vars(self).values() for each in (value if isinstance(value, list | tuple) else [value])
+        ]
+        inner = [each for layer in held if isinstance(layer, Layer) for each in getattr(layer, kind)]
+        return _distinct(getattr(self, "_" + kind, []) + inner)
+
+    @property
+    def trainable_weights(self) -> list[Any]:
+        return self._weights("trainable_weights") if getattr(self, "trainable", True) else []
+
+    @property
+    def non_trainable_weights(self) -> list[Any]:
+        frozen = [] if getattr(self, "trainable", True) else self._weights("trainable_weights")
+        return frozen + self._weights("non_trainable_weights")
+
+    @property
+    def state_size(self) -> Any:
+        raise NotImplementedError(f"{type(self).__name__} must define the property state_size.")
+
+    @property
+    def output_size(self) -> Any:
+        raise NotImplementedError(f"{type(self).__name__} must define the property output_size.")
+
+    def get_initial_state(self, inputs: Any = None, batch_size: Any = None, dtype: Any = None) -> Any:
+        if inputs is not None:
+            inputs = convert_to_tensor(inputs, name="inputs")
+            if batch_size is not None and inputs.shape[0].value != constant_value(batch_size, partial=True):
+                raise ValueError(f"batch_size {batch_size} is not that of the inputs, {inputs}.")
+            if dtype is not None and inputs.dtype != dtype:
+                raise ValueError(f"dtype {dtype} is not that of the inputs, {inputs}.")
+            batch_size, dtype = extent_of(inputs, 0), inputs.dtype
+        if batch_size is None or dtype is None:
+            raise ValueError("An initial state needs inputs, or both batch_size and dtype.")
+        return self.zero_state(batch_size, dtype)
+
+    def _zero_state_scope(self, batch_size: Any) -> name_scope:
+        return name_scope(type(self).__name__ + "ZeroState", values=[batch_size])
+
+    def zero_state(self, batch_size: Any, dtype: Any) -> Any:
+        state_size = self.state_size
+        with self._zero_state_scope(batch_size):
+            return zero_state_tensors(state_size, batch_size, dtype)
+
+
+class LayerRNNCell(RNNCell):
+    """A cell that makes its variables in `build`, as layers do."""
+
+    def __call__(self, inputs: Any, state: Any, scope: Any = None, *args: Any, **kwargs: Any) -> Any:  # type: ignore[override]
+        return Layer.__call__(self, inputs, state, *args, scope=scope, **kwargs)
+
+
+class UnitSizes:
+    """For a cell whose state and output are `_num_units` wide."""
+
+    _num_units: int
+
+    @property
+    def state_size(self) -> Any:
+        return self._num_units
+
+    @property
+    def output_size(self) -> Any:
+        return self._num_units
+
+
+class LSTMSizes(UnitSizes):
+    """For a cell with a memory beside its output, which may be projected to another width."""
+
+    _num_proj: int | None = None
+    _state_is_tuple = True
+
+    @property
+    def state_size(self) -> Any:
+        sizes = LSTMStateTuple(self._num_units, self.output_size)
+        return sizes if self._state_is_tuple else sum(sizes)
+
+    @property
+    def output_size(self) -> Any:
+        return self._num_proj or self._num_units
+
+
+def input_depth(inputs_shape: Any) -> int:
+    depth = as_shape(inputs_shape)[-1].value
+    if depth is None:
+        raise ValueError(f"The last dimension of a cell's inputs must be known, but their shape is {inputs_shape}.")
+    return depth

@@ -1,0 +1,234 @@
+"""The plain, gated and LSTM cells, and a stack of cells."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from stillflow.api.array import packing, slicing
+from stillflow.api.layers import by_name
+from stillflow.api.layers.input_spec import InputSpec
+from stillflow.api.math import clipping, elementwise, products
+from stillflow.api.math.elementwise import add, multiply, sigmoid
+from stillflow.api.nn import activations
+from stillflow.api.rnn.base import LayerRNNCell, LSTMSizes, LSTMStateTuple, RNNCell, UnitSizes, input_depth
+from stillflow.api.variables import initializers, partitions, scopes
+from stillflow.core import dtypes, nest
+from stillflow.core.conversion import constant
+from stillflow.core.tensor import Tensor
+
+
+class _DenseCell(LayerRNNCell):
+    def __init__(self, num_units: int, activation: Any, reuse: Any, name: Any, dtype: Any, **kwargs: Any) -> None:
+        super().__init__(_reuse=reuse, name=name, dtype=dtype, **kwargs)
+        self.input_spec = InputSpec(ndim=2)
+        self._num_units = num_units
+        self._activation = (by_name.activation(activation) or (lambda x: x)) if activation else elementwise.tanh
+
+    def _add_dense(
+        self, prefix: str, rows: int, gates: int, kernel: Any = None, bias: Any = None, partitioner: Any = None
+    ) -> tuple[Any, Any]:
+        if self.dtype and dtypes.as_dtype(self.dtype) not in dtypes.INEXACT:
+            raise ValueError(f"A cell takes floating point inputs, not {self.dtype}. Embed or cast them first.")
+        width = gates * self._num_units
+        return (
+            self.add_variable(prefix + "kernel", [rows, width], initializer=kernel, partitioner=partitioner),
+            self.add_variable(prefix + "bias", [width], initializer=initializers.Zeros() if bias is None else bias),
+        )
+
+
+def _dense(inputs: Tensor, state: Tensor, kernel: Any, bias: Any) -> Tensor:
+    return activations.bias_add(products.matmul(packing.concat([inputs, state], 1), kernel), bias)
+
+
+class BasicRNNCell(UnitSizes, _DenseCell):
+    def __init__(
+        self,
+        num_units: int,
+        activation: Any = None,
+        reuse: Any = None,
+        name: Any = None,
+        dtype: Any = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(num_units, activation, reuse, name, dtype, **kwargs)
+
+    def build(self, inputs_shape: Any) -> None:
+        self._kernel, self._bias = self._add_dense("", input_depth(inputs_shape) + self._num_units, 1)
+        self.built = True
+
+    def call(self, inputs: Any, state: Any) -> Any:
+        output = self._activation(_dense(inputs, state, self._kernel, self._bias))
+        return output, output
+
+
+class GRUCell(UnitSizes, _DenseCell):
+    def __init__(
+        self,
+        num_units: int,
+        activation: Any = None,
+        reuse: Any = None,
+        kernel_initializer: Any = None,
+        bias_initializer: Any = None,
+        name: Any = None,
+        dtype: Any = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(num_units, activation, reuse, name, dtype, **kwargs)
+        self._kernel_initializer, self._bias_initializer = kernel_initializer, bias_initializer
+
+    def build(self, inputs_shape: Any) -> None:
+        rows, kernel, bias = (
+            input_depth(inputs_shape) + self._num_units,
+            self._kernel_initializer,
+            self._bias_initializer,
+        )
+        open_gates = initializers.Constant(1.0) if bias is None else bias
+        self._gate_kernel, self._gate_bias = self._add_dense("gates/", rows, 2, kernel, open_gates)
+        self._candidate_kernel, self._candidate_bias = self._add_dense("candidate/", rows, 1, kernel, bias)
+        self.built = True
+
+    def call(self, inputs: Any, state: Any) -> Any:
+        reset, keep = packing.split(sigmoid(_dense(inputs, state, self._gate_kernel, self._gate_bias)), 2, 1)
+        candidate = self._activation(_dense(inputs, reset * state, self._candidate_kernel, self._candidate_bias))
+        output = keep * state + (1 - keep) * candidate
+        return output, output
+
+
+class BasicLSTMCell(LSTMSizes, _DenseCell):
+    def __init__(
+        self,
+        num_units: int,
+        forget_bias: float = 1.0,
+        state_is_tuple: bool = True,
+        activation: Any = None,
+        reuse: Any = None,
+        name: Any = None,
+        dtype: Any = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(num_units, activation, reuse, name, dtype, **kwargs)
+        self._forget_bias, self._state_is_tuple = forget_bias, state_is_tuple
+
+    def build(self, inputs_shape: Any) -> None:
+        self._kernel, self._bias = self._add_dense("", input_depth(inputs_shape) + self._num_units, 4)
+        self.built = True
+
+    def call(self, inputs: Any, state: Any) -> Any:
+        axis = constant(1)
+        memory, output = state if self._state_is_tuple else packing.split(state, 2, axis)
+        admit, new, keep, emit = packing.split(_dense(inputs, output, self._kernel, self._bias), 4, axis)
+        kept = multiply(memory, sigmoid(add(keep, constant(self._forget_bias, keep.dtype))))
+        memory = add(kept, multiply(sigmoid(admit), self._activation(new)))
+        output = multiply(self._activation(memory), sigmoid(emit))
+        return output, LSTMStateTuple(memory, output) if self._state_is_tuple else packing.concat([memory, output], 1)
+
+
+def _clipped(x: Tensor, limit: Any) -> Tensor:
+    return x if limit is None else clipping.clip_by_value(x, -limit, limit)
+
+
+def _in_shards(count: int | None) -> Any:
+    return None if count is None else partitions.fixed_size_partitioner(count)
+
+
+class LSTMCell(LSTMSizes, _DenseCell):
+    """An LSTM with optional peepholes, clipping and projection."""
+
+    def __init__(
+        self,
+        num_units: int,
+        use_peepholes: bool = False,
+        cell_clip: Any = None,
+        initializer: Any = None,
+        num_proj: int | None = None,
+        proj_clip: Any = None,
+        num_unit_shards: int | None = None,
+        num_proj_shards: int | None = None,
+        forget_bias: float = 1.0,
+        state_is_tuple: bool = True,
+        activation: Any = None,
+        reuse: Any = None,
+        name: Any = None,
+        dtype: Any = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(num_units, activation, reuse, name, dtype, **kwargs)
+        self._use_peepholes, self._cell_clip, self._initializer = use_peepholes, cell_clip, initializer
+        self._num_proj, self._proj_clip = num_proj, proj_clip
+        self._num_unit_shards, self._num_proj_shards = num_unit_shards, num_proj_shards
+        self._forget_bias, self._state_is_tuple = forget_bias, state_is_tuple
+
+    def build(self, inputs_shape: Any) -> None:
+        rows, initializer = input_depth(inputs_shape) + self.output_size, self._initializer
+        self._kernel, self._bias = self._add_dense("", rows, 4, initializer, None, _in_shards(self._num_unit_shards))
+        if self._use_peepholes:
+            self._w_f_diag, self._w_i_diag, self._w_o_diag = (
+                self.add_variable(f"w_{gate}_diag", [self._num_units], initializer=initializer) for gate in "fio"
+            )
+        if self._num_proj:
+            shape, partitioner = [self._num_units, self._num_proj], _in_shards(self._num_proj_shards)
+            self._proj_kernel = self.add_variable(
+                "projection/kernel", shape, None, initializer, partitioner=partitioner
+            )
+        self.built = True
+
+    def _gate(self, total: Tensor, which: str, memory: Tensor) -> Tensor:
+        return sigmoid(total + getattr(self, f"_w_{which}_diag") * memory if self._use_peepholes else total)
+
+    def call(self, inputs: Any, state: Any) -> Any:
+        if not self._state_is_tuple:
+            spans = (0, self._num_units), (self._num_units, self.output_size)
+            state = [slicing.slice(state, [0, start], [-1, width]) for start, width in spans]
+        memory, output = state
+        admit, new, keep, emit = packing.split(_dense(inputs, output, self._kernel, self._bias), 4, 1)
+        kept = self._gate(keep + self._forget_bias, "f", memory) * memory
+        memory = _clipped(kept + self._gate(admit, "i", memory) * self._activation(new), self._cell_clip)
+        output = self._gate(emit, "o", memory) * self._activation(memory)
+        if self._num_proj:
+            output = _clipped(products.matmul(output, self._proj_kernel), self._proj_clip)
+        return output, LSTMStateTuple(memory, output) if self._state_is_tuple else packing.concat([memory, output], 1)
+
+
+class MultiRNNCell(RNNCell):
+    """Cells in a stack, each fed the output of the one before."""
+
+    def __init__(self, cells: Any, state_is_tuple: bool = True) -> None:
+        super().__init__()
+        if not cells:
+            raise ValueError("Must specify at least one cell for MultiRNNCell.")
+        if not nest.is_nested(cells):
+            raise TypeError(f"cells must be a list or a tuple, not {cells}.")
+        if not state_is_tuple and any(nest.is_nested(cell.state_size) for cell in cells):
+            raise ValueError("Some of the cells have tuples for states, which needs state_is_tuple=True.")
+        self._cells, self._state_is_tuple = cells, state_is_tuple
+
+    @property
+    def state_size(self) -> Any:
+        sizes = tuple(cell.state_size for cell in self._cells)
+        return sizes if self._state_is_tuple else sum(sizes)
+
+    @property
+    def output_size(self) -> Any:
+        return self._cells[-1].output_size
+
+    def zero_state(self, batch_size: Any, dtype: Any) -> Any:
+        with self._zero_state_scope(batch_size):
+            if self._state_is_tuple:
+                return tuple(cell.zero_state(batch_size, dtype) for cell in self._cells)
+            return super().zero_state(batch_size, dtype)
+
+    def call(self, inputs: Any, state: Any) -> Any:
+        if self._state_is_tuple and not nest.is_nested(state):
+            raise ValueError(
+                f"The state must be a tuple with an entry for each of {len(self._cells)} cells, not {state}."
+            )
+        states, start = [], 0
+        for index, cell in enumerate(self._cells):
+            with scopes.variable_scope(f"cell_{index}"):
+                if self._state_is_tuple:
+                    own = state[index]
+                else:
+                    own, start = slicing.slice(state, [0, start], [-1, cell.state_size]), start + cell.state_size
+                inputs, own = cell(inputs, own)
+                states.append(own)
+        return inputs, tuple(states) if self._state_is_tuple else packing.concat(states, 1)
