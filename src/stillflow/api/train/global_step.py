@@ -12,6 +12,8 @@ from stillflow.core.graph import Graph, get_default_graph
 from stillflow.core.scopes import GraphKeys
 from stillflow.core.tensor import Tensor
 
+_READ = "global step read"
+
 
 def global_step(sess: Any, global_step_tensor: Any) -> int:
     return int(sess.run(global_step_tensor))
@@ -56,3 +58,12 @@ def create_global_step(graph: Graph | None = None) -> Variable:
 def get_or_create_global_step(graph: Graph | None = None) -> Any:
     found = get_global_step(graph)
     return create_global_step(graph) if found is None else found
+
+
+def get_or_create_global_step_read(graph: Graph | None = None) -> Tensor | None:
+    """The global step as it is before a run's updates, or None if the graph has none."""
+    graph = graph or get_default_graph()
+    if _READ not in graph.attachments and (step := get_global_step(graph)) is not None:
+        with graph.as_default(), graph.name_scope(step.op.name + "/"):
+            graph.attachments[_READ] = step + 0
+    return graph.attachments.get(_READ)

@@ -1,0 +1,154 @@
+"""Event files: writing them for TensorBoard, and reading them back."""
+
+from __future__ import annotations
+
+import itertools
+import os
+import socket
+import threading
+import time
+import warnings
+from collections.abc import Iterator
+from typing import Any, ClassVar
+
+from stillflow.api.io.gfile import local_path
+from stillflow.core.graph import Graph, get_default_graph
+from stillflow.formats import damage, protos, records
+
+
+def _claim_file(folder: str, suffix: str) -> str:
+    """A new, empty event file. One opened in the same second is never overwritten: this takes the next second."""
+    with damage.os_errors(folder):
+        os.makedirs(folder or ".", exist_ok=True)
+        for second in itertools.count(int(time.time())):
+            path = os.path.join(folder, f"events.out.tfevents.{second:010d}.{socket.gethostname()}{suffix}")
+            try:
+                open(path, "xb").close()
+                break
+            except FileExistsError:
+                continue
+    return path
+
+
+class FileWriter:
+    """Each event reaches the file before its call returns, so `max_queue` and `flush_secs` are always met."""
+
+    def __init__(
+        self,
+        logdir: Any,
+        graph: Any = None,
+        max_queue: int = 10,
+        flush_secs: float = 120,
+        graph_def: Any = None,
+        filename_suffix: str | None = None,
+        session: Any = None,
+    ) -> None:
+        if session is not None:
+            raise NotImplementedError("A FileWriter cannot share its file with a session; leave session= out.")
+        self._logdir, self._suffix = os.fsdecode(logdir), filename_suffix or ""
+        self._lock = threading.RLock()
+        self._records: records.RecordWriter | None = None
+        self._summary_tags: set[str] = set()
+        self._run_tags: set[str] = set()
+        self.reopen()
+        if graph is not None or graph_def is not None:
+            self.add_meta_graph(protos.MetaGraphDef(graph_def=self._add_graph(graph, None, graph_def)))
+
+    def get_logdir(self) -> str:
+        return self._logdir
+
+    def reopen(self) -> None:
+        """After `close`, starts a new file."""
+        with self._lock:
+            if self._records is None:
+                self._records = records.RecordWriter(_claim_file(local_path(self._logdir), self._suffix))
+                self._add(None, file_version="brain.Event:2")
+
+    def add_event(self, event: Any) -> None:
+        with self._lock:
+            if self._records is None:
+                warnings.warn("This FileWriter is closed, so it drops the event. Call reopen() first.", stacklevel=2)
+                return
+            self._records.write(event.SerializeToString())
+            self._records.flush()
+
+    def _add(self, step: Any, **content: Any) -> None:
+        self.add_event(protos.Event(wall_time=time.time(), step=None if step is None else int(step), **content))
+
+    def add_summary(self, summary: Any, global_step: Any = None) -> None:
+        if not isinstance(summary, bytes) and not protos.is_message(summary, "Summary"):
+            raise TypeError(f"add_summary takes a Summary, or what running a summary op gives, not {summary!r}.")
+        summary = protos.Summary.FromString(summary if isinstance(summary, bytes) else summary.SerializeToString())
+        # Readers keep a tag's first metadata, so it is written only once.
+        for value in summary.value:
+            if value.tag in self._summary_tags:
+                value.ClearField("metadata")
+            self._summary_tags.add(value.tag)
+        self._add(global_step, summary=summary)
+
+    def add_session_log(self, session_log: Any, global_step: Any = None) -> None:
+        self._add(global_step, session_log=protos.adopt(session_log, protos.SessionLog))
+
+    def _add_graph(self, graph: Any, step: Any, graph_def: Any) -> Any:
+        if graph is not None and graph_def is not None:
+            raise ValueError("Pass either graph or graph_def, not both.")
+        given = graph_def if graph is None else graph
+        if isinstance(given, Graph):
+            given = given.as_graph_def(add_shapes=True)
+        elif not protos.is_message(given, "GraphDef"):
+            raise TypeError(f"The graph must be a Graph, such as sess.graph, or a GraphDef, not {given!r}.")
+        self._add(step, graph_def=given.SerializeToString())
+        return protos.adopt(given, protos.GraphDef)
+
+    def add_graph(self, graph: Any, global_step: Any = None, graph_def: Any = None) -> None:
+        self._add_graph(graph, global_step, graph_def)
+
+    def add_meta_graph(self, meta_graph_def: Any, global_step: Any = None) -> None:
+        if not protos.is_message(meta_graph_def, "MetaGraphDef"):
+            raise TypeError(f"meta_graph_def must be a MetaGraphDef, not a {type(meta_graph_def).__name__}.")
+        self._add(global_step, meta_graph_def=meta_graph_def.SerializeToString())
+
+    def add_run_metadata(self, run_metadata: Any, tag: str, global_step: Any = None) -> None:
+        if tag in self._run_tags:
+            raise ValueError(f"The tag {tag!r} has been used for another run; put the step in it.")
+        self._run_tags.add(tag)
+        self._add(global_step, tagged_run_metadata={"tag": tag, "run_metadata": run_metadata.SerializeToString()})
+
+    def flush(self) -> None:
+        """Nothing is ever pending."""
+
+    def close(self) -> None:
+        with self._lock:
+            if self._records is not None:
+                self._records.close()
+            self._records = None
+
+    def __enter__(self) -> FileWriter:
+        return self
+
+    def __exit__(self, *exception: Any) -> None:
+        self.close()
+
+
+class FileWriterCache:
+    """One writer for each folder, shared by the hooks."""
+
+    _cache: ClassVar[dict[Any, FileWriter]] = {}
+    _lock = threading.RLock()
+
+    @staticmethod
+    def get(logdir: Any) -> FileWriter:
+        with FileWriterCache._lock:
+            if logdir not in FileWriterCache._cache:
+                FileWriterCache._cache[logdir] = FileWriter(logdir, get_default_graph())
+            return FileWriterCache._cache[logdir]
+
+    @staticmethod
+    def clear() -> None:
+        with FileWriterCache._lock:
+            while FileWriterCache._cache:
+                FileWriterCache._cache.popitem()[1].close()
+
+
+def summary_iterator(path: Any) -> Iterator[Any]:
+    return map(protos.Event.FromString, records.read_records(local_path(path)))

@@ -1,0 +1,121 @@
+"""Opens a session whose variables are restored from a checkpoint, or else initialized."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from stillflow.api.saving import management
+from stillflow.api.session.session import Session
+from stillflow.core import errors
+from stillflow.core.attrs import to_text
+from stillflow.core.graph import Graph, get_default_graph
+
+
+def _why_not_ready(sess: Session, ready_op: Any) -> str | None:
+    """A ready op lists what has no value, or else fails if something has none."""
+    try:
+        report = None if ready_op is None else sess.run(ready_op)
+    except errors.FailedPreconditionError as error:
+        if "uninitialized" not in error.message:
+            raise
+        return error.message
+    if report is None or report.dtype == np.int32 or not report.size:
+        return None
+    return "Variables not initialized: " + ", ".join(map(to_text, report))
+
+
+class SessionManager:
+    def __init__(
+        self,
+        local_init_op: Any = None,
+        ready_op: Any = None,
+        ready_for_local_init_op: Any = None,
+        graph: Graph | None = None,
+        recovery_wait_secs: float = 30,
+        local_init_run_options: Any = None,
+    ) -> None:
+        if ready_for_local_init_op is not None and local_init_op is None:
+            raise ValueError("A ready_for_local_init_op needs a local_init_op.")
+        self._local_init_op, self._local_init_run_options = local_init_op, local_init_run_options
+        self._ready_op, self._ready_for_local_init_op = ready_op, ready_for_local_init_op
+        self._graph, self._recovery_wait_secs = graph or get_default_graph(), recovery_wait_secs
+
+    def _restore(self, sess: Session, saver: Any, folder: Any, path: Any, wait_secs: float) -> bool:
+        if folder and path:
+            raise ValueError("Give either checkpoint_dir or checkpoint_filename_with_path, not both.")
+        if not saver or not (folder or path):
+            return False
+        if path:
+            saver.restore(sess, path)
+            return True
+        deadline = time.monotonic() + wait_secs
+        while not ((state := management.get_checkpoint_state(folder)) and state.model_checkpoint_path):
+            if time.monotonic() >= deadline:
+                return False
+            time.sleep(self._recovery_wait_secs)
+        saver.restore(sess, state.model_checkpoint_path)
+        saver.recover_last_checkpoints(state.all_model_checkpoint_paths)
+        return True
+
+    def _finish(self, sess: Session) -> str | None:
+        """Runs the local initializer if it can be run, and says what the model still lacks."""
+        if self._local_init_op is not None:
+            if problem := _why_not_ready(sess, self._ready_for_local_init_op):
+                return problem
+            sess.run(self._local_init_op, options=self._local_init_run_options)
+        return _why_not_ready(sess, self._ready_op)
+
+    def prepare_session(
+        self,
+        master: str,
+        init_op: Any = None,
+        saver: Any = None,
+        checkpoint_dir: Any = None,
+        checkpoint_filename_with_path: Any = None,
+        wait_for_checkpoint: bool = False,
+        max_wait_secs: float = 7200,
+        config: Any = None,
+        init_feed_dict: Any = None,
+        init_fn: Callable[[Session], Any] | None = None,
+    ) -> Session:
+        sess, wait_secs = Session(master, self._graph, config), max_wait_secs if wait_for_checkpoint else 0
+        if not self._restore(sess, saver, checkpoint_dir, checkpoint_filename_with_path, wait_secs):
+            if init_op is None and init_fn is None and self._local_init_op is None:
+                raise RuntimeError("There is no checkpoint, and no init_op, init_fn or local_init_op was given.")
+            if init_op is not None:
+                sess.run(init_op, init_feed_dict)
+            if init_fn:
+                init_fn(sess)
+        if problem := self._finish(sess):
+            raise RuntimeError(f"Init operations did not make model ready. {problem}")
+        return sess
+
+    def recover_session(
+        self,
+        master: str,
+        saver: Any = None,
+        checkpoint_dir: Any = None,
+        checkpoint_filename_with_path: Any = None,
+        wait_for_checkpoint: bool = False,
+        max_wait_secs: float = 7200,
+        config: Any = None,
+    ) -> tuple[Session, bool]:
+        """The session, and whether a checkpoint made it ready."""
+        sess, wait_secs = Session(master, self._graph, config), max_wait_secs if wait_for_checkpoint else 0
+        restored = self._restore(sess, saver, checkpoint_dir, checkpoint_filename_with_path, wait_secs)
+        return sess, self._finish(sess) is None and restored
+
+    def wait_for_session(self, master: str, config: Any = None, max_wait_secs: float | None = math.inf) -> Session:
+        """Sessions share no state, so a model that is not ready at once never will be, and this does not wait."""
+        sess = Session(master, self._graph, config)
+        if problem := self._finish(sess):
+            sess.close()
+            raise errors.DeadlineExceededError.of(
+                f"No chief can initialize this session, since sessions share no variables; use is_chief=True. {problem}"
+            )
+        return sess
