@@ -22,6 +22,8 @@ watcher: Watcher | None = None
 # How many combinations of shapes a forced engine compiles at first sight, before it too weighs the cost.
 _FORCED_PROGRAMS = 8
 _SECONDS_TO_LOAD_LLVM = 0.1
+# Saving and restoring compute nothing, and compiled code would hold further copies of every weight.
+_CHECKPOINT_TYPES = {"SaveV2", "SaveSlices", "Save", "RestoreV2", "RestoreSlice", "Restore"}
 
 
 def chosen_engine() -> str:
@@ -33,7 +35,7 @@ def chosen_engine() -> str:
 
 def prepare(plan: Plan, resources: Resources) -> Executable:
     engine = chosen_engine()
-    if watcher or engine == "numpy":
+    if watcher or engine == "numpy" or any(step.op.type in _CHECKPOINT_TYPES for step in plan.steps):
         return Interpreter(plan, resources, Actions(resources, watcher=watcher))
     return _Auto(plan, resources) if engine == "auto" else _on_native(plan, resources, _FORCED_PROGRAMS)
 
