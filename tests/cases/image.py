@@ -176,7 +176,7 @@ def suppression(tf, t):
         image.non_max_suppression(boxes[:0], scores[:0], 2),
         image.non_max_suppression_with_scores(boxes, scores, 9, 0.9, 0.2, 0.5),
         image.non_max_suppression_padded(boxes, scores, 6, pad_to_max_output_size=True),
-        image.non_max_suppression_overlaps(t.uniform(7, 7, low=0), scores, 9, 0.6),
+        image.non_max_suppression_overlaps(t.uniform(7, 7, low=0) + tf.eye(7), scores, 9, 0.6),
         tf.raw_ops.NonMaxSuppression(**given),
         tf.raw_ops.NonMaxSuppressionV2(iou_threshold=0.7, **given),
     ]

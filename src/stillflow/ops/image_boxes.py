@@ -47,7 +47,8 @@ def _select(
     overlaps: Overlaps, scores: Array, most: Any, threshold: Any, floor: Any, sigma: Any = 0, spared: np.ufunc = np.less
 ) -> tuple[Array, Array]:
     """The chosen boxes and their scores, best first. With a `sigma`, an overlap lowers a score (Soft-NMS)."""
-    left, scores, chosen = np.flatnonzero(scores > floor), scores.copy(), []
+    left, scores = np.flatnonzero(scores > floor), scores.copy()
+    chosen: list[int] = []
     while len(left) and len(chosen) < most:
         best = left[scores[left].argmax()]
         chosen.append(best)

@@ -18,8 +18,10 @@ from stillflow.core.registry import op
 from stillflow.core.shapes import Shape, merge
 from stillflow.core.tensor import Tensor
 from stillflow.ops import raw
+from stillflow.ops.context import Context
 from stillflow.ops.gradient_sums import shape_argument
 from stillflow.ops.known_values import known_shape
+from stillflow.ops.random_streams import reserve
 from stillflow.ops.shape_rules import (
     merge_extents,
     shape_given_by_input,
@@ -42,7 +44,7 @@ def _samples(xp: Arrays, boxes: Array, axis: int, extent: int, length: int, meth
     first, second = (xp.reshape(boxes[:, column], [boxes.shape[0], 1, 1, 1]) for column in (axis, axis + 2))
     steps, last = np.arange(length, dtype=np.float32).reshape((length,) + (1,) * (2 - axis)), extent - 1
     if length > 1:
-        at, share = first * last + (second - first) * last / (length - 1) * steps, steps / (length - 1)
+        at, share = first * last + (second - first) * last / (length - 1) * steps, steps / np.float32(length - 1)
     else:
         at, share = (first + second) * 0.5 * last, steps + 0.5
     inside = (at >= 0) & (at <= last)

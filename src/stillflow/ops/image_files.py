@@ -10,6 +10,7 @@ import numpy as np
 
 from stillflow.arrays.primitives import Array, Arrays
 from stillflow.core import dtypes, errors
+from stillflow.core.attrs import to_bytes
 from stillflow.core.dtypes import DType
 from stillflow.core.operation import Operation
 from stillflow.core.shapes import Shape
@@ -233,7 +234,7 @@ def encode_jpeg(
     density_unit: str = "in",
     x_density: int = 300,
     y_density: int = 300,
-    xmp_metadata: bytes = b"",
+    xmp_metadata: str = "",
 ) -> Array:
     channels, per_inch = (
         {"": (1, 3), "grayscale": (1,), "rgb": (3,)}.get(format),
@@ -250,7 +251,7 @@ def encode_jpeg(
         quality=quality,
         progressive=progressive,
         optimize=optimize_size,
-        xmp=xmp_metadata,
+        xmp=to_bytes(xmp_metadata),
         subsampling=-1 if chroma_downsampling else "4:4:4",
         dpi=(x_density * per_inch, y_density * per_inch),
     )

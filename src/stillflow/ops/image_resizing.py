@@ -161,7 +161,7 @@ def resize_area(xp: Arrays, images: Array, size: Array, *, align_corners: bool =
     return _resampled(xp, xp.cast(images, np.float32), _taps(_area, images.shape, size.tolist(), align_corners, False))
 
 
-def _flags(op: Operation) -> dict[str, bool]:
+def _flags(op: Operation) -> dict[str, Any]:
     return {name: op.attrs[name] for name in ("align_corners", "half_pixel_centers")}
 
 

@@ -110,8 +110,9 @@ def mirror_pad_grad(xp: Arrays, input: Array, paddings: Array, *, mode: str) -> 
         total = input[along(axis, slice(before, past))]
         for border, home in zip((slice(before), slice(past, None)), _mirrors(past - before, before, after, mode)):
             if home.start < home.stop:
+                key = tuple(home if each == axis else slice(None) for each in range(input.ndim))
                 copy = _flipped(input[along(axis, border)], [axis])
-                total = total + xp.embed(copy, total.shape, with_extent([slice(None)] * input.ndim, axis, home))
+                total = total + xp.embed(copy, total.shape, key)
         input = total
     return input
 
