@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import importlib
 import os
+from collections.abc import Iterable
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -117,14 +118,18 @@ def tensorflow_has(name: str) -> bool:
     return _spellings(name)[0] in recorded().spellings
 
 
+def _inside(path: str, *listings: Iterable[str]) -> list[str]:
+    prefix = path and path + "."
+    leaves = {name[len(prefix) :] for listing in listings for name in listing if name.startswith(prefix)}
+    return sorted(filter(str.isidentifier, leaves))
+
+
+def tensorflow_members(path: str) -> list[str]:
+    return _inside(path, recorded().spellings)
+
+
 def members(path: str) -> list[str]:
     """The names that work in a module."""
-    names = recorded()
     prefix = path and path + "."
-    inside = {
-        name
-        for listing in (offered(), _offered_modules(), names.spellings)
-        for name in listing
-        if name.startswith(prefix) and name[len(prefix) :].isidentifier()
-    }
-    return sorted(name[len(prefix) :] for name in inside if name in _offered_modules() or entry(name))
+    candidates = _inside(path, offered(), _offered_modules(), recorded().spellings)
+    return [leaf for leaf in candidates if prefix + leaf in _offered_modules() or entry(prefix + leaf)]

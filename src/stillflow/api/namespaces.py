@@ -13,10 +13,14 @@ TENSORFLOW_VERSION = "1.15.5"
 # TensorBoard uses its own stub of TensorFlow if this module exists.
 _TENSORBOARD_MARKER = "tensorboard.compat.notf"
 
+_MODULE_ATTRIBUTES = ("__version__", "__file__", "__name__", "__path__", "__dict__", "__doc__", "__all__")
+
 _namespaces: dict[str, Namespace] = {}
 
 
 def missing_message(name: str) -> str:
+    if unsupported.area_of(name):
+        return unsupported.message(name)
     if catalogue.tensorflow_has(name):
         return f"tf.{name} is in TensorFlow 1.15, but Stillflow does not have it."
     from stillflow.core.suggestions import near_names
@@ -25,7 +29,23 @@ def missing_message(name: str) -> str:
     prefix = parent and parent + "."
     known = (each[len(prefix) :] for each in catalogue.recorded().spellings if each.rpartition(".")[0] == parent)
     hint = "".join(f" Did you mean tf.{prefix}{each}?" for each in near_names(leaf, known, 1))
+    # Only part of TensorFlow's internals is recorded.
+    if {"python", "core", "examples"} & set(name.split(".")) or leaf.startswith("_") or parent == "contrib":
+        return f"Stillflow does not have tf.{name}.{hint}"
     return f"Neither TensorFlow 1.15 nor Stillflow has tf.{name}.{hint}"
+
+
+def first_missing(dotted: str) -> str | None:
+    """Follows a chain of attributes without loading any, and gives the name at which it fails, if it does."""
+    path, parts = "", dotted.split(".")
+    for index, attribute in enumerate(parts):
+        name = catalogue.plain(f"{path}.{attribute}" if path else attribute)
+        if attribute in _MODULE_ATTRIBUTES or (name and catalogue.entry(name)):
+            return None
+        if (inner := catalogue.module_path(name)) is None:
+            return ".".join([name, *parts[index + 1 :]]) if unsupported.area_of(name) else name
+        path = inner
+    return None
 
 
 def resolve(module_name: str, path: str, attribute: str) -> Any:

@@ -11,12 +11,21 @@ _AREAS = {
     "Keras": r"(python\.|contrib\.)?keras",
     "TPUs": r"(python\.|contrib\.)?tpu|contrib\.cluster_resolver",
     "eager mode": r"(python\.|contrib\.)eager|enable_eager_execution|enable_v2_behavior|GradientTape|function",
-    "parameter servers and distribution strategies": r"train\.Server|(python\.|contrib\.)?distribute|test\.create_local_cluster",
+    "parameter servers": r"train\.Server|test\.create_local_cluster|[\w.]*SyncReplicasOptimizer",
+    "distribution strategies": r"(python\.|contrib\.)?distribute",
+    "TensorFlow 2's API": r"compat\.v2",
+    "AutoGraph": r"(python\.|contrib\.)?autograph",
+    "the debugger": r"python\.debug",
+    "TensorFlow's compilers": r"(python|contrib)\.compiler|xla|(contrib\.)?lite",
 }
 
 
 def area_of(name: str) -> str | None:
     return next((area for area, pattern in _AREAS.items() if re.match(rf"({pattern})(\.|$)", name)), None)
+
+
+def message(name: str) -> str:
+    return f"tf.{name} is not supported: Stillflow leaves out {area_of(name)}."
 
 
 class _Unsupported(type):
@@ -30,7 +39,7 @@ class _Unsupported(type):
         return stand_in(f"{cls.path}.{name}")
 
     def __call__(cls, *args: Any, **kwargs: Any) -> Any:
-        raise NotImplementedError(f"tf.{cls.path} is not supported: Stillflow leaves out {area_of(cls.path)}.")
+        raise NotImplementedError(message(cls.path))
 
 
 @cache

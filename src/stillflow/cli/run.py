@@ -44,6 +44,8 @@ def execute(options: argparse.Namespace) -> int | str:
             runpy.run_path(words[0], run_name="__main__")
     except Exception as error:
         error.__traceback__ = _from_the_program(error.__traceback__)
+        if error.__traceback__ is None and isinstance(error, ImportError | OSError):
+            return f"stillflow run: {error}"
         sys.excepthook(type(error), error, error.__traceback__)
         return 1
     return 0

@@ -28,6 +28,11 @@ def unpartitioned(scope: Any) -> Iterator[None]:
         scope.set_partitioner(partitioner)
 
 
+def may_train(training: Any) -> bool:
+    known = smart_constant_value(training)
+    return known is None or bool(known)
+
+
 def fused_moments(training: Any, inputs: Any, gamma: Any, beta: Any, mean: Any, variance: Any, **options: Any) -> Any:
     """The normalized inputs, with the batch's mean and variance in training."""
     return smart_cond(
@@ -172,12 +177,11 @@ class BatchNormalization(Layer):
             epsilon=self.epsilon,
             data_format="NCHW" if self.axis == [1] else "NHWC",
         )
-        known = smart_constant_value(training)
-        if known is None:
+        if smart_constant_value(training) is None:
             momentum = tf.cond(training, lambda: self.momentum, lambda: 1.0)
         else:
             momentum = tf.convert_to_tensor(self.momentum)
-        if known is not False:
+        if may_train(training):
             self.add_update(_move_average(self.moving_mean, mean, momentum))
             self.add_update(_move_average(self.moving_variance, variance, momentum))
         return outputs
@@ -196,7 +200,7 @@ class BatchNormalization(Layer):
 
         scale, offset = aligned(self.gamma), aligned(self.beta)
         mean, variance = self.moving_mean, self.moving_variance
-        if smart_constant_value(training) is not False:
+        if may_train(training):
             if self.adjustment:
                 adjustment = _neutral_in_inference(training, *self.adjustment(tf.shape(inputs)))
                 scale, offset = _chain(*adjustment, scale, offset)

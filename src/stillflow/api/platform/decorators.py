@@ -42,12 +42,6 @@ def deprecated_endpoints(*args: str) -> Function:
     return _unchanged
 
 
-def deprecated_argument_lookup(new_name: str, new_value: Any, old_name: str, old_value: Any) -> Any:
-    if old_value is not None and new_value is not None:
-        raise ValueError(f"{old_name!r} is the old name of {new_name!r}; give only one of them.")
-    return new_value if old_value is None else old_value
-
-
 def silence() -> AbstractContextManager[None]:
     return nullcontext()
 

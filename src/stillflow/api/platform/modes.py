@@ -18,6 +18,10 @@ def never() -> bool:
     return False
 
 
+def never_in(graph: object) -> bool:
+    return False
+
+
 def disable_v2_behavior() -> None:
     tf.disable_resource_variables()
 

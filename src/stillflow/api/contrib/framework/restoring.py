@@ -11,6 +11,22 @@ from stillflow.api.contrib.framework.model_variables import get_variable_full_na
 from stillflow.api.public import tf
 
 
+def load_checkpoint(filepattern: str) -> Any:
+    return tf.train.load_checkpoint(filepattern)
+
+
+def list_variables(checkpoint_dir: str) -> Any:
+    return tf.train.list_variables(checkpoint_dir)
+
+
+def load_variable(checkpoint_dir: str, name: str) -> Any:
+    return tf.train.load_variable(checkpoint_dir, name)
+
+
+def init_from_checkpoint(checkpoint_dir: str, assignment_map: Any) -> None:
+    tf.train.init_from_checkpoint(checkpoint_dir, assignment_map)
+
+
 def _fed_assignments(pairs: Iterable[tuple[Any, Any]]) -> tuple[Any, dict[Any, Any]]:
     """Values go through placeholders, so that they do not swell the graph."""
     assignments, feeds = [], {}

@@ -8,8 +8,8 @@ from typing import Any
 from stillflow.api.contrib.framework.arg_scopes import add_arg_scope
 from stillflow.api.contrib.layers import outputs as named
 from stillflow.api.contrib.layers import variables
-from stillflow.api.flow.conditionals import smart_cond, smart_constant_value
-from stillflow.api.layers.batch_normalization import ONES, BatchNormalization, fused_moments
+from stillflow.api.flow.conditionals import smart_cond
+from stillflow.api.layers.batch_normalization import ONES, BatchNormalization, fused_moments, may_train
 from stillflow.api.layers.dense import ZEROS
 from stillflow.api.public import tf
 from stillflow.core.scopes import GraphKeys
@@ -96,7 +96,7 @@ def _fused_batch_norm(given: Given, inputs: Any) -> Any:
     moving = _moving_moments(given, channels, tf.float32)
     options = {"epsilon": given.epsilon, "data_format": given.data_format}
     outputs, *moments = fused_moments(given.is_training, images, gamma, beta, *moving, **options)
-    if smart_constant_value(given.is_training) is not False:
+    if may_train(given.is_training):
         outputs = _track(given, moving, moments, outputs, outputs)
     outputs.set_shape(images.shape)
     return outputs if images is inputs else tf.reshape(outputs, tf.shape(inputs))
@@ -115,7 +115,7 @@ def _composed_batch_norm(given: Given, inputs: Any) -> Any:
         weights = tf.reshape(weights, [-1, *[1] * len(axes)])
     beta, gamma = _beta_and_gamma(given, [channels], inputs.dtype)
     moments = moving = _moving_moments(given, channels, inputs.dtype)
-    if smart_constant_value(given.is_training) is not False:
+    if may_train(given.is_training):
         if weights is None:
             moments = tf.nn.moments(inputs, axes, keep_dims=bool(aligned))
         else:

@@ -1,0 +1,39 @@
+"""Every public function, constructor and method takes what TensorFlow 1.15.5's takes."""
+
+import functools
+import json
+
+import signatures
+import stillflow.compat.v1 as tf
+
+from stillflow.api import namespaces
+
+
+def accepts(ours, theirs):
+    """Whether every call that fits `theirs` means the same to `ours`."""
+    named = [word for word in theirs if word[0] != "*"]
+    if not named and theirs:
+        return True  # TensorFlow hides the real parameters behind *args and **kwargs.
+    own = [word for word in ours if word[0] != "*"]
+    same = all(a == b or (b.endswith("=...") and a.startswith(b[:-3])) for a, b in zip(own, named))
+    return same and len(own) >= len(named) and all("=" in word for word in own[len(named) :])
+
+
+def test_signatures_match():
+    compared, differences = 0, []
+    for name, recorded in json.loads(signatures.ANSWERS.read_text()).items():
+        if namespaces.first_missing(name) is None:
+            value = functools.reduce(getattr, name.split("."), tf)
+            found = signatures.signatures_of("", value) or {"": signatures.describe(value)}
+            for key in recorded.keys() & found.keys():
+                compared += 1
+                if found[key] is not None and not accepts(found[key], recorded[key].split()):
+                    differences.append(f"{name}{key}\n  1.15: {recorded[key]}\n  here: {' '.join(found[key])}")
+    assert not differences, "\n".join(differences)
+    assert compared > 1000
+
+
+def test_a_difference_is_noticed():
+    assert accepts(["x", "name=None", "more=1"], ["x", "name=None"])
+    for ours in (["y", "name=None"], ["x"], ["x", "name='a'"], ["name=None", "x"], ["x", "name=None", "more"]):
+        assert not accepts(ours, ["x", "name=None"])
