@@ -19,6 +19,7 @@ SKIPPED = re.compile(
 )
 CONTRIB_WITH_INTERNALS = "layers slim rnn framework seq2seq legacy_seq2seq training opt metrics losses crf data lookup"
 IMPORTED_BY_HAND = [
+    "contrib.framework.python.ops.audio_ops",
     "contrib.slim.nets",
     "examples.tutorials.mnist.input_data",
     "examples.tutorials.mnist.mnist",

@@ -75,3 +75,11 @@ def test_each_channel_of_a_spectrogram_is_on_its_own():
     clip = np.random.default_rng(0).uniform(-1, 1, (20, 2)).astype(np.float32)
     both, second = (tf.raw_ops.AudioSpectrogram(input=each, window_size=8, stride=5) for each in (clip, clip[:, 1:]))
     np.testing.assert_allclose(*run([both[1:], second]), rtol=1e-6)
+
+
+def test_the_audio_front_end_is_also_in_contrib():
+    audio_ops = tf.contrib.framework.python.ops.audio_ops
+    clip = audio_ops.decode_wav(audio_ops.encode_wav(tf.zeros([16, 1]), 8000))
+    features = run(audio_ops.mfcc(audio_ops.audio_spectrogram(clip.audio, 8, 8), clip.sample_rate))
+    # Silence has the floor's energy in all 40 channels, so only the first coefficient is not zero.
+    np.testing.assert_allclose(features, [[[np.log(1e-12) * np.sqrt(80)] + [0] * 12] * 2], atol=1e-4)
