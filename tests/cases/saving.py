@@ -422,3 +422,22 @@ def record_files(tf, t):
         lambda: list(records.tf_record_iterator(path, gzip)),
     ]
     return seen, content, [t.raises(each) for each in mistakes]
+
+
+def ops_that_tools_write(tf, t):
+    ops, image, kernel, paddings = (
+        tf.raw_ops,
+        t.uniform(1, 3, 3, 2),
+        t.uniform(2, 2, 2, 1),
+        [[0, 0], [1, 0], [1, 2], [0, 0]],
+    )
+    shared = {"input": image, "paddings": paddings, "filter": kernel, "strides": [1, 2, 1, 1], "padding": "SAME"}
+    padded = ops.FusedPadConv2D(mode="SYMMETRIC", **shared)
+    resized = ops.FusedResizeAndPadConv2D(size=[4, 5], mode="REFLECT", resize_align_corners=True, **shared)
+    graph_def = tf.GraphDef(versions={"producer": 22})
+    attrs = graph_def.node.add(name="x", op="PlaceholderV2").attr
+    attrs["dtype"].type = tf.int32.as_datatype_enum
+    attrs["shape"].shape.SetInParent()
+    (x,) = tf.import_graph_def(graph_def, return_elements=["x:0"])
+    fake = ops.FakeParam(dtype=tf.float32, shape=[None, 2])
+    return t.run([padded, resized]), str(x.shape), t.run(x + 1, {x: 2}), t.raises(lambda: t.run(x)), t.run(fake).shape
