@@ -121,7 +121,7 @@ class _Layout:
         """With each SparseFeature assembled from its parts."""
         for key, feature in self.features.items():
             if isinstance(feature, SparseFeature):
-                from stillflow.api.sparse.conversions import sparse_merge
+                from stillflow.api.sparse.layout import sparse_merge
 
                 ids = [parsed[each] for each in _index_keys(feature)]
                 parsed[key] = sparse_merge(

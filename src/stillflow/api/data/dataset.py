@@ -1,0 +1,309 @@
+"""`tf.data.Dataset`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from stillflow.api.array import gathering, shaping
+from stillflow.api.data import iterators, nesting, specs, tracing
+from stillflow.api.data.options import Options
+from stillflow.api.flow import assertions
+from stillflow.api.random import seeds
+from stillflow.api.text import strings
+from stillflow.core import dtypes, registry
+from stillflow.core.composites import SparseTensor
+from stillflow.core.conversion import constant, convert_to_tensor
+from stillflow.core.scopes import control_dependencies, name_scope
+from stillflow.core.shapes import TensorShape, as_shape
+from stillflow.core.tensor import Tensor
+from stillflow.ops import raw
+from stillflow.ops.known_values import constant_value, constant_value_as_shape
+
+AUTOTUNE = -1
+
+
+def integers(**values: Any) -> list[Tensor]:
+    return [convert_to_tensor(value, dtypes.int64, name) for name, value in values.items()]
+
+
+def flag(**named: Any) -> Tensor:
+    ((name, value),) = named.items()
+    return convert_to_tensor(value, dtypes.bool, name)
+
+
+def seed_tensors(seed: Any) -> list[Tensor]:
+    first, second = seeds.get_seed(seed)
+    if first is None:
+        return integers(seed=0, seed2=0)
+    (first,) = integers(seed=first)
+    with name_scope("seed2") as scope:
+        second = convert_to_tensor(second, dtypes.int64)
+        unseeded = raw.LogicalAnd(raw.Equal(first, 0), raw.Equal(second, 0))
+        return [first, gathering.where(unseeded, constant(2**31 - 1, dtypes.int64), second, name=scope)]
+
+
+def built(op_type: str, spec: Any, *inputs: Any, parents: Sequence[Dataset] = (), **attrs: Any) -> Dataset:
+    """The dataset that an op makes, with the options of its `parents`."""
+    declared = registry.lookup(op_type).keywords  # type: ignore[union-attr]
+    attrs |= {name: value for name, value in specs.flat_structure(spec).items() if name in declared}
+    options = [each._options for each in parents if each._options]
+    return DatasetV1Adapter(
+        getattr(raw, op_type)(*inputs, **attrs), spec, reduce(Options.merge, options) if options else None
+    )
+
+
+def derived(source: Dataset, op_type: str, *inputs: Any, spec: Any = None, **attrs: Any) -> Dataset:
+    spec = source.element_spec if spec is None else spec
+    return built(op_type, spec, source._variant_tensor, *inputs, parents=[source], **attrs)
+
+
+def batched_spec(spec: Any, size: Tensor, drop_remainder: Tensor) -> Any:
+    known = constant_value(size) if constant_value(drop_remainder) else None
+    return nesting.map_structure(lambda each: each.batched(known), spec)
+
+
+def _unbatched_spec(spec: Any) -> Any:
+    inner = nesting.map_structure(lambda each: each.unbatched(), spec)
+    lengths = [each.shape[:1] for each in nesting.flatten(spec)]
+    try:
+        reduce(TensorShape.merge_with, lengths)
+    except ValueError:
+        raise ValueError(
+            f"All components must have the same first dimension, not {', '.join(map(str, lengths))}."
+        ) from None
+    return inner
+
+
+def _padded_shape(given: Any, spec: specs.TensorSpec) -> Tensor:
+    try:
+        given = [-1 if extent is None else extent for extent in as_shape(given).as_list()]
+        tensor = convert_to_tensor(given, dtypes.int64)
+    except (TypeError, ValueError):
+        tensor = convert_to_tensor(given, preferred_dtype=dtypes.int64)
+    if tensor.dtype is not dtypes.int64:
+        raise TypeError(f"A padded shape must be int64, not {tensor.dtype.name}.")
+    tensor.shape.assert_has_rank(1)
+    padded, own = constant_value_as_shape(tensor), spec.shape
+    too_small = any(None not in (a, b) and a < b for a, b in zip(padded.extents or (), own.extents or ()))  # type: ignore[operator]
+    if too_small or len({padded.rank, own.rank} - {None}) > 1:
+        raise ValueError(f"A component of shape {own} cannot be padded to {padded}.")
+    return tensor
+
+
+def _padding_value(given: Any, spec: specs.TensorSpec) -> Tensor:
+    tensor = convert_to_tensor(given, name="padding_value")
+    tensor.shape.assert_has_rank(0)
+    if tensor.dtype is not spec.dtype:
+        raise TypeError(f"The padding value is {tensor.dtype.name}, but its component is {spec.dtype.name}.")
+    return tensor
+
+
+class Dataset(specs.Structured):
+    """A recipe for a sequence of elements. Each method gives a new one."""
+
+    def __init__(self, variant_tensor: Tensor, element_spec: Any, options: Options | None = None) -> None:
+        self._variant_tensor, self.element_spec, self._options = variant_tensor, element_spec, options
+
+    def __repr__(self) -> str:
+        shapes, types = (
+            str(nesting.map_structure(show, parts)).replace("'", "")
+            for show, parts in ((str, self.output_shapes), (repr, self.output_types))
+        )
+        return f"<{type(self).__name__} shapes: {shapes}, types: {types}>"
+
+    def __iter__(self) -> Any:
+        raise RuntimeError("A Dataset is not iterable in a graph; run make_one_shot_iterator().get_next() instead.")
+
+    @staticmethod
+    def from_tensors(tensors: Any) -> Dataset:
+        with name_scope("normalize_element"):
+            element, spec = specs.normalized(tensors)
+        return built("TensorDataset", spec, specs.packed(spec, element))
+
+    @staticmethod
+    def from_tensor_slices(tensors: Any) -> Dataset:
+        with name_scope("normalize_element"):
+            element, spec = specs.normalized(tensors)
+        return built("TensorSliceDataset", _unbatched_spec(spec), specs.packed(spec, element, batched=True))
+
+    @staticmethod
+    def from_sparse_tensor_slices(sparse_tensor: SparseTensor) -> Dataset:
+        if not isinstance(sparse_tensor, SparseTensor):
+            raise TypeError(f"Expected a SparseTensor, not {type(sparse_tensor).__name__}.")
+        parts = (sparse_tensor.indices, sparse_tensor.values, sparse_tensor.dense_shape)
+        rank = parts[2].shape[0] - 1
+        spec = tuple(specs.TensorSpec(shape, part.dtype) for shape, part in zip(([None, rank], [None], [rank]), parts))
+        return built("SparseTensorSliceDataset", spec, *parts)
+
+    @staticmethod
+    def from_generator(
+        generator: Callable[..., Any], output_types: Any, output_shapes: Any = None, args: Any = None
+    ) -> Dataset:
+        from stillflow.api.data.generators import GeneratorCalls
+
+        if not callable(generator):
+            raise TypeError("generator must be callable: pass the generator function, not its result.")
+        spec = specs.from_legacy(output_types, output_shapes)
+        tensors = [convert_to_tensor(each, name=f"args_{i}") for i, each in enumerate(() if args is None else args)]
+        calls = GeneratorCalls(generator, spec, tensors)
+        return Dataset.from_tensors(0).flat_map(lambda _: from_variant(calls.variant(), spec))
+
+    @staticmethod
+    def range(*args: Any) -> Dataset:
+        if not 1 <= len(args) <= 3:
+            raise ValueError(f"Dataset.range takes one to three arguments, not {len(args)}.")
+        start, stop, step = (0, *args, 1) if len(args) == 1 else (*args, 1)[:3]
+        return built("RangeDataset", specs.TensorSpec((), dtypes.int64), *integers(start=start, stop=stop, step=step))
+
+    @staticmethod
+    def zip(datasets: Any) -> Dataset:
+        parts = nesting.flatten(datasets)
+        if not all(isinstance(each, Dataset) for each in parts):
+            raise TypeError("Dataset.zip takes datasets in a tuple or a dict; a list will not do.")
+        spec = nesting.pack_sequence_as(datasets, [each.element_spec for each in parts])
+        return built("ZipDataset", spec, [each._variant_tensor for each in parts], parents=parts)
+
+    @staticmethod
+    def list_files(file_pattern: Any, shuffle: bool | None = None, seed: Any = None) -> Dataset:
+        with name_scope("list_files"):
+            pattern = convert_to_tensor(file_pattern, dtypes.string, "file_pattern")
+            files = raw.MatchingFiles(pattern)
+            found = raw.Greater(shaping.shape(files)[0], 0, name="match_not_empty")
+            patterns = strings.reduce_join(pattern, separator=", ")
+            message = raw.Add("No files matched pattern: ", patterns, name="message")
+            with control_dependencies([assertions.Assert(found, [message], summarize=1, name="assert_not_empty")]):
+                files = shaping.identity(files)
+            dataset = Dataset.from_tensor_slices(files)
+            if shuffle or shuffle is None:
+                return dataset.shuffle(raw.Maximum(shaping.shape(files, out_type=dtypes.int64)[0], 1), seed)
+            return dataset
+
+    def concatenate(self, dataset: Dataset) -> Dataset:
+        spec, parts = specs.relaxed(self.element_spec, specs.get_structure(dataset)), [self, dataset]
+        return built("ConcatenateDataset", spec, *(each._variant_tensor for each in parts), parents=parts)
+
+    def prefetch(self, buffer_size: Any) -> Dataset:
+        return derived(self, "PrefetchDataset", *integers(buffer_size=AUTOTUNE if buffer_size is None else buffer_size))
+
+    def repeat(self, count: Any = None) -> Dataset:
+        return derived(self, "RepeatDataset", *integers(count=-1 if count is None else count))
+
+    def enumerate(self, start: Any = 0) -> Dataset:
+        return Dataset.zip((Dataset.range(start, dtypes.int64.max), self))
+
+    def shuffle(self, buffer_size: Any, seed: Any = None, reshuffle_each_iteration: bool | None = None) -> Dataset:
+        inputs = integers(buffer_size=buffer_size) + seed_tensors(seed)
+        return derived(self, "ShuffleDataset", *inputs, reshuffle_each_iteration=reshuffle_each_iteration)
+
+    def cache(self, filename: Any = "") -> Dataset:
+        return derived(self, "CacheDataset", convert_to_tensor(filename, dtypes.string, "filename"))
+
+    def take(self, count: Any) -> Dataset:
+        return derived(self, "TakeDataset", *integers(count=count))
+
+    def skip(self, count: Any) -> Dataset:
+        return derived(self, "SkipDataset", *integers(count=count))
+
+    def shard(self, num_shards: Any, index: Any) -> Dataset:
+        return derived(self, "ShardDataset", *integers(num_shards=num_shards, index=index))
+
+    def batch(self, batch_size: Any, drop_remainder: Any = False) -> Dataset:
+        (size,), drop = integers(batch_size=batch_size), flag(drop_remainder=drop_remainder)
+        return derived(self, "BatchDatasetV2", size, drop, spec=batched_spec(self.element_spec, size, drop))
+
+    def padded_batch(
+        self, batch_size: Any, padded_shapes: Any, padding_values: Any = None, drop_remainder: Any = False
+    ) -> Dataset:
+        spec, leaves = self.element_spec, nesting.flatten(self.element_spec)
+        if not all(isinstance(each, specs.TensorSpec) for each in leaves):
+            raise TypeError("padded_batch takes only dense tensors; batch() pads sparse ones by itself.")
+        (size,) = integers(batch_size=batch_size)
+        shapes = list(map(_padded_shape, nesting.flatten_up_to(spec, padded_shapes), leaves))
+        zeros = ["" if each.dtype is dtypes.string else np.zeros((), each.dtype.numpy) for each in leaves]
+        given = zeros if padding_values is None else nesting.flatten_up_to(spec, padding_values)
+        paddings, drop = list(map(_padding_value, given, leaves)), flag(drop_remainder=drop_remainder)
+        padded = [each.with_shape(constant_value_as_shape(shape)) for each, shape in zip(leaves, shapes)]
+        spec = batched_spec(nesting.pack_sequence_as(spec, padded), size, drop)
+        return derived(self, "PaddedBatchDatasetV2", size, shapes, paddings, drop, spec=spec)
+
+    def unbatch(self) -> Dataset:
+        spec = self.element_spec
+        inner = _unbatched_spec(spec)
+        in_rows = self.map(lambda *parts: specs.packed(spec, parts, batched=True))
+        return derived(in_rows, "UnbatchDataset", spec=inner)
+
+    def window(self, size: Any, shift: Any = None, stride: Any = 1, drop_remainder: Any = False) -> Dataset:
+        inputs = integers(size=size, shift=size if shift is None else shift, stride=stride)
+        spec = nesting.map_structure(specs.DatasetSpec, self.element_spec)
+        return derived(self, "WindowDataset", *inputs, flag(drop_remainder=drop_remainder), spec=spec)
+
+    def map(self, map_func: Callable[..., Any], num_parallel_calls: Any = None) -> Dataset:
+        function, captured, spec = tracing.trace(map_func, self.element_spec, "map")
+        if num_parallel_calls is None:
+            return derived(self, "MapDataset", captured, spec=spec, f=function)
+        calls = convert_to_tensor(num_parallel_calls, dtypes.int32, "num_parallel_calls")
+        return derived(self, "ParallelMapDataset", captured, calls, spec=spec, f=function)
+
+    def flat_map(self, map_func: Callable[..., Any]) -> Dataset:
+        traced = tracing.trace(map_func, self.element_spec, "flat_map")
+        return derived(self, "FlatMapDataset", traced.captured, spec=traced.inner_spec(), f=traced.function)
+
+    def interleave(
+        self,
+        map_func: Callable[..., Any],
+        cycle_length: Any = AUTOTUNE,
+        block_length: Any = 1,
+        num_parallel_calls: Any = None,
+    ) -> Dataset:
+        traced = tracing.trace(map_func, self.element_spec, "interleave")
+        calls = {} if num_parallel_calls is None else {"num_parallel_calls": num_parallel_calls}
+        inputs = integers(cycle_length=cycle_length, block_length=block_length, **calls)
+        op_type = "ParallelInterleaveDatasetV2" if calls else "InterleaveDataset"
+        return derived(self, op_type, traced.captured, *inputs, spec=traced.inner_spec(), f=traced.function)
+
+    def filter(self, predicate: Callable[..., Any]) -> Dataset:
+        function, captured, _ = tracing.trace(predicate, self.element_spec, "filter").giving_scalar(dtypes.bool)
+        return derived(self, "FilterDataset", captured, predicate=function)
+
+    map_with_legacy_function, filter_with_legacy_function = map, filter
+
+    def reduce(self, initial_state: Any, reduce_func: Callable[..., Any]) -> Any:
+        with name_scope("initial_state"), name_scope("normalize_element"):
+            state, spec = specs.normalized(initial_state)
+        traced, spec = tracing.trace_fold(reduce_func, spec, self.element_spec, "reduce")
+        inputs = (self._variant_tensor, specs.packed(spec, state), traced.captured)
+        return specs.unpacked(spec, raw.ReduceDataset(*inputs, f=traced.function, **specs.flat_structure(spec)))
+
+    def apply(self, transformation_func: Callable[[Dataset], Any]) -> Dataset:
+        dataset = transformation_func(self)
+        if not isinstance(dataset, Dataset):
+            raise TypeError(f"The transformation must return a Dataset, not {type(dataset).__name__}.")
+        return dataset
+
+    def options(self) -> Options:
+        return Options().merge(self._options or Options())
+
+    def with_options(self, options: Options) -> Dataset:
+        return DatasetV1Adapter(self._variant_tensor, self.element_spec, self.options().merge(options))
+
+    def make_one_shot_iterator(self) -> iterators.Iterator:
+        return iterators.make_one_shot_iterator(self)
+
+    def make_initializable_iterator(self, shared_name: str | None = None) -> iterators.Iterator:
+        return iterators.make_initializable_iterator(self, shared_name)
+
+
+class DatasetV1Adapter(Dataset):
+    """What TensorFlow calls a derived dataset when it prints one."""
+
+
+def from_variant(variant: Tensor, structure: Any) -> Dataset:
+    return DatasetV1Adapter(variant, structure)
+
+
+def to_variant(dataset: Dataset) -> Tensor:
+    return dataset._variant_tensor

@@ -1,0 +1,126 @@
+"""`tf.data.Iterator`, and optional elements."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from stillflow.api.data import specs, tracing
+from stillflow.api.flow.function_graph import trace_function
+from stillflow.core import dtypes, scopes
+from stillflow.core.conversion import convert_to_tensor
+from stillflow.core.operation import Operation
+from stillflow.core.scopes import name_scope
+from stillflow.core.tensor import Tensor
+from stillflow.ops import raw
+
+
+def _new_handle(spec: Any, shared_name: str | None) -> Tensor:
+    return raw.IteratorV2(container="", shared_name=shared_name or "", **specs.flat_structure(spec))
+
+
+class Iterator(specs.Structured):
+    def __init__(
+        self,
+        iterator_resource: Tensor,
+        initializer: Operation | None,
+        output_types: Any,
+        output_shapes: Any,
+        output_classes: Any,
+    ) -> None:
+        self._iterator_resource, self._initializer = iterator_resource, initializer
+        self.element_spec = specs.from_legacy(output_types, output_shapes, output_classes)
+        self._string_handle = raw.IteratorToStringHandle(iterator_resource)
+        scopes.add_to_collection("iterators", iterator_resource)
+
+    @staticmethod
+    def from_structure(
+        output_types: Any, output_shapes: Any = None, shared_name: str | None = None, output_classes: Any = None
+    ) -> Iterator:
+        structure = (output_types, output_shapes, output_classes)
+        return Iterator(_new_handle(specs.from_legacy(*structure), shared_name), None, *structure)
+
+    @staticmethod
+    def from_string_handle(
+        string_handle: Any, output_types: Any, output_shapes: Any = None, output_classes: Any = None
+    ) -> Iterator:
+        structure = (output_types, output_shapes, output_classes)
+        attrs = specs.flat_structure(specs.from_legacy(*structure))
+        handle = raw.IteratorFromStringHandleV2(convert_to_tensor(string_handle, dtypes.string), **attrs)
+        return Iterator(handle, None, *structure)
+
+    @property
+    def initializer(self) -> Operation:
+        if self._initializer is None:
+            raise ValueError("This iterator has no initializer: it needs none, or one from make_initializer(dataset).")
+        return self._initializer
+
+    def make_initializer(self, dataset: Any, name: str | None = None) -> Operation:
+        if not specs.compatible(self.element_spec, dataset.element_spec):
+            raise TypeError(f"The iterator gives {self.element_spec}, but the dataset has {dataset.element_spec}.")
+        with name_scope(name, "make_initializer") as scope:
+            return raw.MakeIterator(dataset._variant_tensor, self._iterator_resource, name=scope)
+
+    def get_next(self, name: str | None = None) -> Any:
+        tensors = raw.IteratorGetNext(self._iterator_resource, name=name, **specs.flat_structure(self.element_spec))
+        return specs.unpacked(self.element_spec, tensors)
+
+    def string_handle(self, name: str | None = None) -> Tensor:
+        return self._string_handle if name is None else raw.IteratorToStringHandle(self._iterator_resource, name=name)
+
+
+def _with_options(dataset: Any, variant: Tensor) -> Tensor:
+    options, attrs = dataset.options().experimental_optimization, specs.flat_structure(dataset.element_spec)
+    if rewrites := options.rewrites():
+        variant = raw.OptimizeDataset(variant, convert_to_tensor(rewrites, name="optimizations"), **attrs)
+    return variant if options.autotune is False else raw.ModelDataset(variant, **attrs)
+
+
+def _iterator_over(dataset: Any, handle: Tensor, initializer: Operation | None = None) -> Iterator:
+    return Iterator(handle, initializer, dataset.output_types, dataset.output_shapes, dataset.output_classes)
+
+
+def make_one_shot_iterator(dataset: Any) -> Iterator:
+    attrs = specs.flat_structure(specs.get_structure(dataset))
+    factory, _, _ = trace_function(
+        lambda: _with_options(dataset, tracing.copied(dataset._variant_tensor)), [], "make_dataset"
+    )
+    return _iterator_over(dataset, raw.OneShotIterator(dataset_factory=factory, **attrs))
+
+
+def make_initializable_iterator(dataset: Any, shared_name: str | None = None) -> Iterator:
+    spec = specs.get_structure(dataset)
+    variant = _with_options(dataset, dataset._variant_tensor)
+    handle = _new_handle(spec, shared_name)
+    return _iterator_over(dataset, handle, raw.MakeIterator(variant, handle))
+
+
+class Optional:
+    """An element that may be absent."""
+
+    def __init__(self, variant: Tensor, value_structure: Any) -> None:
+        self._variant, self.value_structure = variant, value_structure
+
+    @staticmethod
+    def from_value(value: Any) -> Optional:
+        with name_scope("optional") as scope:
+            with name_scope("value"):
+                value, spec = specs.normalized(value)
+                tensors = specs.packed(spec, value)
+            return Optional(raw.OptionalFromValue(tensors, name=scope), spec)
+
+    @staticmethod
+    def none_from_structure(value_structure: Any) -> Optional:
+        return Optional(raw.OptionalNone(), value_structure)
+
+    def has_value(self, name: str | None = None) -> Tensor:
+        return raw.OptionalHasValue(self._variant, name=name)
+
+    def get_value(self, name: str | None = None) -> Any:
+        spec = self.value_structure
+        with name_scope(name, "OptionalGetValue", [self._variant]) as scope:
+            return specs.unpacked(spec, raw.OptionalGetValue(self._variant, name=scope, **specs.flat_structure(spec)))
+
+
+def get_next_as_optional(iterator: Iterator) -> Optional:
+    spec = iterator.element_spec
+    return Optional(raw.IteratorGetNextAsOptional(iterator._iterator_resource, **specs.flat_structure(spec)), spec)
