@@ -399,3 +399,14 @@ def mistakes_while_running(tf, t):
         tf.unique(x),
     ]
     return [t.raises(lambda each=each: t.run(each)) for each in mistakes]
+
+
+def fake_quantization(tf, t):
+    x, low, high = t.uniform(4, 3), t.feed([-0.5, 0.1, -0.9]), t.feed([0.6, 0.7, -0.2])
+    ys = [
+        tf.fake_quant_with_min_max_args(x, -0.4, 0.7, 3),
+        tf.fake_quant_with_min_max_vars(x, low[0], high[0], narrow_range=True),
+        tf.fake_quant_with_min_max_vars(x, t.feed(0.0), 0.0),
+        tf.fake_quant_with_min_max_vars_per_channel(x, low, high, 4),
+    ]
+    return _with_gradients(t, ys, [x, low, high])
