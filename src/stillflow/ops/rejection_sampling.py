@@ -134,8 +134,7 @@ def gamma_slope(xp: Arrays, alpha: Array, sample: Array) -> Array:
 def poisson(
     xp: Arrays, shape: Array, rate: Array, *, ctx: Context, seed: int = 0, seed2: int = 0, dtype: DType = dtypes.int64
 ) -> Array:
-    narrow = rate.dtype in (np.float16, np.float32)
-    return _sample(xp, ctx, shape, rate.astype(np.float32 if narrow else np.float64), _poissons).astype(dtype.numpy)
+    return _sample(xp, ctx, shape, rate.astype(np.float64), _poissons).astype(dtype.numpy)
 
 
 @op("RandomPoisson", "shape!: S, rate: dtype -> output: dtype", differentiable=False, **_SAMPLER)

@@ -133,7 +133,7 @@ def multinomial(
     output_dtype: DType = dtypes.int64,
 ) -> Array:
     count = int(num_samples)
-    outputs = math.prod(logits.shape[:1]) * ((max(count, 0) + 3) // 4 * 4) * (2 if logits.dtype == np.float64 else 1)
+    outputs = math.prod(logits.shape[:1]) * ((max(count, 0) + 3) // 4 * 4) * 2
     return _classes(xp, reserve(xp, ctx, outputs * BLOCKS_PER_OUTPUT), logits, count, output_dtype)
 
 

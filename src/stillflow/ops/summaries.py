@@ -130,8 +130,8 @@ def _audio(samples: np.ndarray, rate: float) -> dict[str, Any]:
 def legacy_audio_summary(xp: Arrays, tag: Array, tensor: Array, *, sample_rate: float, max_outputs: int = 3) -> Array:
     if tensor.ndim not in (2, 3) or 0 in tensor.shape[2:] or not sample_rate > 0:
         raise errors.invalid(
-            f"Audio needs the shape [batch, frames] or [batch, frames, channels] and a positive rate, not {tensor.shape} "
-            f"and {sample_rate}."
+            "Audio needs the shape [batch, frames] or [batch, frames, channels] and a positive rate, "
+            f"not {tensor.shape} and {sample_rate}."
         )
     sounds = _numbered(tag, "audio", tensor, max_outputs)
     return _summary(*({"tag": name, "audio": _audio(sound, sample_rate)} for name, sound in sounds))

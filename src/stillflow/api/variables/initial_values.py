@@ -50,7 +50,8 @@ def guarded(initial_value: Tensor, variable_name: str) -> Tensor:
         if op.type in _LEFT_ALONE:
             continue
         if op in variables:
-            replaced[op.outputs[0]] = variables[op].initialized_value()
+            # What the initializer assigns is guarded itself, so a chain of any length is safe.
+            replaced[op.outputs[0]] = variables[op]._value_or(variables[op].initializer.inputs[1])
         elif any(each in replaced for each in op.inputs):
             copy = _copy(op, [replaced.get(each, each) for each in op.inputs], f"{op.name}_{variable_name}")
             if copy is not op:

@@ -235,10 +235,12 @@ class Variable(Operators, metaclass=_ChoosesForm):
 
     def initialized_value(self) -> Tensor:
         """The variable's value if it has one, and otherwise its initial value."""
+        # Old files do not name the initial value.
+        return self._value_or(self.initializer.inputs[1] if self._initial_value is None else self._initial_value)
+
+    def _value_or(self, initial: Tensor) -> Tensor:
         from stillflow.api.flow import conditionals
 
-        # Files from before TensorFlow 1.4 do not name the initial value.
-        initial = self.initializer.inputs[1] if self._initial_value is None else self._initial_value
         with scopes.init_scope():
             return conditionals.cond(updates.is_variable_initialized(self), self.read_value, lambda: initial)
 
