@@ -1,3 +1,5 @@
+import os
+
 import pytest
 from hypothesis import settings
 
@@ -16,3 +18,14 @@ def fresh_graph():
 def engine(request, monkeypatch):
     monkeypatch.setenv("STILLFLOW_ENGINE", request.param)
     return request.param
+
+
+@pytest.fixture(params=["native"])
+def compiling_engine(request, monkeypatch):
+    monkeypatch.setenv("STILLFLOW_ENGINE", request.param)
+    return request.param
+
+
+@pytest.fixture(autouse=True, scope="session")
+def private_kernel_cache(tmp_path_factory):
+    os.environ.setdefault("STILLFLOW_CACHE", str(tmp_path_factory.mktemp("cache")))

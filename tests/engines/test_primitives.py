@@ -13,6 +13,7 @@ from stillflow.engines.native.codegen.launch import kernel_source
 from stillflow.engines.native.program import Program
 from stillflow.engines.native.runtime import compiler
 from stillflow.engines.native.runtime.pool_source import pool_source
+from stillflow.engines.native.trace import winograd
 from stillflow.engines.native.trace.tracer import Tracer
 
 HOST = target.host()
@@ -197,6 +198,23 @@ def test_windows(seed):
     assert_agree(
         function, *(random.normal(size=each).astype(np.float32) for each in shapes), target=TARGETS[seed // 4 % 2]
     )
+
+
+@pytest.mark.parametrize(("size", "width"), [(3, 16), (3, 15), (5, 12), (5, 14)])
+def test_convolutions_with_fewer_products(size, width):
+    random, window = np.random.default_rng(0), Window((size, size), (1, 1), (1, 1), ((size // 2,) * 2,) * 2)
+    shapes = (6, 11, width, 48), (size, size, 48, 64), (6, 11, width, 64)
+    arrays = [random.normal(size=each).astype(np.float32) for each in shapes]
+    assert winograd.pays(arrays[0], 64, window)
+
+    def function(xp, x, filters, grad):
+        return [
+            xp.conv(x, filters, window),
+            xp.conv_input_grad(grad, filters, window, x.shape),
+            xp.conv_filter_grad(x, grad, window),
+        ]
+
+    assert_agree(function, *arrays, tolerance=1e-5)
 
 
 def test_large_reductions_are_shared_and_repeatable():

@@ -7,6 +7,7 @@ in memory. A contraction joins the same way, and its group becomes its epilogue.
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
+from itertools import pairwise
 
 from stillflow.engines.native.trace.nodes import SINKS, SOURCES, WHOLE_ARRAY, Node, cuts
 
@@ -50,10 +51,12 @@ class Group:
         if (self.contraction and other.contraction) or len({self.reduction, other.reduction} - {None}) > 1:
             return False
         edges = sorted(self.cuts | other.cuts)
-        if contraction := self.contraction or other.contraction:
-            if self.reduction or other.reduction or any(edge % contraction.detail.columns for edge in edges):
-                return False
-        return all(larger % smaller == 0 for smaller, larger in zip(edges, edges[1:]))
+        contraction = self.contraction or other.contraction
+        if contraction and (
+            self.reduction or other.reduction or any(edge % contraction.detail.columns for edge in edges)
+        ):
+            return False
+        return all(larger % smaller == 0 for smaller, larger in pairwise(edges))
 
     def take(self, other: Group) -> None:
         self.nodes += other.nodes

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection, Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from stillflow.engines.native.codegen.body import Body, describe, fixed_loads, write_body, write_row
@@ -39,8 +40,8 @@ class Share(NamedTuple):
 class Product(NamedTuple):
     a: Any
     b: Any
-    outer: tuple[Axis, ...]
-    row: Axis
+    planes: tuple[Axis, ...]
+    rows: tuple[Axis, ...]
     summed: tuple[Axis, ...]
     columns: int
     lanes: int
@@ -55,13 +56,17 @@ class Product(NamedTuple):
     outputs: tuple[Output, ...]
 
 
+def _count(axes: Sequence[Axis]) -> Number:
+    return math.prod(axis.extent for axis in axes)
+
+
 def _with_passed_first(axes: Sequence[Axis]) -> tuple[Axis, ...]:
     return tuple(axis._replace(extent=Passed(axis.extent)) if not place else axis for place, axis in enumerate(axes))
 
 
 def _output(start: Any, dims: Any, size: int, columns: int) -> Output:
     edges = sorted({size, columns, *cuts(dims)}, reverse=True)
-    extents = [outer // inner for outer, inner in zip(edges, edges[1:])]
+    extents = [outer // inner for outer, inner in pairwise(edges)]
     *strides, step = refined(dims, [*extents, columns]) or ()
     # The outermost extent is never needed to take a row's number apart.
     return Output(start, tuple(zip([0, *extents[1:]], strides)) if any(strides) else (), step)
@@ -72,14 +77,13 @@ def plan_contraction(target: Target, threads: int, nodes: Sequence[Node], stored
     shape: Contraction = node.detail
     body, streams = describe(nodes, stored, node)
     itemsize, columns, panel = node.dtype.itemsize, shape.columns, shape.panel
-    *outer, row = shape.outer
-    rows, depth = (math.prod(axis.extent for axis in axes) for axes in (shape.outer, shape.summed))
-    tiles, panels = rows // row.extent * -(-row.extent // shape.tile_rows), -(-columns // panel)
+    planes, plane_rows, depth = map(_count, (shape.planes, shape.rows, shape.summed))
+    rows, tiles, panels = planes * plane_rows, planes * -(-plane_rows // shape.tile_rows), -(-columns // panel)
     reach = shape.block or depth
     widest = max(min(CACHE_BYTES // (reach * panel * itemsize), _WIDEST_GROUP // panel), 1)
     groups, wanted = -(-panels // widest), -(-threads // shape.parts)
     # Threads split the larger operand, so that each keeps only its share of it near.
-    by_columns = columns > rows and panels >= 2 * threads and not any(axis.b for axis in outer)
+    by_columns = columns > rows and panels >= 2 * threads and not any(axis.b for axis in shape.planes)
     if by_columns:
         groups = min(-(-groups // threads) * threads, panels)
     group_panels = -(-panels // groups)
@@ -97,8 +101,8 @@ def plan_contraction(target: Target, threads: int, nodes: Sequence[Node], stored
     description = Product(
         Address(node.args[0].node, node.args[0].offset),
         Address(node.args[1].node, node.args[1].offset),
-        _with_passed_first(outer),
-        row if outer else row._replace(extent=Passed(row.extent)),
+        _with_passed_first(shape.planes),
+        shape.rows if shape.planes else _with_passed_first(shape.rows),
         _with_passed_first(shape.summed),
         columns,
         target.vector_bytes // itemsize,
@@ -132,132 +136,98 @@ def _range(share: Share, unit: Register, total: Number) -> tuple[Register, Numbe
 
 
 def write_contraction(code: Code, kernel: Product, begin: Register, end: Register) -> None:
-    row, height = kernel.row, kernel.tile_rows
-    pitch = min(kernel.columns + -kernel.columns % kernel.lanes, max(_WIDEST_GROUP, kernel.panel) + kernel.lanes)
-    sums = code.array(kernel.a.dtype, height * pitch)
-    starts = [sums, *(each.start for each in kernel.outputs)]
-    still = [place for place, each in enumerate(kernel.outputs, 1) if not each.rows and each.step == 0]
-    fixed = fixed_loads(kernel.body, starts, still)
-    row_tiles = (row.extent + (height - 1)) // height
-    planes = math.prod(axis.extent for axis in kernel.outer)
-    steps = math.prod(axis.extent for axis in kernel.summed[:-1] or kernel.summed)
     with code.loop(begin, end) as unit:
-        first_column, last_column = 0, kernel.columns
-        if kernel.columns > kernel.panel:
-            first_column, last_column = _range(kernel.groups, unit, kernel.columns)
-        first_step, last_step = _range(kernel.parts, unit, steps) if kernel.block else (0, steps)
-        rows_before = unit // kernel.parts.every * planes * row.extent if kernel.block else 0
-        tiles = _range(kernel.tiles, unit, planes * row_tiles)
-        with (
-            code.loop(*((first_step, last_step, kernel.block) if kernel.block else (0, 1))) as step,
-            code.loop(*tiles) as tile,
-        ):
-            span = (step, smaller(step + kernel.block, last_step)) if kernel.block else (0, steps)
-            plane, wanted = (tile // row_tiles, tile % row_tiles * height) if kernel.outer else (0, tile * height)
+        _Unit(code, kernel, unit).write()
+
+
+class _Unit:
+    """Writes the code for one block of tiles, across one group of panels, for one part of the sum."""
+
+    def __init__(self, code: Code, kernel: Product, unit: Register) -> None:
+        self.code, self.kernel, self.unit = code, kernel, unit
+        self.pitch = min(
+            kernel.columns + -kernel.columns % kernel.lanes, max(_WIDEST_GROUP, kernel.panel) + kernel.lanes
+        )
+        self.columns = (
+            _range(kernel.groups, unit, kernel.columns) if kernel.columns > kernel.panel else (0, kernel.columns)
+        )
+        # Indexed by the result's own column numbers.
+        self.sums = code.array(kernel.a.dtype, kernel.tile_rows * self.pitch) + (0 - self.columns[0])
+        still = [place for place, each in enumerate(kernel.outputs, 1) if not each.rows and each.step == 0]
+        self.fixed = fixed_loads(kernel.body, [self.sums, *(each.start for each in kernel.outputs)], still)
+
+    def write(self) -> None:
+        code, kernel, height = self.code, self.kernel, self.kernel.tile_rows
+        planes, rows, steps = _count(kernel.planes), _count(kernel.rows), _count(kernel.summed[:-1] or kernel.summed)
+        plane_tiles = (rows + (height - 1)) // height
+        tiles = _range(kernel.tiles, self.unit, planes * plane_tiles)
+        first, last = _range(kernel.parts, self.unit, steps) if kernel.block else (0, 1)
+        planes_before = self.unit // kernel.parts.every * planes if kernel.block else 0
+        with code.loop(first, last, kernel.block or 1) as step, code.loop(*tiles) as tile:
+            span = (step, smaller(step + kernel.block, last)) if kernel.block else (0, steps)
+            plane, wanted = (tile // plane_tiles, tile % plane_tiles * height) if kernel.planes else (0, tile * height)
             # The last tile moves back to stay inside the operand, and skips the rows that it repeats.
-            top = smaller(wanted, row.extent - height)
-            a_offset, b_offset = _offsets(kernel.outer, plane)
-            a, b = kernel.a + (a_offset + top * row.a), kernel.b + b_offset
-            _write_panels(code, kernel, a, b, span, (first_column, last_column), sums, pitch)
+            top = smaller(wanted, rows - height)
+            a_offset, b_offset = _offsets(kernel.planes, plane)
+            if len(kernel.rows) == 1:
+                a = kernel.a + (a_offset + top * kernel.rows[0].a)
+                lines = [a + line * kernel.rows[0].a for line in range(height)]
+            else:
+                lines = [kernel.a + (a_offset + _offsets(kernel.rows, top + line)[0]) for line in range(height)]
+            self._write_panels(lines, kernel.b + b_offset, span)
             with code.loop(wanted - top, height) as line:
-                number = rows_before + plane * row.extent + top + line
-                places = [sums + (line * pitch - first_column), *(_row_start(each, number) for each in kernel.outputs)]
-                _write_outputs(
-                    code,
-                    kernel,
-                    places,
-                    (first_column, last_column),
-                    fixed,
-                    step > first_step if kernel.block else None,
+                self._write_row(
+                    line, (planes_before + plane) * rows + top + line, step > first if kernel.block else None
                 )
 
+    def _write_row(self, line: Number, number: Number, adds: Register | None) -> None:
+        kernel = self.kernel
+        offsets = (_offsets([Axis(*pair, 0) for pair in each.rows], number)[0] for each in kernel.outputs)
+        places = [
+            self.sums + line * self.pitch,
+            *(each.start + offset for each, offset in zip(kernel.outputs, offsets)),
+        ]
+        steps = [1, *(each.step for each in kernel.outputs)]
 
-def _row_start(output: Output, number: Number) -> Any:
-    return output.start + _offsets([Axis(extent, stride, 0) for extent, stride in output.rows], number)[0]
+        def write(column: Number, lanes: int) -> None:
+            here = [place + column * step for place, step in zip(places, steps)]
+            if adds is None:
+                write_body(self.code, kernel.body, lanes, here, steps, self.fixed)
+            else:
+                # A sum that is done in blocks has no fused nodes: each block after the first adds to the result.
+                value = here[0].load(lanes)
+                here[1].store(adds.select(value + here[1].load(lanes), value))
 
+        write_row(self.code, *self.columns, kernel.lanes, kernel.columns % kernel.lanes, write)
 
-def _write_outputs(
-    code: Code,
-    kernel: Product,
-    places: list[Any],
-    columns: tuple[Number, Number],
-    fixed: dict[int, Register],
-    adds: Register | None,
-) -> None:
-    steps = [1, *(each.step for each in kernel.outputs)]
+    def _write_panels(self, lines: list[Pointer], b: Pointer, span: tuple[Number, Number]) -> None:
+        kernel, (first, last) = self.kernel, self.columns
+        panels, rest = divmod(kernel.columns, kernel.panel)
+        with self.code.loop(first // kernel.panel, smaller(last // kernel.panel, panels)) as index:
+            self._write_tile(lines, b, span, index, kernel.panel)
+        if rest:
+            with self.code.when(self.code.index(last) > panels * kernel.panel):
+                self._write_tile(lines, b, span, panels, rest)
 
-    def write(column: Number, lanes: int) -> None:
-        here = [place + column * step for place, step in zip(places, steps)]
-        if adds is None:
-            write_body(code, kernel.body, lanes, here, steps, fixed)
-        else:
-            # A sum that is done in blocks has no fused nodes: each block after the first adds to the result.
-            value = here[0].load(lanes)
-            here[1].store(adds.select(value + here[1].load(lanes), value))
-
-    write_row(code, *columns, kernel.lanes, kernel.columns % kernel.lanes, write)
-
-
-def _write_panels(
-    code: Code,
-    kernel: Product,
-    a: Pointer,
-    b: Pointer,
-    span: tuple[Number, Number],
-    columns: tuple[Number, Number],
-    sums: Pointer,
-    pitch: int,
-) -> None:
-    (first, last), panel = columns, kernel.panel
-    rest = kernel.columns % panel
-    whole = smaller(last, kernel.columns - rest)
-    with code.loop(first // panel, whole // panel) as index:
-        _write_tile(
-            code, kernel, a, b + index * kernel.panel_stride, span, panel, sums + (index * panel - first), pitch
-        )
-    if rest:
-        with code.when(code.index(last) > whole):
-            _write_tile(
-                code,
-                kernel,
-                a,
-                b + kernel.columns // panel * kernel.panel_stride,
-                span,
-                rest,
-                sums + (whole - first),
-                pitch,
-            )
-
-
-def _write_tile(
-    code: Code,
-    kernel: Product,
-    a: Pointer,
-    b: Pointer,
-    span: tuple[Number, Number],
-    width: int,
-    sums: Pointer,
-    pitch: int,
-) -> None:
-    vectors = {column: min(kernel.lanes, width - column) for column in range(0, width, kernel.lanes)}
-    totals = {
-        (line, column): Variable(code.constant(0, a.dtype, kernel.lanes))
-        for line in range(kernel.tile_rows)
-        for column in vectors
-    }
-    *around, inner = kernel.summed
-    with code.loop(*(span if around else (0, 1))) as outer_step:
-        a_offset, b_offset = _offsets(around, outer_step)
-        a_start, b_start = a + a_offset, b + b_offset
-        with code.loop(*((0, inner.extent) if around else span)) as step:
-            a_here, b_here = a_start + step * inner.a, b_start + step * inner.b
-            right = {column: _widened((b_here + column).load(lanes), kernel.lanes) for column, lanes in vectors.items()}
-            for line in range(kernel.tile_rows):
-                left = (a_here + line * kernel.row.a).load(kernel.lanes, 0)
-                for column in vectors:
-                    totals[line, column].set(multiply_add(left, right[column], totals[line, column].get()))
-    for (line, column), total in totals.items():
-        (sums + (line * pitch + column)).store(total.get())
+    def _write_tile(
+        self, lines: list[Pointer], b: Pointer, span: tuple[Number, Number], panel: Number, width: int
+    ) -> None:
+        code, kernel, lanes = self.code, self.kernel, self.kernel.lanes
+        b, sums, columns = b + panel * kernel.panel_stride, self.sums + panel * kernel.panel, range(0, width, lanes)
+        totals = [[Variable(code.constant(0, b.dtype, lanes)) for _ in columns] for _ in lines]
+        *around, inner = kernel.summed
+        with code.loop(*(span if around else (0, 1))) as outer_step:
+            a_offset, b_offset = _offsets(around, outer_step)
+            with code.loop(*((0, inner.extent) if around else span)) as step:
+                a_offset, b_here = a_offset + step * inner.a, b + (b_offset + step * inner.b)
+                right = [_widened((b_here + column).load(min(lanes, width - column)), lanes) for column in columns]
+                for line, line_totals in zip(lines, totals):
+                    left = (line + a_offset).load(lanes, 0)
+                    for vector, total in zip(right, line_totals):
+                        total.set(multiply_add(left, vector, total.get()))
+        for line, line_totals in enumerate(totals):
+            for column, total in zip(columns, line_totals):
+                (sums + (line * self.pitch + column)).store(total.get())
 
 
 def _widened(vector: Register, lanes: int) -> Register:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from stillflow.arrays.numpy_arrays import extreme
@@ -46,10 +47,10 @@ def plan_map(target: Target, nodes: Sequence[Node], stored: Collection[Node]) ->
     body, streams = describe(nodes, stored)
     count, reduction = nodes[0].count, next((node for node in nodes if node.op == "reduce"), None)
     edges = sorted({1, count}.union(*(cuts(stream.dims) for stream in streams)), reverse=True)
-    extents = [outer // inner for outer, inner in zip(edges, edges[1:])] or [1]
+    extents = [outer // inner for outer, inner in pairwise(edges)] or [1]
     strides = [refined(stream.dims, extents) or () for stream in streams]
     length, lanes = extents[-1], body.lanes(target.vector_bytes)
-    if len(body.instructions) <= 48 and length % (2 * lanes) == 0:
+    if body.cycles <= 64 and length % (2 * lanes) == 0:
         # Two vectors at a time hide the latency of each other's arithmetic.
         lanes *= 2
     passes_length = length >= _LONG_ROW or (len(extents) == 1 and length > lanes)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable
 from functools import cache
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -15,8 +16,10 @@ from stillflow.engines.native.trace.traced import Traced
 
 # With this many rows, the waste in the last tile is too small to choose a tile by, so batch sizes share a kernel.
 _MANY_ROWS = 96
-# Each multiply-add waits this many cycles for the one before it in the same register.
-_LATENCY = 4
+# Each multiply-add waits four cycles for the one before it in the same register, and a tile needs some slack.
+_LATENCY = 4.5
+_TALLEST_TILE = 12
+_MOST_POINTERS = 8
 # How much of a sum is done at a time when the left operand is read across its rows.
 _STRIDED_BLOCK = 256
 
@@ -46,29 +49,43 @@ def _merged(axes: Iterable[Axis]) -> list[Axis]:
 
 
 @cache
-def _best_tile(target: Target, itemsize: int, rows: int, columns: int) -> tuple[int, int]:
-    """The rows and columns of the tile that takes the fewest cycles, at two loads and two multiply-adds a cycle."""
+def _best_tile(target: Target, itemsize: int, rows: int, columns: int, tallest: int) -> tuple[float, int, int]:
+    """The cycles for one row and step, the rows and the columns of the best tile, at two loads and two products a cycle."""
     lanes = target.vector_bytes // itemsize
     vectors = -(-columns // lanes)
 
-    def cycles(tile: tuple[int, int]) -> float:
-        height, width = tile
+    def cycles(height: int, width: int) -> float:
         panels = [width] * (vectors // width) + [vectors % width] * (vectors % width > 0)
         # A vector of the right operand comes from further away than a number of the left one.
-        step = sum(
-            max(height * each / 2, (height + each) / 2, _LATENCY) + 0.15 * each + 0.02 * height for each in panels
-        )
-        return step * (rows / height if rows >= _MANY_ROWS else -(-rows // height))
+        step = sum(max(height * each / 2, (height + each) / 2, _LATENCY) + 0.15 * each for each in panels)
+        return step / height if rows >= _MANY_ROWS else step * -(-rows // height) / rows
 
-    fitting = [
-        (height, width)
-        for height in range(1, min(rows, 12) + 1)
-        for width in range(1, min(vectors, 8) + 1)
-        if height * width + min(width, height) + 1 <= target.registers
-        and (width <= height or height == 1 or height * width + width < target.registers)
-    ]
-    height, width = min(fitting, key=cycles)
-    return height, min(width * lanes, columns)
+    return min(
+        (cycles(height, width), height, min(width * lanes, columns))
+        for height in range(1, min(rows, tallest) + 1)
+        for width in range(1, min(vectors, 10) + 1)
+        if height * width + (width if height > 1 else 0) < target.registers
+    )
+
+
+def _tiling(target: Target, itemsize: int, outer: list[Axis], columns: int) -> tuple[int, int, int]:
+    """How many of the outer axes count as rows, and the tile. Rows of one axis need one pointer, others one each."""
+    sharing = len(list(takewhile(lambda axis: not axis.b, reversed(outer))))
+    choices = []
+    for axes in {1, sharing}:
+        rows = min(math.prod(axis.extent for axis in outer[-axes:]), _MANY_ROWS)
+        cycles, *tile = _best_tile(target, itemsize, rows, columns, _TALLEST_TILE if axes == 1 else _MOST_POINTERS)
+        choices.append((cycles * (1 if axes == 1 else 1.02), axes, *tile))
+    return min(choices)[1:]  # type: ignore[return-value]
+
+
+def _with_short_last(summed: list[Axis], longest: int) -> list[Axis]:
+    """A sum over several axes is cut only between runs of the last, so a long one is split."""
+    extent, a, b = summed[-1]
+    length = max(each for each in range(1, longest + 1) if extent % each == 0)
+    if len(summed) == 1 or extent <= longest or length < longest // 8:
+        return summed
+    return [*summed[:-1], Axis(extent // length, a * length, b * length), Axis(length, a, b)]
 
 
 def _packed(xp: Any, b: Traced, panel: int) -> Traced:
@@ -92,7 +109,7 @@ def contract(xp: Any, a: Traced, b: Traced, kept: int) -> Traced:
 
     outer, summed = axes(b)
     rows, depth = math.prod(a.shape[:kept]), math.prod(a.shape[kept:])
-    tile_rows, panel = _best_tile(xp.target, itemsize, min(outer[-1].extent, _MANY_ROWS), columns)
+    row_axes, tile_rows, panel = _tiling(xp.target, itemsize, outer, columns)
     panel_stride, reuse = panel, rows // math.prod(b.shape[:kept])
     is_weight = b.node.op in ("variable", "constant")
     if (b.strides[-1] != 1 and columns > 1) or (columns > panel and (reuse >= 8 * tile_rows or is_weight)):
@@ -105,7 +122,18 @@ def contract(xp: Any, a: Traced, b: Traced, kept: int) -> Traced:
     parts = 1
     if block and depth >= 4 * max(rows, columns) and rows * columns * itemsize <= CACHE_BYTES // 2:
         parts = min(xp.threads, depth // block)
-    detail = Contraction(tuple(outer), columns, tuple(summed), tile_rows, panel, panel_stride, block, parts)
+    summed = _with_short_last(summed, block) if block else summed
+    detail = Contraction(
+        tuple(outer[:-row_axes]),
+        tuple(outer[-row_axes:]),
+        columns,
+        tuple(summed),
+        tile_rows,
+        panel,
+        panel_stride,
+        block,
+        parts,
+    )
     args = (Access(a.node, (), a.offset), Access(b.node, (), b.offset))
     node = xp.node("contract", args, a.dtype, parts * rows * columns, detail)
     return xp.sum(Traced(xp, node, (parts, *a.shape[:kept], columns)), (0,))

@@ -104,12 +104,13 @@ class Axis(NamedTuple):
 
 
 class Contraction(NamedTuple):
-    """result[part, *outer, row, column] = the sum over `summed` of a * b.
+    """result[part, *planes, *rows, column] = the sum over `summed` of a * b.
 
-    Columns are contiguous in b within a panel; panels lie `panel_stride` apart. The last of `outer` is the row.
+    Columns are contiguous in b within a panel; panels lie `panel_stride` apart. Rows share their b.
     """
 
-    outer: tuple[Axis, ...]
+    planes: tuple[Axis, ...]
+    rows: tuple[Axis, ...]
     columns: int
     summed: tuple[Axis, ...]
     tile_rows: int

@@ -62,6 +62,10 @@ class Recorder:
     def iota(self, count: int) -> Traced:
         return Traced(self, self.node("iota", (), INT64, count), (count,))
 
+    def literal(self, value: float, dtype: Any) -> Traced:
+        """A number that is written into the kernel."""
+        return Traced(self, self.node("literal", (), dtype, 1, value), ())
+
     def lift(self, x: Array, dtype: Any = None) -> Traced:
         """A constant as a traced array. Python numbers take `dtype`."""
         if type(x) is Traced:
@@ -71,7 +75,7 @@ class Recorder:
         if compact.size > 1 and compact.flat[0] == compact.flat[-1] and (compact == compact.flat[0]).all():
             compact = compact[(slice(1),) * compact.ndim]
         if compact.size == 1 and compact.item() in _LITERALS and str(compact.item()) != "-0.0":
-            node = self.node("literal", (), array.dtype, 1, compact.item())
+            node = self.literal(compact.item(), array.dtype).node
         else:
             key = (
                 array.dtype,

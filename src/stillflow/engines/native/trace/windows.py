@@ -12,6 +12,7 @@ import numpy as np
 
 from stillflow.arrays.numpy_arrays import extreme
 from stillflow.arrays.primitives import Array, Window
+from stillflow.engines.native.trace import winograd
 from stillflow.engines.native.trace.contractions import contract
 from stillflow.engines.native.trace.traced import Traced
 from stillflow.engines.untraceable import Untraceable
@@ -57,10 +58,16 @@ def _window_axes(x: Traced) -> tuple[int, ...]:
 def conv(xp: Any, x: Traced, filters: Traced, window: Window) -> Array:
     if x.dtype.kind != "f":
         raise Untraceable("integer convolutions are not compiled")
+    if winograd.pays(x, filters.shape[-1], window):
+        return winograd.conv(
+            xp, _padded(xp, x, winograd.padding(x, window), 0), filters, window, window.output_extents(x.shape[1:-1])
+        )
     return contract(xp, _patches(xp, x, window), filters[(None,) * (x.ndim - 1)], x.ndim - 1)
 
 
 def conv_filter_grad(xp: Any, x: Traced, grad: Traced, window: Window) -> Array:
+    if winograd.pays(x, grad.shape[-1], window):
+        return winograd.conv_filter_grad(xp, _padded(xp, x, winograd.padding(x, window), 0), grad, window)
     patches, positions = _patches(xp, x, window), x.ndim - 1
     by_tap = patches.permuted([*range(positions, patches.ndim), *range(positions)])
     return contract(xp, by_tap, grad[(None,) * positions], positions)

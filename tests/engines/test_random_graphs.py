@@ -1,0 +1,76 @@
+"""Seeded random training steps, with loops, conds and updates, give the same results on every engine."""
+
+import numpy as np
+import pytest
+
+import stillflow as tf
+
+WIDTHS = [1, 3, 8, 13, 32]
+
+
+def layer(random, x, flag, depth):
+    """Some differentiable function that keeps `x` a matrix with the same rows."""
+    width, dtype, kind = int(x.shape[1]), x.dtype, random.integers(11 if depth < 2 else 8)
+
+    def weight(*shape):
+        value = random.normal(size=shape).astype(dtype.as_numpy_dtype) / 2
+        return tf.Variable(lambda: tf.constant(value), use_resource=bool(random.integers(2)))
+
+    def same_width(x):
+        inner = layer(random, x, flag, depth + 1)
+        return tf.tanh(tf.matmul(inner, weight(int(inner.shape[1]), width)))
+
+    if kind == 0:
+        columns = int(random.choice(WIDTHS))
+        return tf.nn.elu(tf.matmul(x, weight(width, columns)) + weight(columns))
+    if kind == 1:
+        return tf.concat([tf.sigmoid(x), x[:, ::-2] * tf.reduce_mean(x, 1, keepdims=True)], 1)
+    if kind == 2:
+        return tf.nn.softmax(x * weight(width)) + tf.cumsum(x, 1) / width
+    if kind == 3:
+        return x + tf.gather(weight(5, width), tf.range(tf.shape(x)[0]) * 3 % 5)
+    if kind == 4:
+        return tf.nn.dropout(x, rate=0.25, seed=3) + tf.random_normal(tf.shape(x), dtype=dtype, seed=4)
+    if kind == 5:
+        return tf.where(x > 0.1, tf.sqrt(tf.abs(x) + 1), tf.square(x)) - tf.reduce_sum(x, 0) / 10
+    if kind == 6:
+        return tf.pad(tf.nn.l2_normalize(x, 1), [[0, 0], [1, 2]])
+    if kind == 7:
+        return tf.matmul(tf.nn.softmax(tf.matmul(x, x, transpose_b=True)), x)
+    if kind == 8:
+        predicate = flag if random.integers(2) else tf.reduce_sum(tf.matmul(x, x, transpose_a=True)) > 5
+        return tf.cond(predicate, lambda: same_width(x), lambda: -x)
+    if kind == 9:
+        turns = [3, tf.cast(flag, tf.int32) * 2, tf.shape(x)[0] % 3][random.integers(3)]
+        return tf.while_loop(lambda turn, _: turn < turns, lambda turn, x: (turn + 1, same_width(x)), (0, x))[1]
+    return tf.reduce_mean(tf.scan(lambda state, each: same_width(state) + each, tf.stack([x, -x, x * x]), x), 0)
+
+
+def history(seed):
+    random, graph = np.random.default_rng(seed), tf.Graph()
+    dtype, width = [np.float32, np.float64][seed % 4 == 0], int(random.choice(WIDTHS))
+    with graph.as_default(), tf.Session() as session:
+        x, flag = tf.placeholder(dtype, [None, width]), tf.placeholder(bool, [])
+        y = x * tf.Variable(np.ones(width, dtype))
+        for _ in range(4):
+            y = layer(random, y, flag, 0)
+        optimizers = [
+            tf.train.GradientDescentOptimizer(0.01),
+            tf.train.MomentumOptimizer(0.01, 0.9),
+            tf.train.AdagradOptimizer(0.01),
+        ]
+        step = optimizers[seed % 3].minimize(tf.reduce_sum(tf.sin(y)), tf.train.get_or_create_global_step())
+        session.run(tf.global_variables_initializer())
+        seen = []
+        for rows, truth in [(5, True), (5, True), (5, False), (0, True), (7, False), (5, True)]:
+            seen.append(session.run([y, step], {x: random.normal(size=(rows, width)), flag: truth})[0])
+        seen += session.run(tf.global_variables())
+        return [*seen, session.run(y, {x: np.resize([1, np.nan, 0.5], (5, width)), flag: False})]
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_engines_agree(seed, compiling_engine, monkeypatch):
+    compiled = history(seed)
+    monkeypatch.setenv("STILLFLOW_ENGINE", "numpy")
+    for got, expected in zip(compiled, history(seed), strict=True):
+        np.testing.assert_allclose(got, expected, rtol=1e-3, atol=2e-4, strict=True)

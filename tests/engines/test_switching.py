@@ -1,0 +1,188 @@
+"""What is compiled, and when; and that compiled steps keep a session's promises."""
+
+import os
+import subprocess
+import sys
+import textwrap
+import threading
+
+import numpy as np
+import pytest
+
+import stillflow as tf
+from stillflow.engines import profiling
+from stillflow.engines.native.runtime.compiler import Compiler
+
+
+@pytest.fixture
+def profile(monkeypatch):
+    monkeypatch.setattr(profiling, "active", profiling.Profile())
+    return profiling.active
+
+
+@pytest.fixture
+def native(monkeypatch):
+    monkeypatch.setenv("STILLFLOW_ENGINE", "native")
+
+
+def regression(rows=None):
+    x, weights = tf.placeholder(tf.float32, [rows, 40]), tf.Variable(tf.ones([40, 24]) / 40)
+    loss = tf.reduce_mean(tf.square(tf.tanh(tf.matmul(x, weights)) - 0.5))
+    step, session = tf.train.AdamOptimizer().minimize(loss), tf.Session()
+    session.run(tf.global_variables_initializer())
+    return lambda rows: session.run([loss, step], {x: np.ones((rows, 40))})[0]
+
+
+def runs_of(profile):
+    return max(profile.steps.values(), key=lambda step: step.runs.total()).runs
+
+
+def run_python(source, **environment):
+    command = [sys.executable, "-c", textwrap.dedent(source)]
+    return subprocess.run(
+        command, env=os.environ | environment, capture_output=True, text=True, check=True, timeout=120
+    ).stdout
+
+
+def test_auto_compiles_only_a_hot_step(profile, monkeypatch):
+    monkeypatch.delenv("STILLFLOW_ENGINE", raising=False)
+    step = regression()
+    losses = [step(64) for _ in range(20)]
+    assert runs_of(profile) == {"NumPy": 20}
+    losses += [step(64) for _ in range(3000)]
+    assert runs_of(profile)["compiled"] > 500
+    assert losses[-1] < losses[0] / 1000
+
+
+def test_batch_sizes_share_kernels(native, monkeypatch):
+    step, sources, functions = regression(), [], Compiler.functions
+    step(120)
+    monkeypatch.setattr(Compiler, "functions", lambda *args: sources.append(args[1]) or functions(*args))
+    for rows in (128, 136, 160):
+        step(rows)
+    assert not sources
+
+
+def test_ever_changing_shapes_stop_compiling(native, profile):
+    step = regression()
+    for rows in range(1, 200):
+        step(rows)
+    assert runs_of(profile)["compiled"] <= 16
+
+
+def test_varying_lengths_compile_the_loops_body(native, profile):
+    xs, weights = tf.placeholder(tf.float32, [None, 4, 8]), np.eye(8, dtype=np.float32) / 2
+    total = tf.foldl(lambda state, x: tf.tanh(tf.matmul(state, weights)) + x, xs, tf.zeros([4, 8]))
+    with tf.Session() as session:
+        expected = np.zeros((4, 8))
+        for length in range(1, 30):
+            expected = np.tanh(expected / 2) + 1
+            profile.on_numpy.clear()
+            np.testing.assert_allclose(session.run(total, {xs: np.ones((length, 4, 8))}), expected, rtol=1e-5)
+    assert "MatMul" not in {op.type for op in profile.on_numpy}
+
+
+def test_host_ops_run_between_compiled_stretches(native, profile):
+    x = tf.placeholder(tf.float32, [3])
+    y = tf.exp(tf.py_func(np.sort, [x * 2], tf.float32))
+    np.testing.assert_allclose(tf.Session().run(y, {x: [1, 0, -1]}), np.exp([-2, 0, 2]), rtol=1e-6)
+    assert {op.type for op in profile.on_numpy} == {"PyFunc"}
+
+
+def test_a_bad_index_raises_tensorflows_error_and_changes_nothing(native):
+    table, ids = tf.Variable(np.ones((4, 2), np.float32)), tf.placeholder(tf.int32, [2])
+    step, session = tf.train.GradientDescentOptimizer(1).minimize(tf.reduce_sum(tf.gather(table, ids))), tf.Session()
+    session.run(table.initializer)
+    session.run(step, {ids: [0, 0]})
+    with pytest.raises(tf.errors.InvalidArgumentError, match=r"indices\[1\] = 4 is not in \[0, 4\)"):
+        session.run(step, {ids: [1, 4]})
+    assert session.run(table)[:, 0].tolist() == [-1, 1, 1, 1]
+
+
+def test_packed_weights_follow_their_variable(native):
+    x, weights, session = tf.placeholder(tf.float32, [1, 64]), tf.Variable(tf.ones([64, 200])), tf.Session()
+    y, double, seen = tf.matmul(x, weights * 3), weights.assign_add(weights), []
+    for change in (
+        weights.initializer,
+        double,
+        double,
+        weights.initializer,
+        tf.scatter_add(weights, [0], tf.ones([1, 200])),
+    ):
+        session.run(change)
+        seen += [session.run(y, {x: np.ones((1, 64))})[0, -1] for _ in range(2)]
+    assert seen == [192, 192, 384, 384, 768, 768, 192, 192, 195, 195]
+
+
+def test_fetched_and_fed_arrays_are_the_callers(native):
+    value, variable, session = tf.placeholder(tf.float32, [3]), tf.Variable(tf.zeros([3])), tf.Session()
+    fed = np.ones(3, np.float32)
+    session.run(variable.assign(value), {value: fed})
+    grow = variable.assign_add(value)
+    first, second = (session.run(grow, {value: fed}) for _ in range(2))
+    second += 10
+    assert [each[0] for each in (fed, first, session.run(variable))] == [1, 2, 3]
+
+
+def test_threads_get_their_own_answers_and_lose_no_update(native):
+    x, total, session = tf.placeholder(tf.float32, [300, 300]), tf.Variable(tf.zeros([300, 300])), tf.Session()
+    fetches, answers = [tf.reduce_max(x * 2), total.assign_add(x).op], {}
+    session.run(total.initializer)
+
+    def work(number):
+        answers[number] = {session.run(fetches, {x: np.full((300, 300), number)})[0] for _ in range(50)}
+
+    threads = [threading.Thread(target=work, args=(number,)) for number in (1, 2, 3)]
+    for action in (threading.Thread.start, threading.Thread.join):
+        list(map(action, threads))
+    assert answers == {1: {2}, 2: {4}, 3: {6}}
+    assert (session.run(total) == 300).all()
+
+
+def test_denormals_are_flushed_in_a_step_only(native):
+    x, tiny = tf.placeholder(tf.float32, [100_000]), np.full(100_000, 1e-30, np.float32)
+    assert not tf.Session().run(tf.tanh(x) * 1e-10, {x: tiny}).any()
+    assert (tiny * np.float32(1e-10)).all()
+
+
+PRODUCT = """
+    import hashlib, os, numpy as np, stillflow as tf
+    x = tf.placeholder(tf.float32, [300, 300])
+    y, session = tf.reduce_sum(tf.tanh(tf.matmul(x, x)), 0), tf.Session()
+    def digest():
+        return hashlib.md5(session.run(y, {x: np.random.default_rng(0).normal(size=(300, 300))})).hexdigest()
+    print(digest(), flush=True)
+"""
+
+
+def test_a_damaged_or_unusable_cache_costs_only_time(native, tmp_path):
+    first = run_python(PRODUCT, STILLFLOW_CACHE=str(tmp_path))
+    files = list((tmp_path / "kernels").iterdir())
+    assert files
+    for number, file in enumerate(files):
+        file.write_bytes(file.read_bytes()[: 200 * number] + b"damage")
+    assert run_python(PRODUCT, STILLFLOW_CACHE=str(tmp_path)) == first
+    assert run_python(PRODUCT, STILLFLOW_CACHE=str(files[0])) == first
+
+
+def test_the_pool_survives_a_fork(native):
+    forking = """
+    child = os.fork()
+    if child:
+        os.waitpid(child, 0)
+    print(digest(), flush=True)
+    """
+    digests = run_python(PRODUCT + forking).split()
+    assert digests == [digests[0]] * 3
+
+
+def test_a_small_program_loads_nothing_heavy():
+    source = """
+    import sys, stillflow as tf
+    x = tf.Variable(2.0)
+    step, session = tf.train.GradientDescentOptimizer(0.25).minimize(x * x), tf.Session()
+    session.run(tf.global_variables_initializer())
+    session.run(step)
+    print(session.run(x), *{"llvmlite", "google", "scipy", "PIL", "absl", "rich", "jax"}.intersection(sys.modules))
+    """
+    assert run_python(source, STILLFLOW_ENGINE="auto") == "1.0\n"
