@@ -5,7 +5,9 @@ import pytest
 from google.protobuf import descriptor_pool, message_factory, text_format
 
 import stillflow as tf
+from stillflow.api.flow.function_graph import trace_function
 from stillflow.formats import protos
+from stillflow.ops import raw
 
 FLOAT = 'attr { key: "T" value { type: DT_FLOAT } }'
 X = 'node { name: "x" op: "Placeholder" attr { key: "dtype" value { type: DT_FLOAT } } }'
@@ -112,3 +114,22 @@ def test_messages_of_another_pool_pickles_and_unknown_fields():
     foreign = message_factory.GetMessageClass(other.FindMessageTypeByName("tensorflow.GraphDef")).FromString(content)
     assert tf.Session().run(tf.import_graph_def(foreign, return_elements=["c:0"])[0]).tolist() == [0, 1, 2]
     assert pickle.loads(pickle.dumps(tf.GraphDef.FromString(content))).SerializeToString(deterministic=True) == content
+
+
+def test_ops_of_tensorflow_2_exports():
+    features = [
+        {"n": {"int64_list": {"value": row}}, "x": {"float_list": {"value": [0.5]}}} for row in ([1, 2], [], [3])
+    ]
+    batch = [tf.train.Example(features={"feature": each}).SerializeToString() for each in features]
+    kinds = {"sparse_types": [tf.int64], "ragged_value_types": [tf.int64], "ragged_split_types": [tf.int32]}
+
+    def parse(records):
+        parsed = raw.ParseExampleV2(
+            records, "", ["n"], ["x"], ["n"], [[0.0]], num_sparse=1, dense_shapes=[[1]], **kinds
+        )
+        return [each[0].tolist() for each in tf.Session().run(parsed)]
+
+    assert parse(batch) == [[[0, 0], [0, 1], [2, 0]], [1, 2, 3], [3, 2], [[0.5]] * 3, [1, 2, 3], [0, 2, 2, 3]]
+    assert parse(batch[0])[:5] == [[[0], [1]], [1, 2], [2], [0.5], [1, 2]]
+    branches = [trace_function(each, [(tf.int32, [])], "branch")[0] for each in (tf.negative, tf.square)]
+    assert tf.Session().run(raw.StatelessCase(1, [3], Tout=[tf.int32], branches=branches)) == [9]

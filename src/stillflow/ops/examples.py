@@ -94,7 +94,7 @@ def _features(
     return [*([parts[index] for parts in sparse] for index in range(3)), dense]
 
 
-def _first_only(parsed: list[list[Array]]) -> list[list[Array]]:
+def first_only(parsed: list[list[Array]]) -> list[list[Array]]:
     indices, values, shapes, dense = parsed[:4]
     return [[each[:, 1:] for each in indices], values, [each[1:] for each in shapes], [each[0, ...] for each in dense]]
 
@@ -166,7 +166,7 @@ def parse_single_example(
 ) -> Any:
     (example,) = _messages("Example", [only(serialized, "record")])
     parsed = _features([example.features.feature], sparse_keys, sparse_types, dense_keys, dense_shapes, defaults)
-    return _first_only(parsed)
+    return first_only(parsed)
 
 
 def _steps(example: Any, key: str, dtype: Any) -> Rows:
@@ -295,4 +295,4 @@ def parse_single_sequence_example(
     )
     dense = list(zip(_keys(dense_list_keys), feature_list_dense_types, feature_list_dense_shapes))
     lists = _sequences(examples, _keys(sparse_list_keys), feature_list_sparse_types, dense, _keys(items(optional)))
-    return _first_only(context) + _first_only(lists)
+    return first_only(context) + _first_only(lists)
