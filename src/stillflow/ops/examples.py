@@ -295,4 +295,4 @@ def parse_single_sequence_example(
     )
     dense = list(zip(_keys(dense_list_keys), feature_list_dense_types, feature_list_dense_shapes))
     lists = _sequences(examples, _keys(sparse_list_keys), feature_list_sparse_types, dense, _keys(items(optional)))
-    return first_only(context) + _first_only(lists)
+    return first_only(context) + first_only(lists)
