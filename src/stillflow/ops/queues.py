@@ -113,6 +113,7 @@ class Queue:
                     wait_until(self.has_data, self._may_take, self.resources)
                     ready = min(wanted - len(taken), len(self.elements) - (0 if self.closed else self.reserve))
                     if self.closed and len(taken) + ready < (1 if fewer else wanted):
+                        self.resources.check_running()
                         raise errors.OutOfRangeError.of(
                             f"The queue {self.name} is closed and has insufficient elements (requested {wanted}, "
                             f"current size {len(taken) + ready}). Its input ended, or failed: coord.join() tells."

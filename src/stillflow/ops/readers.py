@@ -32,6 +32,7 @@ class Reader:
     def reset(self) -> None:
         self._current: Keyed | None = None
         self.completed = self.produced = 0
+        self.last_key = b""
 
     def close(self) -> None:
         self._current = None
@@ -51,6 +52,7 @@ class Reader:
                     self._current = None
                     self.completed += 1
                 if found:
+                    self.last_key = found[-1][0]
                     return found
                 queue.resources.check_running()
         finally:
@@ -194,14 +196,16 @@ def _serializable(handle: Any) -> Reader:
     return held(handle)
 
 
-# The state is a message of three integers, with these tags: files started, files finished and records produced.
-_STATE_TAGS = (8, 16, 24)
+# The state is a message with these tags: files started, files finished and records produced; then the last name.
+_STATE_TAGS, _NAME_TAG = (8, 16, 24), 34
 
 
 @in_both_forms("ReaderSerializeState", "ReaderSerializeStateV2", "reader_handle: @ -> state: string", shape=scalars)
 def serialize_state(xp: Arrays, handle: Any) -> Array:
-    produced = _serializable(handle).produced
-    return scalar(b"".join(bytes([tag]) + coding.varint(produced) for tag in _STATE_TAGS if produced))
+    reader = _serializable(handle)
+    counts = b"".join(bytes([tag]) + coding.varint(reader.produced) for tag in _STATE_TAGS)
+    name = bytes([_NAME_TAG]) + coding.varint(len(reader.last_key)) + reader.last_key
+    return scalar(counts + name if reader.produced else b"")
 
 
 @in_both_forms("ReaderRestoreState", "ReaderRestoreStateV2", "reader_handle: @, state: string ->")

@@ -97,7 +97,13 @@ def string_split(xp: Arrays, input: Array, delimiter: Array, *, skip_empty: bool
 @host_op("StringSplitV2", f"input: string, sep: string -> {_SPARSE_WORDS}", shape=_split_shapes)
 def string_split_v2(xp: Arrays, input: Array, sep: Array, *, maxsplit: int = -1) -> Any:
     separator = only(sep, "separator") or None
-    return _split(input, lambda text: text.split(separator, maxsplit or -1))
+
+    def cut(text: bytes) -> list[bytes]:
+        pieces = text.split(separator, maxsplit or -1)
+        # At white space, what is left after the last split counts even if it is empty.
+        return pieces + [b""] * (not separator and 0 < maxsplit == len(pieces))
+
+    return _split(input, cut)
 
 
 def _counts_characters(unit: str) -> bool:

@@ -113,7 +113,8 @@ class Dataset(specs.Structured):
             str(nesting.map_structure(show, parts)).replace("'", "")
             for show, parts in ((str, self.output_shapes), (repr, self.output_types))
         )
-        return f"<{type(self).__name__} shapes: {shapes}, types: {types}>"
+        name = type(self).__name__
+        return f"<{name}{'V1' * name.endswith('Dataset')} shapes: {shapes}, types: {types}>"
 
     def __iter__(self) -> Any:
         raise RuntimeError("A Dataset is not iterable in a graph; run make_one_shot_iterator().get_next() instead.")

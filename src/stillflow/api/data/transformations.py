@@ -153,7 +153,10 @@ def sliding_window_batch(
     shift = next(each for each in (stride, window_shift, 1) if each is not None)
 
     def apply(dataset: Dataset) -> Dataset:
-        size, apart, step = integers(window_size=window_size, window_stride=window_stride, window_shift=shift)
+        # TensorFlow gives the size this name too.
+        size, apart, step = integers(window_stride=window_size) + integers(
+            window_stride=window_stride, window_shift=shift
+        )
         spec = nesting.map_structure(lambda each: each.batched(None), dataset.element_spec)
         return derived(dataset, "SlidingWindowDataset", size, step, apart, spec=spec)
 

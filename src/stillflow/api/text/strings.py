@@ -97,6 +97,10 @@ def reduce_join(
         return raw.ReduceJoin(inputs, axis, keep_dims=keepdims, separator=separator, name=name)
 
 
+def fingerprint(data: Any, method: Any = "farmhash64", name: str | None = None) -> Tensor:
+    return raw.Fingerprint(data, method, name=name)
+
+
 def length(input: Any, name: str | None = None, unit: str = "BYTE") -> Tensor:
     return raw.StringLength(input, unit=unit, name=name)
 

@@ -67,8 +67,6 @@ def _restored(batch: list[Any], stores: dict[int, _SparseStore]) -> list[Any]:
     if not stores:
         return batch
     batch = [stores[index].take(each) if index in stores else each for index, each in enumerate(batch)]
-    if len(batch) == 1:
-        return batch
     after = partial(grouping.with_dependencies, [each.values if i in stores else each for i, each in enumerate(batch)])
     return [
         SparseTensor(*map(after, (each.indices, each.values, each.dense_shape))) if index in stores else after(each)
