@@ -22,7 +22,7 @@ def _fused_op(type: str, kernel: Kernel, gradient_type: str, gradient_kernel: Ke
     forward = op(type, "x: T -> y: T", shape=same_shape, types=INEXACT)(kernel)
     forward.gradient(lambda op, grad: getattr(raw, gradient_type)(op.outputs[0], grad))
     backward = op(gradient_type, "y: T, dy: T -> z: T", shape=merged_inputs, types=INEXACT)(
-        lambda xp, y, dy: gradient_kernel(xp.conjugate(y) if y.dtype.kind == "c" else y, dy)
+        lambda xp, y, dy: gradient_kernel(xp, xp.conjugate(y) if y.dtype.kind == "c" else y, dy)
     )
 
     @backward.gradient
@@ -36,14 +36,22 @@ def _arctan2_gradients(grad: Tensor, y: Tensor, x: Tensor, z: Tensor) -> tuple[T
     return x * scaled, -y * scaled
 
 
-_fused_op("Reciprocal", lambda xp, x: 1 / x, "ReciprocalGrad", lambda y, dy: -dy * y * y, lambda y: y * -2)
-_fused_op("Inv", lambda xp, x: 1 / x, "InvGrad", lambda y, dy: -dy * y * y, lambda y: y * -2)
-_fused_op("Sqrt", lambda xp, x: xp.sqrt(x), "SqrtGrad", lambda y, dy: dy / (y + y), lambda y: -0.5 / (y * y))
+_fused_op("Reciprocal", lambda xp, x: 1 / x, "ReciprocalGrad", lambda xp, y, dy: -dy * y * y, lambda y: y * -2)
+_fused_op("Inv", lambda xp, x: 1 / x, "InvGrad", lambda xp, y, dy: -dy * y * y, lambda y: y * -2)
 _fused_op(
-    "Rsqrt", lambda xp, x: 1 / xp.sqrt(x), "RsqrtGrad", lambda y, dy: dy * y * (y * y) / -2, lambda y: y * y * -1.5
+    "Sqrt",
+    lambda xp, x: xp.sqrt(x),
+    "SqrtGrad",
+    lambda xp, y, dy: xp.where(dy == 0, dy, dy / (y + y)),
+    lambda y: -0.5 / (y * y),
 )
-_fused_op("Tanh", lambda xp, x: xp.tanh(x), "TanhGrad", lambda y, dy: dy * (1 - y * y), lambda y: y * -2)
-_fused_op("Sigmoid", lambda xp, x: xp.sigmoid(x), "SigmoidGrad", lambda y, dy: dy * y * (1 - y), lambda y: 1 - y * 2)
+_fused_op(
+    "Rsqrt", lambda xp, x: 1 / xp.sqrt(x), "RsqrtGrad", lambda xp, y, dy: dy * y * (y * y) / -2, lambda y: y * y * -1.5
+)
+_fused_op("Tanh", lambda xp, x: xp.tanh(x), "TanhGrad", lambda xp, y, dy: dy * (1 - y * y), lambda y: y * -2)
+_fused_op(
+    "Sigmoid", lambda xp, x: xp.sigmoid(x), "SigmoidGrad", lambda xp, y, dy: dy * y * (1 - y), lambda y: 1 - y * 2
+)
 
 unary_op("Exp", lambda xp, x: xp.exp(x), lambda g, x, y: g * y)
 unary_op("Expm1", lambda xp, x: xp.expm1(x), lambda g, x, y: g * raw.Exp(x))
