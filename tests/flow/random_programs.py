@@ -35,8 +35,8 @@ def _expression(tf, rng, known, counters, depth):
     return part() * part() if kind == "mul" else part() + part()
 
 
-def program(tf, seed, depth=3):
+def program(tf, seed, depth=3, dtype="float64"):
     """Two placeholders, for VALUES, and a scalar that depends on both."""
-    xs = [tf.placeholder(tf.float64, shape, name) for shape, name in (([2], "a"), ([None], "b"))]
+    xs = [tf.placeholder(dtype, shape, name) for shape, name in (([2], "a"), ([None], "b"))]
     y = _expression(tf, random.Random(seed), list(xs), [], depth)
     return xs, tf.reduce_sum(tf.sin(y + xs[0] * xs[1]), name="y")

@@ -3,6 +3,7 @@ import pytest
 from flow.random_programs import VALUES, program
 
 import stillflow as tf
+from stillflow.formats import protos
 from stillflow.plan.frames import needed_ops
 
 
@@ -20,13 +21,13 @@ def test_built_nests(seed):
 
 
 @pytest.mark.parametrize("seed", range(200, 220))
-def test_frozen_nests_imported_twice(seed):
+def test_whole_and_pruned_nests_imported_twice(seed):
     with tf.Graph().as_default() as graph:
         program(tf, seed)
-    pruned = tf.graph_util.extract_sub_graph(graph.as_graph_def(), ["y"])
+    saved = tf.graph_util.extract_sub_graph(graph.as_graph_def(), ["y"]) if seed % 2 else graph.as_graph_def()
     xs = [tf.placeholder(tf.float64, [2]) for _ in range(2)]
-    (first,) = tf.import_graph_def(pruned, {"a:0": xs[0], "b:0": xs[1]}, ["y:0"])
-    (y,) = tf.import_graph_def(pruned, {"a:0": xs[0] * first, "b:0": xs[1]}, ["y:0"])
+    (first,) = tf.import_graph_def(saved, {"a:0": xs[0], "b:0": xs[1]}, ["y:0"])
+    (y,) = tf.import_graph_def(saved, {"a:0": xs[0] * first, "b:0": xs[1]}, ["y:0"])
     assert_matches_differences(xs, y)
     assert_matches_differences(xs, y * first)
 
@@ -41,9 +42,14 @@ def test_a_meta_graph_keeps_its_contexts():
     assert tf.gradients(*map(graph.get_tensor_by_name, ("copy/while/Exit:0", "copy/x:0"))) == [None]
     again = tf.train.export_meta_graph(export_scope="copy")
     contexts = [each.collection_def["while_context"].bytes_list.value for each in (saved, again)]
-    parse = tf.core.protobuf.control_flow_pb2.WhileContextDef.FromString
+    parse = protos.WhileContextDef.FromString
     assert [parse(each) for each in contexts[0]] == [parse(each) for each in contexts[1]]
     assert len(parse(contexts[0][0]).nested_contexts) == 2
+
+
+def test_switches_are_placed_with_their_data():
+    x = tf.placeholder(tf.float32, [], "x")
+    assert tf.cond(x > 0, lambda: x, lambda: -x).op.inputs[1].op.colocation_groups() == [b"loc:@x"]
 
 
 def test_only_what_the_gradient_needs_is_pushed():

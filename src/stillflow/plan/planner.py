@@ -96,7 +96,8 @@ class _Planner:
             return self._loop_guards.get(self._frames[op.inputs[0].op], ())
         if not self._guards or op.type == "ControlTrigger":
             return ()
-        return _both(self._guards.get(each, ()) for each in (*op.inputs, *op.control_inputs))
+        sources: list[Tensor | Operation] = [*op.inputs, *op.control_inputs]
+        return _both(self._guards.get(each, ()) for each in sources)
 
     def _add_op(self, op: Operation, steps: list[Step]) -> None:
         guard, definition = self._guard_of(op), op.definition
@@ -183,9 +184,7 @@ class _Planner:
         for each in (item for op in frame.enters for item in (op, op.outputs[0]) if item in self._guards):
             self._guards[each] = tuple(condition for condition in self._guards[each] if condition not in guard)
         ops = [member for member in frame.members if isinstance(member, Operation)]
-        variables = [
-            (op, *sorted(op.inputs, key=lambda each: each.op.type in BACK_EDGES)) for op in ops if _is_loop_variable(op)
-        ]
+        variables = [(op, *_entry_and_back_edge(op)) for op in ops if _is_loop_variable(op)]
         starts, positions = [], []
         for op, entry, back in variables:
             initial = self._slots[entry] if op.outputs[0].dtype.is_ref else self._value(entry, op, steps, guard)
@@ -215,6 +214,11 @@ def _predicate_of_cond(switch: Operation) -> Tensor:
     data, predicate = switch.inputs
     later = [op for op in predicate.uses if op.type == "Identity" and op.id > switch.id and data is predicate]
     return min(later, key=lambda op: op.id).outputs[0] if later else predicate
+
+
+def _entry_and_back_edge(merge: Operation) -> tuple[Tensor, Tensor]:
+    first, second = merge.inputs
+    return (second, first) if first.op.type in BACK_EDGES else (first, second)
 
 
 def _is_loop_variable(op: Operation) -> bool:

@@ -173,7 +173,8 @@ def assert_shapes(
     """A spec has ints, symbols for one size each, None or "." for any, and first `...` or "*" for outer axes."""
     pairs = list(shapes.items() if isinstance(shapes, dict) else shapes)
     with scopes.name_scope(name, "assert_shapes", [x for x, _ in pairs]):
-        checks, sizes = [], {}
+        checks: list[Operation] = []
+        sizes: dict[Any, Any] = {}
         for x, spec in pairs:
             if spec is None:
                 continue

@@ -34,14 +34,16 @@ def _nested(proto: Any) -> list[Any]:
 
 
 def _fill(proto: Any, context: Any) -> set[str]:
-    """Gives the names of the tensors inside the context."""
+    """Gives the names of the tensors that the context around this one may use as they are."""
     proto.context_name = context.name
     own = {tensor.name for op in context.ops for tensor in op.outputs}
     external = {outer.name: inner.name for outer, inner in context.captured.items()}
     if isinstance(context, Branch):
         predicate = context.cond.predicate.name
         proto.pred_name, proto.pivot_name, proto.branch = predicate, context.pivot.name, int(context.truth)
-        external[predicate] = predicate
+        own -= {each.op.outputs[not context.truth].name for each in context.captured.values()}
+        entered = (each.op.inputs[0].name for each in context.captured.values())
+        external = {name: name for name in (predicate, *entered)} | external
     else:
         _fill_loop(proto, context)
     for nested in context.nested:
@@ -49,7 +51,7 @@ def _fill(proto: Any, context: Any) -> set[str]:
         own |= _fill(entry.while_ctxt if isinstance(nested, Loop) else entry.cond_ctxt, nested)
     proto.values_def.values.extend(sorted(own | external.keys()))
     proto.values_def.external_values.update(external)
-    return own
+    return own if isinstance(context, Branch) else {tensor.name for tensor in context.exits}
 
 
 def _fill_loop(proto: Any, loop: Loop) -> None:

@@ -39,7 +39,7 @@ def cond_of(op: Operation) -> Cond | None:
 
 
 def loop_of(context: Context | None) -> Loop | None:
-    return context and context.loop
+    return context.loop if context else None
 
 
 def encloses(outer: Context | None, inner: Context | None) -> bool:
@@ -69,6 +69,12 @@ def local(tensor: Tensor) -> Tensor:
 
 def _by_kind(op_type: str, tensor: Tensor) -> Any:
     return getattr(raw, f"Ref{op_type}" if tensor.dtype.is_ref else op_type)
+
+
+def _switch(tensor: Tensor, predicate: Tensor) -> Any:
+    # TensorFlow 1.15's optimizer can crash on nested loops whose Switches are not placed with their data.
+    with tensor.graph.colocate_with(tensor, ignore_existing=True):
+        return _by_kind("Switch", tensor)(tensor, predicate, name="Switch")
 
 
 class Context:
@@ -181,7 +187,7 @@ class Branch(Context):
     def _bring_in(self, tensor: Tensor) -> Tensor:
         predicate = self.cond.ready().predicate
         with inside(self.graph, None):
-            value = _by_kind("Switch", tensor)(tensor, predicate, name="Switch")[self.truth]
+            value = _switch(tensor, predicate)[self.truth]
         self.keep(value.op)
         value.op.flow_context, vars(value.op)["cond"] = self.outer, self.cond
         return value
@@ -257,7 +263,7 @@ class Loop(Context):
         return self._plain(raw.Merge, [entered, entered])[0]
 
     def switch(self, merged: Tensor) -> tuple[Tensor, Tensor]:
-        return self._plain(_by_kind("Switch", merged), merged, self.predicate, name="Switch")
+        return self._plain(_switch, merged, self.predicate)
 
     def identity(self, tensor: Tensor) -> Tensor:
         return self._plain(raw.Identity, tensor)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from itertools import zip_longest
 from typing import Any
 
 from stillflow.api.flow.function_graph import trace_function
@@ -46,7 +47,7 @@ class DefinedFunction:
         if declared and len(declared) != len(args):
             raise ValueError(f"{self.name} takes {len(declared)} tensors, not {len(args)}.")
         with graph.as_default():
-            inputs = [convert_to_tensor(each, kind) for each, kind in zip(args, declared or [None] * len(args))]
+            inputs = [convert_to_tensor(each, kind) for each, kind in zip_longest(args, declared)]
             op_type, captured, kinds = self.traced([each.dtype.base_dtype for each in inputs])
             op: Operation = graph.add_op(op_type, inputs + captured, kinds, graph.unique_name(name or self.name), {})
         if self._options.shape_func:

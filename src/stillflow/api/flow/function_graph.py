@@ -92,7 +92,7 @@ def _fingerprint(graph: Graph, outputs: list[Tensor]) -> str:
     """Functions are named by content, so that graphs from different programs can be imported side by side."""
     digest = hashlib.blake2b(repr([tensor.name for tensor in outputs]).encode(), digest_size=6)
     for op in graph.get_operations():
-        digest.update(repr((op.name, op.type, [each.name for each in (*op.inputs, *op.control_inputs)])).encode())
+        digest.update(repr((op.name, op.type, op.inputs, op.control_inputs)).encode())
         for value in op.attrs.values():
             if isinstance(value, np.ndarray):
                 value = (

@@ -77,7 +77,7 @@ def map_fn(
         return _stacked(dtype, outputs, tensors)
 
 
-def _fold(fn: Any, elems: Any, initializer: Any, from_the_right: bool, *options: Any) -> Any:
+def _fold(fn: Any, elems: Any, initializer: Any, from_the_right: bool, options: tuple[int, bool, bool]) -> Any:
     count = _row_count(_tensors(fn, elems)[0])
     inputs = [TensorArray(each.dtype, count).unstack(each) for each in nest.flatten(elems)]
     state = initializer
@@ -109,7 +109,7 @@ def foldl(
     name: str | None = None,
 ) -> Any:
     with scopes.name_scope(name, "foldl", nest.flatten(elems)):
-        return _fold(fn, elems, initializer, False, parallel_iterations, back_prop, swap_memory)
+        return _fold(fn, elems, initializer, False, (parallel_iterations, back_prop, swap_memory))
 
 
 def foldr(
@@ -122,7 +122,7 @@ def foldr(
     name: str | None = None,
 ) -> Any:
     with scopes.name_scope(name, "foldr", nest.flatten(elems)):
-        return _fold(fn, elems, initializer, True, parallel_iterations, back_prop, swap_memory)
+        return _fold(fn, elems, initializer, True, (parallel_iterations, back_prop, swap_memory))
 
 
 def scan(

@@ -66,7 +66,7 @@ def print_v2(*inputs: Any, **kwargs: Any) -> Operation:
     defaults = {"output_stream": sys.stderr, "name": None, "summarize": 3, "sep": " ", "end": os.linesep}
     if unknown := kwargs.keys() - defaults.keys():
         raise ValueError(f"Unrecognized keyword arguments for tf.print: {', '.join(sorted(unknown))}")
-    options = defaults | kwargs
+    options: dict[str, Any] = defaults | kwargs
     stream, name = _stream_name(options["output_stream"]), options["name"]
     text = inputs[0] if len(inputs) == 1 else None
     if not (isinstance(text, Tensor) and text.extents == () and text.dtype is dtypes.string):

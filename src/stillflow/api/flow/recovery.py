@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from functools import reduce
 from typing import Any
 
-from stillflow.api.flow.contexts import Cond, Context, Loop, cond_of, encloses, home_of
+from stillflow.api.flow.contexts import Cond, Context, Loop, cond_of, encloses, home_of, loop_of
 from stillflow.core.operation import Operation
 from stillflow.core.tensor import Tensor
 from stillflow.plan.frames import BACK_EDGES, ENTERS, EXITS, MERGES, SWITCHES, Frame, find_frames, needed_ops
@@ -58,12 +58,14 @@ def recover_contexts(roots: Iterable[Operation]) -> None:
             op.flow_context = op.inputs[0].op.flow_context.loop.outer
         elif op.type in MERGES:
             op.flow_context = reduce(_shared_outer, (home_of(t) for t in op.inputs if t.op.type not in BACK_EDGES))
+        elif op.type == "ControlTrigger":
+            op.flow_context = loop_of(_deepest(op))
         elif not cond_of(op):
             _place(op, _deepest(op))
 
 
 def _place(op: Operation, context: Any) -> None:
-    op.flow_context, loop = context, context and context.loop
+    op.flow_context, loop = context, loop_of(context)
     if op.type == "LoopCond" and loop:
         loop.predicate = op.outputs[0]
         loop.back_prop &= NO_BACK_PROP not in vars(op)

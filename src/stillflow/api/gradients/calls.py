@@ -56,8 +56,8 @@ def _spelled_out(op: Operation, inputs: list[Tensor]) -> Sequence[Tensor]:
     if op.definition is None or kind.endswith("PartitionedCall"):
         return _inline(attrs["f"] if op.definition else FunctionRef(op.type), *inputs)
     if kind == "If":
-        branches = (partial(_inline, attrs[name], *inputs[1:]) for name in ("then_branch", "else_branch"))
-        return conditionals.cond(_truth(inputs[0]), *branches, strict=True)
+        true, false = (partial(_inline, attrs[name], *inputs[1:]) for name in ("then_branch", "else_branch"))
+        return conditionals.cond(_truth(inputs[0]), true, false, strict=True)
     if kind == "Case":
         return conditionals.switch_case(inputs[0], [partial(_inline, each, *inputs[1:]) for each in attrs["branches"]])
     return loops.while_loop(

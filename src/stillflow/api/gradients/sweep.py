@@ -267,7 +267,8 @@ class Sweep:
             for merged, finals in variables.items():
                 with self._within(loop.outer):
                     terms = [grad for final in finals for grad in self._grads.get(final, ())]
-                    last = sums.add_up(terms) if terms else sums.zeros_for((finals or [_new_exit(loop, merged)])[0])
+                    # An unused variable gets an Exit of its own, since a frozen graph has dropped the first.
+                    last = sums.add_up(terms) if terms else sums.zeros_for(loop.leave(loop.switch(merged)[0]))
                     carried[merged] = backward.carry(convert_to_tensor(last), sums.value_extents(merged), "b_exit")
             following = {merged: _following(merged) for merged in variables}
             for merged, tensor in following.items():
@@ -322,11 +323,6 @@ def _following(merged: Tensor) -> Tensor:
 def _exits(merged: Tensor) -> list[Tensor]:
     switches = (op for op in merged.uses if op.type in SWITCHES and not cond_of(op))
     return [op.outputs[0] for switch in switches for op in switch.outputs[0].uses if op.type in EXITS]
-
-
-def _new_exit(loop: Loop, merged: Tensor) -> Tensor:
-    """Freezing a graph drops the Exits that nothing uses."""
-    return loop.leave(loop.switch(merged)[0])
 
 
 def _checked(grad: Any, tensor: Tensor, op: Operation) -> Gradient:
