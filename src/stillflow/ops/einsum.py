@@ -16,8 +16,8 @@ from stillflow.ops import raw
 from stillflow.ops.elementwise import conj
 from stillflow.ops.shape_rules import broadcast
 
-# Labels for the axes that an ellipsis stands for; no equation can hold them.
-_FIRST_HIDDEN_LABEL = 0x3B1
+# An ellipsis's axes get the characters up to this one: no equation holds them, and they sort before letters.
+_LAST_HIDDEN_LABEL = 0x2B
 
 
 def resolve_equation(equation: str, ranks: Sequence[int | None]) -> tuple[list[str], str]:
@@ -34,7 +34,7 @@ def resolve_equation(equation: str, ranks: Sequence[int | None]) -> tuple[list[s
         if "..." in term:
             if rank is None:
                 raise ValueError(f"The ellipsis in {term!r} needs an input of known rank; give it one with set_shape.")
-            labels = "".join(chr(_FIRST_HIDDEN_LABEL + i) for i in reversed(range(rank - len(term) + 3)))
+            labels = "".join(chr(_LAST_HIDDEN_LABEL - i) for i in reversed(range(rank - len(term) + 3)))
             terms[index], hidden = term.replace("...", labels), max(hidden, labels, key=len)
         if rank is not None and len(terms[index]) != rank:
             raise ValueError(f"{term!r} does not fit input {index} of {equation!r}, which has rank {rank}.")

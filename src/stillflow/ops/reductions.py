@@ -179,7 +179,8 @@ def _running_op(type: str, scan: Kernel, start: float, formula: Formula, **optio
         flip = (*before, slice(None, None, -1 if reverse else 1))
         totals = scan(xp, x[flip], axis)
         if exclusive and x.size:
-            totals = xp.embed(totals[(*before, slice(-1))], x.shape, (*before, slice(1, None)), start)
+            first = float(np.finfo(x.dtype).min) if start == -math.inf else start
+            totals = xp.embed(totals[(*before, slice(-1))], x.shape, (*before, slice(1, None)), first)
         return totals[flip]
 
     @definition.gradient

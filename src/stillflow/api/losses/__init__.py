@@ -1,0 +1,1 @@
+"""Weighted losses, and the collection that holds them."""

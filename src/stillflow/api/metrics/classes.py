@@ -1,0 +1,68 @@
+"""Metrics that average over classes."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from stillflow.api.array import creation, shaping
+from stillflow.api.math import counting, elementwise, reductions
+from stillflow.api.metrics import means
+from stillflow.api.metrics.totals import Metric, metric_variable, published, running_total
+from stillflow.api.variables import scopes, updates
+from stillflow.core.conversion import convert_to_tensor
+from stillflow.core.dtypes import float32, float64, int64
+from stillflow.core.tensor import Tensor
+from stillflow.ops import raw
+
+
+def _flattened(labels: Any, predictions: Any, weights: Any) -> tuple[Tensor, Tensor, Tensor]:
+    labels, predictions = (shaping.reshape(elementwise.cast(each, int64), [-1]) for each in (labels, predictions))
+    predictions.shape.assert_is_compatible_with(labels.shape)
+    ones = creation.ones_like(labels, float32)
+    return labels, predictions, ones if weights is None else ones * shaping.reshape(elementwise.to_float(weights), [-1])
+
+
+def mean_per_class_accuracy(
+    labels: Any,
+    predictions: Any,
+    num_classes: int,
+    weights: Any = None,
+    metrics_collections: Any = None,
+    updates_collections: Any = None,
+    name: str | None = None,
+) -> Metric:
+    """The update gives each class's accuracy."""
+    with scopes.variable_scope(name, "mean_accuracy", [predictions, labels, weights]):
+        labels, predictions, weights = _flattened(labels, predictions, weights)
+        seen, right = (metric_variable([num_classes], float32, name=each) for each in ("total", "count"))
+        new_seen = updates.scatter_add(seen, labels, weights)
+        new_right = updates.scatter_add(right, labels, means.is_correct(labels, predictions) * weights)
+        value = reductions.reduce_mean(means.ratio(right, seen, None), name="mean_accuracy")
+        return published(
+            (value, means.ratio(new_right, new_seen, "update_op")), metrics_collections, updates_collections
+        )
+
+
+def mean_iou(
+    labels: Any,
+    predictions: Any,
+    num_classes: int,
+    weights: Any = None,
+    metrics_collections: Any = None,
+    updates_collections: Any = None,
+    name: str | None = None,
+) -> Metric:
+    """The update gives the confusion matrix. Classes that never appear are left out of the mean."""
+    with scopes.variable_scope(name, "mean_iou", [predictions, labels, weights]):
+        labels, predictions = convert_to_tensor(labels), convert_to_tensor(predictions)
+        predictions.shape.assert_is_compatible_with(labels.shape)
+        labels, predictions, weights = _flattened(labels, predictions, weights)
+        batch = counting.confusion_matrix(labels, predictions, num_classes, float64, weights=weights)
+        table, update = running_total(batch, [num_classes, num_classes], "total_confusion_matrix")
+        intersections = raw.DiagPart(table)
+        unions = reductions.reduce_sum(table, 0) + reductions.reduce_sum(table, 1) - intersections
+        total = reductions.reduce_sum(
+            elementwise.to_float(elementwise.div_no_nan(intersections, unions)), name="mean_iou"
+        )
+        value = elementwise.div_no_nan(total, reductions.count_nonzero(unions, dtype=float32))
+        return published((value, update), metrics_collections, updates_collections)
