@@ -83,7 +83,7 @@ def padded(values: Sequence[Array], extents: Sequence[int | None], padding: Arra
     largest = [max(sizes) for sizes in zip(*shapes)]
     if any(extent is not None and extent < size for extent, size in zip(extents, largest)):
         raise errors.DataLossError.of(f"Cannot pad an element as large as {largest} to the smaller {list(extents)}.")
-    batch = np.empty([len(values), *(b if a is None else a for a, b in zip(extents, largest))], padding.dtype)
+    batch: Array = np.empty([len(values), *(b if a is None else a for a, b in zip(extents, largest))], padding.dtype)
     batch[...] = padding
     for index, (value, shape) in enumerate(zip(values, shapes)):
         batch[(index, *map(slice, shape), ...)] = value

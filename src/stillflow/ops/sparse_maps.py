@@ -18,9 +18,13 @@ _PARTS = "sparse_indices: int64, sparse_values: T, sparse_shape: int64"
 _KEYS = count()
 
 
+def _waiting(ctx: Context) -> dict[int, Array]:
+    return ctx.shared("sparse tensors", dict)
+
+
 def _store(ctx: Context, stored: Array) -> int:
     key = next(_KEYS)
-    ctx.shared("sparse tensors", dict)[key] = stored
+    _waiting(ctx)[key] = stored
     return key
 
 
@@ -44,7 +48,7 @@ def add_many(xp: Arrays, *parts: Array, ctx: Context, container: str = "", share
 def take_many(
     xp: Arrays, keys: Array, *, ctx: Context, dtype: DType, container: str = "", shared_name: str = ""
 ) -> Any:
-    waiting: dict[int, Array] = ctx.shared("sparse tensors", dict)
+    waiting = _waiting(ctx)
     try:
         return sparse_storage.deserialize(xp, np.stack([waiting.pop(key) for key in items(keys)]), dtype=dtype)
     except KeyError as error:

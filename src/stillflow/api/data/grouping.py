@@ -105,5 +105,5 @@ def group_by_reducer(key_func: Function, reducer: Reducer) -> Transformation:
 
 
 def reduce_dataset(dataset: Dataset, reducer: Reducer) -> Any:
-    result = dataset.reduce(reducer.init_func(constant(0, dtypes.int64)), reducer.reduce_func)
-    return reducer.finalize_func(*result) if type(result) is tuple else reducer.finalize_func(result)
+    """The final state: TensorFlow 1.15 does not apply `finalize_func` here."""
+    return dataset.reduce(reducer.init_func(constant(0, dtypes.int64)), reducer.reduce_func)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import repeat
 from typing import Any
 
 from stillflow.core import nest
@@ -56,7 +57,7 @@ def map_structure_up_to(shallow_tree: Any, func: Callable[..., Any], *inputs: An
 
 
 def assert_same_structure(nest1: Any, nest2: Any, check_types: bool = True) -> None:
-    nest.assert_same_structure(*(_filled(each, iter(int, 1)) for each in (nest1, nest2)), check_types)
+    nest.assert_same_structure(_filled(nest1, repeat(0)), _filled(nest2, repeat(0)), check_types)
 
 
 def map_structure(func: Callable[..., Any], *structure: Any) -> Any:
