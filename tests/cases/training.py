@@ -46,6 +46,7 @@ ftrl_with_shrinkage = _optimizer("Ftrl", 0.5, -0.3, l2_shrinkage_regularization_
 proximal_descent = _optimizer("ProximalGradientDescent", 0.1, 0.5, 0.2)
 proximal_adagrad = _optimizer("ProximalAdagrad", 0.1, 0.2, 0.5, 0.2)
 nadam = _optimizer("contrib.Nadam", 0.1)
+ada_max = _optimizer("contrib.AdaMax", 0.1)
 lazy_adam = _optimizer("contrib.LazyAdam", 0.1)
 adam_with_decay = _optimizer("contrib.AdamW", 0.05, 0.1)
 momentum_with_decay = _optimizer("contrib.MomentumW", 0.05, 0.1, 0.5)

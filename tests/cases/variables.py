@@ -195,6 +195,20 @@ def scope_errors(tf, t):
     return before, [t.raises(lambda a=a: tf.get_variable(*a)) for a in (["v"], ["v", [3]], ["v", [2], tf.int32], ["u"])]
 
 
+def scope_settings(tf, t):
+    with tf.variable_scope("a", constraint=tf.abs) as scope:
+        scope.set_initializer(tf.ones_initializer())
+        scope.set_dtype(tf.float64)
+        scope.set_use_resource(True)
+        scope.set_regularizer(tf.reduce_sum)
+        scope.set_caching_device("/cpu:0")
+        v = tf.get_variable("v", [2])
+        scope.set_partitioner(tf.fixed_size_partitioner(2))
+        scope.set_custom_getter(lambda getter, **arguments: list(getter(**arguments)))
+        parts = tf.get_variable("parts", [2])
+    return v, v.constraint is tf.abs, parts, _names(scope.global_variables() + scope.local_variables())
+
+
 def regularizers_and_getters(tf, t):
     seen = []
 

@@ -7,12 +7,6 @@ import pytest
 import stillflow as tf
 
 
-@pytest.fixture(autouse=True)
-def graph():
-    with tf.Graph().as_default() as fresh:
-        yield fresh
-
-
 def test_writers_opened_together_lose_nothing_even_unclosed(tmp_path):
     writers = [tf.summary.FileWriter(tmp_path) for _ in range(3)]
     for step, writer in enumerate(writers):

@@ -5,16 +5,10 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 import stillflow as tf
-
-
-@pytest.fixture(autouse=True)
-def graph():
-    with tf.Graph().as_default() as fresh:
-        yield fresh
 
 
 def started():
@@ -85,7 +79,6 @@ def test_a_sparse_step_does_not_copy_the_table(kind, resource):
     assert np.flatnonzero(session.run(table)[:, 0] != 1).tolist() == [1, 5]
 
 
-@settings(max_examples=25, derandomize=True, deadline=None)
 @given(st.lists(st.builds(slice, *[st.none() | st.integers(-4, 4)] * 2, st.sampled_from([1, 2, -1])), max_size=2))
 def test_assigning_to_a_slice_agrees_with_numpy(key):
     expected, key = np.arange(12.0).reshape(3, 4), (*key, ...)

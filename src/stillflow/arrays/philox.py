@@ -28,7 +28,8 @@ def blocks_at(stream: Array, offsets: np.ndarray) -> np.ndarray:
     for start in range(0, len(offsets), _BLOCKS_AT_A_TIME):
         some = slice(start, start + _BLOCKS_AT_A_TIME)
         counter = offsets[some].astype(np.uint64) + np.uint64(used)
-        a, b, c, d = counter & _LOW, counter >> 32, np.uint64(seed2 & _LOW), np.uint64(seed2 >> 32)
+        words: tuple[Array, ...] = counter & _LOW, counter >> 32, np.uint64(seed2 & _LOW), np.uint64(seed2 >> 32)
+        a, b, c, d = words
         low_key, high_key = seed & _LOW, seed >> 32
         for _ in range(ROUNDS):
             first, second = a * MULTIPLIERS[0], c * MULTIPLIERS[1]

@@ -24,7 +24,7 @@ def _parsed(name: str, kind: type, text: str) -> Any:
 
 def parse_values(values: str, type_map: Mapping[str, type], ignore_unknown: bool = False) -> dict[str, Any]:
     """`"a=1,b=[2,3],c[0]=4"` gives `{"a": 1, "b": [2, 3], "c": {0: 4}}`."""
-    found: dict[str, Any] = {}
+    found: dict[Any, Any] = {}
     position, end = 0, len(values.rstrip())
     while position < end:
         if not (match := _ASSIGNMENT.match(values, position, end)):

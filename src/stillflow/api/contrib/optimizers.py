@@ -62,6 +62,38 @@ class LazyAdamOptimizer(AdamOptimizer):
         return grouping.group(scatter_add(var, indices, change), *stores)
 
 
+class AdaMaxOptimizer(AdamOptimizer):
+    """Adam with a decaying maximum of the gradients in place of their root mean square."""
+
+    _op_type = "ApplyAdaMax"
+
+    def __init__(
+        self,
+        learning_rate: Any = 0.001,
+        beta1: Any = 0.9,
+        beta2: Any = 0.999,
+        epsilon: Any = 1e-8,
+        use_locking: bool = False,
+        name: str = "AdaMax",
+    ) -> None:
+        super().__init__(learning_rate, beta1, beta2, epsilon, use_locking, name)
+
+    def _get_beta_accumulators(self) -> tuple[Any, ...]:
+        return super()._get_beta_accumulators()[:1]
+
+    def _create_slots(self, var_list: list[Any]) -> None:
+        self._create_non_slot_variable(self._beta1, "beta1_power", min(var_list, key=lambda var: var.name))
+        super(AdamOptimizer, self)._create_slots(var_list)
+
+    def _apply_sparse_shared(self, grad: Tensor, var: Any, indices: Tensor, scatter_add: Callable[..., Any]) -> Any:
+        inputs, slots = self._inputs(var.dtype.base_dtype), [self.get_slot(var, name) for name in self._slot_names]
+        m, v = (gathering.gather(slot, indices) for slot in slots)
+        m, v = inputs["beta1"] * m + (1 - inputs["beta1"]) * grad, raw.Maximum(inputs["beta2"] * v, raw.Abs(grad))
+        change = -inputs["lr"] / (1 - inputs["beta1_power"]) * m / (v + inputs["epsilon"])
+        stores = [updates.scatter_update(slot, indices, rows) for slot, rows in zip(slots, (m, v))]
+        return grouping.group(scatter_add(var, indices, change), *stores)
+
+
 class DecoupledWeightDecayExtension(Optimizer):
     """Listed before an optimizer among a class's bases, it shrinks each variable before that optimizer's step."""
 

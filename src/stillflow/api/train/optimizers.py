@@ -344,8 +344,8 @@ class AdamOptimizer(_OneOpOptimizer):
         return tuple(self._get_non_slot_variable(f"beta{n}_power", scopes.outermost_graph()) for n in (1, 2))
 
     def _inputs(self, dtype: dtypes.DType) -> dict[str, Any]:
-        first, second = (elementwise.cast(power, dtype) for power in self._get_beta_accumulators())
-        return {"beta1_power": first, "beta2_power": second, **super()._inputs(dtype)}
+        powers = [elementwise.cast(power, dtype) for power in self._get_beta_accumulators()]
+        return dict(zip(("beta1_power", "beta2_power"), powers)) | super()._inputs(dtype)
 
     def _without_duplicates(self, values: Tensor, indices: Tensor) -> tuple[Tensor, Tensor]:
         # The step below sums them itself, but a subclass may have replaced it.

@@ -26,10 +26,6 @@ def _field(name: str) -> Any:
     return property(lambda self: getattr(self, "_" + name))
 
 
-def _setter(name: str) -> Callable[[VariableScope, Any], None]:
-    return lambda self, value: setattr(self, "_" + name, value)
-
-
 class VariableScope:
     """A prefix for the names of variables, and defaults for `get_variable`."""
 
@@ -54,13 +50,34 @@ class VariableScope:
 
     name, original_name_scope = _field("name"), _field("name_scope")
     reuse, constraint = _field("reuse"), _field("constraint")
-    initializer, set_initializer = _field("initializer"), _setter("initializer")
-    regularizer, set_regularizer = _field("regularizer"), _setter("regularizer")
-    caching_device, set_caching_device = _field("caching_device"), _setter("caching_device")
-    partitioner, set_partitioner = _field("partitioner"), _setter("partitioner")
-    custom_getter, set_custom_getter = _field("custom_getter"), _setter("custom_getter")
-    dtype, set_dtype = _field("dtype"), _setter("dtype")
-    use_resource, set_use_resource = _field("use_resource"), _setter("use_resource")
+    initializer = _field("initializer")
+    regularizer = _field("regularizer")
+    caching_device = _field("caching_device")
+    partitioner = _field("partitioner")
+    custom_getter = _field("custom_getter")
+    dtype = _field("dtype")
+    use_resource = _field("use_resource")
+
+    def set_initializer(self, initializer: Any) -> None:
+        self._initializer = initializer
+
+    def set_regularizer(self, regularizer: Any) -> None:
+        self._regularizer = regularizer
+
+    def set_caching_device(self, caching_device: Any) -> None:
+        self._caching_device = caching_device
+
+    def set_partitioner(self, partitioner: Any) -> None:
+        self._partitioner = partitioner
+
+    def set_custom_getter(self, custom_getter: Any) -> None:
+        self._custom_getter = custom_getter
+
+    def set_dtype(self, dtype: Any) -> None:
+        self._dtype = dtype
+
+    def set_use_resource(self, use_resource: Any) -> None:
+        self._use_resource = use_resource
 
     def reuse_variables(self) -> None:
         self._reuse = True
@@ -80,15 +97,33 @@ class VariableScope:
     def full_name(self, name: str) -> str:
         return f"{self._name}/{name}" if self._name else name
 
-    def get_variable(self, var_store: store.VariableStore, name: str, shape: Any = None, **options: Any) -> Any:
-        """Takes the options of `tf.get_variable`, and `reuse`."""
-        initializer, dtype = options.get("initializer"), options.get("dtype")
+    def get_variable(
+        self,
+        var_store: store.VariableStore,
+        name: str,
+        shape: Any = None,
+        dtype: Any = None,
+        initializer: Any = None,
+        regularizer: Any = None,
+        reuse: Any = None,
+        trainable: bool | None = None,
+        collections: Any = None,
+        caching_device: Any = None,
+        partitioner: Any = None,
+        validate_shape: bool = True,
+        use_resource: bool | None = None,
+        custom_getter: Any = None,
+        constraint: Any = None,
+        synchronization: Any = VariableSynchronization.AUTO,
+        aggregation: Any = VariableAggregation.NONE,
+    ) -> Any:
+        options = {key: value for key, value in locals().items() if key not in ("self", "var_store", "name")}
         with scopes.name_scope(None):
             is_typed_value = dtype is not None and initializer is not None and not callable(initializer)
             if is_typed_value and (given := convert_to_tensor(initializer).dtype.base_dtype) != dtype:
                 raise ValueError(f"The initializer of {name} is {given.name}, which is not the dtype {dtype!r}.")
             options.update({key: getattr(self, key) for key in _DEFAULTS if options.get(key) is None})
-            return var_store.get_variable(self.full_name(name), shape=shape, **options)
+            return var_store.get_variable(self.full_name(name), **options)
 
 
 def get_variable_scope() -> VariableScope:
@@ -195,7 +230,7 @@ class variable_scope(ContextDecorator):
                 name_scope = stack.enter_context(scopes.name_scope(leaf))
             if target is None:
                 # Entering this object again finds the same variables.
-                target = self._target = unique_scope_name(leaf)
+                target = self._target = unique_scope_name(leaf or "")
             scope = stack.enter_context(pure_variable_scope(target, self._reuse, name_scope, **self._options))
             self._open.append(stack.pop_all())
         return scope
