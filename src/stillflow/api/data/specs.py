@@ -25,8 +25,8 @@ class _ArraySpec:
     def __hash__(self) -> int:
         return hash(repr(self))
 
-    def is_compatible_with(self, spec_or_tensor: Any) -> bool:
-        other = spec_or_tensor
+    def is_compatible_with(self, spec_or_value: Any) -> bool:
+        other = spec_or_value
         same_kind = isinstance(other, type(self) | self.value_type) and other.dtype.base_dtype is self.dtype
         return same_kind and self.shape.is_compatible_with(other.shape)
 
@@ -102,8 +102,8 @@ class DatasetSpec:
 
     __eq__, __hash__ = _ArraySpec.__eq__, _ArraySpec.__hash__
 
-    def is_compatible_with(self, spec_or_tensor: Any) -> bool:
-        return isinstance(spec_or_tensor, DatasetSpec) and compatible(self.element_spec, spec_or_tensor.element_spec)
+    def is_compatible_with(self, spec_or_value: Any) -> bool:
+        return isinstance(spec_or_value, DatasetSpec) and compatible(self.element_spec, spec_or_value.element_spec)
 
     def batched(self, size: Any = None) -> DatasetSpec:
         raise NotImplementedError("Datasets of datasets cannot be batched or sliced; use flat_map on the windows.")
