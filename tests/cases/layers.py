@@ -161,3 +161,17 @@ def refusals(tf, t):
         t.raises(lambda: tf.layers.batch_normalization(vague)),
         t.raises(lambda: tf.layers.batch_normalization(image, axis=4)),
     ]
+
+
+def keras_settings(tf, t):
+    tf.set_random_seed(1)
+    x, penalties = t.uniform(1, 2), tf.keras.regularizers
+    starts = [
+        "uniform",
+        "normal",
+        "he_normal",
+        tf.keras.initializers.TruncatedNormal(),
+        tf.keras.initializers.glorot_normal(),
+    ]
+    outputs = [tf.layers.dense(x, 1, kernel_initializer=each) for each in starts]
+    return outputs, [each(x) for each in (penalties.l1(), penalties.l2(0.5), penalties.l1_l2(), penalties.L1L2())]

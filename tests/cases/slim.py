@@ -294,3 +294,22 @@ def full_size_nets(tf, t):
             seen += [[name, str(point.shape)] for name, point in points.items()][-12:]
             seen.append(tf.contrib.slim.model_analyzer.analyze_vars(tf.global_variables()))
     return seen
+
+
+def shape_and_graph_checks(tf, t):
+    t.skip_names()
+    framework, x = tf.contrib.framework, t.uniform(2, 1, shape=[None, 1])
+    wrong = framework.with_shape([3, 1], x)
+    return (
+        [
+            framework.with_shape([2, 1], x),
+            framework.with_same_shape(tf.ones([2, 1]), x),
+            framework.assert_scalar_int(1),
+        ],
+        [t.raises(lambda: t.run(wrong)), t.raises(lambda: framework.with_shape([2, 2], x))],
+        [
+            t.raises(lambda: framework.assert_scalar_int(1.0)),
+            t.raises(lambda: framework.get_graph_from_inputs([x], tf.Graph())),
+        ],
+        framework.get_graph_from_inputs([1, x]) is x.graph,
+    )

@@ -34,7 +34,7 @@ def test_a_program_gets_its_arguments_and_gives_its_status(python, way):
 
 def test_old_names_return_unless_refused(python):
     source = "import collections, numpy as np; print(hasattr(np, 'float'), hasattr(collections, 'Iterable'))"
-    assert python(source, *RUN, "program.py").stdout == "True True\n"
+    assert python(source + "; print(np.int8([65]).tostring())", *RUN, "program.py").stdout == "True True\nb'A'\n"
     assert python(source, *RUN, "--no-old-names", "program.py").stdout == "False False\n"
 
 
@@ -92,7 +92,7 @@ def test_flags_and_logging_in_an_app(python):
         flags.DEFINE_string("log_dir", "logs", "")
         flags.DEFINE_bool("fast", True, "")
         def main(words):
-            tf.logging.info("hidden")
+            tf.logging.debug("hidden")
             tf.logging.set_verbosity(tf.logging.INFO)
             for step in range(3):
                 tf.logging.log_every_n(tf.logging.INFO, "step %d", 2, step)

@@ -14,6 +14,7 @@ _AREAS = {
     "parameter servers": r"train\.Server|test\.create_local_cluster|[\w.]*SyncReplicasOptimizer",
     "distribution strategies": r"(python\.|contrib\.)?distribute",
     "TensorFlow 2's API": r"compat\.v2",
+    "TensorFlow's benchmark runner": r"test\.Benchmark|python\.platform\.(benchmark|(google)?test\.Benchmark)",
     "AutoGraph": r"(python\.|contrib\.)?autograph",
     "the debugger": r"python\.debug",
     "TensorFlow's compilers": r"(python|contrib)\.compiler|xla|(contrib\.)?lite",

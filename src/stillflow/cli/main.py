@@ -11,6 +11,7 @@ import stillflow
 # Each has a module of its name here, with `add_arguments(parser)` and `execute(options)`. Only the one used loads.
 _COMMANDS = {
     "run": "run a TensorFlow 1 script or module",
+    "check": "list what a project needs that Stillflow lacks, without running it",
 }
 
 

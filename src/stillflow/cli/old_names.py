@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import collections
 import collections.abc
+import ctypes
+import gc
 import math
 import time
 
@@ -28,3 +30,7 @@ def restore_old_names() -> None:
     for module, names in removed.items():
         for name, value in names.items():
             vars(module).setdefault(name, value)
+    # An array's type refuses new attributes, so this one goes straight into its dictionary.
+    (methods,) = gc.get_referents(vars(np.ndarray))
+    methods.setdefault("tostring", methods["tobytes"])
+    ctypes.pythonapi.PyType_Modified(ctypes.py_object(np.ndarray))

@@ -108,7 +108,9 @@ class BatchNormalization(Layer):
         """Checks the axes against the inputs, and gives the parameters' shape."""
         rank, virtual = input_shape.ndims, self.virtual_batch_size
         if not rank:
-            raise ValueError(f"Batch normalization needs a known rank, but the input has the shape {input_shape}.")
+            raise ValueError(
+                f"The input has an undefined rank, or no axes ({input_shape}); give it some with set_shape."
+            )
         axes = [axis + rank * (axis < 0) for axis in ([self.axis] if isinstance(self.axis, int) else self.axis)]
         if len(set(axes) & set(range(rank))) != len(axes):
             raise ValueError(f"Invalid axis {self.axis}: each must occur once, and exist in the shape {input_shape}.")

@@ -8,7 +8,8 @@ from stillflow.api.public import tf
 
 _ACTIVATIONS = ("linear", "relu", "elu", "selu", "softmax", "softplus", "softsign", "tanh", "sigmoid", "exponential")
 _SCALED = tuple(f"{rule}_{kind}" for rule in ("glorot", "he", "lecun") for kind in ("uniform", "normal"))
-_INITIALIZERS = ("zeros", "ones", "orthogonal", "identity", *_SCALED)
+_RANDOM = ("uniform", "normal", "random_uniform", "random_normal", "truncated_normal")
+_INITIALIZERS = ("zeros", "ones", "orthogonal", "identity", *_RANDOM, *_SCALED)
 
 
 def activation(given: Any) -> Any:
@@ -25,12 +26,6 @@ def activation(given: Any) -> Any:
 def initializer(given: Any) -> Any:
     if not isinstance(given, str):
         return given
-    if given in ("uniform", "random_uniform"):
-        return tf.random_uniform_initializer(-0.05, 0.05)
-    if given in ("normal", "random_normal"):
-        return tf.random_normal_initializer(0.0, 0.05)
-    if given == "truncated_normal":
-        return tf.truncated_normal_initializer(0.0, 0.05)
     if given not in _INITIALIZERS:
         raise ValueError(f"Unknown initializer {given!r}. Pass an initializer, or one of {_INITIALIZERS}.")
-    return getattr(tf.initializers, given)()
+    return getattr(tf.keras.initializers, given)()

@@ -17,7 +17,7 @@ def list_local_devices(session_config: Any = None) -> list[Any]:
     limits = session_config.device_count if session_config else {}
     found = []
     for device in devices.session_devices():
-        index = DeviceSpec.from_string(device.name).device_index
+        index = DeviceSpec.from_string(device.name).device_index or 0
         if index < limits.get(device.device_type, index + 1):
             device.name = f"/device:{device.device_type}:{index}"
             found.append(device)
@@ -30,6 +30,12 @@ def list_physical_devices(device_type: str | None = None) -> list[PhysicalDevice
         for device in list_local_devices()
         if device_type in (None, device.device_type)
     ]
+
+
+def set_memory_growth(device: PhysicalDevice, enable: bool) -> None:
+    """A hint for TensorFlow's allocator, which changes no result."""
+    if device.device_type != "GPU":
+        raise ValueError(f"Memory growth is a setting of GPUs, not of {device.name}.")
 
 
 def gpu_device_name() -> str:

@@ -151,7 +151,7 @@ class VariableDeviceChooser:
         device_index: int = 0,
         replica: Any = None,
     ) -> None:
-        places = [(job_name, task) for task in range(num_tasks)] or [(None, None)]
+        places: list[Any] = [(job_name, task) for task in range(num_tasks)] or [(None, None)]
         self._devices = itertools.cycle(
             DeviceSpec(job, replica, task, device_type, device_index) for job, task in places
         )

@@ -17,7 +17,7 @@ class Dataset(SimpleNamespace):
 
 
 def get_data_files(data_sources: Any) -> list[str]:
-    files = []
+    files: list[str] = []
     for source in tf.nest.flatten(data_sources):
         files += tf.gfile.Glob(source) if set(source) & set("*?[") else [source]
     if not files:

@@ -84,8 +84,8 @@ class _Version:
     def __init__(self, version: str, preactivated: bool) -> None:
         self._version, self._preactivated = version, preactivated
         self.bottleneck = add_arg_scope(self._bottleneck)
-        self.network: Any = functools.partial(self._network)
-        self.network.default_image_size = 224
+        self.network = functools.partial(self._network)
+        vars(self.network).update(default_image_size=224)
         self.with_50, self.with_101 = self._standard(50, 4, 6), self._standard(101, 4, 23)
         self.with_152, self.with_200 = self._standard(152, 8, 36), self._standard(200, 24, 36)
 
