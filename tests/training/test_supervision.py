@@ -57,3 +57,11 @@ def test_a_supervisor_saves_from_its_own_threads(tmp_path):
     with supervisor.managed_session():
         assert all_seen.wait(60)
     assert tf.train.latest_checkpoint(str(tmp_path)).endswith("model.ckpt-0")
+
+
+def test_the_session_beneath_is_found_the_way_programs_unwrap_it():
+    v = tf.Variable(3)
+    with tf.train.MonitoredSession() as session:
+        beneath = session._sess._sess._sess._sess
+        assert isinstance(beneath, tf.Session)
+        assert beneath.run(v) == 3

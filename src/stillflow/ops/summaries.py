@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -94,12 +93,11 @@ def _as_bytes(image: Array, bad_color: Array) -> np.ndarray:
     return np.where(good, image * scale + zero, bad_color[: image.shape[-1]]).astype(np.uint8)
 
 
-def _image(pixels: np.ndarray) -> dict[str, Any]:
-    from PIL import Image
+def _image(xp: Arrays, pixels: np.ndarray) -> dict[str, Any]:
+    from stillflow.ops.image_files import encode_png
 
-    (height, width, depth), file = pixels.shape, io.BytesIO()
-    Image.fromarray(pixels[..., 0] if depth == 1 else pixels).save(file, "PNG")
-    return {"height": height, "width": width, "colorspace": depth, "encoded_image_string": file.getvalue()}
+    sizes = dict(zip(("height", "width", "colorspace"), pixels.shape))
+    return {**sizes, "encoded_image_string": encode_png(xp, pixels).item()}
 
 
 @op(
@@ -112,18 +110,16 @@ def image_summary(xp: Arrays, tag: Array, tensor: Array, *, max_images: int = 3,
     if tensor.ndim != 4 or tensor.shape[3] not in (1, 3, 4) or 0 in tensor.shape[1:3]:
         raise errors.invalid(f"Images must have the shape [batch, height, width, 1 or 3 or 4], not {tensor.shape}.")
     images = _numbered(tag, "image", tensor, max_images)
-    return _summary(*({"tag": name, "image": _image(_as_bytes(image, bad_color))} for name, image in images))
+    return _summary(*({"tag": name, "image": _image(xp, _as_bytes(image, bad_color))} for name, image in images))
 
 
-def _audio(samples: np.ndarray, rate: float) -> dict[str, Any]:
-    import wave
+def _audio(xp: Arrays, samples: np.ndarray, rate: float) -> dict[str, Any]:
+    from stillflow.ops.audio import encode_wav
 
-    frames, channels = len(samples), samples.shape[1] if samples.ndim == 2 else 1
-    with wave.open(file := io.BytesIO(), "wb") as sound:
-        sound.setparams((channels, 2, max(round(rate), 1), frames, "NONE", ""))
-        sound.writeframes(np.clip(np.rint(samples * 32768), -32768, 32767).astype(np.int16).tobytes())
-    sizes = {"sample_rate": rate, "num_channels": channels, "length_frames": frames}
-    return {**sizes, "content_type": "audio/wav", "encoded_audio_string": file.getvalue()}
+    samples = samples if samples.ndim == 2 else samples[:, None]
+    sizes = {"sample_rate": rate, "num_channels": samples.shape[1], "length_frames": len(samples)}
+    contents = encode_wav(xp, samples, max(round(rate), 1)).item()
+    return {**sizes, "content_type": "audio/wav", "encoded_audio_string": contents}
 
 
 @op("AudioSummary", "tag: string, tensor: float32 -> summary: string", **_SUMMARY)
@@ -134,7 +130,7 @@ def legacy_audio_summary(xp: Arrays, tag: Array, tensor: Array, *, sample_rate: 
             f"not {tensor.shape} and {sample_rate}."
         )
     sounds = _numbered(tag, "audio", tensor, max_outputs)
-    return _summary(*({"tag": name, "audio": _audio(sound, sample_rate)} for name, sound in sounds))
+    return _summary(*({"tag": name, "audio": _audio(xp, sound, sample_rate)} for name, sound in sounds))
 
 
 @op("AudioSummaryV2", "tag: string, tensor: float32, sample_rate: float32 -> summary: string", **_SUMMARY)
