@@ -196,7 +196,7 @@ def files(tf, t):
 
 def ready_made_pipelines(tf, t):
     t.skip_names()  # Examples are parsed by a map here, and by an op of its own in TensorFlow.
-    table = _file(t, "t.csv", b"id,big,x,s\n1,3000000000,2.5,a\n2,4,,b\n3,5,1,7\n")
+    table = _file(t, "t.csv", b"id,big,x,s\n1,3000000000,2.5,a\n2,4,,b\n3,5,inf,7\n")
     records = os.path.join(t.folder, "records")
     with tf.python_io.TFRecordWriter(records) as writer:
         for number in range(5):
