@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections import OrderedDict
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, islice
@@ -162,7 +161,7 @@ def _narrowest_type(fields: Sequence[bytes]) -> DType:
             numbers = [text_files.parse_number(field, dtype.numpy.kind) for field in fields]
         except ValueError:
             continue
-        if not any(float(dtype.max) < abs(number) < math.inf for number in numbers):
+        if not any(abs(number) > float(dtype.max) for number in numbers):
             return dtype
     return dtypes.string
 

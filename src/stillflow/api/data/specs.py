@@ -26,9 +26,8 @@ class _ArraySpec:
         return hash(repr(self))
 
     def is_compatible_with(self, spec_or_value: Any) -> bool:
-        other = spec_or_value
-        same_kind = isinstance(other, type(self) | self.value_type) and other.dtype.base_dtype is self.dtype
-        return same_kind and self.shape.is_compatible_with(other.shape)
+        other, same_kind = spec_or_value, isinstance(spec_or_value, type(self) | self.value_type)
+        return same_kind and other.dtype.base_dtype is self.dtype and self.shape.is_compatible_with(other.shape)
 
     def with_shape(self, shape: Any) -> Self:
         return type(self)(shape, self.dtype)
