@@ -1,1 +1,5 @@
-"""Questions about graphs."""
+"""Questions about graphs. Each takes tensors, operations, variables or names."""
+
+from stillflow.explore.walking import downstream, find, path, required_feeds, upstream, variables_of
+
+__all__ = ["downstream", "find", "path", "required_feeds", "upstream", "variables_of"]
