@@ -25,7 +25,7 @@ def operators(tf, t):
     p, q = t.feed([True, True, False]), t.feed([True, False, False])
     return [
         [x + y, x - y, x * y, x / y, x // y, x % y, x**y, x @ x, -x, abs(x), x * x, tf.multiply(x, x), x * 2],
-        [x + 1, 1 + x, 1 - x, 2 * x, 1 / x, 3 // x, 3 % x, 2**x, np.ones(2) * x, np.eye(2) @ x, x + [1, 2]],
+        [x + 1, 1 + x, 1 - x, 2 * x, 1 / x, 3 // x, 3 % x, 2**x, np.ones(2) * x, np.eye(2) @ x, x * [1, 2]],
         [x < y, x <= 0.7, x > y, x <= 0.7, n / 2, n // 2, n % 2, n**2, n.__div__(2), n.__rdiv__(9), 9 / n],
         [p & q, p | q, p ^ q, ~p, True & p, False | q, True ^ p, t.feed("a") + "b", "c" + t.feed(["d"])],
     ]
@@ -54,7 +54,7 @@ def mistakes(tf, t):
         lambda: n * 0.5,
         lambda: 0.5 * n,
         lambda: n / 2.0,
-        lambda: x + [1.0, 2.0],
+        lambda: x - [1.0, 2.0],
         lambda: x + None,
         lambda: x @ x,
         lambda: tf.matmul(x, x[0]),
@@ -71,7 +71,7 @@ def mistakes(tf, t):
         lambda: t.run(n // n),
         lambda: t.run(n % n),
         lambda: t.run(n ** (n - 1)),
-        lambda: t.run(anything + [1.0, 2.0]),
+        lambda: t.run(anything - [1.0, 2.0]),
         lambda: t.run(tf.reduce_sum(anything, 2)),
         lambda: t.run(tf.matmul(anything, anything)),
         lambda: t.run(tf.add_n([anything, anything[0]])),

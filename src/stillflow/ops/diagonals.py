@@ -113,8 +113,11 @@ def matrix_diag_part_v2(xp: Arrays, input: Array, k: Array, padding_value: Array
 
 
 def _set_shape(op: Operation) -> Shape:
-    merge(op.inputs[1].extents, _packed_shape(op.inputs[0].extents, _known_band(op, 2)))
-    return op.inputs[0].extents
+    shape, band = op.inputs[0].extents, _known_band(op, 2)
+    diagonals = merge(op.inputs[1].extents, _packed_shape(shape, band))
+    if diagonals is None or band is None:
+        return shape
+    return merge(shape, _unpacked_shape(diagonals, band, None, None))
 
 
 @op("MatrixSetDiag", "input: T, diagonal: T -> output: T", shape=_set_shape)

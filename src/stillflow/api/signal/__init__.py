@@ -1,0 +1,1 @@
+"""Fourier transforms, and the framing and filters of audio features."""
