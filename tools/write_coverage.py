@@ -6,6 +6,7 @@ from pathlib import Path
 from stillflow.api import catalogue, namespaces, unsupported
 
 TARGET = Path(__file__).parent.parent / "docs/coverage.md"
+INTERNAL = {"python", "core", "examples", "tools", "pywrap_tensorflow", "tf_decorator"}
 INTRODUCTION = """# Coverage of TensorFlow 1.15's API
 
 `python tools/write_coverage.py` writes this page. To see what one project lacks, run `stillflow check PATH`.
@@ -20,14 +21,18 @@ def namespace_of(name):
     return ".".join(["tf", *parts[: 2 if parts[:1] == ["contrib"] else 1]])
 
 
-def is_public(name):
-    return name[0] != "@" and not {"python", "core", "examples"} & set(name.split("."))
+def is_public(name, spellings):
+    """Many of contrib's modules expose the utilities that they import, which are no part of their API."""
+    leaked = name.startswith("contrib.") and any(
+        each.startswith(("python.util.", "python.platform.")) for each in spellings
+    )
+    return name[0] != "@" and not leaked and not INTERNAL & set(name.split("."))
 
 
 def page():
     objects, working, left_out = collections.defaultdict(set), collections.defaultdict(set), {}
     for name, spellings in catalogue.recorded().spellings.items():
-        if is_public(name):
+        if is_public(name, spellings):
             objects[namespace_of(name)].add(spellings[0])
             if namespaces.first_missing(name) is None:
                 working[namespace_of(name)].add(spellings[0])

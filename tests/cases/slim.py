@@ -313,3 +313,11 @@ def shape_and_graph_checks(tf, t):
         ],
         framework.get_graph_from_inputs([1, x]) is x.graph,
     )
+
+
+def metric_internals(tf, t):
+    t.skip_names()
+    internals = importlib.import_module(tf.__name__ + ".python.ops.metrics_impl")
+    values, updates = internals._confusion_matrix_at_thresholds(t.feed([True, False]), t.feed([0.2, 0.6]), [0.1, 0.5])
+    total = internals._aggregate_variable(tf.Variable(2.0), ["kept"])
+    return t.run(updates), t.run(values), total, len(tf.get_collection("kept"))

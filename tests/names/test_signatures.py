@@ -12,7 +12,7 @@ from stillflow.api import namespaces
 # Programs do not call these themselves, or pass their one argument by position.
 EXEMPT = re.compile(
     r"data\.Dataset\.__init__|(OpError|errors\.UnknownError)\.__init__|VariableScope\.(get_variable|set_\w+)"
-    r"|TensorSpec\.is_compatible_with"
+    r"|TensorSpec\.is_compatible_with|linalg\.\w+Identity\.add_to_tensor"
 )
 
 
