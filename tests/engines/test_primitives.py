@@ -1,4 +1,4 @@
-"""The native engine's primitives against NumPy's, on seeded random shapes, for this processor and for a narrower one."""
+"""The native engine's primitives against NumPy's, on seeded random shapes, for two vector widths."""
 
 import threading
 

@@ -82,6 +82,31 @@ def test_varying_lengths_compile_the_loops_body(native, profile):
     assert "MatMul" not in {op.type for op in profile.on_numpy}
 
 
+@pytest.mark.parametrize("engine_name", ["auto", "native"])
+def test_a_long_loop_repeats_in_native_code(engine_name, monkeypatch):
+    monkeypatch.setenv("STILLFLOW_ENGINE", engine_name)
+    limit, count, session = tf.placeholder(tf.float64, []), tf.Variable(0), tf.Session()
+
+    def turn(terms, total):
+        with tf.control_dependencies([count.assign_add(1)]):
+            return terms + 1, total + 1 / (terms + 1)
+
+    terms, _ = tf.while_loop(lambda _, total: total < limit, turn, [np.float64(0), np.float64(0)])
+    session.run(count.initializer)
+    # The first partial sums of the harmonic series that reach 18 and 3.
+    assert [session.run(terms, {limit: each}) for each in (18, 3)] == [36865412, 11]
+    assert session.run(count) == 36865412 + 11
+
+
+def test_a_failed_check_in_a_repeating_loop_names_its_index(native):
+    table = tf.placeholder(tf.float32, [500])
+    loop = tf.while_loop(
+        lambda _, total: total >= 0, lambda at, total: (at + 1, total + tf.gather(table, at)), (0, 0.0)
+    )
+    with pytest.raises(tf.errors.InvalidArgumentError, match="500 is not in"):
+        tf.Session().run(loop, {table: np.ones(500)})
+
+
 def test_host_ops_run_between_compiled_stretches(native, profile):
     x = tf.placeholder(tf.float32, [3])
     y = tf.exp(tf.py_func(np.sort, [x * 2], tf.float32))

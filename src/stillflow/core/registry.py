@@ -147,7 +147,7 @@ class OpDefinition:
         """The type of each tensor in `inputs` or `outputs`."""
         found: list[DType] = []
         for each in arguments:
-            kind = each.dtype or attrs[each.type_attr or ""]
+            kind: Any = each.dtype or attrs[each.type_attr or ""]
             if each.mixed:
                 found += kind
             else:

@@ -16,7 +16,7 @@ def graph_of(values: Iterable[Any]) -> Graph:
     default = get_default_graph()
     if default.building_function:
         return default
-    first = None
+    first: Any = None
     for value in values:
         graph = getattr(value, "graph", None)
         if not isinstance(graph, Graph):

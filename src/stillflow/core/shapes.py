@@ -88,7 +88,7 @@ class Dimension:
     __sub__, __rsub__ = _arithmetic(operator.sub), _arithmetic(operator.sub, True)
     __mod__, __rmod__ = _arithmetic(operator.mod), _arithmetic(operator.mod, True)
     __floordiv__, __rfloordiv__ = _arithmetic(operator.floordiv), _arithmetic(operator.floordiv, True)
-    __eq__, __ne__ = _comparison(operator.eq), _comparison(operator.ne)  # type: ignore[assignment]
+    __eq__, __ne__ = _comparison(operator.eq), _comparison(operator.ne)
     __lt__, __le__ = _comparison(operator.lt), _comparison(operator.le)
     __gt__, __ge__ = _comparison(operator.gt), _comparison(operator.ge)
 

@@ -25,7 +25,7 @@ def byte_strings(value: Any) -> np.ndarray:
     """A string tensor: an object array of bytes."""
     given = np.asarray(value, dtype=object)
     strings = np.empty(given.shape, object)
-    strings.flat = [item if type(item) is bytes else to_bytes(item) for item in given.flat]  # type: ignore[assignment]
+    strings.reshape(-1)[:] = [item if type(item) is bytes else to_bytes(item) for item in given.flat]
     return strings
 
 

@@ -22,8 +22,8 @@ _TO_TRACE_A_STEP = 1e-4
 _TO_COMPILE_A_KERNEL = 0.012
 
 
-class Meter:
-    """`seconds` counts only what a compiling engine could take over."""
+class Meter(Actions):
+    """Runs steps on NumPy. `seconds` counts only what a compiling engine could take over."""
 
     def __init__(self, resources: Resources) -> None:
         self.seconds = 0.0
@@ -34,7 +34,7 @@ class Meter:
         xp = NumpyArrays()
         for name, cost in _COSTS.items():
             setattr(xp, name, self._counting(getattr(xp, name), cost))
-        self.actions = Actions(resources, cast(Arrays, xp), self._watch)
+        super().__init__(resources, cast(Arrays, xp), self._watch)
 
     def _counting(self, primitive: Callable[..., Any], cost: Callable[..., float]) -> Callable[..., Any]:
         def run(*args: Any) -> Any:

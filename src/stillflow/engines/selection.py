@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from stillflow.core.function import Function
 from stillflow.engines.metering import Meter
-from stillflow.engines.numpy.interpreter import Actions, Interpreter, Watcher
+from stillflow.engines.numpy.interpreter import Action, Actions, Interpreter, Shortcut, Slots, Watcher
 from stillflow.ops.context import Resources, Runner
 from stillflow.plan.planner import make_plan
-from stillflow.plan.steps import Plan
+from stillflow.plan.steps import Loop, Plan
+
+if TYPE_CHECKING:
+    from stillflow.engines.staging import Staged
 
 # Takes the fed values and gives the fetched ones.
 Executable: TypeAlias = Callable[[Sequence[Any]], list[Any]]
@@ -22,6 +25,7 @@ watcher: Watcher | None = None
 # How many combinations of shapes a forced engine compiles at first sight, before it too weighs the cost.
 _FORCED_PROGRAMS = 8
 _SECONDS_TO_LOAD_LLVM = 0.1
+_TURNS_OF_A_LONG_LOOP = 1024
 # Saving and restoring compute nothing, and compiled code would hold further copies of every weight.
 _CHECKPOINT_TYPES = {"SaveV2", "SaveSlices", "Save", "RestoreV2", "RestoreSlice", "Restore"}
 
@@ -37,34 +41,48 @@ def prepare(plan: Plan, resources: Resources) -> Executable:
     engine = chosen_engine()
     if watcher or engine == "numpy" or any(step.op.type in _CHECKPOINT_TYPES for step in plan.steps):
         return Interpreter(plan, resources, Actions(resources, watcher=watcher))
-    return _Auto(plan, resources) if engine == "auto" else _on_native(plan, resources, _FORCED_PROGRAMS)
+    return _Auto(plan, resources).run if engine == "auto" else _staged(plan, resources, _FORCED_PROGRAMS).__call__
 
 
-def _on_native(plan: Plan, resources: Resources, eager_programs: int) -> Executable:
+def _staged(plan: Plan, resources: Resources, eager_programs: int) -> Staged:
     from stillflow.engines.native.backend import NativeBackend
     from stillflow.engines.staging import Staged
 
-    return Staged(plan, resources, NativeBackend(resources), eager_programs).__call__
+    return Staged(plan, resources, NativeBackend(resources), eager_programs)
 
 
-class _Auto:
+class _Auto(Meter):
     """Runs on NumPy until that has cost as much as compiling would, which at worst doubles the better choice's time."""
 
     def __init__(self, plan: Plan, resources: Resources) -> None:
-        self._plan, self._resources, self._runs = plan, resources, 0
-        self._meter = Meter(resources)
-        self._on_numpy: Executable | None = Interpreter(plan, resources, self._meter.actions)
-        self._compiled: Executable | None = None
+        super().__init__(resources)
+        self._plan, self._runs = plan, 0
+        self._current: Executable = Interpreter(plan, resources, self)
+        self._is_staged = False
 
-    def __call__(self, fed: Sequence[Any]) -> list[Any]:
-        meter, on_numpy = self._meter, self._on_numpy
-        if self._compiled is None and on_numpy:
-            tracing = meter.seconds_to_trace(meter.steps / max(self._runs, 1))
-            if meter.seconds < _SECONDS_TO_LOAD_LLVM + meter.seconds_to_compile() + tracing:
-                self._runs += 1
-                return on_numpy(fed)
-            self._compiled, self._on_numpy = _on_native(self._plan, self._resources, 1), None
-        return self._compiled(fed)  # type: ignore[misc]
+    def _has_paid(self, tracing: float) -> bool:
+        return self.seconds >= _SECONDS_TO_LOAD_LLVM + self.seconds_to_compile() + tracing
+
+    def run(self, fed: Sequence[Any]) -> list[Any]:
+        if not self._is_staged:
+            if self._has_paid(self.seconds_to_trace(self.steps / max(self._runs, 1))):
+                self._current, self._is_staged = _staged(self._plan, self.resources, 1).__call__, True
+            self._runs += 1
+        return self._current(fed)
+
+    def shortcut(self, step: Loop, header: Action) -> Shortcut:
+        """A very long loop moves to compiled code in the middle of its run."""
+        compiled = None
+
+        def offer(slots: Slots, turns: int) -> None:
+            nonlocal compiled
+            if compiled is None and turns >= _TURNS_OF_A_LONG_LOOP and self._has_paid(0):
+                stager = _staged(self._plan, self.resources, 1).stager
+                compiled = stager.turns(step, stager.block(step.header))
+            if compiled:
+                compiled(slots)
+
+        return offer
 
 
 def function_runner(function: Function, resources: Resources) -> Runner:

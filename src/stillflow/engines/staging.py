@@ -20,7 +20,7 @@ from stillflow.arrays.cell import Cell
 from stillflow.core import dtypes, errors
 from stillflow.engines import profiling
 from stillflow.engines.metering import Meter
-from stillflow.engines.numpy.interpreter import Action, Actions, Interpreter, Slots, initial_slots
+from stillflow.engines.numpy.interpreter import Action, Actions, Interpreter, Shortcut, Slots, initial_slots
 from stillflow.engines.untraceable import NeedsValue, Untraceable
 from stillflow.ops.context import Resources
 from stillflow.plan.steps import Compute, Loop, Plan, Read, Step, all_steps
@@ -46,9 +46,10 @@ class Compiled(NamedTuple):
 
 
 class Backend(Protocol):
-    name: str
-
     def compile(self, stretch: Stretch, inputs: Sequence[Any]) -> Compiled: ...
+
+    def repeater(self, loop: Loop, header: Action, constants: Slots) -> Shortcut | None:
+        """What runs a loop's remaining turns without the host, if the engine has one."""
 
 
 class _Stopped(Exception):
@@ -165,7 +166,7 @@ class Stretch(Part):
         inputs.clear()
         if self._on_numpy is None:
             meter = Meter(self._stager.resources)
-            self._on_numpy = meter, meter.actions.block(self.steps)
+            self._on_numpy = meter, meter.block(self.steps)
         meter, action = self._on_numpy
         seconds, steps = meter.seconds, meter.steps
         action(slots)
@@ -178,7 +179,7 @@ class Stretch(Part):
             self.replacement = self._separated(self._varying | meter.varying)
 
     def _separated(self, varying: set[int]) -> Part | None:
-        """For ever-changing shapes: loops go to the host, and steps whose shapes hold still get stretches of their own."""
+        """For ever-changing shapes: loops go to the host, and steps with steady shapes get their own stretches."""
         kinds = [
             None if isinstance(step, Loop) else varying.isdisjoint(step.inputs + step.outputs) for step in self.steps
         ]
@@ -286,6 +287,9 @@ class Stager(Actions):
                 part = part.run(slots)
 
         return run
+
+    def shortcut(self, step: Loop, header: Action) -> Shortcut | None:
+        return self.backend.repeater(step, header, self.initial)
 
 
 class Staged(Interpreter):

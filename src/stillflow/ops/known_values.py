@@ -23,10 +23,7 @@ _NEVER_FOLDED = frozenset(
     {"Placeholder", "PlaceholderWithDefault", "Switch", "Merge", "Enter", "Exit", "NextIteration"}
 )
 # TensorFlow's `constant_value` sees through these only, and what builders emit depends on its answer.
-_SEEN_BY_CONSTANT_VALUE = _FROM_SHAPES | {
-    "Range", "Cast", "Concat", "ConcatV2", "Pack", "Unpack", "Split", "Fill", "Equal", "GreaterEqual", "StopGradient",
-    "Identity", "CheckNumerics",
-}  # fmt: skip
+_SEEN_BY_CONSTANT_VALUE = frozenset({"Range", "Cast", "Concat", "ConcatV2", "Pack", "Fill", "Equal", "NotEqual"})
 
 
 def _from_shapes(op: Operation) -> list[Any] | None:
@@ -102,7 +99,7 @@ def constant_value(tensor: Any, partial: bool = False) -> Any:
     value = _fold(
         tensor,
         "constant_outputs",
-        lambda each: each.type in _SEEN_BY_CONSTANT_VALUE and not each.outputs[0].dtype.is_ref,
+        lambda each: each.type in _SEEN_BY_CONSTANT_VALUE,
     )
     if value is None and partial and op.type == "Pack" and op.attrs["axis"] == 0:
         return np.array([constant_value(each, partial) for each in op.inputs])

@@ -155,6 +155,11 @@ class Session:
         self._calls = {}
         self.resources.close()
 
+    def __del__(self) -> None:
+        # Threads of queues and datasets hold the resources, so only this ends them for a session that was dropped.
+        if hasattr(self, "resources"):
+            self.resources.close()
+
     def __enter__(self) -> Session:
         if self._entered:
             raise RuntimeError("Session context managers are not re-entrant; use `with sess.as_default():`.")

@@ -19,12 +19,13 @@ from stillflow.engines.native.fusion import Group
 from stillflow.engines.native.memory import Copy, Layout
 from stillflow.engines.native.runtime.compiler import compiler_for
 from stillflow.engines.native.runtime.pool import pool_for
-from stillflow.engines.native.runtime.pool_source import CHUNKS, HEADER
+from stillflow.engines.native.runtime.pool_source import CHUNKS, HEADER, MOST_REPEATS, MOST_THREADS, REPEAT_FLAG
 from stillflow.engines.native.target import Target
 from stillflow.engines.native.trace.nodes import Node
 
 # Less work than this is done sooner by one thread than shared.
 _CYCLES_WORTH_SHARING = 3000
+_CYCLES_PER_CALL = 50
 _CYCLES_PER_CHUNK = 30_000
 _MOST_CHUNKS_PER_THREAD = 16
 # Native code returns to Python after about this much work, so that Ctrl-C is noticed.
@@ -82,15 +83,21 @@ class CallLists:
         cycles = math.inf
         for call in calls:
             if cycles + call.cycles > _CYCLES_BETWEEN_RETURNS or profiling.active:
-                lists.append([pool.current.ctypes.data, 1])
+                lists.append([pool.current.ctypes.data, 1, 0, 0])
                 cycles = 0
             lists[-1] += call.words
             if call.words[CHUNKS] > 1:
-                lists[-1][1] = threads
+                lists[-1][MOST_THREADS] = threads
             cycles += call.cycles
         self._memory = [np.array([*words, 0], np.int64) for words in lists]
         self.starts = [ctypes.c_void_p(each.ctypes.data) for each in self._memory]
         self.run = self._timed(pool.run, profiling.active) if profiling.active else pool.run
+
+    def repeat_while(self, base: int) -> None:
+        """Lets a short list run many times in one call, while the bool at `base` is true."""
+        if len(self._memory) == 1:
+            cycles = sum(call.cycles + _CYCLES_PER_CALL for call in self.calls)
+            self._memory[0][[MOST_REPEATS, REPEAT_FLAG]] = _CYCLES_BETWEEN_RETURNS // (4 * cycles), base
 
     def _timed(self, run: Callable[..., int], profile: profiling.Profile) -> Callable[..., int]:
         ops = {start.value: _ops_behind(call) for start, call in zip(self.starts, self.calls)}

@@ -70,6 +70,9 @@ class Program:
         self._versions: list[int] | None = None
         del self._tracer, self._taken
 
+    def repeat_while_first_output(self) -> None:
+        self.main.repeat_while(self._outputs[0] + 1)
+
     def _own_buffer(self, value: Traced) -> Node:
         node = value.node
         if not value.access.is_identity or node.op in SOURCES or node in self._taken:

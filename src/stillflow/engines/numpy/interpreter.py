@@ -19,6 +19,8 @@ from stillflow.plan.steps import Choose, Compute, Guard, Loop, Plan, Read, Step
 
 Slots: TypeAlias = list[Any]
 Action: TypeAlias = Callable[[Slots], None]
+# May take a running loop over. It is offered the slots after 1, 2, 4, 8... turns, with that number.
+Shortcut: TypeAlias = Callable[[Slots, int], None]
 # Lets a tool watch a run: given a step and its action, it returns the action to run instead.
 Watcher: TypeAlias = Callable[[Step, Action], Action]
 
@@ -28,6 +30,11 @@ def holds(guard: Guard, slots: Slots) -> bool:
         if bool(slots[slot]) is not truth:
             return False
     return True
+
+
+def carry_over(step: Loop, slots: Slots) -> None:
+    for each, value in zip(step.carried, [slots[each.following] for each in step.carried]):
+        slots[each.slot] = value
 
 
 def blamed(error: Exception, op: Operation) -> Exception:
@@ -91,20 +98,35 @@ class Actions:
         return locked if step.op.definition and step.op.definition.writes else action
 
     def loop(self, step: Loop) -> Action:
-        header, body, predicate, carried = self.block(step.header), self.block(step.body), step.predicate, step.carried
-        goes_on = self.goes_on
+        header = self.block(step.header)
+        turns = self.turns(step, header)
 
         def run(slots: Slots) -> None:
-            for slot, initial, _ in carried:
+            for slot, initial, _ in step.carried:
                 slots[slot] = slots[initial]
             header(slots)
-            while goes_on(slots[predicate]):
-                body(slots)
-                for each, value in zip(carried, [slots[each.following] for each in carried]):
-                    slots[each.slot] = value
-                header(slots)
+            turns(slots)
 
         return run
+
+    def turns(self, step: Loop, header: Action) -> Action:
+        """Takes a loop whose header has just run to its end."""
+        body, shortcut, goes_on = self.block(step.body), self.shortcut(step, header), self.goes_on
+
+        def run(slots: Slots) -> None:
+            turn = 0
+            while goes_on(slots[step.predicate]):
+                body(slots)
+                carry_over(step, slots)
+                header(slots)
+                turn += 1
+                if shortcut and turn.bit_count() == 1:
+                    shortcut(slots, turn)
+
+        return run
+
+    def shortcut(self, step: Loop, header: Action) -> Shortcut | None:
+        return None
 
     def goes_on(self, predicate: Any) -> bool:
         self.resources.check_running()

@@ -174,7 +174,7 @@ def fixed_loads(body: Body, starts: Sequence[Any], still: Collection[int]) -> di
 def write_row(
     code: Code, start: Number, stop: Number, lanes: int, tail: int | None, write: Callable[[Number, int], None]
 ) -> None:
-    """Calls `write(position, lanes)` to cover a range. `tail` is what whole vectors may leave over, if that is known."""
+    """Calls `write(position, lanes)` to cover a range. `tail` is what whole vectors may leave over, if known."""
     if type(start) is type(stop) is int:
         tail = (stop - start) % lanes
     whole = stop if tail == 0 else stop - (stop - start) % lanes

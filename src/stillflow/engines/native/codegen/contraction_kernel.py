@@ -30,10 +30,10 @@ class Output(NamedTuple):
 
 
 class Share(NamedTuple):
-    """Which of `count` pieces of `size` a unit does: unit // `every` % `count`."""
+    """Which of `pieces` of `size` a unit does: unit // `every` % `pieces`."""
 
     every: Number
-    count: Number
+    pieces: Number
     size: Number
 
 
@@ -131,7 +131,7 @@ def _offsets(axes: Sequence[Axis], flat: Number) -> tuple[Number, Number]:
 
 
 def _range(share: Share, unit: Register, total: Number) -> tuple[Register, Number]:
-    start = unit // share.every % share.count * share.size
+    start = unit // share.every % share.pieces * share.size
     return start, smaller(start + share.size, total)
 
 
@@ -148,7 +148,7 @@ class _Unit:
         self.pitch = min(
             kernel.columns + -kernel.columns % kernel.lanes, max(_WIDEST_GROUP, kernel.panel) + kernel.lanes
         )
-        self.columns = (
+        self.columns: tuple[Number, Number] = (
             _range(kernel.groups, unit, kernel.columns) if kernel.columns > kernel.panel else (0, kernel.columns)
         )
         # Indexed by the result's own column numbers.

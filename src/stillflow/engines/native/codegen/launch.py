@@ -48,7 +48,7 @@ def abstracted(tree: Any, leaves: list[Any]) -> Any:
         return _rebuilt(tree, [each if type(each) is int else abstracted(each, leaves) for each in tree])
     if type(tree) is Passed or type(tree) is Address:
         leaves.append(tree)
-        return ... if type(tree) is Passed else tree.node.dtype
+        return tree.node.dtype if isinstance(tree, Address) else ...
     return tree
 
 

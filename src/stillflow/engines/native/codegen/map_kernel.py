@@ -181,8 +181,8 @@ def _write_reductions(code: Code, kernel: Map, unit: Register, fixed: dict[int, 
                 (places[each.stream] + position).store(code.constant(neutrals[index], each.dtype, width))
 
         write_row(code, 0, row.extent, lanes, kernel.tail, clear)
-    rows = share(math.prod(level.extent for level in kernel.reduced), 1) if kernel.reduced else (0, 1)
-    with _walk(code, kernel.reduced, *rows, places) as row_places:
+    first, last = share(math.prod(level.extent for level in kernel.reduced), 1) if kernel.reduced else (0, 1)
+    with _walk(code, kernel.reduced, first, last, places) as row_places:
 
         def write(position: Number, width: int) -> None:
             here = _moved(row_places, row, position)
@@ -198,6 +198,7 @@ def _write_reductions(code: Code, kernel: Map, unit: Register, fixed: dict[int, 
 
             write_body(code, kernel.body, width, here, row.strides, fixed, accumulate)
 
-        write_row(code, *((0, row.extent) if kernel.reduced else share(row.extent, lanes)), lanes, kernel.tail, write)
+        start, stop = (0, row.extent) if kernel.reduced else share(row.extent, lanes)
+        write_row(code, start, stop, lanes, kernel.tail, write)
     for index, total in totals.items():
         places[reductions[index].stream].store(_across_lanes(total.get(), reductions[index].detail))

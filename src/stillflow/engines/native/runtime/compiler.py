@@ -54,8 +54,8 @@ class Compiler:
         self._engine.close = lambda: None
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(
-                before=self._lock.acquire, after_in_parent=self._lock.release, after_in_child=self._lock._at_fork_reinit
-            )  # type: ignore[attr-defined]
+                before=self._lock.acquire, after_in_parent=self._lock.release, after_in_child=self._lock.release
+            )
 
     def functions(self, source: str, *names: str) -> list[int]:
         """The addresses of the named functions of a module."""

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from stillflow.engines.native.codegen.ir import INDEX, Code, Number, Pointer, Register, Variable, smaller
+from stillflow.engines.native.codegen.ir import BOOL, INDEX, Code, Number, Pointer, Register, Variable, smaller
 from stillflow.engines.native.codegen.launch import FAILED
 from stillflow.engines.native.target import Target
 
@@ -21,6 +21,8 @@ ROW = 16
 THREADS, ACQUIRE, RELEASE, YIELD = range(4)
 BUSY, UNFINISHED, FIRST_THREAD = ROW, 2 * ROW, 3 * ROW
 RANGE, CALL, BASES, ASLEEP, LOCK, NUMBER, POOL = range(7)
+# A list of calls starts with these. It runs again, at most so often, while the bool at the flag's base is true.
+CURRENT_POOL, MOST_THREADS, MOST_REPEATS, REPEAT_FLAG, FIRST_CALL = range(5)
 # A call in a program: these words, then the kernel's arguments. A kernel address of 0 ends the list.
 KERNEL, BEGIN, END, CHUNKS, LENGTH, HEADER = range(6)
 
@@ -48,7 +50,7 @@ def _store(word: Pointer, value: Number) -> None:
 def _swap_if(word: Pointer, expected: Number, value: Number) -> Register:
     code = word.code
     pair = code.emit(f"cmpxchg {word}, {code.index(expected)}, {code.index(value)} acq_rel acquire")
-    return Register(code, np.dtype(bool), 0, code.emit(f"extractvalue {{i64, i1}} {pair}, 1"))
+    return Register(code, BOOL, 0, code.emit(f"extractvalue {{i64, i1}} {pair}, 1"))
 
 
 def _call(function: Register, *operands: Any) -> None:
@@ -129,7 +131,7 @@ def _share(code: Code, target: Target, pool: Pointer, call: Pointer, bases: Poin
 
 
 def _run(target: Target) -> Code:
-    """`calls` starts with the pool's address and a thread limit. `arrays` is a Python tuple of NumPy arrays."""
+    """`arrays` is a Python tuple of NumPy arrays."""
     code = Code()
     program, arrays = Pointer(code, INDEX, "%calls"), Pointer(code, INDEX, "%arrays")
     # A tuple's length and an array's data pointer both come first after the header of every object.
@@ -140,11 +142,12 @@ def _run(target: Target) -> Code:
     bases.store(0)
     with code.loop(0, count) as place:
         (bases + (place + 1)).store((_pointer((arrays + (place + items)).load()) + header).load())
-    pool, most_threads = _pointer(_pointer(program.load()).load()), (program + 1).load()
+    pool, most_threads = _pointer(_pointer((program + CURRENT_POOL).load()).load()), (program + MOST_THREADS).load()
     has_pool = Variable(most_threads > 1)
     with code.when(has_pool.get()):
         has_pool.set(_swap_if(pool + BUSY, 0, 1))
-    state, cursor = _flush_denormals(code, target), Variable(code.index(2))
+    state, cursor = _flush_denormals(code, target), Variable(code.index(FIRST_CALL))
+    repeats = Variable((program + MOST_REPEATS).load())
     with code.repeat_while(lambda: (program + cursor.get()).load().differs(0) & (bases + FAILED).load().equals(0)):
         call = program + cursor.get()
         shared = has_pool.get() & ((call + CHUNKS).load() > 1)
@@ -153,6 +156,10 @@ def _run(target: Target) -> Code:
         with code.when(~shared):
             _call((call + KERNEL).load(), call + HEADER, bases, (call + BEGIN).load(), (call + END).load())
         cursor.set(cursor.get() + (call + LENGTH).load())
+        with code.when((repeats.get() > 0) & (program + cursor.get()).load().equals(0)):
+            flag = _pointer((bases + (program + REPEAT_FLAG).load()).load())
+            cursor.set(Pointer(code, BOOL, flag.name).load().select(FIRST_CALL, cursor.get()))
+            repeats.set(repeats.get() - 1)
     if state is not None:
         _set_state(code, state)
     with code.when(has_pool.get()):

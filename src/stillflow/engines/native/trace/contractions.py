@@ -50,7 +50,7 @@ def _merged(axes: Iterable[Axis]) -> list[Axis]:
 
 @cache
 def _best_tile(target: Target, itemsize: int, rows: int, columns: int, tallest: int) -> tuple[float, int, int]:
-    """The cycles for one row and step, the rows and the columns of the best tile, at two loads and two products a cycle."""
+    """The best tile's cycles for one row and step (at two loads and two products a cycle), rows and columns."""
     lanes = target.vector_bytes // itemsize
     vectors = -(-columns // lanes)
 
@@ -97,7 +97,7 @@ def _packed(xp: Any, b: Traced, panel: int) -> Traced:
 
 
 def contract(xp: Any, a: Traced, b: Traced, kept: int) -> Traced:
-    """[*outer, *summed] with [*outer, *summed, columns] gives [*outer, columns]. `b` may have extent 1 in outer axes."""
+    """[*outer, *summed] with [*outer, *summed, columns] gives [*outer, columns]. The outer axes of `b` broadcast."""
     a, b = xp.in_memory(a), xp.in_memory(b)
     columns, itemsize = b.shape[-1], a.dtype.itemsize
     b = b[tuple(slice(1) if not stride else slice(None) for stride in b.strides[:kept])]

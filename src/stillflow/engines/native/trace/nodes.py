@@ -76,7 +76,7 @@ class Access(NamedTuple):
         return self.dims == ((self.node.size, 1),) or (not self.dims and self.node.size == 1)
 
     @property
-    def count(self) -> int:
+    def length(self) -> int:
         return math.prod(extent for extent, _ in self.dims)
 
 
@@ -127,7 +127,7 @@ class Node:
 
     def __init__(self, op: str, args: tuple[Access, ...], dtype: np.dtype[Any], size: int, detail: Any = None) -> None:
         self.op, self.args, self.dtype, self.size, self.detail = op, args, dtype, size, detail
-        self.count = args[0].count if op in SINKS else size
+        self.count = args[0].length if op in SINKS else size
         self.index = 0
         self.known: np.ndarray | None = None  # its value, if the program is specialised to that
         self.origin: Any = None  # the op whose kernel made it

@@ -117,9 +117,11 @@ def _look_at(tracer: Any, node: Node) -> None:
         return
     if not _is_cheap(node) or len(tracer.probed) == _MOST_PROBES:
         raise NeedsValue("it looks at a value that is computed in the same step")
+    probe = Probe(node)
+    value = probe.value(tracer.inputs).copy()
     if not _follows_from_known(node):
-        tracer.probed.append(node)
-    node.known = Probe(node).value(tracer.inputs).copy()
+        tracer.probed.append((probe, value.tobytes()))
+    node.known = value
 
 
 def _loop_bounds(predicate: Node) -> list[Node]:

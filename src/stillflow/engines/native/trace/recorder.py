@@ -160,7 +160,7 @@ class Recorder:
             dtype = placed[0][0].node.dtype
             stores = [self.new_node("store", (access,), dtype, 0, placement) for access, placement in placed]
             whole = self._nodes[name] = self.new_node(
-                "assemble", tuple(Access(each, (), 0) for each in stores), dtype, name[1]
+                "assemble", tuple(Access(each, (), 0) for each in stores), dtype, math.prod(shape)
             )
             for store in stores:
                 store.target = whole

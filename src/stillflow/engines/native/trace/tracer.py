@@ -40,7 +40,7 @@ class Tracer(Recorder):
         self.cells: dict[Cell, Array] = {}
         self.written: set[Cell] = set()
         # The values that this trace looked at: it is right only when they are the same.
-        self.probed: list[Node] = []
+        self.probed: list[tuple[Any, bytes]] = []
         for name in _ELEMENTWISE:
             setattr(self, name, partial(self.elementwise, name))
         for name in _COMBINERS:
@@ -261,7 +261,7 @@ def _constant_power(xp: Any, x: Traced, exponent: float) -> Array:
     ):
         return None
     whole, quarters = divmod(int(abs(exponent) * 4), 4)
-    root = xp.sqrt(x) if quarters else None
+    root: Any = xp.sqrt(x) if quarters else None
     factors = [x] * whole + [root] * (quarters >> 1) + ([xp.sqrt(root)] if quarters & 1 else [])
     product = reduce(xp.multiply, factors)
     return product if exponent > 0 else 1 / product

@@ -100,14 +100,14 @@ class _Phase(NamedTuple):
     """Along one axis, the inputs that the same taps reach. Their gradient is a window of stride 1 over the output's."""
 
     inputs: slice
-    count: int
+    extent: int
     taps: list[int]  # in the order that the output is met
     first: int  # the output that the first input meets through the first tap
     gap: int
 
     @property
     def span(self) -> int:
-        return self.count + (len(self.taps) - 1) * self.gap
+        return self.extent + (len(self.taps) - 1) * self.gap
 
 
 def _phases(extent: int, size: int, stride: int, dilation: int, padding: tuple[int, int]) -> list[_Phase]:
@@ -148,7 +148,7 @@ def _transposed(
             )
             piece = gather(taps, inner, *(each[key] for each in padded))
         else:
-            piece = xp.full((shape[0], *(phase.count for phase in phases), shape[-1]), 0, outputs[0].dtype)
+            piece = xp.full((shape[0], *(phase.extent for phase in phases), shape[-1]), 0, outputs[0].dtype)
         pieces.append((piece, (slice(None), *(phase.inputs for phase in phases))))
     return pieces[0][0] if len(pieces) == 1 else xp.assemble(shape, pieces)
 
