@@ -1,5 +1,7 @@
 """Recurrent cells and the loops over time. Variables are seeded, so equal values need equal op counts too."""
 
+import sys
+
 import numpy as np
 
 
@@ -64,10 +66,10 @@ def convolutional_lstm(tf, t):
 
 
 def own_cell(tf, t):
-    from importlib import import_module
-
-    linear = tf.contrib.rnn.python.ops.core_rnn_cell._linear if tf.__name__ == "stillflow" else None
-    linear = linear or import_module("tensorflow.contrib.rnn.python.ops.core_rnn_cell")._linear
+    # TensorFlow's contrib hides its inner modules from attribute access.
+    tf.contrib.rnn.RNNCell  # noqa: B018
+    inner = sys.modules.get("tensorflow.contrib.rnn.python.ops.core_rnn_cell")
+    linear = (inner or tf.contrib.rnn.python.ops.core_rnn_cell)._linear
 
     class Leaky(tf.contrib.rnn.RNNCell):
         state_size = output_size = 2
@@ -145,3 +147,18 @@ def mistakes(tf, t):
         t.raises(lambda: tf.nn.static_rnn(cell(2), x, dtype=tf.float32, scope="d")),
         t.raises(lambda: tf.nn.rnn_cell.DropoutWrapper(cell(2), 2.0)),
     ]
+
+
+def block_cells(tf, t):
+    rnn = tf.contrib.rnn
+    cells = [rnn.LSTMBlockCell(2, cell_clip=0.3, use_peephole=True), rnn.LSTMBlockCell(1), rnn.GRUBlockCell(2)]
+    return _through_time(tf, t, rnn.MultiRNNCell([*cells, rnn.GRUBlockCellV2(1)]))
+
+
+def fused_lstm(tf, t):
+    t.skip_names()
+    tf.get_variable_scope().set_initializer(tf.random_uniform_initializer(-1, 1, seed=2))
+    x, cell = t.uniform(4, 2, 3), tf.contrib.rnn.LSTMBlockFusedCell(2, use_peephole=True)
+    outputs, state = cell(x, dtype=tf.float32, sequence_length=t.feed([3, 1]))
+    again = cell(x, state)
+    return outputs, again, [each.name for each in cell.variables], t.gradients(again[0], [x, *cell.variables])

@@ -1,0 +1,88 @@
+"""Connectionist temporal classification: its loss and decoders."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from stillflow.api.array import creation, gathering, packing, shaping
+from stillflow.api.math import elementwise
+from stillflow.api.renamed import renamed
+from stillflow.core import dtypes
+from stillflow.core.composites import SparseTensor
+from stillflow.core.conversion import convert_to_tensor
+from stillflow.core.scopes import name_scope
+from stillflow.core.tensor import Tensor
+from stillflow.ops import raw
+
+
+def ctc_loss(
+    labels: Any,
+    inputs: Any = None,
+    sequence_length: Any = None,
+    preprocess_collapse_repeated: bool = False,
+    ctc_merge_repeated: bool = True,
+    ignore_longer_outputs_than_inputs: bool = False,
+    time_major: bool = True,
+    logits: Any = None,
+) -> Tensor:
+    if not isinstance(labels, SparseTensor):
+        raise TypeError(f"The labels, which come first, must be a SparseTensor, not {labels!r}.")
+    logits = renamed("logits", logits, "inputs", inputs)
+    return raw.CTCLoss(
+        logits if time_major else shaping.transpose(logits, [1, 0, 2]),
+        labels.indices,
+        labels.values,
+        sequence_length,
+        preprocess_collapse_repeated=preprocess_collapse_repeated,
+        ctc_merge_repeated=ctc_merge_repeated,
+        ignore_longer_outputs_than_inputs=ignore_longer_outputs_than_inputs,
+    ).loss
+
+
+def ctc_loss_v2(
+    labels: Any,
+    logits: Any,
+    label_length: Any,
+    logit_length: Any,
+    logits_time_major: bool = True,
+    unique: Any = None,
+    blank_index: int | None = None,
+    name: str | None = None,
+) -> Tensor:
+    """`unique` only ever saved work, and changes no result."""
+    with name_scope(name, "ctc_loss"):
+        if not isinstance(labels, SparseTensor):
+            labels = elementwise.cast(labels, dtypes.int32)
+            places = gathering.where(creation.sequence_mask(label_length, shaping.shape(labels)[1]))
+            labels = SparseTensor(
+                places, gathering.gather_nd(labels, places), shaping.shape(labels, out_type=dtypes.int64)
+            )
+        elif blank_index is None:
+            raise ValueError("With a SparseTensor for labels, blank_index must be given.")
+        logits = convert_to_tensor(logits)
+        blank = (blank_index or 0) % (logits.shape[2].value or shaping.shape(logits)[2])
+        blank_last = packing.concat([logits[..., :blank], logits[..., blank + 1 :], logits[..., blank : blank + 1]], 2)
+        moved = labels.values - elementwise.cast(labels.values > blank, dtypes.int32)
+        labels, lengths = (
+            SparseTensor(labels.indices, moved, labels.dense_shape),
+            elementwise.cast(logit_length, dtypes.int32),
+        )
+        return ctc_loss(labels, blank_last, lengths, time_major=logits_time_major)
+
+
+def ctc_greedy_decoder(inputs: Any, sequence_length: Any, merge_repeated: bool = True) -> tuple[list[Any], Tensor]:
+    *parts, scores = raw.CTCGreedyDecoder(inputs, sequence_length, merge_repeated=merge_repeated)
+    return [SparseTensor(*parts)], scores
+
+
+def ctc_beam_search_decoder(
+    inputs: Any, sequence_length: Any, beam_width: int = 100, top_paths: int = 1, merge_repeated: bool = True
+) -> tuple[list[Any], Tensor]:
+    *parts, scores = raw.CTCBeamSearchDecoder(
+        inputs, sequence_length, beam_width=beam_width, top_paths=top_paths, merge_repeated=merge_repeated
+    )
+    return list(map(SparseTensor, *parts)), scores
+
+
+def ctc_beam_search_decoder_v2(inputs: Any, sequence_length: Any, beam_width: int = 100, top_paths: int = 1) -> Any:
+    return ctc_beam_search_decoder(inputs, sequence_length, beam_width, top_paths, merge_repeated=False)

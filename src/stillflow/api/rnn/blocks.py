@@ -1,0 +1,115 @@
+"""Cells that are one op for a step, or for a whole sequence."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from stillflow.api.layers.base import Layer
+from stillflow.api.layers.input_spec import InputSpec
+from stillflow.api.public import tf
+from stillflow.api.rnn.base import LayerRNNCell, LSTMSizes, LSTMStateTuple, UnitSizes, extent_of, input_depth
+from stillflow.ops import raw
+
+
+class _BlockLSTM(Layer):
+    """The variables are those of an `LSTMCell`."""
+
+    def __init__(
+        self, rank: int, units: int, forget_bias: float, cell_clip: Any, use_peephole: bool, **rest: Any
+    ) -> None:
+        super().__init__(**rest)
+        self.input_spec, self._num_units = InputSpec(ndim=rank), units
+        clip = -1 if cell_clip is None else cell_clip
+        self._attrs = {"forget_bias": forget_bias, "cell_clip": clip, "use_peephole": use_peephole}
+
+    def build(self, inputs_shape: Any) -> None:
+        units, gates = self._num_units, "ifo" if self._attrs["use_peephole"] else ""
+        self._kernel = self.add_variable("kernel", [input_depth(inputs_shape) + units, 4 * units])
+        self._bias = self.add_variable("bias", [4 * units], initializer=tf.constant_initializer(0.0))
+        self._peepholes = [self.add_variable(f"w_{gate}_diag", [units]) for gate in gates]
+        self.built = True
+
+    def _parameters(self) -> list[Any]:
+        return [self._kernel, *(self._peepholes or [tf.zeros([self._num_units], self.dtype)] * 3), self._bias]
+
+
+class LSTMBlockCell(LSTMSizes, _BlockLSTM, LayerRNNCell):
+    def __init__(
+        self,
+        num_units: int,
+        forget_bias: float = 1.0,
+        cell_clip: Any = None,
+        use_peephole: bool = False,
+        dtype: Any = None,
+        reuse: Any = None,
+        name: str = "lstm_cell",
+    ) -> None:
+        super().__init__(2, num_units, forget_bias, cell_clip, use_peephole, _reuse=reuse, dtype=dtype, name=name)
+
+    def call(self, inputs: Any, state: Any) -> Any:
+        memory, output = state
+        step = raw.LSTMBlockCell(inputs, memory, output, *self._parameters(), **self._attrs)
+        return step.h, LSTMStateTuple(step.cs, step.h)
+
+
+class LSTMBlockFusedCell(_BlockLSTM):
+    """Takes a whole time-major sequence."""
+
+    def __init__(
+        self,
+        num_units: int,
+        forget_bias: float = 1.0,
+        cell_clip: Any = None,
+        use_peephole: bool = False,
+        reuse: Any = None,
+        dtype: Any = None,
+        name: str = "lstm_fused_cell",
+    ) -> None:
+        super().__init__(3, num_units, forget_bias, cell_clip, use_peephole, _reuse=reuse, dtype=dtype, name=name)
+
+    num_units = property(lambda self: self._num_units)
+
+    def call(self, inputs: Any, initial_state: Any = None, dtype: Any = None, sequence_length: Any = None) -> Any:
+        steps, rows = extent_of(inputs, 0), extent_of(inputs, 1)
+        if initial_state is None:
+            if dtype is None:
+                raise ValueError("If there is no initial_state, you must give a dtype.")
+            initial_state = [tf.zeros(tf.stack([rows, self._num_units]), dtype)] * 2
+        longest = tf.cast(steps if sequence_length is None else tf.reduce_max(sequence_length), tf.int64)
+        run = raw.BlockLSTM(longest, inputs, *initial_state, *self._parameters(), **self._attrs)
+        if sequence_length is None:
+            return run.h, LSTMStateTuple(run.cs[-1], run.h[-1])
+        ends = tf.stack([tf.cast(sequence_length, tf.int32), tf.range(rows)], 1)
+        last = (
+            tf.gather_nd(tf.concat([first[None], rest], 0), ends) for first, rest in zip(initial_state, (run.cs, run.h))
+        )
+        return run.h * tf.transpose(tf.sequence_mask(sequence_length, steps, run.h.dtype))[..., None], LSTMStateTuple(
+            *last
+        )
+
+
+class GRUBlockCell(UnitSizes, LayerRNNCell):
+    _names = (("w_ru", "b_ru"), ("w_c", "b_c"))
+
+    def __init__(self, num_units: Any = None, cell_size: Any = None, reuse: Any = None, name: str = "gru_cell") -> None:
+        super().__init__(_reuse=reuse, name=name)
+        if (num_units is None) == (cell_size is None):
+            raise ValueError("Give num_units, or its old name cell_size, but not both.")
+        self.input_spec, self._num_units = InputSpec(ndim=2), num_units or cell_size
+
+    def build(self, input_shape: Any) -> None:
+        rows, self._kernels, self._biases = input_depth(input_shape) + self._num_units, [], []
+        for (kernel, bias), width, start in zip(self._names, (2 * self._num_units, self._num_units), (1.0, 0.0)):
+            self._kernels.append(self.add_variable(kernel, [rows, width]))
+            self._biases.append(self.add_variable(bias, [width], initializer=tf.constant_initializer(start)))
+        self.built = True
+
+    def call(self, inputs: Any, h_prev: Any) -> Any:
+        output = raw.GRUBlockCell(inputs, h_prev, *self._kernels, *self._biases).h
+        return output, output
+
+
+class GRUBlockCellV2(GRUBlockCell):
+    """The variables are those of a `GRUCell`."""
+
+    _names = (("gates/kernel", "gates/bias"), ("candidate/kernel", "candidate/bias"))
