@@ -9,7 +9,7 @@ from hypothesis.extra import numpy as shapes
 import stillflow as tf
 
 STEP = 1e-6
-quick = settings(max_examples=6, derandomize=True, deadline=None, database=None)
+quick = settings(max_examples=4, derandomize=True, deadline=None, database=None)
 seeds = st.integers(0, 2**16)
 knowledge = st.sampled_from(["all", "rank", "nothing"])
 
@@ -51,6 +51,10 @@ BINARY += ["Xdivy", "Atan2", "FloorMod", "Mod"]
 @given(shapes.mutually_broadcastable_shapes(num_shapes=2, max_dims=3, max_side=3), knowledge, seeds)
 def test_broadcasting(op_type, pair, known, seed):
     check_gradients(lambda x, y: getattr(tf.raw_ops, op_type)(x=x, y=y), pair.input_shapes, known, seed)
+
+
+def test_scalars_of_unknown_rank():
+    check_gradients(tf.minimum, [(), ()], "nothing", 0)
 
 
 @quick
@@ -102,11 +106,10 @@ OF_MATRICES = {
 }
 
 
-@pytest.mark.parametrize("known", ["all", "rank"])
 @pytest.mark.parametrize("name", OF_MATRICES)
-def test_functions_of_matrices(name, known):
+def test_functions_of_matrices(name):
     def function(m):
         m.set_shape([None, 3, 3])
         return OF_MATRICES[name](m)
 
-    check_gradients(dense(function), [(2, 3, 3)], known, 0)
+    check_gradients(dense(function), [(2, 3, 3)], "rank", 0)

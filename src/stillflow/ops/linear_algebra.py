@@ -150,7 +150,7 @@ def _solve_gradient(op: Operation, grad: Tensor) -> list[Tensor]:
     x, flipped, lower = op.outputs[0], op.attrs["adjoint"], op.attrs.get("lower")
     triangle = {} if lower is None else {"lower": lower}
     for_rhs = getattr(raw, op.type)(op.inputs[0], grad, adjoint=not flipped, **triangle)
-    for_matrix = -batch_product(*((x, for_rhs) if flipped else (for_rhs, x)), adj_y=True)
+    for_matrix = -batch_product(x if flipped else for_rhs, for_rhs if flipped else x, adj_y=True)
     return [raw.MatrixBandPart(for_matrix, *((-1, 0) if lower else (0, -1))) if triangle else for_matrix, for_rhs]
 
 

@@ -74,7 +74,7 @@ def _euclidean_norm(xp: Arrays, x: Array, axes: tuple[int, ...], keepdims: bool)
 def _run_time_axes(op: Operation) -> tuple[Tensor, Tensor]:
     """All of the input's axes, and the reduced ones counted from the front."""
     rank = raw.Rank(op.inputs[0])
-    return raw.Range(0, rank, 1), raw.Reshape(raw.Cast(op.inputs[1], DstT=int32), [-1]) % rank
+    return raw.Range(0, rank, 1), raw.Reshape(raw.Cast(op.inputs[1], DstT=int32), [-1]) % raw.Maximum(rank, 1)
 
 
 def _realigned(op: Operation, reduced: Tensor) -> Tensor:

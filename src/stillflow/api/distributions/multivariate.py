@@ -150,7 +150,8 @@ class Independent(Distribution):
         if rank is not None and count > rank:
             raise ValueError(f"The batch shape {distribution.batch_shape} has fewer than {count} axes.")
         self.distribution, self.reinterpreted_batch_ndims = distribution, count
-        self._kept, self._moved = (slice(-count), slice(-count, None)) if count else (slice(None), slice(0))
+        self._kept: slice = slice(-count or None)
+        self._moved: slice = slice(-count, None) if count else slice(0)
         flags = distribution.reparameterization_type, validate_args, distribution.allow_nan_stats
         name = name or "Independent" + distribution.name
         super().__init__(distribution.dtype, *flags, parameters, distribution._graph_parents, name)

@@ -171,6 +171,7 @@ def norm(
     name: str | None = None,
     keep_dims: bool | None = None,
 ) -> Tensor:
+    axes: tuple[int, ...] | None
     if isinstance(axis, list | tuple) and len(set(axis)) == len(axis) == 2:
         axes, is_known = tuple(axis), ord in ("euclidean", "fro", 1, 2, math.inf)
     elif axis is None or isinstance(axis, int | np.integer):

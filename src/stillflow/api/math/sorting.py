@@ -16,7 +16,7 @@ from stillflow.ops import raw
 from stillflow.ops.known_values import known_int
 
 
-def _swap_with_last(x: Tensor, axis: int, rank: Tensor) -> Tensor:
+def _swap_with_last(x: Tensor, axis: Any, rank: Tensor) -> Tensor:
     if x.extents is None:
         every, axis = creation.range(rank), axis % rank
         return gathering.where_v2(raw.Equal(every, axis), rank - 1, gathering.where_v2(every < rank - 1, every, axis))
