@@ -441,3 +441,14 @@ def ops_that_tools_write(tf, t):
     (x,) = tf.import_graph_def(graph_def, return_elements=["x:0"])
     fake = ops.FakeParam(dtype=tf.float32, shape=[None, 2])
     return t.run([padded, resized]), str(x.shape), t.run(x + 1, {x: 2}), t.raises(lambda: t.run(x)), t.run(fake).shape
+
+
+def table_in_var_list(tf, t):
+    t.skip_names()
+    table = tf.contrib.lookup.MutableHashTable(tf.string, tf.int64, -1, name="table")
+    saver = tf.train.Saver([table])
+    t.run(table.insert(["a"], tf.constant([4], tf.int64)))
+    path = saver.save(t.session, os.path.join(t.folder, "m"))
+    with tf.Session() as sess:
+        saver.restore(sess, path)
+        return sess.run(table.lookup(tf.constant(["a", "b"]))), tf.train.list_variables(path)

@@ -207,7 +207,8 @@ class MutableHashTable(LookupInterface):
         else:
             self._hold(raw.MutableHashTableOfTensorsV2(value_shape=default.shape, name=name, **attrs))
         if checkpoint:
-            scopes.add_to_collection(GraphKeys.SAVEABLE_OBJECTS, _SaveableTable(self, name))
+            self.saveable = _SaveableTable(self, name)
+            scopes.add_to_collection(GraphKeys.SAVEABLE_OBJECTS, self.saveable)
 
     def lookup(self, keys: Any, name: str | None = None) -> Tensor:
         with self._scope(name, "lookup_table_find"):
