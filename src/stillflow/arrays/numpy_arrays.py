@@ -79,18 +79,18 @@ class NumpyArrays:
     def sigmoid(self, x: Array) -> Array:
         return np.reciprocal(np.exp(-x) + x.dtype.type(1))
 
-    def sum(self, x: Array, axes: Any, keepdims: bool = False) -> Array:
+    def sum(self, x: Array, axes: tuple[int, ...], keepdims: Any = False) -> Array:
         if x.dtype.itemsize == 2 and x.dtype.kind not in "iu":
             return np.add.reduce(x, axes, dtype=np.float32, keepdims=keepdims).astype(x.dtype)
         return np.add.reduce(x, axes, dtype=x.dtype, keepdims=keepdims)
 
-    def prod(self, x: Array, axes: Any, keepdims: bool = False) -> Array:
+    def prod(self, x: Array, axes: tuple[int, ...], keepdims: Any = False) -> Array:
         return np.multiply.reduce(x, axes, dtype=x.dtype, keepdims=keepdims)
 
-    def max(self, x: Array, axes: Any, keepdims: bool = False) -> Array:
+    def max(self, x: Array, axes: tuple[int, ...], keepdims: Any = False) -> Array:
         return np.maximum.reduce(x, axes, keepdims=keepdims, initial=extreme(x.dtype, False))
 
-    def min(self, x: Array, axes: Any, keepdims: bool = False) -> Array:
+    def min(self, x: Array, axes: tuple[int, ...], keepdims: Any = False) -> Array:
         return np.minimum.reduce(x, axes, keepdims=keepdims, initial=extreme(x.dtype, True))
 
     def cast(self, x: Array, dtype: Any) -> Array:

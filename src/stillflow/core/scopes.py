@@ -50,7 +50,8 @@ class name_scope(ContextDecorator):
         return scope and scope + "/"
 
     def __exit__(self, *exception: Any) -> None:
-        graph, graph.building.name_scope = self._open.pop()
+        graph, outer_scope = self._open.pop()
+        graph.building.name_scope = outer_scope
         graph.as_default().__exit__()
 
 

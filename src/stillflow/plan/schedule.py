@@ -20,7 +20,10 @@ Member: TypeAlias = Operation | Frame
 # These give their input itself, so a variable stays a variable until another op consumes it.
 ALIASES = frozenset({"Identity", "RefIdentity", "LoopCond"}) | SWITCHES | ENTERS | EXITS | BACK_EDGES
 _FREE = ALIASES | MERGES
-_INPUT, _COMPUTE, _HOST, _WRITE = range(4)
+_VARIABLES = frozenset({"Variable", "VariableV2", "VarHandleOp"})
+# These may wait for ever, so whatever could fill their queue, or end the run with an error, goes first.
+_WAITING_TYPES = ("QueueDequeue", "ReaderRead", "Unstage")
+_INPUT, _WAITING, _COMPUTE, _HOST, _WRITE, _HELD = range(6)
 
 
 class Scheduler:
@@ -30,7 +33,7 @@ class Scheduler:
         self._writes: dict[Member, set[Operation]] = {}
         variables: dict[Tensor, Operation] = {}
         for op in needed:
-            if op.definition and op.definition.handle:
+            if op.type in _VARIABLES:
                 variables[op.outputs[0]] = op
             elif not variables.keys().isdisjoint(op.inputs):
                 self._note_accesses(op, variables)
@@ -78,7 +81,9 @@ class Scheduler:
 
         def offer(member: Member) -> None:
             # Writers that wait for each other's readers go last, in creation order.
-            heapq.heappush(ready, (ranks[member] + (holds[member] > 0), member.id, isinstance(member, Frame), member))
+            heapq.heappush(
+                ready, (_HELD if holds[member] else ranks[member], member.id, isinstance(member, Frame), member)
+            )
 
         for member in by_edges:
             if not unmet[member]:
@@ -101,13 +106,15 @@ class Scheduler:
     def _ranks(self, by_edges: list[Member], sources: dict[Member, list[Member]]) -> dict[Member, int]:
         ranks: dict[Member, int] = {}
         for member in by_edges:
-            at_start = all(ranks[source] == _INPUT for source in sources[member])
-            if member in self._writes:
+            at_start = all(ranks[source] <= _WAITING for source in sources[member])
+            if at_start and isinstance(member, Operation) and _is_host(member) and member not in self._reads:
+                ranks[member] = _WAITING if member.type.startswith(_WAITING_TYPES) else _INPUT
+            elif member in self._writes:
                 ranks[member] = _WRITE
             elif isinstance(member, Frame):
                 ranks[member] = _COMPUTE
             elif _is_host(member):
-                ranks[member] = _INPUT if at_start and member not in self._reads else _HOST
+                ranks[member] = _HOST
             else:
                 ranks[member] = _INPUT if at_start and (member.type in _FREE or not member.inputs) else _COMPUTE
         return ranks

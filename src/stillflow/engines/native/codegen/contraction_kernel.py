@@ -225,9 +225,9 @@ class _Unit:
                     left = (line + a_offset).load(lanes, 0)
                     for vector, total in zip(right, line_totals):
                         total.set(multiply_add(left, vector, total.get()))
-        for line, line_totals in enumerate(totals):
+        for number, line_totals in enumerate(totals):
             for column, total in zip(columns, line_totals):
-                (sums + (line * self.pitch + column)).store(total.get())
+                (sums + (number * self.pitch + column)).store(total.get())
 
 
 def _widened(vector: Register, lanes: int) -> Register:
