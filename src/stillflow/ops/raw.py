@@ -7,6 +7,7 @@ default. The result is the operation if it has no outputs, the output if it has 
 from __future__ import annotations
 
 from collections import namedtuple
+from contextlib import nullcontext
 from functools import cache
 from typing import Any as Anything  # `raw.Any` is an op
 
@@ -17,6 +18,8 @@ from stillflow.core.dtypes import DType
 from stillflow.core.registry import Argument, OpDefinition
 from stillflow.core.scopes import graph_of
 from stillflow.core.tensor import Operators, Tensor
+
+_ANYWHERE = nullcontext()
 
 
 def _input_tensor(
@@ -122,7 +125,9 @@ def build(definition: OpDefinition, /, *given: Anything, name: str | None = None
     attrs = definition.defaults | attrs
     _check_attrs(definition, attrs)
     outputs = definition.outputs
-    op = graph.add_op(definition.type, inputs, definition.dtypes_of(outputs, attrs), name, attrs)
+    # TensorFlow cannot place an op that takes a ref variable anywhere but beside it.
+    with graph.colocate_with(inputs[0]) if arguments and arguments[0].is_ref and inputs else _ANYWHERE:
+        op = graph.add_op(definition.type, inputs, definition.dtypes_of(outputs, attrs), name, attrs)
     if len(outputs) == 1:
         if outputs[0].is_list:
             return list(op.outputs) or (op if definition.stateful else [])
