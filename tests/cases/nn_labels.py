@@ -75,3 +75,9 @@ def ctc_decoders(tf, t):
         tf.nn.ctc_beam_search_decoder(logits, lengths, top_paths=2),
         tf.nn.ctc_beam_search_decoder_v2(logits, lengths, beam_width=3),
     ]
+
+
+def label_tidying(tf, t):
+    t.skip_names()
+    labels = t.feed([[1, 1, 2, 2, 1], [3, 4, 4, 5, 5]])
+    return t.run([tf.nn.collapse_repeated(labels, t.feed([5, 3])), tf.nn.ctc_unique_labels(labels)])

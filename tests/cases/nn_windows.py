@@ -112,3 +112,12 @@ def morphology(tf, t):
         tf.nn.erosion2d(x, w, [1, 1, 1, 1], [1, 2, 1, 1], "VALID"),
     ]
     return _with_gradients(t, ys, [x, w])
+
+
+def fractional_pooling(tf, t):
+    x, ratio = t.uniform(1, 7, 8, 1), [1, 1.4, 1.5, 1]
+    found = [
+        tf.nn.fractional_max_pool(x, ratio, overlapping=True, deterministic=True, seed=1, seed2=2),
+        tf.nn.fractional_avg_pool(x, ratio, pseudo_random=True, deterministic=True, seed=3),
+    ]
+    return t.run(found), [t.gradients(each[0], [x]) for each in found]

@@ -62,7 +62,11 @@ def variants(tf, t):
 
 
 def convolutional_lstm(tf, t):
-    return _two_steps(tf, t, tf.contrib.rnn.ConvLSTMCell(2, [2, 2, 1], 1, [2, 2]), t.uniform(1, 2, 2, 1))
+    rnn, results = tf.contrib.rnn, []
+    for rank, kind in enumerate([rnn.Conv1DLSTMCell, rnn.Conv2DLSTMCell, rnn.Conv3DLSTMCell], 1):
+        cell = kind(input_shape=[2] * rank + [1], output_channels=1, kernel_shape=[2] * rank)
+        results.append(_two_steps(tf, t, cell, t.uniform(1, *[2] * rank, 1)))
+    return results
 
 
 def own_cell(tf, t):

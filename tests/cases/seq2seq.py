@@ -124,7 +124,7 @@ def conditional_random_field(tf, t):
     tags = t.feed([[0, 2, 1], [1, 1, 0], [0, 0, 0]], shape=[None, None])
     likelihood, transitions = crf.crf_log_likelihood(scores, tags, lengths)
     gradients = t.gradients(likelihood, [scores, transitions])
-    several = crf.crf_multitag_sequence_score(scores, tf.one_hot(tags, 3) + [1, 0, 0] > 0, lengths, transitions)
+    several = crf.crf_multitag_sequence_score(scores, tf.one_hot(tags, 3) > [-1, 0, 0], lengths, transitions)
     single = crf.crf_decode(scores[:, :1], transitions, tf.ones_like(lengths))
     path, best = crf.viterbi_decode(*t.run([scores[0], transitions]))
     decoded = t.run([likelihood, several, crf.crf_decode(scores, transitions, lengths), single, gradients])

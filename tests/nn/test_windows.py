@@ -4,12 +4,11 @@ import itertools
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 import stillflow as tf
 
-quick = settings(max_examples=20, derandomize=True, deadline=None, database=None)
 pairs = st.tuples(st.integers(1, 3), st.integers(1, 3))
 layouts = st.sampled_from(["NHWC", "NCHW"])
 paddings = st.sampled_from(["SAME", "VALID"])
@@ -55,7 +54,6 @@ def check(build, values, expected):
             assert (slope * step).sum() == pytest.approx((ahead - behind) / 2, rel=1e-4, abs=1e-10)
 
 
-@quick
 @given(pairs, pairs, pairs, paddings, layouts, st.integers(1, 2))
 def test_convolution(size, strides, dilations, padding, layout, groups):
     x, w = normal(2, 7, 8, 2 * groups), normal(*size, 2, 3 * groups)
@@ -69,7 +67,6 @@ def test_convolution(size, strides, dilations, padding, layout, groups):
     check(in_layout(layout, build), [x, w], expected)
 
 
-@quick
 @given(pairs, pairs, pairs, paddings, layouts, st.integers(1, 2))
 def test_depthwise_convolution(size, strides, dilations, padding, layout, multiplier):
     x, w = normal(2, 8, 7, 3), normal(*size, 3, multiplier)
@@ -81,7 +78,6 @@ def test_depthwise_convolution(size, strides, dilations, padding, layout, multip
     check(in_layout(layout, build), [x, w], expected.reshape(*expected.shape[:3], -1))
 
 
-@quick
 @given(pairs, pairs, paddings, layouts, st.booleans())
 def test_pooling(size, strides, padding, layout, averages):
     x = normal(2, 5, 6, 2)

@@ -107,7 +107,7 @@ def ctc_loss(
         through = _arrivals(emitted, states, ctc_merge_repeated) + emitted + onward
         total, slope = np.logaddexp.reduce(through[0]), np.exp(log_chances)
         if total > -np.inf:
-            np.subtract.at(slope, (slice(None), states), np.exp(through - total))
+            np.subtract.at(slope.T, states, np.exp(through - total).T)
         loss[row], gradient[: len(logits), row] = -total, slope
     return loss, gradient
 

@@ -47,7 +47,7 @@ class _TrellisCell(UnitSizes, RNNCell):
 class CrfForwardRnnCell(_TrellisCell):
     """The log of the total score of all paths to each tag."""
 
-    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:  # type: ignore[override]
+    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:
         state = inputs + tf.reduce_logsumexp(self._moves(state), [1])
         return state, state
 
@@ -55,7 +55,7 @@ class CrfForwardRnnCell(_TrellisCell):
 class CrfDecodeForwardRnnCell(_TrellisCell):
     """The best path's score to each tag as the state, and the tag before as the output."""
 
-    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:  # type: ignore[override]
+    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:
         moves = self._moves(state)
         return tf.argmax(moves, 1, output_type=tf.int32), inputs + tf.reduce_max(moves, [1])
 
@@ -69,7 +69,7 @@ class CrfDecodeBackwardRnnCell(UnitSizes, RNNCell):
         super().__init__()
         self._num_tags = num_tags
 
-    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:  # type: ignore[override]
+    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:
         tags = tf.reduce_sum(inputs * tf.one_hot(state[:, 0], self._num_tags, dtype=inputs.dtype), 1, keepdims=True)
         return tags, tags
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from stillflow.api.array import creation, gathering, packing, shaping
-from stillflow.api.math import elementwise
+from stillflow.api.flow import functional
+from stillflow.api.math import elementwise, reductions
 from stillflow.api.renamed import renamed
 from stillflow.core import dtypes
 from stillflow.core.composites import SparseTensor
@@ -86,3 +87,28 @@ def ctc_beam_search_decoder(
 
 def ctc_beam_search_decoder_v2(inputs: Any, sequence_length: Any, beam_width: int = 100, top_paths: int = 1) -> Any:
     return ctc_beam_search_decoder(inputs, sequence_length, beam_width, top_paths, merge_repeated=False)
+
+
+def collapse_repeated(labels: Any, seq_length: Any, name: str | None = None) -> tuple[Tensor, Tensor]:
+    """Each run of equal labels as one, padded with zeros, and the new lengths."""
+    with name_scope(name, "collapse_repeated_labels", [labels, seq_length]):
+        labels, seq_length = convert_to_tensor(labels, name="labels"), convert_to_tensor(seq_length, name="seq_length")
+        changes = shaping.pad(
+            elementwise.not_equal(labels[:, 1:], labels[:, :-1]), [[0, 0], [1, 0]], constant_values=True
+        )
+        kept = changes & creation.sequence_mask(seq_length, shaping.shape(labels)[1])
+        lengths = reductions.reduce_sum(elementwise.cast(kept, seq_length.dtype), 1)
+        filled = creation.sequence_mask(lengths)
+        shape = shaping.shape(filled, out_type=dtypes.int64)
+        return gathering.scatter_nd(gathering.where(filled), gathering.boolean_mask(labels, kept), shape), lengths
+
+
+def ctc_unique_labels(labels: Any, name: str | None = None) -> list[Tensor]:
+    """Each row's distinct labels, padded with zeros, and where each label is among them."""
+
+    def distinct(row: Tensor) -> list[Tensor]:
+        values, places = gathering.unique(elementwise.cast(row, dtypes.int64))
+        return [shaping.pad(values, [[0, shaping.size(places) - shaping.size(values)]]), places]
+
+    with name_scope(name, "ctc_unique_labels", [labels]):
+        return functional.map_fn(distinct, convert_to_tensor(labels, name="labels"), [dtypes.int64, dtypes.int32])

@@ -128,3 +128,25 @@ def pool(
             window_shape,
             data_format=data_format,
         )
+
+
+def _fractional(op_type: str, public_name: str) -> Any:
+    def function(
+        value: Any,
+        pooling_ratio: Any,
+        pseudo_random: bool = False,
+        overlapping: bool = False,
+        deterministic: bool = False,
+        seed: int = 0,
+        seed2: int = 0,
+        name: str | None = None,
+    ) -> Any:
+        regions = {"pooling_ratio": pooling_ratio, "pseudo_random": pseudo_random, "overlapping": overlapping}
+        return getattr(raw, op_type)(value, deterministic=deterministic, seed=seed, seed2=seed2, name=name, **regions)
+
+    function.__name__ = function.__qualname__ = public_name
+    return function
+
+
+fractional_max_pool = _fractional("FractionalMaxPool", "fractional_max_pool")
+fractional_avg_pool = _fractional("FractionalAvgPool", "fractional_avg_pool")

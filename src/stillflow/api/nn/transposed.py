@@ -109,10 +109,10 @@ def atrous_conv2d_transpose(
         if rate == 1:
             return conv2d_transpose(value, filters, output_shape, 1, padding)
         convert_to_tensor(output_shape, name="output_shape").shape.assert_is_compatible_with([4])
-        totals = [0, 0]
+        totals: list[Any] = [0, 0]
         if padding == "SAME":
-            size = filters.extents if filters.shape.is_fully_defined() else shaping.shape(filters)
-            totals = [(size[axis] - 1) * rate for axis in (0, 1)]  # type: ignore[index,operator]
+            size: Any = filters.extents if filters.shape.is_fully_defined() else shaping.shape(filters)
+            totals = [(size[axis] - 1) * rate for axis in (0, 1)]
         extents = [output_shape[axis] + total for axis, total in enumerate(totals, 1)]
         extras = [-extent % rate for extent in extents]
         value = blocks.space_to_batch(value, [[0, extra] for extra in extras], rate)

@@ -63,7 +63,8 @@ def _same_padding(filter_shape: Any, rates: Any, count: int) -> Tensor:
 def _spread(rows: Tensor, axes: list[int], fill: int) -> Any:
     """With a row for every axis from 1 up to the last of `axes`, where `rows` has them for `axes` only."""
     known = constant_value(rows)
-    source, parts, start = rows if known is None else known, [], 0
+    parts: list[Any] = []
+    source, start = rows if known is None else known, 0
     for end, axis in enumerate(axes, 1):
         if axis + 1 not in axes:
             if axes[start] > 1:

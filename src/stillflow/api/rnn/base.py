@@ -89,7 +89,7 @@ class RNNCell(Layer):
     def __init__(self, trainable: bool = True, name: Any = None, dtype: Any = None, **kwargs: Any) -> None:
         super().__init__(trainable, name, dtype, **kwargs)
 
-    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:  # type: ignore[override]
+    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:
         if scope is None:
             self._home = self._home or scopes.get_variable_scope()
         with scopes.variable_scope(self._home if scope is None else scope, custom_getter=self._claim) as opened:
@@ -104,7 +104,7 @@ class RNNCell(Layer):
             (self._trainable_weights if trains else self._non_trainable_weights).append(variable)
         return variable
 
-    def _weights(self, kind: str) -> list[Any]:
+    def _gather_weights(self, kind: str) -> list[Any]:
         """The cell's own variables of a kind, then those of the layers that it holds."""
         held = [
             each for value in vars(self).values() for each in (value if isinstance(value, list | tuple) else [value])
@@ -114,12 +114,12 @@ class RNNCell(Layer):
 
     @property
     def trainable_weights(self) -> list[Any]:
-        return self._weights("trainable_weights") if getattr(self, "trainable", True) else []
+        return self._gather_weights("trainable_weights") if getattr(self, "trainable", True) else []
 
     @property
     def non_trainable_weights(self) -> list[Any]:
-        frozen = [] if getattr(self, "trainable", True) else self._weights("trainable_weights")
-        return frozen + self._weights("non_trainable_weights")
+        frozen = [] if getattr(self, "trainable", True) else self._gather_weights("trainable_weights")
+        return frozen + self._gather_weights("non_trainable_weights")
 
     @property
     def state_size(self) -> Any:
@@ -153,7 +153,7 @@ class RNNCell(Layer):
 class LayerRNNCell(RNNCell):
     """A cell that makes its variables in `build`, as layers do."""
 
-    def __call__(self, inputs: Any, state: Any, scope: Any = None, *args: Any, **kwargs: Any) -> Any:  # type: ignore[override]
+    def __call__(self, inputs: Any, state: Any, scope: Any = None, *args: Any, **kwargs: Any) -> Any:
         return Layer.__call__(self, inputs, state, *args, scope=scope, **kwargs)
 
 

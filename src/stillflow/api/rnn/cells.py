@@ -157,9 +157,15 @@ class LSTMCell(LSTMSizes, _DenseCell):
         self._num_proj, self._proj_clip = num_proj, proj_clip
         self._num_unit_shards, self._num_proj_shards = num_unit_shards, num_proj_shards
         self._forget_bias, self._state_is_tuple = forget_bias, state_is_tuple
+        # Subclasses in real programs read and replace these two.
+        self._output_size = super().output_size
+        self._state_size = super().state_size
+
+    state_size = property(lambda self: self._state_size)
+    output_size = property(lambda self: self._output_size)
 
     def build(self, inputs_shape: Any) -> None:
-        rows, initializer = input_depth(inputs_shape) + self.output_size, self._initializer
+        rows, initializer = input_depth(inputs_shape) + super().output_size, self._initializer
         self._kernel, self._bias = self._add_dense("", rows, 4, initializer, None, _in_shards(self._num_unit_shards))
         if self._use_peepholes:
             self._w_f_diag, self._w_i_diag, self._w_o_diag = (
@@ -177,7 +183,7 @@ class LSTMCell(LSTMSizes, _DenseCell):
 
     def call(self, inputs: Any, state: Any) -> Any:
         if not self._state_is_tuple:
-            spans = (0, self._num_units), (self._num_units, self.output_size)
+            spans = (0, self._num_units), (self._num_units, super().output_size)
             state = [slicing.slice(state, [0, start], [-1, width]) for start, width in spans]
         memory, output = state
         admit, new, keep, emit = packing.split(_dense(inputs, output, self._kernel, self._bias), 4, 1)

@@ -129,7 +129,7 @@ class HighwayWrapper(Wrapper):
         transform = 1 - carry if self._coupled else gate("transform", -self._carry_bias)
         return x * carry + y * transform
 
-    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:  # type: ignore[override]
+    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:
         outputs, state = self._cell(inputs, state, scope=scope)
         return nest.map_structure(self._mix, inputs, outputs), state
 

@@ -54,7 +54,7 @@ def stack_bidirectional_dynamic_rnn(
     swap_memory: bool = False,
 ) -> tuple[Any, ...]:
     def run(cell_fw: Any, cell_bw: Any, x: Any, initial: Any, _: Any) -> Any:
-        options = (*initial, dtype, parallel_iterations, swap_memory, time_major)
+        options: Any = (*initial, dtype, parallel_iterations, swap_memory, time_major)
         outputs, states = dynamic.bidirectional_dynamic_rnn(cell_fw, cell_bw, x, sequence_length, *options)
         return packing.concat(outputs, 2), *states
 

@@ -159,3 +159,18 @@ class ConvLSTMCell(RNNCell):
         if self._skip_connection:
             output = tf.concat([output, inputs], -1)
         return output, LSTMStateTuple(memory, output)
+
+
+class Conv1DLSTMCell(ConvLSTMCell):
+    def __init__(self, name: str = "conv_1d_lstm_cell", **kwargs: Any) -> None:
+        super().__init__(1, name=name, **kwargs)
+
+
+class Conv2DLSTMCell(ConvLSTMCell):
+    def __init__(self, name: str = "conv_2d_lstm_cell", **kwargs: Any) -> None:
+        super().__init__(2, name=name, **kwargs)
+
+
+class Conv3DLSTMCell(ConvLSTMCell):
+    def __init__(self, name: str = "conv_3d_lstm_cell", **kwargs: Any) -> None:
+        super().__init__(3, name=name, **kwargs)

@@ -127,7 +127,7 @@ class DropoutWrapper(Wrapper):
         chosen = _chosen_parts(self._dropout_state_filter, values) if part == "state" else values
         return nest.map_structure_up_to(chosen, drop, chosen, values, *([self._noise[part]] if self._noise else []))
 
-    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:  # type: ignore[override]
+    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:
         output, state = self._cell(self._dropout("input", inputs), state, scope=scope)
         state = self._dropout("state", state)
         return self._dropout("output", output), state
@@ -143,7 +143,7 @@ class ResidualWrapper(Wrapper):
         super().__init__(cell, **kwargs)
         self._residual_fn = residual_fn
 
-    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:  # type: ignore[override]
+    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:
         outputs, state = self._cell(inputs, state, scope=scope)
         if self._residual_fn:
             return self._residual_fn(inputs, outputs), state
@@ -159,6 +159,6 @@ class DeviceWrapper(Wrapper):
         with scopes.device(self._device):
             return super().zero_state(batch_size, dtype)
 
-    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:  # type: ignore[override]
+    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:
         with scopes.device(self._device):
             return self._cell(inputs, state, scope=scope)

@@ -22,6 +22,10 @@ BasicDecoderOutput = namedtuple("BasicDecoderOutput", "rnn_output sample_id")
 class Decoder:
     """Subclasses also give `batch_size`, `output_size` and `output_dtype`."""
 
+    batch_size: Any
+    output_size: Any
+    output_dtype: Any
+
     @property
     def tracks_own_finished(self) -> bool:
         """Whether a finished row can become unfinished, as when beams change places."""
