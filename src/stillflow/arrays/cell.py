@@ -26,6 +26,12 @@ class Cell:
             "Run tf.global_variables_initializer() (or the local one), or restore a checkpoint, first."
         )
 
+    def on_host(self) -> Any:
+        """The value, copied if the xla engine holds it on a device, where the next step will write over it."""
+        if self.value is None:
+            raise self.uninitialized()
+        return np.array(self.value) if hasattr(self.value, "addressable_shards") else self.value
+
     def replace(self, value: np.ndarray) -> None:
         self.value = value
         self.version += 1

@@ -157,15 +157,13 @@ class NumpyArrays:
     def read(self, cell: Cell) -> Array:
         with cell.lock:
             value = cell.value
-        if value is None:
-            raise cell.uninitialized()
-        return value
+            return value if type(value) is np.ndarray else cell.on_host()
 
     def write(self, cell: Cell, value: Array) -> None:
         cell.replace(keep(value))
 
     def scatter_into(self, cell: Cell, indices: Array, updates: Array, combine: str) -> None:
-        if cell.value is None or not cell.is_unshared():
+        if type(cell.value) is not np.ndarray or not cell.is_unshared():
             cell.value = np.array(self.read(cell), order="C")
         cell.version += 1
         _scatter_in_place(cell.value, indices, updates, combine)

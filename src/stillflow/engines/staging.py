@@ -46,6 +46,10 @@ class Compiled(NamedTuple):
 
 
 class Backend(Protocol):
+    @property
+    def to_host(self) -> Callable[[Any], Any] | None:
+        """For an engine whose programs leave their outputs on a device: gives any value as NumPy's kernels take it."""
+
     def compile(self, stretch: Stretch, inputs: Sequence[Any]) -> Compiled: ...
 
     def repeater(self, loop: Loop, header: Action, constants: Slots) -> Shortcut | None:
@@ -164,6 +168,9 @@ class Stretch(Part):
             if self._input_shapes.setdefault(slot, getattr(value, "shape", None)) != getattr(value, "shape", None):
                 self._varying.add(slot)
         inputs.clear()
+        if to_host := self._stager.backend.to_host:
+            for slot in self.inputs:
+                slots[slot] = to_host(slots[slot])
         if self._on_numpy is None:
             meter = Meter(self._stager.resources)
             self._on_numpy = meter, meter.block(self.steps)
@@ -285,6 +292,19 @@ class Stager(Actions):
             part = first
             while part is not None:
                 part = part.run(slots)
+
+        return run
+
+    def compute(self, step: Step) -> Action:
+        action, to_host = super().compute(step), self.backend.to_host
+        # A collective runs wherever its input is.
+        if to_host is None or step.op.type.startswith("Horovod"):
+            return action
+
+        def run(slots: Slots) -> None:
+            for slot in step.inputs:
+                slots[slot] = to_host(slots[slot])
+            action(slots)
 
         return run
 

@@ -10,14 +10,17 @@ from stillflow.engines.native.program import Program
 from stillflow.engines.native.repeating import Repeater
 from stillflow.engines.native.trace.traced import Traced
 from stillflow.engines.native.trace.tracer import Tracer
-from stillflow.engines.native.tracing import Tracing, is_plain, traced_input
+from stillflow.engines.native.tracing import Tracing, traced_input
 from stillflow.engines.numpy.interpreter import Action, Shortcut, Slots
 from stillflow.engines.staging import Compiled, Stretch
+from stillflow.engines.tracing import is_plain
 from stillflow.ops.context import Resources
 from stillflow.plan.steps import Loop
 
 
 class NativeBackend:
+    to_host = None
+
     def __init__(self, resources: Resources) -> None:
         self._resources = resources
         asked = resources.config.intra_op_parallelism_threads if resources.config is not None else 0
