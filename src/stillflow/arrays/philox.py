@@ -50,12 +50,12 @@ def unit_floats(bits: np.ndarray, dtype: np.dtype[Any]) -> np.ndarray:
     return ((bits & mantissa) | one).astype(np.uint16).view(dtype) - dtype.type(1)
 
 
-def normals(bits: np.ndarray, dtype: np.dtype[Any]) -> np.ndarray:
-    """Box and Muller's transform, on pairs."""
+def normals(bits: np.ndarray, dtype: np.dtype[Any], maths: Any = np) -> np.ndarray:
+    """Box and Muller's transform, on pairs. `maths` is NumPy, or JAX's form of it."""
     uniform = unit_floats(bits, dtype)
-    radius = np.sqrt(-2 * np.log(np.maximum(uniform[:, 0::2], SMALLEST_RADIUS_SAMPLE)))
+    radius = maths.sqrt(-2 * maths.log(maths.maximum(uniform[:, 0::2], SMALLEST_RADIUS_SAMPLE)))
     angle = (2 * math.pi * uniform[:, 1::2].astype(np.float64)).astype(dtype)
-    return np.stack([np.sin(angle) * radius, np.cos(angle) * radius], -1).reshape(uniform.shape)
+    return maths.stack([maths.sin(angle) * radius, maths.cos(angle) * radius], -1).reshape(uniform.shape)
 
 
 def _truncated_normals(stream: Array, groups: int, dtype: np.dtype[Any]) -> np.ndarray:

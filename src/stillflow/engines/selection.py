@@ -14,7 +14,7 @@ from stillflow.plan.planner import make_plan
 from stillflow.plan.steps import Loop, Plan
 
 if TYPE_CHECKING:
-    from stillflow.engines.staging import Staged
+    from stillflow.engines.staging import Backend, Staged
 
 # Takes the fed values and gives the fetched ones.
 Executable: TypeAlias = Callable[[Sequence[Any]], list[Any]]
@@ -41,14 +41,40 @@ def prepare(plan: Plan, resources: Resources) -> Executable:
     engine = chosen_engine()
     if watcher or engine == "numpy" or any(step.op.type in _CHECKPOINT_TYPES for step in plan.steps):
         return Interpreter(plan, resources, Actions(resources, watcher=watcher))
-    return _Auto(plan, resources).run if engine == "auto" else _staged(plan, resources, _FORCED_PROGRAMS).__call__
+    return _Auto(plan, resources).run if engine == "auto" else _runner(_staged(plan, resources, _FORCED_PROGRAMS))
 
 
 def _staged(plan: Plan, resources: Resources, eager_programs: int) -> Staged:
-    from stillflow.engines.native.backend import NativeBackend
     from stillflow.engines.staging import Staged
 
-    return Staged(plan, resources, NativeBackend(resources), eager_programs)
+    # A session keeps to one compiling engine, since neither reads the other's variables.
+    return Staged(
+        plan, resources, resources.get(_backend, lambda: _backend(resources.config))(resources), eager_programs
+    )
+
+
+def usable_gpus(config: Any = None) -> list[Any]:
+    from stillflow.engines.xla import hardware
+
+    return hardware.gpus(config) if chosen_engine() in ("auto", "xla") else []
+
+
+def _backend(config: Any) -> Callable[[Resources], Backend]:
+    if chosen_engine() == "xla" or usable_gpus(config):
+        from stillflow.engines.xla import hardware
+
+        hardware.load_jax("STILLFLOW_ENGINE=xla")
+        from stillflow.engines.xla.backend import XlaBackend
+
+        return XlaBackend
+    from stillflow.engines.native.backend import NativeBackend
+
+    return NativeBackend
+
+
+def _runner(staged: Staged) -> Executable:
+    to_host = staged.stager.backend.to_host
+    return staged.__call__ if to_host is None else lambda fed: [to_host(value) for value in staged(fed)]
 
 
 class _Auto(Meter):
@@ -66,21 +92,23 @@ class _Auto(Meter):
     def run(self, fed: Sequence[Any]) -> list[Any]:
         if not self._is_staged:
             if self._has_paid(self.seconds_to_trace(self.steps / max(self._runs, 1))):
-                self._current, self._is_staged = _staged(self._plan, self.resources, 1).__call__, True
+                self._current, self._is_staged = _runner(_staged(self._plan, self.resources, 1)), True
             self._runs += 1
         return self._current(fed)
 
     def shortcut(self, step: Loop, header: Action) -> Shortcut:
         """A very long loop moves to compiled code in the middle of its run."""
-        compiled = None
+        compiled = to_host = None
 
         def offer(slots: Slots, turns: int) -> None:
-            nonlocal compiled
+            nonlocal compiled, to_host
             if compiled is None and turns >= _TURNS_OF_A_LONG_LOOP and self._has_paid(0):
                 stager = _staged(self._plan, self.resources, 1).stager
-                compiled = stager.turns(step, stager.block(step.header))
+                compiled, to_host = stager.turns(step, stager.block(step.header)), stager.backend.to_host
             if compiled:
                 compiled(slots)
+            if to_host:
+                slots[:] = map(to_host, slots)
 
         return offer
 

@@ -1,0 +1,66 @@
+"""Finds the device that the xla engine runs on. JAX is imported only if it is asked for or may have a GPU."""
+
+from __future__ import annotations
+
+import functools
+import os
+import sys
+from importlib.util import find_spec
+from typing import Any
+
+from stillflow.core import errors
+
+# NVIDIA's driver on Linux and under WSL, and AMD's.
+_DRIVER_FILES = ("/dev/nvidiactl", "/dev/dxg", "/dev/kfd")
+
+
+def load_jax(purpose: str) -> Any:
+    if "jax" not in sys.modules and find_spec("jax") is None:
+        raise ImportError(f"{purpose} needs JAX. Install it with: pip install 'stillflow[xla]'", name="jax")
+    import jax
+
+    return jax
+
+
+@functools.cache
+def _may_have_gpus() -> bool:
+    return any(map(os.path.exists, _DRIVER_FILES)) and all(map(find_spec, ("jax", "jax_plugins")))
+
+
+def local_devices(config: Any = None) -> list[Any]:
+    """Starts JAX's runtime, unless the program has. GPU memory is then taken as it is needed, not all at once."""
+    jax = load_jax("The xla engine")
+    settings = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
+    if config is not None and 0 < config.gpu_options.per_process_gpu_memory_fraction <= 1:
+        settings["XLA_PYTHON_CLIENT_MEM_FRACTION"] = str(config.gpu_options.per_process_gpu_memory_fraction)
+    added = {name: value for name, value in settings.items() if name not in os.environ}
+    os.environ.update(added)
+    try:
+        return jax.local_devices()
+    finally:
+        for name in added:
+            os.environ.pop(name, None)
+
+
+def gpus(config: Any = None) -> list[Any]:
+    """The GPUs that a session with this config sees, in the order of their names."""
+    most = config.device_count.get("GPU") if config is not None else None
+    if most == 0 or not _may_have_gpus() or os.environ.get("CUDA_VISIBLE_DEVICES", "0").strip() in ("", "-1"):
+        return []
+    found = [device for device in local_devices(config) if device.platform == "gpu"]
+    listed = config.gpu_options.visible_device_list if config is not None else ""
+    if found and listed:
+        by_number = {str(device.local_hardware_id): device for device in found}
+        wanted = [each.strip() for each in listed.split(",")]
+        if not by_number.keys() >= set(wanted):
+            raise errors.invalid(
+                f"visible_device_list is {listed!r}, but this process has GPUs {', '.join(by_number)}."
+            )
+        found = [by_number[each] for each in wanted]
+    return found[:most]
+
+
+def device_for(config: Any) -> Any:
+    """All of a session's compiled code runs on one device, whatever its ops ask for."""
+    local_devices(config)
+    return (gpus(config) or load_jax("The xla engine").local_devices(backend="cpu"))[0]
