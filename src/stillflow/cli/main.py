@@ -12,6 +12,10 @@ import stillflow
 _COMMANDS = {
     "run": "run a TensorFlow 1 script or module",
     "check": "list what a project needs that Stillflow lacks, without running it",
+    "inspect": "show a model's inputs, outputs, signatures, variables and ops",
+    "predict": "run a model on arrays, tables, images or literals",
+    "freeze": "write a model and its weights as one GraphDef file",
+    "view": "draw a model's graph as a page that works offline",
 }
 
 

@@ -19,6 +19,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--no-old-names", action="store_true", help="do not restore np.float, collections.Iterable and their kin"
     )
     parser.add_argument("--profile", action="store_true", help="report where the time went, and what was compiled")
+    parser.add_argument(
+        "--check-numerics", action="store_true", help="stop at the first op that makes a NaN or an infinity"
+    )
     parser.add_argument("-m", dest="module", nargs=argparse.REMAINDER, help="a module to run, and its arguments")
     parser.add_argument("script", nargs=argparse.REMAINDER, help="a script to run, and its arguments")
 
@@ -35,6 +38,11 @@ def execute(options: argparse.Namespace) -> int | str:
         repeat_in_spawned_children(restore_old_names)
     if options.profile:
         _profile_until_exit()
+    if options.check_numerics:
+        from stillflow.explore.numerics import check_every_op
+
+        check_every_op()
+        repeat_in_spawned_children(check_every_op)
     sys.argv = words
     sys.path[0] = os.getcwd() if options.module else os.path.dirname(os.path.realpath(words[0]))
     try:

@@ -48,12 +48,21 @@ def _graphs_in(message: Any) -> list[Any]:
     return [message] if message.node or message.HasField("versions") else []
 
 
+def _is_text(content: bytes) -> bool:
+    # A binary graph has control characters in the tags of its first node.
+    return content.startswith(_WIDE_MARKS) or not _CONTROL_CHARACTERS.search(content, 0, _HEAD_BYTES)
+
+
+def holds_text(path: str) -> bool:
+    with staging.open_current(*staging.split_suffix(path)) as file:
+        return _is_text(file.read(_HEAD_BYTES))
+
+
 def _parse(content: bytes, kind: str) -> Any:
     from google.protobuf.message import DecodeError
 
     message = getattr(protos, kind)()
-    # A binary graph has control characters in the tags of its first node.
-    if content.startswith(_WIDE_MARKS) or not _CONTROL_CHARACTERS.search(content, 0, _HEAD_BYTES):
+    if _is_text(content):
         parse_text(decode_text(content), message)
     else:
         try:

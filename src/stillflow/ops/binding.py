@@ -25,6 +25,11 @@ def _call_by_type(ctx: Context, *inputs: Any) -> Any:
 
 def bind(op: Operation, xp: Arrays, resources: Resources | None) -> Callable[..., Any]:
     """The function gives the value of a lone output tensor, and otherwise a flat sequence of them (or None)."""
+    kernel = _bound(op, xp, resources)
+    return resources.screen(op, kernel) if resources and resources.screen else kernel
+
+
+def _bound(op: Operation, xp: Arrays, resources: Resources | None) -> Callable[..., Any]:
     definition, attrs = op.definition, op.attrs
     if definition is None:
         return partial(_call_by_type, Context(op, resources))

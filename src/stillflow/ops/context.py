@@ -32,6 +32,8 @@ class Resources:
         self.lock = threading.RLock()
         self.closed = False
         self.deadline = _Deadline()
+        # For an untrusted graph: given an op and its bound kernel, it raises or gives the kernel to run instead.
+        self.screen: Callable[[Operation, Callable[..., Any]], Callable[..., Any]] | None = None
         self._make_runner = make_runner
         self._state: dict[Any, Any] = {}
 

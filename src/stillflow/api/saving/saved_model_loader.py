@@ -48,7 +48,7 @@ def get_asset_tensors(
     }
 
 
-def _init_op_name(meta_graph: Any) -> str | None:
+def init_op_name(meta_graph: Any) -> str | None:
     key = signatures.INIT_OP_SIGNATURE_KEY
     if key in meta_graph.signature_def:
         return meta_graph.signature_def[key].outputs[key].name
@@ -92,7 +92,7 @@ class SavedModelLoader:
 
     def run_init_ops(self, sess: Any, tags: Iterable[str], import_scope: str | None = None) -> None:
         meta_graph = self.get_meta_graph_def_from_tags(tags)
-        if name := _init_op_name(meta_graph):
+        if name := init_op_name(meta_graph):
             sess.run(
                 scopes.prepend_name_scope(name, import_scope),
                 get_asset_tensors(self.export_dir, meta_graph, import_scope),

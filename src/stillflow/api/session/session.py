@@ -8,6 +8,7 @@ from typing import Any
 
 from stillflow.api.session import feeds as feeding
 from stillflow.api.session import fetches as fetching
+from stillflow.api.session import growth
 from stillflow.core import defaults, errors
 from stillflow.core.graph import Graph, get_default_graph
 from stillflow.core.operation import Operation
@@ -103,15 +104,19 @@ class Session:
             raise error.with_traceback(None) from error.__cause__
         return values if is_list else values[0]
 
-    def _call_for(self, fetches: list[Any], feed_dict: Mapping[Any, Any]) -> _Call:
+    def _check_open(self) -> None:
         if self.resources.closed:
             raise RuntimeError("Attempted to use a closed Session.")
+
+    def _call_for(self, fetches: list[Any], feed_dict: Mapping[Any, Any]) -> _Call:
+        self._check_open()
         key = (tuple(fetches), tuple(feed_dict))
         try:
             return self._calls[key]
         except (KeyError, TypeError):
             pass
         call = self._calls[key] = _Call(self.resources, fetches, feed_dict)
+        growth.note_new_plan(self.graph)
         if len(self._calls) > _MOST_PLANS:
             self._calls.pop(next(iter(self._calls)), None)
         return call
@@ -145,6 +150,22 @@ class Session:
             return self.run(fetches, dict(zip(keys, values)), **options)
 
         return run
+
+    def partial_run_setup(self, fetches: Any, feeds: Any = None) -> Any:
+        """The handle of a run whose `feeds` and `fetches` are then spread over calls of `partial_run`."""
+        from stillflow.api.session.partial_runs import PartialRun
+
+        self._check_open()
+        return PartialRun(self.resources, fetching.leaves(fetches), [] if feeds is None else fetching.leaves(feeds))
+
+    def partial_run(self, handle: Any, fetches: Any, feed_dict: Any = None) -> Any:
+        from stillflow.api.session.partial_runs import PartialRun
+
+        self._check_open()
+        if not isinstance(handle, PartialRun) or handle.resources is not self.resources:
+            raise errors.invalid("The handle must come from this session's partial_run_setup.")
+        flat = handle.run(fetching.leaves(fetches), feeding.flat_feeds(feed_dict or _NO_FEEDS))
+        return fetching.rebuilt(fetches, iter(flat))
 
     def list_devices(self) -> list[Any]:
         from stillflow.api.session.devices import session_devices

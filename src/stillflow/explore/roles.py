@@ -1,0 +1,179 @@
+"""Tells a graph's inputs and likely outputs from its savers, summaries, initializers and training ops."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterable
+from functools import cached_property
+
+from stillflow.core import dtypes
+from stillflow.core.attrs import FunctionRef
+from stillflow.core.graph import Graph
+from stillflow.core.operation import Operation
+from stillflow.core.tensor import Tensor
+from stillflow.explore import walking
+from stillflow.plan.frames import BACK_EDGES, ENTERS, EXITS, SWITCHES
+
+PIPELINE_TYPES = re.compile(r"QueueDequeue.*|IteratorGetNext(Sync)?|Unstage")
+_UPKEEP_TYPES = re.compile(
+    r"Save(V2|Slices)?|Restore(V2|Slice)?|MergeV2Checkpoints|ShardedFile.*|.*Summary(V2)?|(Resource)?(Sparse)?Apply.*"
+    r"|IsVariableInitialized|VarIsInitializedOp|Queue(Enqueue|Close|Size).*|MakeIterator|IteratorToStringHandle"
+    r"|InitializeTable.*|LookupTableImport.*"
+)
+_UPDATE_TYPES = re.compile(r"Assign.*|(Resource)?Scatter(Nd)?(Add|Sub|Update)|CountUpTo")
+_UPKEEP_NAMES = re.compile(r"(^|/)(gradients|report_uninitialized_\w+|init|init_all_tables)(_\d+)?(/|$)|^save(_\d+)?/")
+_LOSS_TYPES = re.compile(r".*CrossEntropyWithLogits|CTCLoss|InTopK(V2)?")
+_COMPARING_TYPES = {"Sub", "SquaredDifference", "Mul", "Equal", "NotEqual"}
+_WEIGHING_TYPES = re.compile(r".*MatMul.*|.*Conv[23][dD].*|(Resource)?Gather(V2)?|BlockLSTM|LSTMBlockCell")
+_SHAPE_TYPES = {"Shape", "ShapeN", "Size", "Rank"}
+# What a loss does to a model's result on the way in.
+_LOSS_PREPARATION = {"Log", "Neg", "Cast", "ArgMax", "Minimum", "Maximum", "ClipByValue", "Reshape", "Select", "Exp"}
+_LOSS_SCOPES = re.compile(r"(?i)(cross_?entropy|loss|accuracy|mean_squared_error)\w*/")
+_RESULT_NAMES = re.compile(r"(?i)(^|[/_])(outputs?|logits|pred(ictions?)?|probs?|probabilities)$")
+_PLUMBING_TYPES = SWITCHES | ENTERS | BACK_EDGES | {"LoopCond", "TensorArrayV3", "TensorArrayWriteV3"}
+
+
+def functions_of(op: Operation) -> list[str]:
+    """The names of the library functions that an op can call."""
+    names, pending = [op.type], list(op.attrs.values())
+    for value in pending:
+        if isinstance(value, FunctionRef):
+            names.append(value.name)
+            pending += (inner for _, inner in value.attrs)
+        elif type(value) is tuple:
+            pending += (each for each in value if isinstance(each, tuple))
+    return [name for name in names if name in op.graph.functions]
+
+
+def must_be_fed(needed: Collection[Operation], fed: Collection[Tensor] = ()) -> list[Tensor]:
+    """The placeholders among the ops of a run, and what they take from a queue or an iterator that nothing fills."""
+    members = set(needed)
+    found = []
+    for op in needed:
+        if op.type in walking.PLACEHOLDER_TYPES:
+            found.append(op.outputs[0])
+        elif PIPELINE_TYPES.fullmatch(op.type) and op.inputs:
+            holder = op.inputs[0]
+            fillers = (user for user in holder.uses if user.type.startswith(("QueueEnqueue", "MakeIterator")))
+            if holder.op.type != "OneShotIterator" and members.isdisjoint(fillers):
+                read = [each for each in op.outputs if each not in fed and not members.isdisjoint(each.uses)]
+                found += read or op.outputs[:1]
+    return found
+
+
+def inputs_for(fetches: Iterable[walking.Element], fed: Collection[Tensor] = ()) -> list[Tensor]:
+    """What must be fed besides `fed`. Whatever lies behind a queue or an iterator that must be fed is not needed."""
+    fetches = list(fetches)
+    cuts = [each for each in must_be_fed(walking.ops_to_run(fetches, fed), fed) if each.op.inputs]
+    placeholders = must_be_fed(walking.ops_to_run(fetches, [*fed, *cuts]), fed)
+    return sorted(dict.fromkeys(cuts + placeholders), key=lambda tensor: tensor.op.id)
+
+
+def _is_source(op: Operation) -> bool:
+    return op.type in walking.PLACEHOLDER_TYPES or bool(PIPELINE_TYPES.fullmatch(op.type))
+
+
+def _readers(op: Operation) -> list[Operation]:
+    return [user for tensor in op.outputs for user in tensor.uses]
+
+
+def _value_readers(op: Operation) -> list[Operation]:
+    return [user for user in _readers(op) if user.type not in _SHAPE_TYPES]
+
+
+class Roles:
+    def __init__(self, graph: Graph) -> None:
+        self._ops, self._followers = graph.get_operations(), walking.followers_in(graph)
+
+    @cached_property
+    def _from_inputs(self) -> Collection[Operation]:
+        return walking.reach(filter(_is_source, self._ops), _value_readers)
+
+    @cached_property
+    def _from_variables(self) -> Collection[Operation]:
+        return walking.reach((op for op in self._ops if op.type in walking.VARIABLE_TYPES), _value_readers)
+
+    @cached_property
+    def _chores(self) -> set[Operation]:
+        """Ops that save, summarise, initialise or train."""
+        marked = {op for op in self._ops if _UPKEEP_TYPES.fullmatch(op.type) or _UPKEEP_NAMES.search(op.name)}
+        # A model may use a gradient, or wait for an initializer, but nothing that it gives comes of an optimizer's step.
+        steps = [
+            op for op in marked if "Apply" in op.type or op.type.startswith(("Restore", "IsVariable", "VarIsInit"))
+        ]
+        marked.update(walking.reach(steps, self._followers))
+        idle = (op for op in self._ops if _UPDATE_TYPES.fullmatch(op.type) and not _readers(op))
+        return marked.union(idle, (op for op in self._ops if op.type == "NoOp"))
+
+    def _only_for(self, chores: set[Operation], kept: Collection[Operation] = ()) -> set[Operation]:
+        """`chores`, and the ops that serve nothing else."""
+        served = walking.reach(
+            (op for op in self._ops if op not in chores and (op in kept or not self._followers(op))), walking.sources_of
+        )
+        return {op for op in self._ops if op not in served}
+
+    @cached_property
+    def upkeep(self) -> set[Operation]:
+        """The ops that a picture of the model does better without."""
+        unread = {op for op in self._ops if op.type == "Identity" and op.name.endswith("/read") and not _readers(op)}
+        unread.update(op for op in self._ops if op.name.endswith("/Read/ReadVariableOp") and not _readers(op))
+        after = walking.reach(self._chores, _readers)
+        trains = any("Apply" in op.type for op in self._chores)
+        chores = self._chores | unread | (set(after) if trains else set())
+        return self._only_for(chores, self._from_inputs)
+
+    @cached_property
+    def inputs(self) -> list[Tensor]:
+        """Placeholders, those with a default included, and what is taken from queues and iterators."""
+        ops = (op for op in self._ops if _is_source(op) or op.type == "PlaceholderWithDefault")
+        of_model = (op for op in ops if op not in self.upkeep)
+        return [each for op in of_model for each in op.outputs if each.uses or len(op.outputs) == 1]
+
+    def _losses(self) -> list[Operation]:
+        """The ops where a model's result meets labels, which are inputs that no weight is applied to."""
+        layers = [op for op in self._from_variables if _WEIGHING_TYPES.fullmatch(op.type) and op not in self.upkeep]
+        features = walking.reach(layers, lambda op: (tensor.op for tensor in op.inputs))
+        taken = {tensor for op in features for tensor in op.inputs}
+        labels = [each for each in self.inputs if each not in taken and each.extents != () and _is_source(each.op)]
+        labelled = walking.reach((user for each in labels for user in each.uses), _value_readers)
+        compared = [op for op in labelled if op.type in _COMPARING_TYPES and op in self._from_variables and layers]
+        return compared + [op for op in self._ops if _LOSS_TYPES.fullmatch(op.type)]
+
+    @cached_property
+    def outputs(self) -> list[Tensor]:
+        """The ends of the graph once losses and upkeep are taken away."""
+        losses = walking.reach(self._losses(), _readers) if self._from_variables else {}
+        found = self._ends(self.upkeep.union(losses)) or self._ends(self.upkeep) or self._ends(self._chores)
+        return [each for op in found for each in (op.outputs if op.type.startswith("TopK") else op.outputs[:1])]
+
+    def _ends(self, removed: set[Operation]) -> list[Operation]:
+        model = [op for op in self._ops if op not in removed and _gives_result(op)]
+        for preferred in (self._from_inputs, self._from_variables):
+            model = [op for op in model if op in preferred] or model
+        ends = [op for op in model if not self._followers(op) or _only_summarised(op)]
+        ends = [op for op in ends if op.type not in EXITS and not op.name.endswith(("/switch_t", "/switch_f"))] or ends
+        if ends and not removed.intersection(self._from_inputs):
+            return ends
+        # The rest end where something that was removed reads them.
+        covered = walking.reach(ends, walking.sources_of)
+        results = [op for op in model if not (op.type in _LOSS_PREPARATION or _LOSS_SCOPES.search(op.name))]
+        results += (op for op in model if _RESULT_NAMES.search(op.name))
+        inner = walking.reach((tensor.op for op in results for tensor in op.inputs), walking.sources_of)
+        last = (op for op in results if op not in inner and op not in covered and self._feeds_loss(op))
+        return walking.in_creation_order({*ends, *last})
+
+    def _feeds_loss(self, op: Operation) -> bool:
+        """False for what only a gradient or a moving average reads, and for the statistics of summaries."""
+        readers = _value_readers(op)
+        is_scalar = op.outputs[0].extents == () and any(user.type.endswith("Summary") for user in readers)
+        return op.type not in EXITS and not is_scalar and any(user not in self._chores for user in readers)
+
+
+def _only_summarised(op: Operation) -> bool:
+    return bool(_RESULT_NAMES.search(op.name)) and all("Summary" in user.type for user in _readers(op))
+
+
+def _gives_result(op: Operation) -> bool:
+    if not op.outputs or op.type in _PLUMBING_TYPES or op.type.startswith("Placeholder") or _is_source(op):
+        return False
+    return op.outputs[0].dtype not in (dtypes.resource, dtypes.variant)
