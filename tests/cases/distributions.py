@@ -20,6 +20,14 @@ def normal_with_a_graph_seed(tf, t):
     return d.sample(), d.sample(1), tf.distributions.Normal(0.0, [1.0]).sample([2, 1])
 
 
+def gaussian_policy_with_a_graph_seed(tf, t):
+    tf.set_random_seed(1)
+    new, old = (tf.distributions.Normal(t.uniform(2, 1), t.uniform(1, low=0.5)) for _ in range(2))
+    action = t.uniform(2, 1)
+    terms = [new.log_prob(action), new.prob(action), new.entropy(), new.mean(), new.stddev(), new.variance()]
+    return terms, tf.distributions.kl_divergence(old, new), old.sample(1)
+
+
 def location_and_scale(tf, t):
     t.skip_names()
     ds, loc, scale, x = tf.contrib.distributions, t.uniform(2, 1), t.uniform(2, low=0.5), t.uniform(2)

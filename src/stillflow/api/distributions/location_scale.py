@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from stillflow.api.array.creation import ones_like
 from stillflow.api.array.gathering import where_v2
 from stillflow.api.distributions.base import Distribution, RegisterKL, checked, next_seed
 from stillflow.api.math.clipping import clip_by_value
@@ -24,9 +25,11 @@ from stillflow.api.math.elementwise import (
     sign,
     sqrt,
     square,
+    squared_difference,
 )
 from stillflow.api.nn.activations import softplus
 from stillflow.api.random import sampling
+from stillflow.core.conversion import constant
 from stillflow.core.scopes import name_scope
 from stillflow.core.tensor import Tensor
 from stillflow.ops import raw
@@ -57,7 +60,8 @@ class _LocationScale(Distribution):
         return log(self._standard_cdf(z))
 
     def _z(self, x: Tensor) -> Tensor:
-        return (x - self.loc) / self.scale
+        with name_scope("standardize"):
+            return (x - self.loc) / self.scale
 
     def _log_prob(self, x: Tensor) -> Tensor:
         return self._standard_log_prob(self._z(x)) - log(self.scale)
@@ -88,7 +92,7 @@ class _LocationScale(Distribution):
 
 
 class Normal(_LocationScale):
-    _standard_entropy, _standard_stddev = (LOG_TWO_PI + 1) / 2, 1.0
+    """Policies and priors are built from these terms, so they make TensorFlow's ops, which later seeds count."""
 
     def __init__(
         self, loc: Any, scale: Any, validate_args: bool = False, allow_nan_stats: bool = True, name: str = "Normal"
@@ -97,6 +101,18 @@ class Normal(_LocationScale):
 
     def _sample_n(self, n: Any, seed: int | None = None) -> Tensor:
         return sampling.random_normal(self._batches(n), dtype=self.dtype, seed=seed) * self.scale + self.loc
+
+    def _log_prob(self, x: Tensor) -> Tensor:
+        return -0.5 * square(self._z(x)) - (LOG_TWO_PI / 2 + log(self.scale))
+
+    def _entropy(self) -> Tensor:
+        return (LOG_TWO_PI + 1) / 2 + log(self._stddev())
+
+    def _mode(self) -> Tensor:
+        return self.loc * ones_like(self.scale)
+
+    def _stddev(self) -> Tensor:
+        return self.scale * ones_like(self.loc)
 
     def _standard_log_prob(self, z: Tensor) -> Tensor:
         return -0.5 * square(z) - LOG_TWO_PI / 2
@@ -257,5 +273,7 @@ class Uniform(Distribution):
 @RegisterKL(Normal, Normal)
 def _normal_divergence(a: Normal, b: Normal, name: str | None = None) -> Tensor:
     with name_scope(name, "kl_normal_normal"):
-        ratio = square(a.scale / b.scale)
-        return 0.5 * (square(b._z(a.loc)) + ratio - 1 - log(ratio))
+        one, two, half = (constant(number, a.dtype) for number in (1, 2, 0.5))
+        variances = square(a.scale), square(b.scale)
+        ratio = variances[0] / variances[1]
+        return squared_difference(a.loc, b.loc) / (two * variances[1]) + half * (ratio - one - log(ratio))

@@ -7,9 +7,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from stillflow.api.flow import grouping
 from stillflow.api.saving.saver import Saver
 from stillflow.api.summary import summaries
 from stillflow.api.summary.writer import FileWriter
+from stillflow.api.text import table_initializers
 from stillflow.api.train import global_step as global_steps
 from stillflow.api.train import saving_hooks
 from stillflow.api.train.coordinator import Coordinator, LooperThread
@@ -27,6 +29,10 @@ def _chosen(given: Any, key: str, build: Callable[[], Any]) -> Any:
     if given is not Supervisor.USE_DEFAULT:
         return given
     return next(iter(scopes.get_collection(key)), None) or Scaffold.get_or_default(key, key, build)
+
+
+def _default_local_init_op() -> Any:
+    return grouping.group(listing.local_variables_initializer(), table_initializers.tables_initializer())
 
 
 def _default_global_step() -> Any:
@@ -70,7 +76,7 @@ class Supervisor:
                 ready_for_local_init_op, GraphKeys.READY_FOR_LOCAL_INIT_OP, lambda: None
             )
             self.init_op = _chosen(init_op, GraphKeys.INIT_OP, listing.global_variables_initializer)
-            local_init_op = _chosen(local_init_op, GraphKeys.LOCAL_INIT_OP, Scaffold.default_local_init_op)
+            local_init_op = _chosen(local_init_op, GraphKeys.LOCAL_INIT_OP, _default_local_init_op)
             self.saver = _chosen(saver, GraphKeys.SAVERS, lambda: Saver() if listing.global_variables() else None)
             self.summary_op = _chosen(summary_op, GraphKeys.SUMMARY_OP, summaries.merge_all)
             self.global_step = _chosen(global_step, GraphKeys.GLOBAL_STEP, _default_global_step)
