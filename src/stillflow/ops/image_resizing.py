@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import lru_cache, reduce
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,8 @@ Taps = tuple[np.ndarray, np.ndarray]  # source positions and their weights, each
 Method = Callable[[int, int, bool, bool], Taps]
 
 _CUBIC_TABLE_STEPS = 1024
+# A sum over so short an axis is slower than adding whole images.
+_FEW_TAPS = 8
 # Positions are worked out in single precision, as in TensorFlow, since a rounding can move one to the next pixel.
 _HALF = np.float32(0.5)
 
@@ -92,7 +94,9 @@ def _transposed(taps: Taps, old: int) -> Taps:
 
 def _weighted(xp: Arrays, images: Array, taps: Taps, axis: int) -> Array:
     weights = taps[1].astype(images.dtype).reshape(taps[1].shape + (1,) * (3 - axis))
-    return xp.sum(xp.take(images, taps[0], axis) * weights, (axis + 1,))
+    if weights.shape[1] > _FEW_TAPS:
+        return xp.sum(xp.take(images, taps[0], axis) * weights, (axis + 1,))
+    return reduce(xp.add, (xp.take(images, sources, axis) * weights[:, tap] for tap, sources in enumerate(taps[0].T)))
 
 
 def _taps(
