@@ -13,6 +13,7 @@ from stillflow.core.building import Building, Dependencies, Setting
 from stillflow.core.devices import canonical_name
 from stillflow.core.dtypes import DType, as_dtype
 from stillflow.core.operation import Operation
+from stillflow.core.private_names import also_private
 from stillflow.core.suggestions import did_you_mean
 from stillflow.core.tensor import Tensor
 
@@ -26,6 +27,7 @@ _VALID_NAME = re.compile(r"[A-Za-z0-9.][A-Za-z0-9_.\-/>]*\Z")
 _VALID_INNER_NAME = re.compile(r"[A-Za-z0-9_.\-/>]*\Z")
 
 
+@also_private("finalized seed version", _last_id="version", _nodes_by_name="ops")
 class Graph:
     """A set of operations, and the tensors that flow between them."""
 
@@ -124,10 +126,6 @@ class Graph:
 
     def _unsafe_unfinalize(self) -> None:
         self.finalized = False
-
-    @property
-    def _last_id(self) -> int:
-        return self.version
 
     def as_default(self) -> defaults.Pushed:
         return defaults.Pushed(defaults.stacks.graphs, self)

@@ -10,6 +10,7 @@ import numpy as np
 from stillflow.core import defaults, late
 from stillflow.core.attrs import FunctionRef, to_bytes, to_text
 from stillflow.core.origin import Origin, printable
+from stillflow.core.private_names import also_private
 from stillflow.core.shapes import TensorShape, format_shape
 from stillflow.core.tensor import Tensor
 
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from stillflow.core.registry import OpDefinition
 
 
+@also_private("graph id inputs outputs control_inputs node_def traceback", _control_flow_context="flow_context")
 class Operation:
     """One node of a graph, made by `Graph.add_op`. `definition` is None for a type that Stillflow cannot run."""
 
@@ -99,10 +101,6 @@ class Operation:
     # TensorFlow's private spellings, which real programs use.
     _update_input = replace_input
     _add_control_inputs = add_control_inputs
-
-    @property
-    def _id(self) -> int:
-        return self.id
 
     def _add_control_input(self, op: Operation) -> None:
         self.add_control_inputs([op])

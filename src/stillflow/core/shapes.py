@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, TypeAlias
 
 from stillflow.core import late
+from stillflow.core.private_names import also_private
 
 # None is an unknown rank; a None inside is an unknown extent.
 Shape: TypeAlias = "tuple[int | None, ...] | None"
@@ -52,6 +53,7 @@ def _comparison(function: Callable[[int, int], bool]) -> Callable[[Dimension, An
     return method
 
 
+@also_private("value")
 class Dimension:
     """One extent of a static shape, possibly unknown."""
 
@@ -151,6 +153,7 @@ def relax(a: Shape, b: Shape) -> Shape:
     return tuple(x if x == y else None for x, y in zip(a, b))
 
 
+@also_private("dims")
 class TensorShape:
     """What is known of a tensor's shape before it runs."""
 

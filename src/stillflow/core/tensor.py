@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from stillflow.core import defaults, late, shapes
 from stillflow.core.dtypes import DType
+from stillflow.core.private_names import also_private
 from stillflow.core.shapes import Shape, TensorShape
 
 if TYPE_CHECKING:
@@ -48,6 +49,7 @@ class Operators:
         return late.slice_tensor(self, key)
 
 
+@also_private("op dtype shape value_index")
 class Tensor(Operators):
     """One output of an operation. `extents` is its static shape in plain form."""
 

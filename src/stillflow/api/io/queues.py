@@ -12,6 +12,7 @@ from stillflow.core import dtypes as data_types
 from stillflow.core.conversion import convert_to_tensor
 from stillflow.core.graph import get_default_graph
 from stillflow.core.operation import Operation
+from stillflow.core.private_names import also_private
 from stillflow.core.scopes import name_scope
 from stillflow.core.shapes import TensorShape, as_shape
 from stillflow.core.tensor import Tensor
@@ -66,6 +67,7 @@ class _Components:
         return dict(zip(self.names, tensors)) if self.names else tensors
 
 
+@also_private("queue_ref dtypes shapes names")
 class QueueBase(_Components):
     def __init__(self, dtypes: Any, shapes: Any, names: Any, queue_ref: Tensor) -> None:
         super().__init__(dtypes, shapes, names)

@@ -10,6 +10,7 @@ from typing import Any
 from stillflow.api.train.coordinator import Coordinator
 from stillflow.core import defaults, errors, scopes
 from stillflow.core.graph import get_default_graph
+from stillflow.core.private_names import also_private
 from stillflow.core.scopes import GraphKeys
 from stillflow.formats import protos
 
@@ -19,6 +20,7 @@ def _run_unless_closed(sess: Any, op: Any) -> None:
         sess.run(op)
 
 
+@also_private("queue enqueue_ops close_op cancel_op")
 class QueueRunner:
     """Runs each enqueue op over and over in a thread of its own, and closes the queue after the last has ended."""
 
