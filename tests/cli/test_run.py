@@ -38,6 +38,19 @@ def test_old_names_return_unless_refused(python):
     assert python(source, *RUN, "--no-old-names", "program.py").stdout == "False False\n"
 
 
+def test_an_array_of_one_element_is_a_number_again(python):
+    source = """
+        import numpy as np
+        bias, history = np.float32([[2.5]]), np.zeros(2, np.float32)
+        history[0] = bias[0]
+        print("%.2f %d" % (bias, bias), complex(bias), float(np.matrix(bias)), history)
+        float(history)
+    """
+    result = python(source, *RUN, "program.py")
+    assert result.stdout == "2.50 2 (2.5+0j) 2.5 [2.5 0. ]\n"
+    assert "TypeError" in result.stderr
+
+
 def test_spawned_children_inherit(python):
     source = """
         import multiprocessing, numpy as np, tensorflow as tf

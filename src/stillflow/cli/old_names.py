@@ -1,15 +1,37 @@
-"""Plain aliases that NumPy and Python have removed since TensorFlow 1's day."""
+"""Plain aliases and conversions that NumPy and Python have removed since TensorFlow 1's day."""
 
 from __future__ import annotations
 
 import collections
 import collections.abc
 import ctypes
-import gc
 import math
 import time
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
+
+_IMMUTABLE_TYPE = 1 << 8
+# Where CPython's PyTypeObject keeps tp_flags: 19 words after the header that every object has.
+_FLAGS_OFFSET = object.__basicsize__ + 19 * ctypes.sizeof(ctypes.c_void_p)
+
+
+def _of_one_element(convert: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """Until NumPy 2.4, an array of one element was a number whatever its rank: `"%f" % sess.run(bias)`."""
+    return lambda array: convert(np.asarray(array).reshape(()) if array.ndim and array.size == 1 else array)
+
+
+def _restore_array_methods() -> None:
+    methods = {name: _of_one_element(getattr(np.ndarray, name)) for name in ("__float__", "__int__", "__complex__")}
+    # An array's type refuses new attributes, so its flag is lifted for a moment.
+    flags = ctypes.c_ulong.from_address(id(np.ndarray) + _FLAGS_OFFSET)
+    if flags.value != np.ndarray.__flags__:
+        return
+    flags.value &= ~_IMMUTABLE_TYPE
+    for name, method in {**methods, "tostring": np.ndarray.tobytes}.items():
+        setattr(np.ndarray, name, method)
+    flags.value |= _IMMUTABLE_TYPE
 
 
 def restore_old_names() -> None:
@@ -30,7 +52,4 @@ def restore_old_names() -> None:
     for module, names in removed.items():
         for name, value in names.items():
             vars(module).setdefault(name, value)
-    # An array's type refuses new attributes, so this one goes straight into its dictionary.
-    (methods,) = gc.get_referents(vars(np.ndarray))
-    methods.setdefault("tostring", methods["tobytes"])
-    ctypes.pythonapi.PyType_Modified(ctypes.py_object(np.ndarray))
+    _restore_array_methods()
