@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
+from stillflow.api.distributed.finder import HorovodFinder
 from stillflow.api.namespaces import Finder, Namespace, is_installed
 
 
@@ -34,4 +35,5 @@ def install() -> None:
     if not isinstance(sys.modules.get("tensorflow"), Namespace | None):
         raise RuntimeError("TensorFlow is already imported. Restart Python and call stillflow.install() first.")
     sys.meta_path.insert(0, Finder("tensorflow"))
+    sys.meta_path.insert(1, HorovodFinder())
     repeat_in_spawned_children(install)

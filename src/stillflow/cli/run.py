@@ -22,6 +22,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--check-numerics", action="store_true", help="stop at the first op that makes a NaN or an infinity"
     )
+    job = parser.add_argument_group("data-parallel training, for programs that use horovod.tensorflow")
+    job.add_argument("--workers", type=int, metavar="N", help="start N workers here; with --rank, the size of the job")
+    job.add_argument("--rank", type=int, help="be this one worker of a job (default: from Slurm or Open MPI)")
+    job.add_argument("--local-rank", type=int, metavar="RANK", help="this worker's place on its machine, and its GPU")
+    job.add_argument("--coordinator", metavar="HOST:PORT", help="where rank 0 listens (default: loopback)")
     parser.add_argument("-m", dest="module", nargs=argparse.REMAINDER, help="a module to run, and its arguments")
     parser.add_argument("script", nargs=argparse.REMAINDER, help="a script to run, and its arguments")
 
@@ -32,6 +37,11 @@ def execute(options: argparse.Namespace) -> int | str:
         return "stillflow run: name a script, or a module after -m."
     if not options.module and not os.path.exists(words[0]):
         return f"stillflow run: there is no file {words[0]!r}."
+    if {options.workers, options.rank, options.local_rank, options.coordinator} != {None}:
+        from stillflow.cli import workers
+
+        if (status := workers.start(options)) is not None:
+            return status
     install()
     if not options.no_old_names:
         restore_old_names()
@@ -54,6 +64,8 @@ def execute(options: argparse.Namespace) -> int | str:
         error.__traceback__ = _from_the_program(error.__traceback__)
         if error.__traceback__ is None and isinstance(error, ImportError | OSError):
             return f"stillflow run: {error}"
+        # As Python does, so that exit handlers can tell that the program failed.
+        sys.last_value = error
         sys.excepthook(type(error), error, error.__traceback__)
         return 1
     return 0

@@ -37,9 +37,13 @@ def chosen_engine() -> str:
     return name
 
 
+def stays_on_numpy(plan: Plan) -> bool:
+    return bool(watcher) or chosen_engine() == "numpy" or any(step.op.type in _CHECKPOINT_TYPES for step in plan.steps)
+
+
 def prepare(plan: Plan, resources: Resources) -> Executable:
     engine = chosen_engine()
-    if watcher or engine == "numpy" or any(step.op.type in _CHECKPOINT_TYPES for step in plan.steps):
+    if stays_on_numpy(plan):
         return Interpreter(plan, resources, Actions(resources, watcher=watcher))
     return _Auto(plan, resources).run if engine == "auto" else _runner(_staged(plan, resources, _FORCED_PROGRAMS))
 

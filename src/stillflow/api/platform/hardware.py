@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from stillflow.api.session import devices
-from stillflow.core.devices import DeviceSpec
+from stillflow.engines import selection
 
 
 class PhysicalDevice(NamedTuple):
@@ -14,13 +14,9 @@ class PhysicalDevice(NamedTuple):
 
 
 def list_local_devices(session_config: Any = None) -> list[Any]:
-    limits = session_config.device_count if session_config else {}
-    found = []
-    for device in devices.session_devices():
-        index = DeviceSpec.from_string(device.name).device_index or 0
-        if index < limits.get(device.device_type, index + 1):
-            device.name = f"/device:{device.device_type}:{index}"
-            found.append(device)
+    found = devices.session_devices(session_config)
+    for device in found:
+        device.name = device.name[device.name.index("/device:") :]
     return found
 
 
@@ -33,7 +29,7 @@ def list_physical_devices(device_type: str | None = None) -> list[PhysicalDevice
 
 
 def set_memory_growth(device: PhysicalDevice, enable: bool) -> None:
-    """A hint for TensorFlow's allocator, which changes no result."""
+    """GPU memory always grows as it is needed."""
     if device.device_type != "GPU":
         raise ValueError(f"Memory growth is a setting of GPUs, not of {device.name}.")
 
@@ -43,9 +39,14 @@ def gpu_device_name() -> str:
 
 
 def is_gpu_available(cuda_only: bool = False, min_cuda_compute_capability: Any = None) -> bool:
-    """Any GPU that Stillflow can use is a CUDA one, newer than those that TensorFlow 1 tells apart."""
-    return bool(gpu_device_name())
+    for gpu in selection.usable_gpus():
+        if "cuda" not in gpu.client.platform_version.lower():
+            if not cuda_only:
+                return True
+        elif tuple(map(int, gpu.compute_capability.split("."))) >= tuple(min_cuda_compute_capability or ()):
+            return True
+    return False
 
 
 def is_built_with_cuda() -> bool:
-    return is_gpu_available()
+    return is_gpu_available(cuda_only=True)

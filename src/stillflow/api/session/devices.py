@@ -2,12 +2,39 @@
 
 from __future__ import annotations
 
+import sys
 from typing import Any
 
+from stillflow.engines import selection
 from stillflow.formats import protos
+from stillflow.plan.steps import Compute, Plan, all_steps
 
-CPU = "/job:localhost/replica:0/task:0/device:CPU:0"
+_TASK = "/job:localhost/replica:0/task:0"
+CPU = f"{_TASK}/device:CPU:0"
 
 
-def session_devices() -> list[Any]:
-    return [protos.DeviceAttributes(name=CPU, device_type="CPU")]
+def _described(index: int, gpu: Any) -> Any:
+    description = f"device: {gpu.local_hardware_id}, name: {gpu.device_kind}"
+    if capability := getattr(gpu, "compute_capability", None):
+        description += f", compute capability: {capability}"
+    return protos.DeviceAttributes(
+        name=f"{_TASK}/device:GPU:{index}",
+        device_type="GPU",
+        memory_limit=(gpu.memory_stats() or {}).get("bytes_limit", 0),
+        physical_device_desc=description,
+    )
+
+
+def session_devices(config: Any = None) -> list[Any]:
+    gpus = [_described(index, gpu) for index, gpu in enumerate(selection.usable_gpus(config))]
+    return [protos.DeviceAttributes(name=CPU, device_type="CPU"), *gpus]
+
+
+def log_placement(plan: Plan, config: Any) -> None:
+    """Where each op runs once its step is compiled. The device that it asked for plays no part."""
+    from stillflow.engines.staging import host_reason
+
+    compiled = CPU if selection.stays_on_numpy(plan) else session_devices(config)[:2][-1].name
+    for step in all_steps(plan.steps):
+        if isinstance(step, Compute):
+            print(f"{step.op.name}: ({step.op.type}): {CPU if host_reason(step) else compiled}", file=sys.stderr)

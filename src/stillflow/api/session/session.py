@@ -38,6 +38,10 @@ class _Call:
         # An operation's result is the None that is appended to the values.
         self.positions = [positions[each] if isinstance(each, Tensor) else -1 for each in elements]
         self.executable = selection.prepare(self.plan, resources)
+        if resources.config is not None and resources.config.log_device_placement:
+            from stillflow.api.session.devices import log_placement
+
+            log_placement(self.plan, resources.config)
         if profiling.active:
             label = ", ".join(each.name for each in elements[:3]) + ", ..." * (len(elements) > 3)
             self.executable = profiling.active.timed_step(label, self.executable)
@@ -170,7 +174,7 @@ class Session:
     def list_devices(self) -> list[Any]:
         from stillflow.api.session.devices import session_devices
 
-        return session_devices()
+        return session_devices(self.resources.config)
 
     def close(self) -> None:
         self._calls = {}

@@ -49,7 +49,8 @@ def gpus(config: Any = None) -> list[Any]:
         return []
     found = [device for device in local_devices(config) if device.platform == "gpu"]
     listed = config.gpu_options.visible_device_list if config is not None else ""
-    if found and listed:
+    # A worker of a job has been given its one GPU already.
+    if found and listed and load_jax("A GPU").process_count() == 1:
         by_number = {str(device.local_hardware_id): device for device in found}
         wanted = [each.strip() for each in listed.split(",")]
         if not by_number.keys() >= set(wanted):

@@ -1,0 +1,1 @@
+"""Data-parallel training, under the names that Horovod gave it."""

@@ -1,0 +1,160 @@
+"""What `import horovod.tensorflow` gives."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from stillflow.api.array import packing, shaping
+from stillflow.api.distributed.job import init, is_initialized, local_rank, local_size, rank, size
+from stillflow.api.flow import grouping
+from stillflow.api.math import elementwise
+from stillflow.api.train.hook_protocol import SessionRunHook
+from stillflow.api.train.optimizer import Optimizer
+from stillflow.api.variables import listing, updates
+from stillflow.core import dtypes, scopes
+from stillflow.core.composites import IndexedSlices
+from stillflow.core.conversion import convert_to_tensor
+from stillflow.core.graph import get_default_graph
+from stillflow.core.operation import Operation
+from stillflow.core.tensor import Tensor
+from stillflow.ops import raw
+
+__all__ = ["init", "is_initialized", "local_rank", "local_size", "rank", "size"]
+__all__ += ["Average", "BroadcastGlobalVariablesHook", "Compression", "DistributedOptimizer", "Sum", "allgather"]
+__all__ += ["allreduce", "broadcast", "broadcast_global_variables", "broadcast_variables", "shutdown"]
+
+Average, Sum = "Average", "Sum"
+
+
+def shutdown() -> None:
+    """A worker leaves its job when its process ends, so there is nothing to do earlier."""
+
+
+class _Narrowing:
+    def __init__(self, dtype: dtypes.DType | None) -> None:
+        self._dtype = dtype
+
+    def compress(self, tensor: Tensor) -> tuple[Tensor, dtypes.DType]:
+        narrows = self._dtype is not None and tensor.dtype.is_floating
+        return elementwise.cast(tensor, self._dtype) if narrows else tensor, tensor.dtype.base_dtype
+
+    def decompress(self, tensor: Tensor, dtype: dtypes.DType) -> Tensor:
+        return elementwise.cast(tensor, dtype)
+
+
+class Compression:
+    none, fp16 = _Narrowing(None), _Narrowing(dtypes.float16)
+
+
+def allreduce(
+    tensor: Any,
+    average: bool | None = None,
+    device_dense: str = "",
+    device_sparse: str = "",
+    compression: Any = Compression.none,
+    op: str | None = None,
+    name: str | None = None,
+) -> Any:
+    """The mean over all workers, or the sum. Sparse rows are gathered rather than added."""
+    if op not in (None, Average, Sum) or (op is not None and average is not None):
+        raise ValueError("Give either average=, or op= as hvd.Average or hvd.Sum.")
+    is_mean = op != Sum if average is None else average
+    if isinstance(tensor, IndexedSlices):
+        values = allgather(tensor.values)
+        return IndexedSlices(values / size() if is_mean else values, allgather(tensor.indices), tensor.dense_shape)
+    narrowed, context = compression.compress(convert_to_tensor(tensor))
+    total = compression.decompress(raw.HorovodAllreduce(narrowed, name=name), context)
+    return (total // size() if total.dtype.is_integer else total / size()) if is_mean else total
+
+
+def allgather(tensor: Any, name: str | None = None) -> Tensor:
+    return raw.HorovodAllgather(tensor, name=name)
+
+
+def broadcast(tensor: Any, root_rank: int, name: str | None = None) -> Tensor:
+    return raw.HorovodBroadcast(tensor, root_rank=root_rank, name=name)
+
+
+def broadcast_variables(variables: Iterable[Any], root_rank: int) -> Operation:
+    return grouping.group(*(updates.assign(each, broadcast(each, root_rank)) for each in variables))
+
+
+def broadcast_global_variables(root_rank: int) -> Operation:
+    return broadcast_variables(listing.global_variables(), root_rank)
+
+
+class BroadcastGlobalVariablesHook(SessionRunHook):
+    """Starts every worker from the root's variables, whether it initialized or restored them."""
+
+    def __init__(self, root_rank: int, device: str = "") -> None:
+        self.root_rank, self.device = root_rank, device
+        self.bcast_op: Operation | None = None
+
+    def begin(self) -> None:
+        if self.bcast_op is None or self.bcast_op.graph is not get_default_graph():
+            with get_default_graph().device(self.device):
+                self.bcast_op = broadcast_global_variables(self.root_rank)
+
+    def after_create_session(self, session: Any, coord: Any) -> None:
+        session.run(self.bcast_op)
+
+
+def _reduced_together(tensors: list[Tensor], **options: Any) -> list[Tensor]:
+    """One collective for all, so that a step is one compiled stretch before it and one after."""
+    flat = [shaping.reshape(each, [-1]) for each in tensors]
+    sizes = packing.stack([shaping.size(each) for each in tensors])
+    pieces = raw.SplitV(allreduce(packing.concat(flat, 0), **options), sizes, 0, num_split=len(tensors))
+    return [shaping.reshape(piece, shaping.shape(each)) for piece, each in zip(pieces, tensors)]
+
+
+class DistributedOptimizer(Optimizer):
+    """Averages the gradients over all workers, and leaves the rest to `optimizer`."""
+
+    def __init__(
+        self,
+        optimizer: Optimizer,
+        name: str | None = None,
+        use_locking: bool = False,
+        device_dense: str = "",
+        device_sparse: str = "",
+        compression: Any = Compression.none,
+        sparse_as_dense: bool = False,
+        backward_passes_per_step: int = 1,
+        op: str = Average,
+    ) -> None:
+        if not isinstance(optimizer, Optimizer):
+            raise ValueError(f"DistributedOptimizer wraps a tf.train.Optimizer, not {optimizer!r}.")
+        if backward_passes_per_step != 1:
+            raise NotImplementedError("backward_passes_per_step must be 1; add the gradients up in a variable instead.")
+        super().__init__(use_locking, name or f"Distributed{type(optimizer).__name__}")
+        self._optimizer, self._sparse_as_dense = optimizer, sparse_as_dense
+        self._options = {"compression": compression, "op": op}
+
+    def compute_gradients(self, *args: Any, **kwargs: Any) -> list[tuple[Any, Any]]:
+        pairs = self._optimizer.compute_gradients(*args, **kwargs)
+        if size() == 1:
+            return pairs
+        grads, dense = [grad for grad, _ in pairs], dict[dtypes.DType, dict[int, Tensor]]()
+        with scopes.name_scope(f"{self._name}_Allreduce"):
+            for place, grad in enumerate(grads):
+                if isinstance(grad, IndexedSlices) and not self._sparse_as_dense:
+                    grads[place] = allreduce(grad, **self._options)
+                elif grad is not None:
+                    dense.setdefault(grad.dtype.base_dtype, {})[place] = convert_to_tensor(grad)
+            for group in dense.values():
+                for place, grad in zip(group, _reduced_together(list(group.values()), **self._options)):
+                    grads[place] = grad
+        return [(grad, variable) for grad, (_, variable) in zip(grads, pairs)]
+
+    def apply_gradients(self, *args: Any, **kwargs: Any) -> Operation:
+        return self._optimizer.apply_gradients(*args, **kwargs)
+
+    def get_slot(self, var: Any, name: str) -> Any:
+        return self._optimizer.get_slot(var, name)
+
+    def get_slot_names(self) -> list[str]:
+        return self._optimizer.get_slot_names()
+
+    def variables(self) -> list[Any]:
+        return self._optimizer.variables()
