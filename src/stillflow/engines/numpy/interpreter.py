@@ -15,7 +15,7 @@ from stillflow.core.operation import Operation
 from stillflow.engines import profiling
 from stillflow.ops.binding import bind
 from stillflow.ops.context import Resources
-from stillflow.plan.steps import Choose, Compute, Guard, Loop, Plan, Read, Step
+from stillflow.plan.steps import Choose, Compute, Fetch, Guard, Loop, Plan, Read, Step
 
 Slots: TypeAlias = list[Any]
 Action: TypeAlias = Callable[[Slots], None]
@@ -181,6 +181,14 @@ def initial_slots(plan: Plan, resources: Resources) -> Slots:
     return slots
 
 
+def fetched_values(fetches: Sequence[Fetch], slots: Slots) -> list[Any]:
+    for fetch in fetches:
+        if fetch.guard and not holds(fetch.guard, slots):
+            message = "The fetched tensor has no value: it is in a branch that was not taken."
+            raise errors.InvalidArgumentError(None, fetch.op, message)
+    return [slots[fetch.slot] for fetch in fetches]
+
+
 class Interpreter:
     """A plan, ready to run in one session. Calling it with the fed values gives the fetched ones."""
 
@@ -196,8 +204,4 @@ class Interpreter:
             slots[slot] = value.view() if type(value) is np.ndarray else value
         with np.errstate(all="ignore"):
             self._run(slots)
-        for fetch in self.plan.fetches:
-            if fetch.guard and not holds(fetch.guard, slots):
-                message = "The fetched tensor has no value: it is in a branch that was not taken."
-                raise errors.InvalidArgumentError(None, fetch.op, message)
-        return [slots[fetch.slot] for fetch in self.plan.fetches]
+        return fetched_values(self.plan.fetches, slots)
