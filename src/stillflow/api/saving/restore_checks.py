@@ -16,7 +16,7 @@ from stillflow.formats.slices import Checkpoint
 from stillflow.ops.known_values import known_value
 
 _READ_TYPES = ("RestoreV2", "RestoreSlice", "Restore")
-_OBJECT_GRAPH_KEY = "_CHECKPOINTABLE_OBJECT_GRAPH"
+OBJECT_GRAPH_KEY = "_CHECKPOINTABLE_OBJECT_GRAPH"
 _MOST_NAMED = 5
 
 
@@ -37,9 +37,9 @@ def _texts(tensor: Tensor) -> list[str]:
 
 def object_graph_keys(checkpoint: Checkpoint) -> dict[str, str]:
     """In a checkpoint written by tf.train.Checkpoint, the key of each variable's name."""
-    if _OBJECT_GRAPH_KEY not in checkpoint.tensors:
+    if OBJECT_GRAPH_KEY not in checkpoint.tensors:
         return {}
-    objects = protos.TrackableObjectGraph.FromString(checkpoint.read(_OBJECT_GRAPH_KEY).item())
+    objects = protos.TrackableObjectGraph.FromString(checkpoint.read(OBJECT_GRAPH_KEY).item())
     return {each.full_name: each.checkpoint_key for node in objects.nodes for each in node.attributes}
 
 

@@ -24,6 +24,8 @@ class Template:
         self.name, self.func, self._unique_name, self._custom_getter = name, func, unique_name, custom_getter
         self.variable_scope: Any = None
         self._has_variables = False
+        # Unlike `variables`, without what others put in its scope later, such as an optimizer's slots.
+        self._own_variables: list[Any] = []
         if create_scope_now:
             scope_name = unique_name or scopes.unique_scope_name(name)
             with scopes.pure_variable_scope(scope_name, custom_getter=custom_getter) as self.variable_scope:
@@ -44,7 +46,9 @@ class Template:
                 f"The template {self.name} made trainable variables after its first call, so they are not shared: "
                 f"{trainable[count:]}. Use tf.get_variable instead of tf.Variable."
             )
-        self._has_variables = True
+        if not self._has_variables:
+            self._has_variables = True
+            self._own_variables = self.variables
         return result
 
     @property
