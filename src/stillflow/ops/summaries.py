@@ -145,7 +145,7 @@ def _tensor(ctx: Context, tensor: Array) -> Any:
 
 @op("TensorSummaryV2", "tag: string, tensor: T, serialized_summary_metadata: string -> summary: string", **_SUMMARY)
 def tensor_summary(xp: Arrays, tag: Array, tensor: Array, serialized_summary_metadata: Array, *, ctx: Context) -> Array:
-    metadata = _parsed(protos.SummaryMetadata, only(serialized_summary_metadata, "serialized_summary_metadata"))
+    metadata = parsed(protos.SummaryMetadata, only(serialized_summary_metadata, "serialized_summary_metadata"))
     return _summary({"tag": _tag(tag), "tensor": _tensor(ctx, tensor), "metadata": metadata})
 
 
@@ -162,7 +162,7 @@ def legacy_tensor_summary(
     return _summary({"node_name": ctx.op.name, "tensor": _tensor(ctx, tensor)})
 
 
-def _parsed(kind: Any, data: bytes) -> Any:
+def parsed(kind: Any, data: bytes) -> Any:
     from google.protobuf.message import DecodeError
 
     try:
@@ -175,7 +175,7 @@ def _parsed(kind: Any, data: bytes) -> Any:
 def merge_summaries(xp: Arrays, inputs: list[Array]) -> Array:
     # Messages that are laid end to end read as their merge.
     merged = b"".join(each for tensor in inputs for each in items(tensor))
-    tags = Counter(value.tag for value in _parsed(protos.Summary, merged).value if value.tag)
+    tags = Counter(value.tag for value in parsed(protos.Summary, merged).value if value.tag)
     if repeated := [tag for tag, count in tags.items() if count > 1]:
         raise errors.invalid(f"Duplicate tag {repeated[0]!r} found in summary inputs; list each summary once.")
     return scalar(merged)

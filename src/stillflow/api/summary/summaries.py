@@ -17,7 +17,7 @@ def clean_tag(name: str | None) -> str | None:
     return name and re.sub(r"[^-/\w.]", "_", name, flags=re.ASCII).lstrip("/")
 
 
-def _summary(
+def scoped_summary(
     build: Callable[[str, str], Tensor], name: Any, tensor: Any, collections: Any, family: Any, default_name: Any = None
 ) -> Tensor:
     """`build` takes the tag and the op's name. A family goes in front of the whole tag, so TensorBoard groups by it."""
@@ -29,21 +29,23 @@ def _summary(
 
 
 def scalar(name: str, tensor: Any, collections: Any = None, family: str | None = None) -> Tensor:
-    return _summary(lambda tag, scope: raw.ScalarSummary(tag, tensor, name=scope), name, tensor, collections, family)
+    return scoped_summary(
+        lambda tag, scope: raw.ScalarSummary(tag, tensor, name=scope), name, tensor, collections, family
+    )
 
 
 def histogram(name: str, values: Any, collections: Any = None, family: str | None = None) -> Tensor:
     def build(tag: str, scope: str) -> Tensor:
         return raw.HistogramSummary(tag, values, name=scope)
 
-    return _summary(build, name, values, collections, family, "HistogramSummary")
+    return scoped_summary(build, name, values, collections, family, "HistogramSummary")
 
 
 def image(name: str, tensor: Any, max_outputs: int = 3, collections: Any = None, family: str | None = None) -> Tensor:
     def build(tag: str, scope: str) -> Tensor:
         return raw.ImageSummary(tag, tensor, max_images=max_outputs, name=scope)
 
-    return _summary(build, name, tensor, collections, family)
+    return scoped_summary(build, name, tensor, collections, family)
 
 
 def audio(
@@ -53,7 +55,7 @@ def audio(
         rate = convert_to_tensor(sample_rate, dtypes.float32, "sample_rate")
         return raw.AudioSummaryV2(tag, tensor, rate, max_outputs=max_outputs, name=scope)
 
-    return _summary(build, name, tensor, collections, family)
+    return scoped_summary(build, name, tensor, collections, family)
 
 
 def tensor_summary(
@@ -73,7 +75,7 @@ def tensor_summary(
     def build(tag: str, scope: str) -> Tensor:
         return raw.TensorSummaryV2(tag, tensor, metadata.SerializeToString(), name=scope)
 
-    return _summary(build, name, tensor, collections, family)
+    return scoped_summary(build, name, tensor, collections, family)
 
 
 def text(name: str, tensor: Any, collections: Any = None) -> Tensor:

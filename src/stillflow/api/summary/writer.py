@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import itertools
 import os
-import socket
 import threading
 import time
 import warnings
@@ -13,21 +11,7 @@ from typing import Any, ClassVar
 
 from stillflow.api.io.gfile import local_path
 from stillflow.core.graph import Graph, get_default_graph
-from stillflow.formats import damage, protos, records
-
-
-def _claim_file(folder: str, suffix: str) -> str:
-    """A new, empty event file. One opened in the same second is never overwritten: this takes the next second."""
-    with damage.os_errors(folder):
-        os.makedirs(folder or ".", exist_ok=True)
-        for second in itertools.count(int(time.time())):
-            path = os.path.join(folder, f"events.out.tfevents.{second:010d}.{socket.gethostname()}{suffix}")
-            try:
-                open(path, "xb").close()
-                break
-            except FileExistsError:
-                continue
-    return path
+from stillflow.formats import event_files, protos, records
 
 
 class FileWriter:
@@ -61,8 +45,8 @@ class FileWriter:
         """After `close`, starts a new file."""
         with self._lock:
             if self._records is None:
-                self._records = records.RecordWriter(_claim_file(local_path(self._logdir), self._suffix))
-                self._add(None, file_version="brain.Event:2")
+                self._records = records.RecordWriter(event_files.claim_file(local_path(self._logdir), self._suffix))
+                self._add(None, file_version=event_files.VERSION)
 
     def add_event(self, event: Any) -> None:
         with self._lock:
