@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 
-import numpy as np
-
 from stillflow.arrays.primitives import Array, Arrays
+from stillflow.core import errors
 from stillflow.core.dtypes import NUMBERS
 from stillflow.core.operation import Operation
 from stillflow.core.registry import op
@@ -56,9 +56,49 @@ def _einsum_shape(op: Operation) -> Shape:
     return tuple(extent for label in output for extent in extents[label] or ())
 
 
-@op("Einsum", "inputs: N*T -> output: T", shape=_einsum_shape, types=NUMBERS, host=True)
+def _grouped(xp: Arrays, x: Array, labels: str, groups: Sequence[str], extents: dict[str, int]) -> Array:
+    """`x` with one axis for each group of labels. Labels in no group are summed over."""
+    order = "".join(groups)
+    if unused := tuple(axis for axis, label in enumerate(labels) if label not in order):
+        x, labels = xp.sum(x, unused), "".join(label for label in labels if label in order)
+    x = xp.transpose(x, [labels.index(label) for label in order])
+    return xp.reshape(x, [math.prod(extents[label] for label in group) for group in groups])
+
+
+def _plain_term(xp: Arrays, x: Array, labels: str, extents: dict[str, int]) -> tuple[Array, str]:
+    """`x` without the axes that it is broadcast along, and with the diagonal in place of axes that share a label."""
+    labels = "".join(label for label, extent in zip(labels, x.shape) if extent == extents[label])
+    x = xp.reshape(x, [extents[label] for label in labels])
+    while label := next((each for each in labels if labels.count(each) > 1), ""):
+        pair = [labels.index(label), labels.rindex(label)]
+        others = [axis for axis in range(x.ndim) if axis not in pair]
+        x = xp.reshape(xp.transpose(x, pair + others), [extents[label] ** 2, *(x.shape[axis] for axis in others)])
+        x, labels = x[:: extents[label] + 1], label + "".join(labels[axis] for axis in others)
+    return x, labels
+
+
+@op("Einsum", "inputs: N*T -> output: T", shape=_einsum_shape, types=NUMBERS)
 def einsum(xp: Arrays, inputs: list[Array], *, equation: str) -> Array:
-    return np.einsum(equation, *inputs, optimize=True)
+    extents: dict[str, int] = {}
+    try:
+        terms, output = resolve_equation(equation, [each.ndim for each in inputs])
+    except ValueError as error:
+        raise errors.invalid(str(error)) from None
+    for label, extent in zip("".join(terms), (extent for each in inputs for extent in each.shape)):
+        if extents.get(label, 1) == 1:
+            extents[label] = extent
+        elif extent not in (1, extents[label]):
+            raise errors.invalid(f"The shapes {[list(each.shape) for each in inputs]} do not fit {equation!r}.")
+    (x, labels), *rest = (_plain_term(xp, each, term, extents) for each, term in zip(inputs, terms))
+    for index, (y, others) in enumerate(rest):
+        needed, left, right = set(output).union(*(term for _, term in rest[index + 1 :])), set(labels), set(others)
+        groups = (left & right & needed, (left - right) & needed, (left & right) - needed, (right - left) & needed)
+        batch, rows, summed, columns = ("".join(sorted(group)) for group in groups)
+        x = _grouped(xp, x, labels, (batch, rows, summed), extents)
+        y = _grouped(xp, y, others, (batch, summed, columns), extents)
+        labels = batch + rows + columns
+        x = xp.reshape(xp.matmul(x, y), [extents[label] for label in labels])
+    return _grouped(xp, x, labels, output, extents)
 
 
 @einsum.gradient

@@ -140,8 +140,23 @@ def parse_example(
 ) -> Any:
     if np.ndim(serialized) != 1:
         raise errors.invalid("parse_example needs a vector of records; use parse_single_example for one.")
-    maps = [example.features.feature for example in _messages("Example", items(serialized))]
-    return _features(maps, _keys(sparse_keys), sparse_types, _keys(dense_keys), dense_shapes, defaults)
+    if np.size(names) not in (0, len(serialized)):
+        raise errors.invalid(f"Got {np.size(names)} example names for {len(serialized)} records; give one for each.")
+
+    def parse(records: list[bytes]) -> Any:
+        maps = [example.features.feature for example in _messages("Example", records)]
+        return _features(maps, _keys(sparse_keys), sparse_types, _keys(dense_keys), dense_shapes, defaults)
+
+    try:
+        return parse(items(serialized))
+    except errors.InvalidArgumentError as error:
+        # Only a failed run pays for finding the name of the first bad record.
+        for name, record in zip(items(names), items(serialized)):
+            try:
+                parse([record])
+            except errors.InvalidArgumentError as own:
+                raise errors.invalid(f"Name: {name.decode(errors='replace')}, {own.message}") from None
+        raise error
 
 
 def _single_shapes(op: Operation) -> list[Shape]:

@@ -84,11 +84,23 @@ def print_text(xp: Arrays, input: Array, *, ctx: Context, output_stream: str = "
         raise errors.invalid(f"Unknown output stream {output_stream!r}: use stdout, stderr or file://PATH.")
 
 
+def _exact_text(item: Any) -> str:
+    """A string as a C literal. A float has few digits if they give it back, and else as many as always do."""
+    if isinstance(item, bytes):
+        from google.protobuf.text_encoding import CEscape
+
+        return f'"{CEscape(item, as_utf8=False)}"'
+    if not isinstance(item, np.floating):
+        return _item_text(item)
+    kind, few, enough = (np.float64, 15, 17) if item.dtype == np.float64 else (np.float32, 6, 9)
+    short = f"{float(item):.{few}g}"
+    return short if kind(short) == item else f"{float(item):.{enough}g}"
+
+
 def _ends(value: Array, count: int, depth: int = 0) -> str:
-    """The first and last `count` entries of each axis, laid out as NumPy does. Strings are quoted."""
+    """The first and last `count` entries of each axis, laid out as NumPy does."""
     if value.ndim == 0:
-        item = value[()]
-        return f'"{_item_text(item)}"' if depth and isinstance(item, bytes) else _item_text(item)
+        return _exact_text(value[()])
     length = len(value)
     shown = range(length) if count < 0 or length <= 2 * count else [*range(count), None, *range(length - count, length)]
     gap = "\n" * (value.ndim - 1) + " " * (depth + 1) if value.ndim > 1 else " "

@@ -50,6 +50,10 @@ def _index_keys(feature: SparseFeature) -> list[str]:
     return [feature.index_key] if isinstance(feature.index_key, str) else list(feature.index_key)
 
 
+def _op_name(key: str) -> str:
+    return re.sub(r"[^A-Za-z0-9_./-]", "_", key)
+
+
 class _Layout:
     """A dict of features as the parsing ops take it: sparse and dense keys, each in sorted order."""
 
@@ -99,7 +103,7 @@ class _Layout:
             if value is None:
                 value = constant(("" if dtype == dtypes.string else 0) if pads else [], dtype)
             elif pads or not isinstance(value, Tensor):
-                name = ("padding_" if pads else "key_") + re.sub(r"[^A-Za-z0-9_./-]", "_", key)
+                name = ("padding_" if pads else "key_") + _op_name(key)
                 value = convert_to_tensor(value, dtype, name)
                 value = shaping.reshape(value, [] if pads else shape.as_list()) if reshape else value
             tensors.append(value)
@@ -138,21 +142,43 @@ def _check_given(*features: Any) -> None:
         raise ValueError("Give at least one feature to parse.")
 
 
-def parse_example(serialized: Any, features: Any, name: str | None = None, example_names: Any = None) -> dict[str, Any]:
-    _check_given(features)
-    layout, names = _Layout(features), [] if example_names is None else example_names
+def _parse_batch(layout: _Layout, serialized: Any, names: Any, name: str | None) -> dict[str, Any]:
     with name_scope(name, "ParseExample", [serialized, names]):
         outputs = raw.ParseExample(serialized, names, dense_defaults=layout.defaults(), name=name, **layout.arguments())
-        parsed = layout.results(outputs)
-    return layout.merged(parsed)
+        return layout.results(outputs)
+
+
+def parse_example(serialized: Any, features: Any, name: str | None = None, example_names: Any = None) -> dict[str, Any]:
+    _check_given(features)
+    layout = _Layout(features)
+    return layout.merged(_parse_batch(layout, serialized, [] if example_names is None else example_names, name))
+
+
+def _parse_named(layout: _Layout, serialized: Any, example_name: Any, name: str | None) -> dict[str, Any]:
+    """Only the op for batches takes names, which label its errors, so this parses a batch of one."""
+    with name_scope(name, "ParseSingleExample", [serialized, example_name]):
+        batch = []
+        for given in (serialized, example_name):
+            tensor = convert_to_tensor(given)
+            tensor.shape.assert_has_rank(0)
+            batch.append(shaping.expand_dims(tensor, 0))
+        parsed = _parse_batch(layout, batch[0], batch[1], name)
+        for key in layout.dense:
+            parsed[key] = shaping.squeeze(parsed[key], [0], f"Squeeze_{_op_name(key)}")
+        for key in layout.sparse:
+            indices = raw.Slice(parsed[key].indices, [0, 1], [-1, -1], name=f"Slice_Indices_{_op_name(key)}")
+            shape = raw.Slice(parsed[key].dense_shape, [1], [-1], name=f"Squeeze_Shape_{_op_name(key)}")
+            parsed[key] = SparseTensor(indices, parsed[key].values, shape)
+        return parsed
 
 
 def parse_single_example(
     serialized: Any, features: Any, name: str | None = None, example_names: Any = None
 ) -> dict[str, Any]:
-    """`example_names` only labels TensorFlow's error messages."""
     _check_given(features)
     layout = _Layout(features)
+    if example_names is not None:
+        return layout.merged(_parse_named(layout, serialized, example_names, name))
     with name_scope(name, "ParseSingleExample", [serialized]):
         serialized = convert_to_tensor(serialized, name="serialized")
         outputs = raw.ParseSingleExample(
