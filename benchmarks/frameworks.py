@@ -60,6 +60,7 @@ class Graphs:
 
     def step(self, workload):
         tf = self.tf
+        tf.reset_default_graph()
         feeds = {tf.placeholder(each.dtype, each.shape): each for each in workload.inputs}
         # Fed, so that large weights are not held again as constants.
         initial = {name: tf.placeholder(value.dtype, value.shape) for name, value in workload.weights.items()}

@@ -4,6 +4,7 @@ A workload gives its weights, its inputs and `forward(f, weights, *inputs)`. Wit
 """
 
 from collections import namedtuple
+from itertools import pairwise
 
 import numpy as np
 
@@ -31,7 +32,7 @@ def _layers(**shapes):
 
 
 def _stack(*widths):
-    return _layers(**{f"dense{depth}": pair for depth, pair in enumerate(zip(widths, widths[1:]))})
+    return _layers(**{f"dense{depth}": pair for depth, pair in enumerate(pairwise(widths))})
 
 
 def _dense(f, w, name, x):
@@ -108,7 +109,7 @@ def mobilenet():
     """MobileNet v1's layers on one 224x224 image."""
     widths = [32, 64, 128, 128, 256, 256, *[512] * 6, 1024, 1024]
     shapes = {"stem": (3, 3, 3, 32), "logits": (1024, 1000)}
-    for block, (narrow, wide) in enumerate(zip(widths, widths[1:])):
+    for block, (narrow, wide) in enumerate(pairwise(widths)):
         shapes.update({f"depthwise{block}": (3, 3, narrow, 1), f"pointwise{block}": (1, 1, narrow, wide)})
 
     def forward(f, w, x):

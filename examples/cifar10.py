@@ -98,7 +98,7 @@ def main():
     averages = tf.train.ExponentialMovingAverage(0.9999, global_step)
     with tf.control_dependencies([tf.train.GradientDescentOptimizer(rate).minimize(loss, global_step)]):
         train = averages.apply(tf.trainable_variables())
-    with tf.variable_scope("net", reuse=True, custom_getter=lambda get, *a, **k: averages.average(get(*a, **k))):
+    with tf.variable_scope("net", reuse=True, custom_getter=lambda getter, **k: averages.average(getter(**k))):
         correct = tf.reduce_sum(tf.cast(tf.nn.in_top_k(network(pixels), labels, 1), tf.int32))
 
     random = np.random.RandomState(0)

@@ -96,7 +96,7 @@ def main():
     for key, names in objects.items():
         if not (isinstance(key, tuple) and key[0] == "module"):
             names.sort(key=lambda name: (name.count("."), name))
-            lines.append(" ".join(names + [wrappers[key]] if wrappers.get(key) else names))
+            lines.append(" ".join([*names, wrappers[key]] if wrappers.get(key) else names))
     TARGET.write_text("\n".join([HEADER, *sorted(lines)]) + "\n")
 
 

@@ -7,6 +7,7 @@ values that its trace looked at; a new combination runs on NumPy until it has ea
 
 from __future__ import annotations
 
+import gc
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -228,7 +229,9 @@ class Stretch(Part):
         return outputs
 
     def _compile(self, inputs: list[Any]) -> Program | None:
-        start = time.perf_counter()
+        start, collects = time.perf_counter(), gc.isenabled()
+        # A trace makes many objects and frees none, so collecting meanwhile is wasted.
+        gc.disable()
         try:
             with np.errstate(all="ignore"):
                 program, cells, path = self._stager.backend.compile(self, inputs)
@@ -242,6 +245,8 @@ class Stretch(Part):
             # The run itself is at fault, and NumPy will say how.
             return None
         finally:
+            if collects:
+                gc.enable()
             if profiling.active:
                 profiling.active.compiling_seconds += time.perf_counter() - start
         seen = set(self._cells)

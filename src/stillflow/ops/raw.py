@@ -86,7 +86,7 @@ def _check_attrs(definition: OpDefinition, attrs: dict[str, Anything]) -> None:
 
 @cache
 def _output_tuple(definition: OpDefinition) -> Anything:
-    return namedtuple(definition.type, [each.name for each in definition.outputs], rename=True)  # type: ignore[misc]
+    return namedtuple(definition.type, [each.name for each in definition.outputs], rename=True)
 
 
 def grouped(

@@ -62,8 +62,8 @@ def fetched_element(graph: Graph, fetch: Any) -> Tensor | Operation:
         element = graph.as_graph_element(fetch)
     except TypeError:
         raise TypeError(
-            f"Fetch argument {fetch!r:.200} has invalid type {type(fetch)}; it must be a tensor, an operation or a name. "
-            "Was the Python variable that held the tensor overwritten by an earlier result?"
+            f"Fetch argument {fetch!r:.200} has invalid type {type(fetch)}; it must be a tensor, an operation or a "
+            "name. Was the Python variable that held the tensor overwritten by an earlier result?"
         ) from None
     except (ValueError, KeyError) as error:
         raise ValueError(f"Fetch argument {fetch!r} cannot be interpreted as a Tensor. {error.args[0]}") from None
