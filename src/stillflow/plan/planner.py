@@ -14,6 +14,7 @@ import numpy as np
 from stillflow.core import errors
 from stillflow.core.operation import Operation
 from stillflow.core.tensor import Tensor
+from stillflow.plan.deduplication import needless_deduplication
 from stillflow.plan.frames import BACK_EDGES, ENTERS, EXITS, MERGES, SWITCHES, Frame, find_frames, needed_ops
 from stillflow.plan.schedule import ALIASES, Scheduler
 from stillflow.plan.steps import Carried, Choose, Compute, Fetch, Guard, Loop, Plan, Read, Step, mark_frees
@@ -42,6 +43,7 @@ class _Planner:
         roots = [tensor.op for tensor in fetches if tensor not in self._fed] + list(targets)
         needed = self._needed = needed_ops(roots, self._fed)
         self._fetched = set(fetches)
+        self._bypassed = needless_deduplication(needed, self._fed | self._fetched)
         top, self._frames = find_frames(needed)
         for op in roots:
             if self._frames.get(op, top) is not top:
@@ -109,7 +111,7 @@ class _Planner:
             self._guards[op] = guard
         if op.type in SWITCHES:
             self._add_switch(op, guard, steps)
-        elif op.type == "LoopCond" or (op.type in BACK_EDGES and not op.outputs[0].dtype.is_ref):
+        elif self._gives_value_of_input(op):
             self._define(op.outputs[0], self._value(op.inputs[0], op, steps, guard), guard)
         elif op.type in ALIASES:
             self._define(op.outputs[0], self._slots[op.inputs[0]], guard)
@@ -121,6 +123,11 @@ class _Planner:
             guard = self._assertion_guard(op, guard) if op.type == "Assert" else guard
             inputs = self._inputs(op, guard, steps)
             steps.append(Compute(op, inputs, tuple([self._new_slot(each, guard) for each in op.outputs]), guard))
+
+    def _gives_value_of_input(self, op: Operation) -> bool:
+        if op.type in BACK_EDGES:
+            return not op.outputs[0].dtype.is_ref
+        return op.type == "LoopCond" or op in self._bypassed
 
     def _assertion_guard(self, op: Operation, guard: Guard) -> Guard:
         """tf.Assert runs its op only if the condition fails. Running it always is the same, and needs no branch."""

@@ -1,0 +1,43 @@
+"""Finds where an optimizer sums the gradient rows of equal indices just before a sparse update.
+
+TensorFlow's update ops need that, so graphs hold it. Stillflow's do the sum themselves, and leaving it out spares the
+step a Unique, whose shape depends on the data and so cannot be compiled.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+from stillflow.core.operation import Operation
+from stillflow.core.tensor import Tensor
+
+_SPARSE_UPDATES = ("SparseApply", "ResourceSparseApply")
+
+
+def needless_deduplication(needed: Collection[Operation], exposed: Collection[Tensor]) -> set[Operation]:
+    """The ops that may give their first input as their first output. `exposed` tensors are fed or fetched."""
+
+    def users(tensor: Tensor) -> set[Operation]:
+        return set() if tensor in exposed else {op for op in tensor.uses if op in needed}
+
+    found = set()
+    for update in needed:
+        if not update.type.startswith(_SPARSE_UPDATES) or update.definition is None:
+            continue
+        inputs = {argument.name: tensor for argument, tensor in zip(update.definition.inputs, update.inputs)}
+        total, unique = inputs["grad"].op, inputs["indices"].op
+        if (total.type, unique.type) != ("UnsortedSegmentSum", "Unique") or total.inputs[1] is not unique.outputs[1]:
+            continue
+        count = total.inputs[2].op
+        if count.type != "StridedSlice" or (shape := count.inputs[0].op).type != "Shape":
+            continue
+        expected = {
+            unique.outputs[0]: {shape, update},
+            unique.outputs[1]: {total},
+            shape.outputs[0]: {count},
+            count.outputs[0]: {total},
+            total.outputs[0]: {update},
+        }
+        if all(users(tensor) == ops for tensor, ops in expected.items()):
+            found |= {unique, total}
+    return found
