@@ -1,4 +1,4 @@
-"""Private attributes that real programs read and write."""
+"""Internals that real programs rely on: private attributes, and the layout of gradients."""
 
 
 def tensors_and_operations(tf, t):
@@ -24,3 +24,11 @@ def queues_and_runners(tf, t):
     runner = tf.train.QueueRunner(queue, [queue.enqueue([[1, 2, 3]])])
     ops = [queue._queue_ref, *runner._enqueue_ops, runner._close_op, runner._cancel_op]
     return runner._queue is queue, queue._dtypes, queue._shapes, queue._names, [each.name for each in ops]
+
+
+def a_bias_gradient_traced_back(tf, t):
+    """How K-FAC optimizers find what each layer received."""
+    x, weights, bias = t.uniform(4, 2), t.uniform(2, 3), t.uniform(3)
+    of_weights, of_bias = tf.gradients(tf.tanh(tf.matmul(x, weights) + bias), [weights, bias])
+    scopes = [each.op.name.split("/")[:2] for each in (of_weights, of_bias)]
+    return scopes, t.run([of_weights.op.inputs[1], of_bias.op.inputs[0].op.inputs[0]])

@@ -41,7 +41,8 @@ def unbroadcast(grad: Tensor, operand: Tensor, other: Tensor) -> Tensor:
     else:
         added = len(other.extents or ()) - len(operand.extents or ())
         summed = raw.Sum(grad, axes, keep_dims=added <= 0)
-        if 0 < added < len(axes):
+        if added > 0:
+            # Even where the shape is right already: K-FAC code finds a bias's upstream gradient two ops back.
             summed = raw.Reshape(summed, shape_argument(operand))
     summed.set_shape(operand.extents)
     return summed
