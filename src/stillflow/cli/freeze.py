@@ -35,6 +35,4 @@ def execute(options: argparse.Namespace) -> None:
     if frozen.dropped_updates:
         note(f"Dropped {counted(frozen.dropped_updates, 'update')} of variables, such as moving averages.")
     if frozen.tables:
-        note(
-            f"It holds {counted(frozen.tables, 'table')}. In a session of your own, run '{freezing.TABLE_INITIALIZER}' first."
-        )
+        note(f"It holds {counted(frozen.tables, 'table')}. Elsewhere, run '{freezing.TABLE_INITIALIZER}' first.")

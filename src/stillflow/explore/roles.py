@@ -23,11 +23,13 @@ _UPKEEP_TYPES = re.compile(
 _UPDATE_TYPES = re.compile(r"Assign.*|(Resource)?Scatter(Nd)?(Add|Sub|Update)|CountUpTo")
 _UPKEEP_NAMES = re.compile(r"(^|/)(gradients|report_uninitialized_\w+|init|init_all_tables)(_\d+)?(/|$)|^save(_\d+)?/")
 _LOSS_TYPES = re.compile(r".*CrossEntropyWithLogits|CTCLoss|InTopK(V2)?")
-_COMPARING_TYPES = {"Sub", "SquaredDifference", "Mul", "Equal", "NotEqual"}
+_COMPARING_TYPES = {"Sub", "SquaredDifference", "Equal", "NotEqual"}
+# Outside training, these more likely apply a mask or a choice than take labels.
+_PICKING_TYPES = {"Mul", "Gather", "GatherV2", "GatherNd"}
 _WEIGHING_TYPES = re.compile(r".*MatMul.*|.*Conv[23][dD].*|(Resource)?Gather(V2)?|BlockLSTM|LSTMBlockCell")
 _SHAPE_TYPES = {"Shape", "ShapeN", "Size", "Rank"}
 # What a loss does to a model's result on the way in.
-_LOSS_PREPARATION = {"Log", "Neg", "Cast", "ArgMax", "Minimum", "Maximum", "ClipByValue", "Reshape", "Select", "Exp"}
+_LOSS_PREPARATION = {"Log", "Neg", "Cast", "ArgMax", "Minimum", "Maximum", "ClipByValue", "Reshape", "Identity"}
 _LOSS_SCOPES = re.compile(r"(?i)(cross_?entropy|loss|accuracy|mean_squared_error)\w*/")
 _RESULT_NAMES = re.compile(r"(?i)(^|[/_])(outputs?|logits|pred(ictions?)?|probs?|probabilities)$")
 _PLUMBING_TYPES = SWITCHES | ENTERS | BACK_EDGES | {"LoopCond", "TensorArrayV3", "TensorArrayWriteV3"}
@@ -77,6 +79,10 @@ def _readers(op: Operation) -> list[Operation]:
     return [user for tensor in op.outputs for user in tensor.uses]
 
 
+def _operands(op: Operation) -> list[Operation]:
+    return [tensor.op for tensor in op.inputs]
+
+
 def _value_readers(op: Operation) -> list[Operation]:
     return [user for user in _readers(op) if user.type not in _SHAPE_TYPES]
 
@@ -97,13 +103,17 @@ class Roles:
     def _chores(self) -> set[Operation]:
         """Ops that save, summarise, initialise or train."""
         marked = {op for op in self._ops if _UPKEEP_TYPES.fullmatch(op.type) or _UPKEEP_NAMES.search(op.name)}
-        # A model may use a gradient, or wait for an initializer, but nothing that it gives comes of an optimizer's step.
+        # A model may use a gradient, but nothing that it gives follows an optimizer's step or a restore.
         steps = [
             op for op in marked if "Apply" in op.type or op.type.startswith(("Restore", "IsVariable", "VarIsInit"))
         ]
         marked.update(walking.reach(steps, self._followers))
         idle = (op for op in self._ops if _UPDATE_TYPES.fullmatch(op.type) and not _readers(op))
         return marked.union(idle, (op for op in self._ops if op.type == "NoOp"))
+
+    @cached_property
+    def _trains(self) -> bool:
+        return any("Apply" in op.type or "/update_" in op.name for op in self._chores)
 
     def _only_for(self, chores: set[Operation], kept: Collection[Operation] = ()) -> set[Operation]:
         """`chores`, and the ops that serve nothing else."""
@@ -117,9 +127,7 @@ class Roles:
         """The ops that a picture of the model does better without."""
         unread = {op for op in self._ops if op.type == "Identity" and op.name.endswith("/read") and not _readers(op)}
         unread.update(op for op in self._ops if op.name.endswith("/Read/ReadVariableOp") and not _readers(op))
-        after = walking.reach(self._chores, _readers)
-        trains = any("Apply" in op.type for op in self._chores)
-        chores = self._chores | unread | (set(after) if trains else set())
+        chores = unread.union(walking.reach(self._chores, _readers) if self._trains else self._chores)
         return self._only_for(chores, self._from_inputs)
 
     @cached_property
@@ -129,48 +137,58 @@ class Roles:
         of_model = (op for op in ops if op not in self.upkeep)
         return [each for op in of_model for each in op.outputs if each.uses or len(op.outputs) == 1]
 
+    def _applies_weights(self, op: Operation) -> bool:
+        weights = (each.op in self._from_variables and each.op not in self._from_inputs for each in op.inputs)
+        return bool(_WEIGHING_TYPES.fullmatch(op.type)) and op not in self.upkeep and any(weights)
+
     def _losses(self) -> list[Operation]:
         """The ops where a model's result meets labels, which are inputs that no weight is applied to."""
-        layers = [op for op in self._from_variables if _WEIGHING_TYPES.fullmatch(op.type) and op not in self.upkeep]
-        features = walking.reach(layers, lambda op: (tensor.op for tensor in op.inputs))
-        taken = {tensor for op in features for tensor in op.inputs}
+        layers = list(filter(self._applies_weights, self._from_variables))
+        taken = {tensor for op in walking.reach(layers, _operands) for tensor in op.inputs}
         labels = [each for each in self.inputs if each not in taken and each.extents != () and _is_source(each.op)]
-        labelled = walking.reach((user for each in labels for user in each.uses), _value_readers)
-        compared = [op for op in labelled if op.type in _COMPARING_TYPES and op in self._from_variables and layers]
-        return compared + [op for op in self._ops if _LOSS_TYPES.fullmatch(op.type)]
+        labelled = walking.reach((user for each in labels for user in each.uses), _value_readers) if layers else {}
+        types = _COMPARING_TYPES | _PICKING_TYPES if self._trains else _COMPARING_TYPES
+        compared = [op for op in labelled if op.type in types and op in self._from_variables]
+        return compared + [op for op in self._from_variables if _LOSS_TYPES.fullmatch(op.type)]
 
     @cached_property
     def outputs(self) -> list[Tensor]:
         """The ends of the graph once losses and upkeep are taken away."""
-        losses = walking.reach(self._losses(), _readers) if self._from_variables else {}
-        found = self._ends(self.upkeep.union(losses)) or self._ends(self.upkeep) or self._ends(self._chores)
+        losses = self._losses()
+        model = self._candidates(self.upkeep.union(walking.reach(losses, _readers))) or self._candidates(self._chores)
+        ends = [op for op in model if not self._followers(op)]
+        ends = [op for op in ends if op.type not in EXITS and not op.name.endswith(("/switch_t", "/switch_f"))] or ends
+        if losses:
+            ends = [op for op in ends if op.outputs[0].extents != ()]
+            trained, covered = walking.reach(losses, _operands), walking.reach(ends, _operands)
+            ends += _last_results([op for op in model if op in trained and op not in covered and _is_estimate(op)])
+        found = walking.in_creation_order(ends or _last_results(model) or model[-1:])
         return [each for op in found for each in (op.outputs if op.type.startswith("TopK") else op.outputs[:1])]
 
-    def _ends(self, removed: set[Operation]) -> list[Operation]:
+    def _candidates(self, removed: set[Operation]) -> list[Operation]:
         model = [op for op in self._ops if op not in removed and _gives_result(op)]
         for preferred in (self._from_inputs, self._from_variables):
             model = [op for op in model if op in preferred] or model
-        ends = [op for op in model if not self._followers(op) or _only_summarised(op)]
-        ends = [op for op in ends if op.type not in EXITS and not op.name.endswith(("/switch_t", "/switch_f"))] or ends
-        if ends and not removed.intersection(self._from_inputs):
-            return ends
-        # The rest end where something that was removed reads them.
-        covered = walking.reach(ends, walking.sources_of)
-        results = [op for op in model if not (op.type in _LOSS_PREPARATION or _LOSS_SCOPES.search(op.name))]
-        results += (op for op in model if _RESULT_NAMES.search(op.name))
-        inner = walking.reach((tensor.op for op in results for tensor in op.inputs), walking.sources_of)
-        last = (op for op in results if op not in inner and op not in covered and self._feeds_loss(op))
-        return walking.in_creation_order({*ends, *last})
-
-    def _feeds_loss(self, op: Operation) -> bool:
-        """False for what only a gradient or a moving average reads, and for the statistics of summaries."""
-        readers = _value_readers(op)
-        is_scalar = op.outputs[0].extents == () and any(user.type.endswith("Summary") for user in readers)
-        return op.type not in EXITS and not is_scalar and any(user not in self._chores for user in readers)
+        return model
 
 
-def _only_summarised(op: Operation) -> bool:
-    return bool(_RESULT_NAMES.search(op.name)) and all("Summary" in user.type for user in _readers(op))
+def _last_results(ops: list[Operation]) -> list[Operation]:
+    """The last of these ops, before any steps towards a loss. One that is named as a result counts in any case."""
+    named = [op for op in ops if _RESULT_NAMES.search(op.name)]
+    plain = [op for op in ops if op.type not in _LOSS_PREPARATION and not _LOSS_SCOPES.search(op.name)]
+    found: dict[Operation, None] = {}
+    for group in (named, plain + named):
+        inner = walking.reach((source for op in group for source in _operands(op)), _operands)
+        found.update((op, None) for op in group if op not in inner)
+    return list(found)
+
+
+def _is_estimate(op: Operation) -> bool:
+    """Not an index or a statistic, which losses also use."""
+    result = op.outputs[0]
+    return (
+        result.dtype.is_floating and result.extents != () and all(user.type != "ScalarSummary" for user in result.uses)
+    )
 
 
 def _gives_result(op: Operation) -> bool:

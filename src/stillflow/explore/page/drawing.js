@@ -102,10 +102,9 @@ function arrange(scope) {
     const lines = edges.map((edge) => {
       edge.label ??= edgeLabel(edge);
       const size = edge.label ? { width: textWidth(edge.label, "faint"), height: 12 } : {};
-      return (edge.line = { v: boxes.get(edge.from).v, w: boxes.get(edge.to).v, labelpos: "c", ...size });
+      return (edge.line = { v: boxes.get(edge.from).v, w: boxes.get(edge.to).v, labeloffset: 5, ...size });
     });
-    const ranker = edges.length > MOST_EDGES / 2 ? "tight-tree" : "network-simplex";
-    if (lines.length) dagre.layout([...boxes.values()], lines, { nodesep: 22, ranksep: 26, edgesep: 12, ranker }, {});
+    if (lines.length) dagre.layout([...boxes.values()], lines, { rankdir: "TB", nodesep: 22, ranksep: 26, edgesep: 12 }, {});
     for (const [item, box] of boxes) Object.assign(item, { x: box.x - box.width / 2, y: box.y - box.height / 2 });
     const corners = (list) => list.flatMap((item) => [item, { x: item.x + item.width, y: item.y + item.height }]);
     const labels = lines.filter((line) => line.width).map((line) => ({ ...line, x: line.x - line.width / 2 }));

@@ -138,9 +138,12 @@ function unfold(scopes, most) {
 function showFromTop() {
   redraw();
   frame(root, READABLE_SCALE);
-  const [first] = root.children.filter((item) => item.top * camera.scale < 200).sort((a, b) => b.height - a.height);
+  const model = reach(data.outputs.map((id) => nodes[id]), "sources");
+  const first = root.children.find((item) => item.members.some((node) => node.end && model.has(node)));
   const isTooWide = root.width * camera.scale > canvas.clientWidth;
-  if (first && isTooWide) moveCamera(canvas.clientWidth / 2 - (first.left + first.width / 2) * camera.scale, camera.y);
+  if (!first || !isTooWide) return;
+  const { scale } = camera;
+  moveCamera(canvas.clientWidth / 2 - (first.left + first.width / 2) * scale, 60 - first.top * scale);
 }
 
 function followPointer() {

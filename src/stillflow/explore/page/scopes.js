@@ -4,7 +4,8 @@ const data = JSON.parse(document.getElementById("data").textContent);
 const nodes = data.nodes;
 // No layout is ever given more than this, so its cost does not grow with the graph.
 const MOST_CHILDREN = 150;
-const MOST_EDGES = 300;
+const MOST_EDGES = 400;
+const MOST_ROWS_CROSSED = 1000;
 const MOST_PORTS = 6;
 const DEEPEST_SCOPE = 24;
 const WEIGHT_TYPES = new Set(["Const", "Variable", "VariableV2", "VarHandleOp"]);
@@ -24,7 +25,9 @@ for (const node of nodes) {
 
 function shapeText(node, index) {
   const shape = node.outputs[index]?.[1];
-  return !shape ? "" : shape.length ? shape.map((extent) => extent ?? "?").join("×") : "scalar";
+  if (!shape?.length) return shape ? "scalar" : "";
+  const text = shape.map((extent) => extent ?? "?").join("×");
+  return shape.length === 1 ? `(${text})` : text;
 }
 
 function reach(starts, side) {
@@ -66,7 +69,7 @@ function place(root, node, scopeNames) {
 function inRuns(scope) {
   const count = scope.children.length;
   if (count <= MOST_CHILDREN) return scope.children;
-  const size = Math.max(40, Math.ceil(count / 100));
+  const size = Math.max(40, Math.ceil(count / 30));
   return Array.from({ length: Math.ceil(count / size) }, (_, index) => {
     const children = scope.children.slice(index * size, (index + 1) * size);
     const run = newScope(`${children[0].label} … ${children.at(-1).label}`, `${scope.key}:${index}`);
@@ -137,11 +140,22 @@ function buildTree(showUpkeep) {
   return root;
 }
 
-// What an open scope draws. Of too many edges, the longest are left out, since they cost most and say least.
+// What an open scope draws. An edge costs the layout a step for each row that it crosses, so the longest may be left out.
 function contentsOf(scope) {
-  const ports = scope.ports.flatMap((side) => (side.size <= MOST_PORTS ? [...side.values()] : []));
-  const span = (edge) => Math.abs(edge.to.position - edge.from.position) || 0;
-  const all = [scope, ...ports].flatMap((owner) => [...owner.edges.values()]);
-  const edges = all.length > MOST_EDGES ? all.sort((a, b) => span(a) - span(b)).slice(0, MOST_EDGES) : all;
-  return { items: [...scope.children, ...ports], edges, omitted: all.length - edges.length };
+  const [exits, entries] = scope.ports.map((side) => (side.size <= MOST_PORTS ? [...side.values()] : []));
+  const items = [...entries, ...scope.children, ...exits];
+  const order = new Map(items.map((item, index) => [item, index]));
+  const all = [...entries, scope, ...exits].flatMap((owner) => [...owner.edges.values()]);
+  const rows = new Map(items.map((item) => [item, 0]));
+  for (const { from, to } of all.toSorted((a, b) => order.get(a.from) - order.get(b.from))) {
+    if (order.get(from) < order.get(to)) rows.set(to, Math.max(rows.get(to), rows.get(from) + 1));
+  }
+  // The layout puts an item with no sources right above its first use.
+  const starts = new Map();
+  for (const { from, to } of all) if (!rows.get(from)) starts.set(from, Math.min(starts.get(from) ?? Infinity, rows.get(to) - 1));
+  const length = ({ from, to }) => Math.abs(rows.get(to) - (starts.get(from) ?? rows.get(from)));
+  let crossed = 0;
+  const shortest = all.toSorted((a, b) => length(a) - length(b)).slice(0, MOST_EDGES);
+  const kept = new Set(shortest.filter((edge) => (crossed += length(edge)) <= MOST_ROWS_CROSSED));
+  return { items, edges: all.filter((edge) => kept.has(edge)), omitted: all.length - kept.size };
 }
