@@ -1,3 +1,4 @@
+import importlib.util
 import os
 
 import pytest
@@ -20,8 +21,10 @@ def engine(request, monkeypatch):
     return request.param
 
 
-@pytest.fixture(params=["native"])
+@pytest.fixture(params=["native", "xla"])
 def compiling_engine(request, monkeypatch):
+    if request.param == "xla" and not importlib.util.find_spec("jax"):
+        pytest.skip("needs stillflow[xla]")
     monkeypatch.setenv("STILLFLOW_ENGINE", request.param)
     return request.param
 

@@ -18,7 +18,7 @@ _MOST_UNROLLED_NODES = 100_000
 _TOO_LONG = "it has too many turns to write out"
 
 
-def is_plain(loop: Loop) -> bool:
+def is_plain(loop: Step) -> bool:
     """All that it carries from turn to turn is arrays."""
     return not any(
         host_reason(each) or each.op.type.startswith(("Stack", "TensorArray", "TensorList"))

@@ -9,7 +9,6 @@ from typing import Any
 import jax
 import numpy as np
 
-from stillflow.arrays.cell import Cell
 from stillflow.arrays.primitives import Array
 from stillflow.engines import profiling, staging, tracing
 from stillflow.engines.numpy.interpreter import Action, Shortcut, Slots
@@ -18,44 +17,11 @@ from stillflow.engines.xla import hardware
 from stillflow.engines.xla.jax_arrays import settings
 from stillflow.engines.xla.nodes import Traced
 from stillflow.engines.xla.program import Program
-from stillflow.engines.xla.tracer import Tracer, is_compiled
+from stillflow.engines.xla.repeating import Repeater
+from stillflow.engines.xla.tracer import Tracer
+from stillflow.engines.xla.tracing import Tracing, traced_input
 from stillflow.ops.context import Resources
 from stillflow.plan.steps import Loop, all_steps
-
-
-class Tracing(tracing.Tracing):
-    """Also notes where the turns of each loop begin."""
-
-    traced_type = Traced
-
-    def __init__(self, resources: Resources, tracer: Tracer) -> None:
-        super().__init__(resources, tracer)
-        self.loops: list[list[int]] = []
-        self._open: list[list[int]] = []
-
-    def turns(self, step: Loop, header: Action) -> Action:
-        action = super().turns(step, header)
-
-        def run(slots: Slots) -> None:
-            self._open.append([])
-            self.loops.append(self._open[-1])
-            action(slots)
-            self._open.pop()
-
-        return run
-
-    def goes_on(self, predicate: Any) -> bool:
-        self._open[-1].append(self._tracer.made)
-        return super().goes_on(predicate)
-
-    def shortcut(self, step: Loop, header: Action) -> Shortcut | None:
-        return None
-
-
-def _traced_input(tracer: Tracer, place: int, value: Any) -> Any:
-    if value is None or (type(value) is Cell and (value.value is None or is_compiled(value.value))):
-        return value
-    return tracer.source("input", value, place) if is_compiled(value) else tracing.HostValue()
 
 
 def _timed(program: Program, stretch: Stretch, profile: profiling.Profile) -> staging.Program:
@@ -90,7 +56,7 @@ class XlaBackend:
     def compile(self, stretch: Stretch, inputs: Sequence[Any]) -> Compiled:
         tracer = Tracer(inputs)
         actions = Tracing(self._resources, tracer)
-        traced = [_traced_input(tracer, place, value) for place, value in enumerate(inputs)]
+        traced = [traced_input(tracer, place, value) for place, value in enumerate(inputs)]
         with settings():
             outputs = stretch.trace(actions, traced, lambda value: type(value) is Traced)
             program = Program(tracer, actions.loops, outputs, self._device, self._upload)
@@ -98,4 +64,4 @@ class XlaBackend:
         return Compiled(timed or program, list(tracer.cells), tracer.probed)
 
     def repeater(self, loop: Loop, header: Action, constants: Slots) -> Shortcut | None:
-        return None
+        return Repeater(loop, header, constants, self._resources, self._device) if tracing.is_plain(loop) else None

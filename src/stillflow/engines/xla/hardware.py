@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import os
-import sys
 from importlib.util import find_spec
 from typing import Any
 
@@ -15,7 +14,7 @@ _DRIVER_FILES = ("/dev/nvidiactl", "/dev/dxg", "/dev/kfd")
 
 
 def load_jax(purpose: str) -> Any:
-    if "jax" not in sys.modules and find_spec("jax") is None:
+    if find_spec("jax") is None:
         raise ImportError(f"{purpose} needs JAX. Install it with: pip install 'stillflow[xla]'", name="jax")
     import jax
 

@@ -37,6 +37,14 @@ def cheap_recipe(root: Node) -> list[Node]:
     return ancestors([root])
 
 
+def is_steady(predicate: Node) -> bool:
+    """It follows cheaply from flags and counts, which tend to recur from run to run."""
+    try:
+        return all(node.dtype.kind in "biu" for node in cheap_recipe(predicate))
+    except NeedsValue:
+        return False
+
+
 class Probe:
     def __init__(self, node: Node) -> None:
         # An input is looked at whatever its size, since no new stretch could bring it nearer.

@@ -77,6 +77,8 @@ class Tracer:
         self.cells: dict[Cell, Array] = {}
         self.written: dict[Cell, None] = {}
         self.current_op: Any = None
+        # Inside a branch that may not be taken: the traced bool under which checks and writes count.
+        self.condition: Array = None
         self._sources: dict[Any, Node] = {}
         for name in _ELEMENTWISE:
             setattr(self, name, functools.partial(self._elementwise, name))
@@ -250,6 +252,7 @@ class Tracer:
         if self._are_known(holds):
             NUMPY.check(_settled(holds), message)
         else:
+            holds = holds if self.condition is None else holds | ~self.condition
             self.checks.append(self.record("min", [holds], (tuple(range(holds.ndim)),), ()).node)
 
     def read(self, cell: Cell) -> Array:
@@ -263,6 +266,10 @@ class Tracer:
 
     def write(self, cell: Cell, value: Array) -> None:
         self.lift(value)
+        if self.condition is not None:
+            if (old := self.read(cell)).shape != value.shape:
+                raise NeedsValue("a branch changes the shape of a variable")
+            value = self.where(self.condition, value, old)
         self.cells[cell], self.written[cell] = value, None
 
     def scatter_into(self, cell: Cell, indices: Array, updates: Array, combine: str) -> None:
