@@ -15,7 +15,8 @@ def fresh_graph():
     tf.reset_default_graph()
 
 
-@pytest.fixture(params=["numpy", "native"])
+# XLA compiles too slowly to take every case in each run of the suite.
+@pytest.fixture(params=["numpy", "native", *["xla"] * bool(os.environ.get("STILLFLOW_ALL_XLA_TESTS"))])
 def engine(request, monkeypatch):
     monkeypatch.setenv("STILLFLOW_ENGINE", request.param)
     return request.param

@@ -8,7 +8,7 @@ import pytest
 import stillflow as tf
 
 WIDTHS = [1, 3, 8, 13, 32]
-XLA_SEEDS = range(24 if os.environ.get("STILLFLOW_ALL_SEEDS") else 4)
+XLA_SEEDS = range(24 if os.environ.get("STILLFLOW_ALL_XLA_TESTS") else 4)
 
 
 def layer(random, x, flag, depth):
@@ -74,7 +74,7 @@ def history(seed):
 @pytest.mark.parametrize("seed", range(24))
 def test_engines_agree(seed, compiling_engine, monkeypatch):
     if compiling_engine == "xla" and seed not in XLA_SEEDS:
-        pytest.skip("XLA compiles slowly; STILLFLOW_ALL_SEEDS=1 runs this seed too")
+        pytest.skip("XLA compiles slowly; STILLFLOW_ALL_XLA_TESTS=1 runs this seed too")
     compiled = history(seed)
     monkeypatch.setenv("STILLFLOW_ENGINE", "numpy")
     for got, expected in zip(compiled, history(seed), strict=True):

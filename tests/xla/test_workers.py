@@ -76,6 +76,13 @@ if rank == 0:
 """
 
 
+@pytest.fixture(autouse=True)
+def two_devices_or_none(monkeypatch):
+    """Workers cannot share a GPU, so NCCL is tested only if CUDA_VISIBLE_DEVICES names two."""
+    if "," not in os.environ.get("CUDA_VISIBLE_DEVICES", ""):
+        monkeypatch.setenv("JAX_PLATFORMS", "cpu")
+
+
 def run(folder, *words):
     return subprocess.run([*RUN, *words], cwd=folder, capture_output=True, text=True, timeout=120)
 
