@@ -141,7 +141,14 @@ def test_tables_as_people_save_them(echo, tmp_path, content):
 
 
 @pytest.mark.parametrize(
-    "content, message", [("1,2\n3\n4,5", "line 2 has 1"), ("1,,2", "line 1: ''"), ("1,234;5", "'1,234'"), ("", "empty")]
+    "content, message",
+    [
+        ("1,2\n3\n4,5", "line 2 has 1"),
+        ("1,,2", "line 1: ''"),
+        ("1,234;5", "'1,234'"),
+        ("1,2\n#DIV/0!,4", "line 2: '#DIV"),
+        ("", "empty"),
+    ],
 )
 def test_unclear_tables(echo, tmp_path, content, message):
     (tmp_path / "t.csv").write_text(content)

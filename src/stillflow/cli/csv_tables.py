@@ -13,6 +13,8 @@ from stillflow.formats.message_files import decode_text
 Row = tuple[int, list[str]]
 
 _TRUTHS = {"true": 1, "false": 0}
+# A spreadsheet's errors, such as #DIV/0! and #N/A, are cells.
+_COMMENT = re.compile(r"#(?![A-Z/0]+[!?]|N/A)")
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
 
@@ -26,12 +28,12 @@ def _rows(text: str, numeric: bool) -> list[Row]:
     """The rows that hold anything, each with its line."""
     # Excel's way to name the separator.
     named = re.match(r'(?i)"?sep=(.)"?\s*\n', text)
-    lines = [line for line in text.split("\n") if line.strip() and not line.startswith("#")]
+    lines = [line for line in text.split("\n") if line.strip() and not _COMMENT.match(line)]
     last = re.sub(r'"[^"]*"', "", lines[-1]).strip() if lines else ""
     separator = named[1] if named else next((each for each in "\t;|, "[: 4 + numeric] if each in last), ",")
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
     rows = [(reader.line_num, [cell.strip() for cell in row] if numeric else row) for row in reader][bool(named) :]
-    rows = [(line, row) for line, row in rows if any(row) and not (numeric and row[0].startswith("#"))]
+    rows = [(line, row) for line, row in rows if any(row) and not (numeric and _COMMENT.match(row[0]))]
     return rows
 
 

@@ -63,7 +63,7 @@ def arrays_in(path: str) -> dict[str, np.ndarray]:
 def _image(path: str, tensor: Tensor, value_range: tuple[float, float] | None) -> np.ndarray:
     from PIL import Image, ImageOps
 
-    shape = tensor.extents if tensor.extents is not None else (None,) * 4
+    shape: Any = tensor.extents if tensor.extents is not None else (None,) * 4
     try:
         with Image.open(path) as opened:
             picture: Any = ImageOps.exif_transpose(opened)
@@ -97,7 +97,7 @@ def _image(path: str, tensor: Tensor, value_range: tuple[float, float] | None) -
 def _table(path: str, tensor: Tensor, is_text: bool) -> np.ndarray:
     rows, headings = read_table(path, not is_text)
     if headings:
-        note(f"Took the first {counted(headings, 'row')} of {path} for headings.")
+        note(f"Skipped {counted(headings, 'row')} of headings in {path}. Columns are fed in order, not by name.")
     table, shape = np.array(rows, object if is_text else None), tensor.extents
     if shape is None or shapes.compatible(table.shape, shape):
         return table

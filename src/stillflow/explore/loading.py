@@ -150,8 +150,8 @@ class Model:
 
     def __call__(self, /, *values: Any, **named: Any) -> Any:
         """Takes values in the order of `inputs`, by name, or in one dict. Several outputs come in a dict."""
-        if len(values) == 1 and isinstance(values[0], Mapping):
-            values, named = (), {**values[0], **named}
+        if len(values) == 1 and isinstance(feeds := values[0], Mapping):
+            values, named = (), {**feeds, **named}
         if len(values) > len(self.inputs):
             raise TypeError(f"Got {len(values)} values, but the model's inputs are {list(self.signature.inputs)}.")
         if twice := set(self.inputs[: len(values)]).intersection(map(self.input_named, named)):

@@ -101,7 +101,7 @@ def tensor_named(name: Any, graph: Graph, keys: Mapping[str, Tensor] | None = No
 
 
 def _tensors(infos: Any, graph: Graph) -> dict[str, Tensor]:
-    names = {}
+    names: dict[str, str] = {}
     for key in sorted(infos):
         if infos[key].HasField("coo_sparse"):
             parts = ("indices", "values", "dense_shape")

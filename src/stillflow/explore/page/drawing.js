@@ -132,13 +132,17 @@ function shape(parent, tag, attributes, text) {
   return element;
 }
 
+// Rounds each corner, but not so widely that the line would cut through a box.
 function curve(points) {
-  const steps = points.slice(1, -1).map((point, index) => {
-    const next = points[index + 2];
-    const share = index === points.length - 3 ? 1 : 0.5;
-    return `Q${point.x} ${point.y} ${point.x + (next.x - point.x) * share} ${point.y + (next.y - point.y) * share}`;
+  const text = ({ x, y }) => `${x} ${y}`;
+  const towards = (from, to) => {
+    const share = Math.min(0.5, 40 / Math.hypot(to.x - from.x, to.y - from.y));
+    return text({ x: from.x + (to.x - from.x) * share, y: from.y + (to.y - from.y) * share });
+  };
+  const corners = points.slice(1, -1).map((point, index) => {
+    return `L${towards(point, points[index])}Q${text(point)} ${towards(point, points[index + 2])}`;
   });
-  return `M${points[0].x} ${points[0].y}${steps.join("")}`;
+  return `M${text(points[0])}${corners.join("")}L${text(points.at(-1))}`;
 }
 
 function drawEdge(parent, edge) {
@@ -153,7 +157,7 @@ function drawEdge(parent, edge) {
 function drawItem(parent, item, left, top) {
   const { width, height } = item;
   const open = isOpen(item);
-  const role = item.target ? "port" : `${item.children ? "scope" : "op"} ${open ? "open" : (item.kind ??= kindOf(item))}`;
+  const role = item.target ? "port" : `${item.children ? "scope" : "op"} ${open ? `open level-${item.depth % 2}` : (item.kind ??= kindOf(item))}`;
   const group = shape(parent, "g", { class: `item ${role}`, transform: `translate(${item.x} ${item.y})` });
   Object.assign(item, { element: group, left: left + item.x, top: top + item.y });
   group.item = item;

@@ -229,7 +229,10 @@ for (let scope = root; scope?.children.length < 12; ) {
 }
 followPointer();
 connectControls();
-showFromTop();
 showOverview();
-if (linkedNode()) goTo(linkedNode());
+const showStart = () => (linkedNode() ? goTo(linkedNode()) : showFromTop());
+showStart();
+// A notebook may size the frame only later. Once the user has acted, the view is theirs.
+window.onresize = showStart;
+for (const type of ["pointerdown", "keydown", "wheel"]) window.addEventListener(type, () => (window.onresize = null));
 window.onhashchange = () => linkedNode() && goTo(linkedNode());

@@ -39,8 +39,9 @@ function reach(starts, side) {
 // A constant or a variable is written on the ops that use it. `weight` is the one that a node stands for.
 function markWeights(isShown) {
   for (const node of nodes) {
-    const reads = node.type === "ReadVariableOp" || (node.type === "Identity" && node.name.endsWith("/read"));
-    const weight = WEIGHT_TYPES.has(node.type) ? node : reads ? node.sources[0].weight : null;
+    const isInvariant = node.type.endsWith("Enter") && node.attrs.some((attr) => attr.join() === "is_constant,True");
+    const reads = isInvariant || node.type === "ReadVariableOp" || (node.type === "Identity" && node.name.endsWith("/read"));
+    const weight = WEIGHT_TYPES.has(node.type) ? node : reads ? node.sources[0]?.weight : null;
     node.weight = !node.end && node.consumers.some((link) => link.index >= 0 && isShown(link.to)) ? weight : null;
   }
 }
