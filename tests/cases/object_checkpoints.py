@@ -64,3 +64,12 @@ def manager(tf, t):
         sorted({name.partition(".")[0] for name in os.listdir(t.folder)}),
         t.raises(lambda: tf.train.CheckpointManager(checkpoint, t.folder, 0)),
     )
+
+
+def cell_keys(tf, t):
+    t.skip_names()
+    cells = tf.nn.rnn_cell
+    cell = cells.MultiRNNCell([cells.LSTMCell(2, num_proj=2), cells.DropoutWrapper(cells.GRUCell(2))])
+    cell(t.uniform(1, 2), cell.zero_state(1, tf.float32))
+    path = tf.train.Checkpoint(cell=cell).write(os.path.join(t.folder, "cell"), t.session)
+    return [pair for pair in tf.train.list_variables(path) if "OBJECT_CONFIG" not in pair[0]]

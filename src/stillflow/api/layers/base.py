@@ -72,6 +72,7 @@ class Layer:
         self._dtype = dtypes.as_dtype(dtype).name if dtype else None
         self._trainable_weights: list[Any] = []
         self._non_trainable_weights: list[Any] = []
+        self._named_weights: dict[str, Any] = {}
         self._updates: list[tuple[Any, Any]] = []  # each with the inputs that it was computed from, or None
         self._losses: list[tuple[Any, Any]] = []
         self._weight_losses: list[Callable[[], Any]] = []
@@ -224,6 +225,7 @@ class Layer:
             _is_among(parts[0], known_trainable[trainable_count:]) or _is_among(parts[0], known_trainable)
         )
         (self._trainable_weights if trains else self._non_trainable_weights).append(weight)
+        self._named_weights[name] = weight
         return weight
 
     def add_variable(self, *args: Any, **kwargs: Any) -> Any:

@@ -6,14 +6,16 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from stillflow.api.layers.base import Layer
+from stillflow.api.rnn.cells import MultiRNNCell
 from stillflow.api.train.optimizer import Optimizer
+from stillflow.api.variables.partitions import PartitionedVariable
 from stillflow.api.variables.templates import Template
 from stillflow.api.variables.variable import Variable
 from stillflow.formats import protos
 
 _VALUE = "VARIABLE_VALUE"
 # A layer's own lists of weights are not part of its structure.
-_BOOKKEEPING = frozenset({"_trainable_weights", "_non_trainable_weights"})
+_BOOKKEEPING = frozenset({"_trainable_weights", "_non_trainable_weights", "_named_weights"})
 
 
 class Trackable:
@@ -24,14 +26,20 @@ def is_trackable(value: Any) -> bool:
     return isinstance(value, Trackable | Variable | Optimizer | Layer | Template | list | Mapping)
 
 
+def _holds_only_plain_values(value: Any) -> bool:
+    items = value.values() if isinstance(value, Mapping) else value
+    return isinstance(value, list | Mapping) and not any(map(is_trackable, items))
+
+
 def _escaped(name: str) -> str:
     return name.replace(".", "..").replace("/", ".S")
 
 
 def _named_parts(value: Any) -> Iterator[tuple[Any, Any]]:
     if isinstance(value, Layer):
-        for weight in value._trainable_weights + value._non_trainable_weights:
-            yield weight.op.name.rpartition("/")[2], weight
+        yield from value._named_weights.items()
+    if isinstance(value, MultiRNNCell):
+        yield from ((f"cell-{index}", cell) for index, cell in enumerate(value._cells))
     if isinstance(value, Trackable | Layer):
         yield from (pair for pair in vars(value).items() if pair[0] not in _BOOKKEEPING)
     elif isinstance(value, Template):
@@ -45,10 +53,14 @@ def _named_parts(value: Any) -> Iterator[tuple[Any, Any]]:
 
 
 def _children(value: Any) -> dict[str, Any]:
-    children = {name: part for name, part in _named_parts(value) if is_trackable(part)}
-    for name in children:
-        if not isinstance(name, str):
-            raise ValueError(f"A dictionary in a Checkpoint needs strings as keys, not {name!r}.")
+    children = {}
+    for name, part in _named_parts(value):
+        if isinstance(part, PartitionedVariable):
+            raise NotImplementedError(f"A Checkpoint cannot hold the partitioned {part.name}; use tf.train.Saver.")
+        if is_trackable(part) and not _holds_only_plain_values(part):
+            if not isinstance(name, str):
+                raise ValueError(f"A dictionary in a Checkpoint needs strings as keys, not {name!r}.")
+            children[name] = part
     return children
 
 
