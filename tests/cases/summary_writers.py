@@ -1,4 +1,5 @@
 import glob
+import importlib
 import os
 
 
@@ -48,3 +49,14 @@ def kinds(tf, t):
     for op in [summary.summary_writer_initializer_op(), *ops, close]:
         results.append(t.run(op))
     return unwritten, early, results, _events(tf, os.path.join(t.folder, "eval_a"))
+
+
+def low_level_writer(tf, t):
+    wrapped = importlib.import_module(tf.__name__ + ".python.pywrap_tensorflow")
+    writer = wrapped.EventsWriter(tf.compat.as_bytes(os.path.join(t.folder, "events")))
+    writer.InitWithSuffix(b".v2")
+    writer.WriteEvent(tf.Event(step=3, summary=tf.Summary(value=[{"tag": "a", "simple_value": 2}])))
+    writer.Flush()
+    name = os.path.basename(writer.FileName())
+    writer.Close()
+    return _events(tf, t.folder), name[:20], t.raises(lambda: writer.WriteEvent("text"))

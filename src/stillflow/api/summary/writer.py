@@ -114,6 +114,44 @@ class FileWriter:
         self.close()
 
 
+class EventsWriter:
+    """The low-level writer, whose file's name starts with `file_prefix`. Its methods have C++'s spelling."""
+
+    def __init__(self, file_prefix: Any) -> None:
+        self._folder, self._stem = os.path.split(local_path(file_prefix))
+        self._path = ""
+        self._records: records.RecordWriter | None = None
+
+    def _opened(self, suffix: str = "") -> records.RecordWriter:
+        if self._records is None:
+            self._path = event_files.claim_file(self._folder, suffix, self._stem)
+            self._records = records.RecordWriter(self._path)
+            self.WriteEvent(protos.Event(wall_time=time.time(), file_version=event_files.VERSION))
+        return self._records
+
+    def InitWithSuffix(self, suffix: Any) -> None:
+        self._opened(os.fsdecode(suffix))
+
+    def FileName(self) -> bytes:
+        self._opened()
+        return os.fsencode(self._path)
+
+    def WriteEvent(self, event: Any) -> None:
+        if not protos.is_message(event, "Event"):
+            raise TypeError(f"WriteEvent takes a tf.Event, not a {type(event).__name__}.")
+        self._opened().write(event.SerializeToString())
+        self.Flush()
+
+    def Flush(self) -> None:
+        if self._records is not None:
+            self._records.flush()
+
+    def Close(self) -> None:
+        if self._records is not None:
+            self._records.close()
+        self._records = None
+
+
 class FileWriterCache:
     """One writer for each folder, shared by the hooks."""
 
