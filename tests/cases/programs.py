@@ -67,3 +67,9 @@ def partial_runs(tf, t):
         session.partial_run(handle, first, {a: 2})
         seen.append(t.raises(lambda: session.partial_run(handle, fetch, feeds)))  # noqa: B023
     return seen
+
+
+def zero_padded_embedding(tf, t):
+    table = t.uniform(4, 2)
+    padded = tf.concat([tf.zeros([1, 2]), table[1:, :]], 0)
+    return t.gradients(tf.nn.embedding_lookup(padded, t.feed([[0, 3, 1], [3, 0, 0]])), [table])

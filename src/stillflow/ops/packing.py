@@ -120,13 +120,20 @@ def legacy_concat(xp: Arrays, concat_dim: Array, values: list[Array]) -> Array:
 
 
 def _split_rows(grad: IndexedSlices, values: Sequence[Tensor]) -> list[Any]:
-    parts, first = [], raw.Cast(0, DstT=grad.indices.dtype)
+    parts: list[Any] = []
+    first = raw.Cast(0, DstT=grad.indices.dtype)
     for value in values:
         shape = raw.Shape(value, out_type=grad.indices.dtype)
         past = first + shape[0]
-        inside = raw.Where((grad.indices >= first) & (grad.indices < past))[:, 0]
-        rows, indices = (raw.GatherV2(each, inside, 0) for each in (grad.values, grad.indices))
-        parts.append(IndexedSlices(rows, indices - first, shape))
+        is_inside = (grad.indices >= first) & (grad.indices < past)
+        if value.op.type in ("StridedSlice", "Slice"):
+            # A slice's gradient is dense anyway, and this needs no shape that depends on the data.
+            places = raw.Select(is_inside, grad.indices - first, raw.ZerosLike(grad.indices) - 1)
+            parts.append(raw.UnsortedSegmentSum(grad.values, places, shape[0]))
+        else:
+            inside = raw.Where(is_inside)[:, 0]
+            rows, indices = (raw.GatherV2(each, inside, 0) for each in (grad.values, grad.indices))
+            parts.append(IndexedSlices(rows, indices - first, shape))
         first = past
     return parts
 

@@ -29,6 +29,9 @@ def _aligned(a: Sequence[Array], b: Sequence[Array]) -> tuple[Array, Array, Arra
     check_parts(*a)
     check_parts(*b)
     merge(tuple(a[2].tolist()), tuple(b[2].tolist()))
+    # Graph networks add values over one set of edges.
+    if np.array_equal(a[0], b[0]):
+        return a[0], a[1], b[1]
     indices, numbers = distinct_rows(np.concatenate([a[0], b[0]]))
     first, second = np.zeros((2, len(indices)), a[1].dtype)
     np.add.at(first, numbers[: len(a[0])], a[1])
@@ -45,6 +48,8 @@ def add(xp: Arrays, *inputs: Array) -> Any:
     a, b, threshold = inputs[:3], inputs[3:6], inputs[6]
     indices, first, second = _aligned(a, b)
     total = first + second
+    if threshold <= 0 and not np.isnan(total).any():
+        return indices, total, a[2]
     # The threshold drops only what is a sum of two entries.
     in_a, in_b = (values_at(indices, each[0], np.ones(len(each[0]), bool)) for each in (a, b))
     kept = ~(in_a & in_b) | (np.abs(total) >= threshold)
@@ -57,7 +62,10 @@ def add(xp: Arrays, *inputs: Array) -> Any:
     shape=lambda op: [with_rank(each.extents, 2)[:1] for each in op.inputs[1:3]],
 )
 def add_grad(xp: Arrays, backprop_val_grad: Array, a_indices: Array, b_indices: Array, sum_indices: Array) -> Any:
-    return [values_at(each, sum_indices, backprop_val_grad) for each in (a_indices, b_indices)]
+    return [
+        backprop_val_grad if np.array_equal(each, sum_indices) else values_at(each, sum_indices, backprop_val_grad)
+        for each in (a_indices, b_indices)
+    ]
 
 
 @add.gradient

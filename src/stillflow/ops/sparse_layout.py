@@ -35,23 +35,33 @@ def check_parts(indices: Array, values: Array, shape: Array) -> None:
             "A sparse tensor has indices [N, rank], values [N] and a dense_shape [rank], not the shapes "
             f"{indices.shape}, {values.shape} and {shape.shape}."
         )
-    outside = ((indices < 0) | (indices >= shape)).any(1)
+    outside = (indices < 0) | (indices >= shape)
     if outside.any():
-        raise errors.invalid(f"The index {indices[outside][0]} is out of bounds for the dense_shape {shape}.")
+        raise errors.invalid(f"The index {indices[outside.any(1)][0]} is out of bounds for the dense_shape {shape}.")
+
+
+def _sort_keys(indices: Array) -> Array:
+    """A number for each row of coordinates, in the rows' order. Numbers sort much faster than rows."""
+    keys, limit = np.zeros(len(indices), np.int64), 1
+    for column in indices.T if len(indices) else ():
+        lowest = int(column.min())
+        span = int(column.max()) - lowest + 1
+        limit *= span
+        if limit >= 2**63:
+            return np.unique(indices, axis=0, return_inverse=True)[1].reshape(-1)
+        keys = keys * span + (column.astype(np.int64, copy=False) - lowest)
+    return keys
 
 
 def row_major(indices: Array) -> Array:
     """The stable order that sorts rows of coordinates."""
-    return np.lexsort(indices.T[::-1]) if indices.shape[1] else np.arange(len(indices))
+    return _sort_keys(indices).argsort(kind="stable")
 
 
 def distinct_rows(indices: Array) -> tuple[Array, Array]:
     """The distinct rows in order, and the number of each given row among them."""
-    order = row_major(indices)
-    ordered, is_new, numbers = indices[order], np.ones(len(order), bool), np.empty(len(order), np.intp)
-    is_new[1:] = (ordered[1:] != ordered[:-1]).any(1)
-    numbers[order] = is_new.cumsum() - 1
-    return ordered[is_new], numbers
+    _, firsts, numbers = np.unique(_sort_keys(indices), return_index=True, return_inverse=True)
+    return indices.take(firsts, 0), numbers
 
 
 def values_at(wanted: Array, indices: Array, values: Array) -> Array:
