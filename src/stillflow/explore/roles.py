@@ -21,7 +21,7 @@ _UPKEEP_TYPES = re.compile(
     r"|InitializeTable.*|LookupTableImport.*"
 )
 _UPDATE_TYPES = re.compile(r"Assign.*|(Resource)?Scatter(Nd)?(Add|Sub|Update)|CountUpTo")
-_UPKEEP_NAMES = re.compile(r"(^|/)(gradients|report_uninitialized_\w+|init|init_all_tables)(_\d+)?(/|$)|^save(_\d+)?/")
+_UPKEEP_NAMES = re.compile(r"(^|/)(gradients|report_uninitialized_\w+)(_\d+)?(/|$)|^save(_\d+)?/")
 _LOSS_TYPES = re.compile(r".*CrossEntropyWithLogits|CTCLoss|InTopK(V2)?")
 _COMPARING_TYPES = {"Sub", "SquaredDifference", "Equal", "NotEqual"}
 # Outside training, these more likely apply a mask or a choice than take labels.
