@@ -40,7 +40,7 @@ def _named_parts(value: Any) -> Iterator[tuple[Any, Any]]:
         yield from value._named_weights.items()
     if isinstance(value, MultiRNNCell):
         yield from ((f"cell-{index}", cell) for index, cell in enumerate(value._cells))
-    if isinstance(value, Trackable | Layer):
+    elif isinstance(value, Trackable | Layer):
         yield from (pair for pair in vars(value).items() if pair[0] not in _BOOKKEEPING)
     elif isinstance(value, Template):
         yield from ((each.op.name.removeprefix(f"{value.variable_scope.name}/"), each) for each in value._own_variables)
