@@ -14,12 +14,10 @@ def _trained(tf, t, points, count, inits=1, **settings):
         t.run(init)
         seen.append(t.run(ready))
     seen.append(t.run(scores))
-    if settings.get("use_mini_batch"):
-        # TensorFlow's step reads the counts while it adds to them, so only the counts are the same on every run.
-        t.run(train)
-        return seen, t.run(variables[-1])
+    # TensorFlow's mini-batch step reads the counts while it adds to them, unless they are fed.
+    counts = [each.value() for each in variables[2:]]
     for _ in range(2):
-        t.run(train)
+        t.run(train, dict(zip(counts, t.run(counts))))
         seen.append(t.run(variables))
     return seen
 

@@ -19,6 +19,11 @@ def a_finalized_graph_reopened(tf, t):
     return closed, x + tf.random_uniform([2]), sorted(graph._nodes_by_name), graph._version, graph._last_id
 
 
+def a_session(tf, t):
+    with tf.Session(config=tf.ConfigProto(allow_soft_placement=True)) as sess:
+        return sess._graph is tf.get_default_graph(), sess._config.allow_soft_placement, sess._closed
+
+
 def queues_and_runners(tf, t):
     queue = tf.FIFOQueue(2, [tf.int32], [[3]])
     runner = tf.train.QueueRunner(queue, [queue.enqueue([[1, 2, 3]])])

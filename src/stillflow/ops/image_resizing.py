@@ -94,7 +94,7 @@ def _transposed(taps: Taps, old: int) -> Taps:
 
 def _weighted(xp: Arrays, images: Array, taps: Taps, axis: int) -> Array:
     weights = taps[1].astype(images.dtype).reshape(taps[1].shape + (1,) * (3 - axis))
-    if weights.shape[1] > _FEW_TAPS:
+    if taps[0].shape[1] > _FEW_TAPS:
         return xp.sum(xp.take(images, taps[0], axis) * weights, (axis + 1,))
     return reduce(xp.add, (xp.take(images, sources, axis) * weights[:, tap] for tap, sources in enumerate(taps[0].T)))
 

@@ -12,6 +12,7 @@ from stillflow.api.session import growth
 from stillflow.core import defaults, errors
 from stillflow.core.graph import Graph, get_default_graph
 from stillflow.core.operation import Operation
+from stillflow.core.private_names import also_private
 from stillflow.core.tensor import Tensor
 from stillflow.engines import profiling, selection
 from stillflow.ops.context import Resources
@@ -53,6 +54,7 @@ class _Call:
         return [values[position] for position in self.positions]
 
 
+@also_private("graph")
 class Session:
     """Runs parts of a graph, and holds its variables' values."""
 
@@ -70,7 +72,7 @@ class Session:
         if config is not None and not hasattr(config, "intra_op_parallelism_threads"):
             raise TypeError(f"config must be a tf.ConfigProto, but got {type(config)}")
         self.graph = graph or get_default_graph()
-        self.sess_str = target
+        self.sess_str, self._config = target, config
         self.resources = Resources(self.graph, selection.function_runner, config)
         self._timeout_ms = config.operation_timeout_in_ms if config is not None else 0
         self._calls: dict[Any, _Call] = {}
