@@ -32,7 +32,7 @@ class Cell:
             raise self.uninitialized()
         return np.array(self.value) if hasattr(self.value, "addressable_shards") else self.value
 
-    def replace(self, value: np.ndarray) -> None:
+    def replace(self, value: Any) -> None:
         self.value = value
         self.version += 1
 

@@ -6,6 +6,8 @@ import os
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+from stillflow.core import dtypes
+from stillflow.core.attrs import FunctionRef
 from stillflow.core.function import Function
 from stillflow.engines.metering import Meter
 from stillflow.engines.numpy.interpreter import Action, Actions, Interpreter, Shortcut, Slots, Watcher
@@ -41,20 +43,21 @@ def stays_on_numpy(plan: Plan) -> bool:
     return bool(watcher) or chosen_engine() == "numpy" or any(step.op.type in _CHECKPOINT_TYPES for step in plan.steps)
 
 
-def prepare(plan: Plan, resources: Resources) -> Executable:
+def prepare(plan: Plan, resources: Resources, prefers_cpu: bool = False) -> Executable:
     engine = chosen_engine()
     if stays_on_numpy(plan):
         return Interpreter(plan, resources, Actions(resources, watcher=watcher))
-    return _Auto(plan, resources).run if engine == "auto" else _runner(_staged(plan, resources, _FORCED_PROGRAMS))
+    if engine == "auto":
+        return _Auto(plan, resources, prefers_cpu).run
+    return _runner(_staged(plan, resources, _FORCED_PROGRAMS))
 
 
-def _staged(plan: Plan, resources: Resources, eager_programs: int) -> Staged:
+def _staged(plan: Plan, resources: Resources, eager_programs: int, prefers_cpu: bool = False) -> Staged:
     from stillflow.engines.staging import Staged
 
     # A session keeps to one compiling engine, since neither reads the other's variables.
-    return Staged(
-        plan, resources, resources.get(_backend, lambda: _backend(resources.config))(resources), eager_programs
-    )
+    backend = _native() if prefers_cpu else resources.get(_backend, lambda: _backend(resources.config))
+    return Staged(plan, resources, backend(resources), eager_programs)
 
 
 def usable_gpus(config: Any = None) -> list[Any]:
@@ -71,6 +74,10 @@ def _backend(config: Any) -> Callable[[Resources], Backend]:
         from stillflow.engines.xla.backend import XlaBackend
 
         return XlaBackend
+    return _native()
+
+
+def _native() -> Callable[[Resources], Backend]:
     from stillflow.engines.native.backend import NativeBackend
 
     return NativeBackend
@@ -84,9 +91,9 @@ def _runner(staged: Staged) -> Executable:
 class _Auto(Meter):
     """Runs on NumPy until that has cost as much as compiling would, which at worst doubles the better choice's time."""
 
-    def __init__(self, plan: Plan, resources: Resources) -> None:
+    def __init__(self, plan: Plan, resources: Resources, prefers_cpu: bool) -> None:
         super().__init__(resources)
-        self._plan, self._runs = plan, 0
+        self._plan, self._runs, self._prefers_cpu = plan, 0, prefers_cpu
         self._current: Executable = Interpreter(plan, resources, self)
         self._is_staged = False
 
@@ -96,7 +103,10 @@ class _Auto(Meter):
     def run(self, fed: Sequence[Any]) -> list[Any]:
         if not self._is_staged:
             if self._has_paid(self.seconds_to_trace(self.steps / max(self._runs, 1))):
-                self._current, self._is_staged = _runner(_staged(self._plan, self.resources, 1)), True
+                self._current, self._is_staged = (
+                    _runner(_staged(self._plan, self.resources, 1, self._prefers_cpu)),
+                    True,
+                )
             self._runs += 1
         return self._current(fed)
 
@@ -107,7 +117,7 @@ class _Auto(Meter):
         def offer(slots: Slots, turns: int) -> None:
             nonlocal compiled, to_host
             if compiled is None and turns >= _TURNS_OF_A_LONG_LOOP and self._has_paid(0):
-                stager = _staged(self._plan, self.resources, 1).stager
+                stager = _staged(self._plan, self.resources, 1, self._prefers_cpu).stager
                 compiled, to_host = stager.turns(step, stager.block(step.header)), stager.backend.to_host
             if compiled:
                 compiled(slots)
@@ -117,6 +127,16 @@ class _Auto(Meter):
         return offer
 
 
+def _serves_a_dataset(function: Function, resources: Resources) -> bool:
+    datasets = (op for op in resources.graph.get_operations() if "Dataset" in op.type)
+    return any(
+        type(each) is FunctionRef and each.name == function.name for op in datasets for each in op.attrs.values()
+    )
+
+
 def function_runner(function: Function, resources: Resources) -> Runner:
-    executable = prepare(make_plan(function.inputs, function.outputs, function.effects), resources)
+    plan = make_plan(function.inputs, function.outputs, function.effects)
+    has_variables = plan.handles or any(each.dtype is dtypes.resource or each.dtype.is_ref for each in function.inputs)
+    # One element of a dataset is not worth the trip to a GPU.
+    executable = prepare(plan, resources, prefers_cpu=not has_variables and _serves_a_dataset(function, resources))
     return lambda *arguments: executable(arguments)

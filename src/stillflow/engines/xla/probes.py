@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from stillflow.engines.xla.nodes import Node, ancestors
 
 _MOST_NODES = 48
 _MOST_ELEMENTS = 1 << 14
-_OWN_FORMS: dict[str, Callable[..., Any]] = {
+_OWN_FORMS: dict[str, Any] = {
     "concatenate": lambda *items: np.concatenate(items[:-1], items[-1]),
     "stack": lambda *arrays: np.stack(arrays),
     "row": lambda x, index: x[index],

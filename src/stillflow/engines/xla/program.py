@@ -95,7 +95,7 @@ class Program:
             ]
             return holds, states, [lowering.value(node) for node in results]
 
-        self.executable = self._compile(step, groups) if nodes else None
+        self.executable: Any = self._compile(step, groups) if nodes else None
 
     def _compile(self, step: Callable[..., Any], groups: Sequence[list[Node]]) -> Any:
         there = SingleDeviceSharding(self._device)
