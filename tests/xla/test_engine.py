@@ -64,10 +64,12 @@ def test_arithmetic_on_special_values(dtype):
     values = [0.0, 1, -1, 0.5, 7.5, -3, np.inf, -np.inf, np.nan] if dtype == np.float32 else [0, 1, -1, 7, -7, 3, 70]
     names = ["subtract", "floor_divide", "mod", "fmod", "maximum", "less_equal"]
     names += ["power", "arctan2"] if dtype == np.float32 else ["left_shift", "right_shift"]
-    compare_primitives(
-        lambda xp, x: [getattr(xp, name)(x[:, None], x) for name in names] + [xp.sign(x), xp.argmax(x, 0)],
-        np.array(values).astype(dtype),
-    )
+
+    def function(xp, x):
+        others = [xp.sign(x), xp.argmax(x, 0), x * xp.cast(x < 1, dtype)]
+        return [getattr(xp, name)(x[:, None], x) for name in names] + others
+
+    compare_primitives(function, np.array(values).astype(dtype))
 
 
 def test_indexing_and_samples():

@@ -85,6 +85,9 @@ class JaxArrays:
     def cast(self, x: Array, dtype: np.dtype[Any]) -> Array:
         if x.dtype.kind == "c" and dtype.kind != "c":
             x = x.real
+        if x.dtype.kind == "b":
+            # XLA would turn a product with the converted mask into a selection, which drops NaNs.
+            return jnp.where(x, np.ones((), dtype), np.zeros((), dtype))
         if jnp.issubdtype(x.dtype, jnp.floating) and dtype.kind in "iu" and dtype.itemsize < 4:
             # XLA saturates, where a CPU wraps around.
             x = x.astype(np.int32)
