@@ -10,6 +10,8 @@ class _Stacks(threading.local):
     def __init__(self) -> None:
         self.graphs: list[Any] = []
         self.sessions: list[Any] = []
+        # The default when the stack is empty. As in TensorFlow, each thread has its own.
+        self.base_graph: Any = None
 
 
 stacks = _Stacks()

@@ -324,16 +324,16 @@ def infer_shapes(op: Operation) -> None:
         op.outputs[0].extents = found
 
 
-_global_graph = Graph()
-
-
 def get_default_graph() -> Graph:
-    stack = defaults.stacks.graphs
-    return stack[-1] if stack else _global_graph
+    stacks = defaults.stacks
+    if stacks.graphs:
+        return stacks.graphs[-1]
+    if stacks.base_graph is None:
+        stacks.base_graph = Graph()
+    return stacks.base_graph
 
 
 def reset_default_graph() -> None:
-    global _global_graph
     stack = defaults.stacks.graphs
     # An InteractiveSession holds its graph on the stack without a `with` block.
     if any(graph.attachments.get("interactive") is None for graph in stack):
@@ -341,4 +341,4 @@ def reset_default_graph() -> None:
             "reset_default_graph() cannot be used inside `with graph.as_default()` or `with Session()`."
         )
     stack.clear()
-    _global_graph = Graph()
+    defaults.stacks.base_graph = None
