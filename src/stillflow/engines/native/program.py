@@ -11,9 +11,10 @@ from stillflow.arrays.cell import Cell, keep
 from stillflow.arrays.primitives import Array
 from stillflow.engines.native.calls import CallLists, kernel_calls
 from stillflow.engines.native.fusion import checks_first, fuse
-from stillflow.engines.native.memory import ABSOLUTE, ARENA, Layout, Place
+from stillflow.engines.native.memory import ABSOLUTE, ARENA, Arena, Layout, Place
 from stillflow.engines.native.runtime.pool import aligned, scratch
 from stillflow.engines.native.trace.nodes import SOURCES, Node, ancestors
+from stillflow.engines.native.trace.regrouping import regroup_products
 from stillflow.engines.native.trace.traced import Traced
 from stillflow.engines.native.trace.tracer import Tracer
 
@@ -54,7 +55,9 @@ class Program:
                 replaced.append((cell, value))
         given = [*outputs, *(value for _, value in replaced)]
         finals = [self._result(value, results) for value in given]
-        nodes = ancestors([*results, *updates, *updates.values(), *tracer.checks])
+        roots = [*results, *updates, *updates.values(), *tracer.checks]
+        regroup_products(tracer, roots)
+        nodes = ancestors(roots)
         inputs, variables = ([node for node in nodes if node.op == op] for op in ("input", "variable"))
         bases = {node: base for base, node in enumerate([*inputs, *variables, *results], ARENA + 1)}
         self._inputs = [node.detail for node in inputs]
@@ -111,12 +114,13 @@ class Program:
                 )
         steady = [node for node in nodes if node not in changing]
         kept = {each.node for node in changing for each in node.args} - changing
-        self._held = []
-        for node in steady:
-            if node.op == "constant" or (node in kept and node.op not in SOURCES):
-                array = np.ascontiguousarray(node.detail) if node.op == "constant" else aligned(node.bytes)
-                self._held.append(array)
-                places[node] = Place(ABSOLUTE, array.ctypes.data)
+        constants = {node: np.ascontiguousarray(node.detail) for node in steady if node.op == "constant"}
+        store = Arena()
+        offsets = {node: store.take(node.bytes) for node in steady if node in kept and node.op not in SOURCES}
+        prepared_memory = aligned(store.size)
+        self._held = prepared_memory, list(constants.values())
+        places.update({node: Place(ABSOLUTE, array.ctypes.data) for node, array in constants.items()})
+        places.update({node: Place(ABSOLUTE, prepared_memory.ctypes.data + offset) for node, offset in offsets.items()})
         prepared = ancestors(node for node in steady if node.op not in SOURCES)
         self._watched: list[Cell] = [node.detail for node in prepared if node.op == "variable"]
         groups, first_update = checks_first(fuse([node for node in nodes if node in changing]))
@@ -127,10 +131,9 @@ class Program:
         )
 
     def __call__(self, inputs: Sequence[Any]) -> list[Any] | None:
-        if len(scratch.arena) < self._arena_size:
-            scratch.arena = np.empty(0, np.uint8)
-            scratch.arena = aligned(self._arena_size)
         arrays = [scratch.arena]
+        if len(arrays[0]) < self._arena_size:
+            arrays[0] = scratch.arena = aligned(self._arena_size)
         for place in self._inputs:
             value = inputs[place]
             arrays.append(

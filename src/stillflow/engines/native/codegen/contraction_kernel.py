@@ -7,7 +7,8 @@ which stay in the second. The sums go to a small buffer, where the fused element
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -19,6 +20,7 @@ from stillflow.engines.native.target import CACHE_BYTES, Target
 from stillflow.engines.native.trace.nodes import Axis, Contraction, Node, cuts, refined
 
 _WIDEST_GROUP = 256
+_MOST_GATHERED = 384
 
 
 class Output(NamedTuple):
@@ -49,6 +51,8 @@ class Product(NamedTuple):
     panel: int
     panel_stride: Number
     block: int
+    unrolled: int
+    gathered: int  # the most steps of the sum that a tile's rows are first copied for, or 0 to read them in place
     tiles: Share
     groups: Share
     parts: Share
@@ -79,11 +83,12 @@ def plan_contraction(target: Target, threads: int, nodes: Sequence[Node], stored
     itemsize, columns, panel = node.dtype.itemsize, shape.columns, shape.panel
     planes, plane_rows, depth = map(_count, (shape.planes, shape.rows, shape.summed))
     rows, tiles, panels = planes * plane_rows, planes * -(-plane_rows // shape.tile_rows), -(-columns // panel)
-    reach = shape.block or depth
-    widest = max(min(CACHE_BYTES // (reach * panel * itemsize), _WIDEST_GROUP // panel), 1)
+    widest = max(min(CACHE_BYTES // 2 // ((shape.block or depth) * panel * itemsize), _WIDEST_GROUP // panel), 1)
     groups, wanted = -(-panels // widest), -(-threads // shape.parts)
-    # Threads split the larger operand, so that each keeps only its share of it near.
-    by_columns = columns > rows and panels >= 2 * threads and not any(axis.b for axis in shape.planes)
+    # Splitting rows keeps a chain of layers in each core's own cache. That yields to a right operand that is too large
+    # to hold, or that has too few rows to pay for reading it twice.
+    is_wide = columns > rows and (rows < 12 * threads or depth * columns * itemsize > 2 * CACHE_BYTES)
+    by_columns = is_wide and panels >= 2 * threads and not any(axis.b for axis in shape.planes)
     if by_columns:
         groups = min(-(-groups // threads) * threads, panels)
     group_panels = -(-panels // groups)
@@ -98,6 +103,15 @@ def plan_contraction(target: Target, threads: int, nodes: Sequence[Node], stored
     block_tiles = -(-tiles // row_blocks)
     row_blocks = -(-tiles // block_tiles)
     steps = depth // shape.summed[-1].extent if len(shape.summed) > 1 else depth
+    block = shape.block and max(shape.block * steps // depth, 1)
+    length = shape.summed[-1].extent
+    reach = block * (depth // steps) if block else depth
+    # Read across its rows, the left operand takes a cache line a step, and those lines soon evict each other.
+    is_strided = len(shape.rows) == 1 and shape.rows[0].a == 1 and abs(shape.summed[-1].a) > 1
+    in_order = all(outer.b == inner.extent * inner.b for outer, inner in pairwise(shape.summed))
+    gathered = _MOST_GATHERED if is_strided and in_order and panels >= 2 and 16 <= reach <= _MOST_GATHERED else 0
+    unrolled = next(each for each in (4, 3, 2, 1) if length % each == 0 and (each in (4, 1) or len(shape.summed) > 1))
+    part = -(-steps // (shape.parts * unrolled)) * unrolled if len(shape.summed) == 1 else -(-steps // shape.parts)
     description = Product(
         Address(node.args[0].node, node.args[0].offset),
         Address(node.args[1].node, node.args[1].offset),
@@ -109,10 +123,12 @@ def plan_contraction(target: Target, threads: int, nodes: Sequence[Node], stored
         shape.tile_rows,
         panel,
         Passed(shape.panel_stride),
-        shape.block and max(shape.block * steps // depth, 1),
+        block,
+        unrolled,
+        gathered,
         Share(Passed(1 if by_columns else groups), Passed(row_blocks), Passed(block_tiles)),
         Share(Passed(row_blocks if by_columns else 1), Passed(groups), Passed(group_panels * panel)),
-        Share(Passed(row_blocks * groups), Passed(shape.parts), Passed(-(-steps // shape.parts))),
+        Share(Passed(row_blocks * groups), Passed(shape.parts), Passed(part)),
         body,
         tuple(_output(start, dims, node.size, columns) for start, dims in streams[1:]),
     )
@@ -138,6 +154,15 @@ def _range(share: Share, unit: Register, total: Number) -> tuple[Register, Numbe
 def write_contraction(code: Code, kernel: Product, begin: Register, end: Register) -> None:
     with code.loop(begin, end) as unit:
         _Unit(code, kernel, unit).write()
+
+
+class _Operands(NamedTuple):
+    """A tile's rows of a, all of b, and the range of the sum: of its last axis if it has one, else of the others."""
+
+    lines: list[Pointer]
+    b: Pointer
+    summed: Sequence[Axis]
+    span: tuple[Number, Number]
 
 
 class _Unit:
@@ -174,11 +199,11 @@ class _Unit:
                 lines = [a + line * kernel.rows[0].a for line in range(height)]
             else:
                 lines = [kernel.a + (a_offset + _offsets(kernel.rows, top + line)[0]) for line in range(height)]
-            self._write_panels(lines, kernel.b + b_offset, span)
+            operands = _Operands(lines, kernel.b + b_offset, kernel.summed, span)
+            number = (planes_before + plane) * rows + top
+            self._write_panels(self._gathered(operands) if kernel.gathered else operands)
             with code.loop(wanted - top, height) as line:
-                self._write_row(
-                    line, (planes_before + plane) * rows + top + line, step > first if kernel.block else None
-                )
+                self._write_row(line, number + line, step > first if kernel.block else None)
 
     def _write_row(self, line: Number, number: Number, adds: Register | None) -> None:
         kernel = self.kernel
@@ -200,29 +225,55 @@ class _Unit:
 
         write_row(self.code, *self.columns, kernel.lanes, kernel.columns % kernel.lanes, write)
 
-    def _write_panels(self, lines: list[Pointer], b: Pointer, span: tuple[Number, Number]) -> None:
+    @contextmanager
+    def _steps(self, operands: _Operands, stride: int) -> Iterator[tuple[Number, Number]]:
+        """Goes through the sum, `stride` steps at a time, with the offsets in a and b."""
+        code, (*around, inner) = self.code, operands.summed
+        with code.loop(*(operands.span if around else (0, 1))) as outer_step:
+            start, stop = (0, inner.extent) if around else operands.span
+            starts = zip(_offsets(around, outer_step), inner[1:])
+            a, b = (Variable(code.index(offset + start * step)) for offset, step in starts)
+            with code.loop(start, stop, stride):
+                yield a.get(), b.get()
+                a.set(a.get() + stride * inner.a)
+                b.set(b.get() + stride * inner.b)
+
+    def _gathered(self, operands: _Operands) -> _Operands:
+        code, (first, *_), height = self.code, operands.lines, len(operands.lines)
+        pitch = 1 << (height - 1).bit_length()
+        copy, count = code.array(first.dtype, self.kernel.gathered * pitch), Variable(code.index(0))
+        with self._steps(operands, 1) as (offset, _):
+            (copy + count.get() * pitch).store(_widened((first + offset).load(height), pitch))
+            count.set(count.get() + 1)
+        *around, inner = operands.summed
+        b = operands.b + operands.span[0] * (around[-1] if around else inner).b
+        return _Operands([copy + line for line in range(height)], b, [Axis(0, pitch, inner.b)], (0, count.get()))
+
+    def _write_panels(self, operands: _Operands) -> None:
         kernel, (first, last) = self.kernel, self.columns
         panels, rest = divmod(kernel.columns, kernel.panel)
         with self.code.loop(first // kernel.panel, smaller(last // kernel.panel, panels)) as index:
-            self._write_tile(lines, b, span, index, kernel.panel)
+            self._write_tile(operands, index, kernel.panel)
         if rest:
             with self.code.when(self.code.index(last) > panels * kernel.panel):
-                self._write_tile(lines, b, span, panels, rest)
+                self._write_tile(operands, panels, rest)
 
-    def _write_tile(
-        self, lines: list[Pointer], b: Pointer, span: tuple[Number, Number], panel: Number, width: int
-    ) -> None:
-        code, kernel, lanes = self.code, self.kernel, self.kernel.lanes
-        b, sums, columns = b + panel * kernel.panel_stride, self.sums + panel * kernel.panel, range(0, width, lanes)
-        totals = [[Variable(code.constant(0, b.dtype, lanes)) for _ in columns] for _ in lines]
-        *around, inner = kernel.summed
-        with code.loop(*(span if around else (0, 1))) as outer_step:
-            a_offset, b_offset = _offsets(around, outer_step)
-            with code.loop(*((0, inner.extent) if around else span)) as step:
-                a_offset, b_here = a_offset + step * inner.a, b + (b_offset + step * inner.b)
-                right = [_widened((b_here + column).load(min(lanes, width - column)), lanes) for column in columns]
+    def _write_tile(self, operands: _Operands, panel: Number, width: int) -> None:
+        code, kernel, lanes, inner = self.code, self.kernel, self.kernel.lanes, operands.summed[-1]
+        b, sums, columns = (
+            operands.b + panel * kernel.panel_stride,
+            self.sums + panel * kernel.panel,
+            range(0, width, lanes),
+        )
+        totals = [[Variable(code.constant(0, b.dtype, lanes)) for _ in columns] for _ in operands.lines]
+        with self._steps(operands, kernel.unrolled) as (a_offset, b_offset):
+            lines, b = [line + a_offset for line in operands.lines], b + b_offset
+            for step in range(kernel.unrolled):
+                # Emits nothing, but keeps LLVM from loading for the next step early, which would spill a sum.
+                code.do('fence syncscope("singlethread") acquire')
+                right = [_widened((b + (step * inner.b + at)).load(min(lanes, width - at)), lanes) for at in columns]
                 for line, line_totals in zip(lines, totals):
-                    left = (line + a_offset).load(lanes, 0)
+                    left = (line + step * inner.a).load(lanes, 0)
                     for vector, total in zip(right, line_totals):
                         total.set(multiply_add(left, vector, total.get()))
         for number, line_totals in enumerate(totals):

@@ -25,6 +25,8 @@ _MOST_KERNELS = 20_000
 @cache
 def _machine(target: Target) -> Any:
     llvm.initialize_all_targets()
+    # The scheduler hoists a tile's loads until its sums spill. The processor reorders instructions by itself anyway.
+    llvm.set_option("", "-enable-misched=false")
     llvm.initialize_all_asmprinters()
     return llvm.Target.from_triple(target.triple).create_target_machine(target.cpu, target.features, opt=2, jit=True)
 

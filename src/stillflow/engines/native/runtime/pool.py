@@ -14,11 +14,15 @@ from stillflow.engines.native.runtime import pool_source as words
 from stillflow.engines.native.runtime.compiler import compiler_for
 from stillflow.engines.native.target import CACHE_LINE, Target, usable_cores
 
+_HUGE_PAGE = 1 << 21
+
 
 def aligned(size: int) -> np.ndarray:
-    """Bytes that start on a pair of cache lines."""
-    memory = np.empty(size + 2 * CACHE_LINE, np.uint8)
-    return memory[-memory.ctypes.data % (2 * CACHE_LINE) :][:size]
+    """Bytes that start on a pair of cache lines. Many bytes get huge pages, which NumPy asks for from 4 MB on."""
+    boundary = _HUGE_PAGE if size >= _HUGE_PAGE // 4 else 2 * CACHE_LINE
+    memory = np.empty(size + -size % boundary + 2 * boundary, np.uint8)
+    start = boundary - memory.ctypes.data % boundary
+    return memory[start : start + size]
 
 
 class _Scratch(threading.local):

@@ -72,7 +72,8 @@ def _tiling(target: Target, itemsize: int, outer: list[Axis], columns: int) -> t
     """How many of the outer axes count as rows, and the tile. Rows of one axis need one pointer, others one each."""
     sharing = len(list(takewhile(lambda axis: not axis.b, reversed(outer))))
     choices = []
-    for axes in {1, sharing}:
+    # Rows that lie side by side are worth keeping so, since the kernel then gathers them as vectors.
+    for axes in {1} if outer[-1].a == 1 and outer[-1].extent >= 2 * _TALLEST_TILE else {1, sharing}:
         rows = min(math.prod(axis.extent for axis in outer[-axes:]), _MANY_ROWS)
         cycles, *tile = _best_tile(target, itemsize, rows, columns, _TALLEST_TILE if axes == 1 else _MOST_POINTERS)
         choices.append((cycles * (1 if axes == 1 else 1.02), axes, *tile))
@@ -118,7 +119,7 @@ def contract(xp: Any, a: Traced, b: Traced, kept: int) -> Traced:
         outer, summed = axes(b)
     is_strided = abs(summed[-1].a) > 1 and outer[-1].a == 1
     longest = _STRIDED_BLOCK if is_strided else CACHE_BYTES // (panel * itemsize)
-    block = 0 if depth <= longest * 1.5 else min(longest, 1024)
+    block = 0 if depth <= longest * 1.5 else min(longest, 1024) // 4 * 4
     parts = 1
     if block and depth >= 4 * max(rows, columns) and rows * columns * itemsize <= CACHE_BYTES // 2:
         parts = min(xp.threads, depth // block)

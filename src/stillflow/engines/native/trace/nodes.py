@@ -128,7 +128,7 @@ class Node:
     def __init__(self, op: str, args: tuple[Access, ...], dtype: np.dtype[Any], size: int, detail: Any = None) -> None:
         self.op, self.args, self.dtype, self.size, self.detail = op, args, dtype, size, detail
         self.count = args[0].length if op in SINKS else size
-        self.index = 0
+        self.index: float = 0  # its place in the order of running
         self.known: np.ndarray | None = None  # its value, if the program is specialised to that
         self.origin: Any = None  # the op whose kernel made it
         self.target: Node = self  # whose buffer it writes

@@ -11,7 +11,7 @@ import numpy as np
 from stillflow.arrays.numpy_arrays import NUMPY
 from stillflow.arrays.primitives import Array
 from stillflow.engines.native.target import Target
-from stillflow.engines.native.trace.nodes import Access, Node, Placement, dense_strides, merged, refined
+from stillflow.engines.native.trace.nodes import SOURCES, Access, Node, Placement, dense_strides, merged, refined
 from stillflow.engines.native.trace.traced import Traced
 from stillflow.engines.untraceable import Untraceable
 
@@ -53,6 +53,10 @@ class Recorder:
         if key not in self._nodes:
             self._nodes[key] = self.new_node(op, args, dtype, size, detail)
         return self._nodes[key]
+
+    def forget_nodes(self) -> None:
+        """Later nodes are made anew, even where an equal one exists."""
+        self._nodes = {key: node for key, node in self._nodes.items() if node.op in SOURCES}
 
     def source(self, op: str, like: Array, detail: Any) -> Array:
         if not like.size:

@@ -37,6 +37,7 @@ class Tracer(Recorder):
         super().__init__(target, threads)
         self.inputs = inputs
         self.checks: list[Node] = []
+        self.products: dict[Node, tuple[Traced, Traced]] = {}
         self.cells: dict[Cell, Array] = {}
         self.written: set[Cell] = set()
         # The values that this trace looked at: it is right only when they are the same.
@@ -217,7 +218,11 @@ class Tracer(Recorder):
     def matmul(self, a: Array, b: Array) -> Array:
         if (result := self._without_data("matmul", (a, b))) is not None:
             return result
-        return contractions.matmul(self, *self._operands([a, b]))
+        a, b = self._operands([a, b])
+        result = contractions.matmul(self, a, b)
+        if result.ndim == 2 and result.access.is_identity and result.node not in (a.node, b.node):
+            self.products[result.node] = a, b
+        return result
 
     def _with_window(self, name: str, *args: Any) -> Array:
         arrays = [each for each in args if hasattr(each, "dtype")]

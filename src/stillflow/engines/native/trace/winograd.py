@@ -22,7 +22,7 @@ _TILE = 4
 # With infinity, these make the transforms' entries exact in binary, and no larger than they must be.
 _POINTS = (0, 1, -1, 2, -2, 0.5, -0.5)
 # The transforms cost about as much for each channel as this many products do.
-_TRANSFORM_PRODUCTS = 40
+_TRANSFORM_PRODUCTS = 30
 
 
 def pays(x: Array, output_channels: int, window: Window) -> bool:
