@@ -139,6 +139,24 @@ def test_packed_weights_follow_their_variable(native):
     assert seen == [192, 192, 384, 384, 768, 768, 192, 192, 195, 195]
 
 
+def test_a_repeated_call_notices_every_difference(native):
+    x, unused, weight, session = (
+        tf.placeholder(tf.float32),
+        tf.placeholder(tf.int32, []),
+        tf.Variable(2.0),
+        tf.Session(),
+    )
+    fetches, square = [x * weight, tf.reduce_sum(x)], np.arange(4, dtype=np.float32).reshape(2, 2)
+    session.run(weight.initializer)
+    for value, factor in [(square, 2), (square.T, 2), (square.astype(float), 2), (square[0], 2), (square[0], 5)]:
+        if factor != 2:
+            weight.load(factor, session)
+        runs = [session.run(fetches, {unused: np.array(0, np.int32), x: value}) for _ in range(4)]
+        assert all(product.tolist() == (value * factor).tolist() for product, _ in runs)
+        assert [type(total) for _, total in runs] == [np.float32] * 4
+        assert len({id(product) for product, _ in runs}) == 4
+
+
 def test_fetched_and_fed_arrays_are_the_callers(native):
     value, variable, session = tf.placeholder(tf.float32, [3]), tf.Variable(tf.zeros([3])), tf.Session()
     fed = np.ones(3, np.float32)

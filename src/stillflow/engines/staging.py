@@ -7,7 +7,6 @@ values that its trace looked at; a new combination runs on NumPy until it has ea
 
 from __future__ import annotations
 
-import gc
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -19,6 +18,7 @@ import numpy as np
 
 from stillflow.arrays.cell import Cell
 from stillflow.core import dtypes, errors
+from stillflow.core.garbage import collection_paused
 from stillflow.engines import profiling
 from stillflow.engines.metering import Meter
 from stillflow.engines.numpy.interpreter import Action, Actions, Interpreter, Shortcut, Slots, initial_slots
@@ -229,11 +229,9 @@ class Stretch(Part):
         return outputs
 
     def _compile(self, inputs: list[Any]) -> Program | None:
-        start, collects = time.perf_counter(), gc.isenabled()
-        # A trace makes many objects and frees none, so collecting meanwhile is wasted.
-        gc.disable()
+        start = time.perf_counter()
         try:
-            with np.errstate(all="ignore"):
+            with np.errstate(all="ignore"), collection_paused():
                 program, cells, path = self._stager.backend.compile(self, inputs)
         except _Stopped as stop:
             self.replacement = self._split(stop.position, stop.cause)
@@ -245,8 +243,6 @@ class Stretch(Part):
             # The run itself is at fault, and NumPy will say how.
             return None
         finally:
-            if collects:
-                gc.enable()
             if profiling.active:
                 profiling.active.compiling_seconds += time.perf_counter() - start
         seen = set(self._cells)
@@ -254,7 +250,7 @@ class Stretch(Part):
             self._cells += unseen
             self._programs.clear()
         branches, key = self._programs, self.find(inputs)[1]
-        while key and type(key[-1]) is bytes:
+        while _has_probes(key):
             key = key[0]
         for probe, answer in path:
             branches, key = branches.setdefault(key, _Choice(probe, {})).branches, answer
@@ -323,25 +319,32 @@ class Staged(Interpreter):
     def __init__(self, plan: Plan, resources: Resources, backend: Backend, eager_programs: int) -> None:
         self.stager = Stager(plan, resources, backend, eager_programs)
         super().__init__(plan, resources, self.stager)
-        whole = self.stager.chains[-1]
+        whole, fetched = self.stager.chains[-1], [fetch.slot for fetch in plan.fetches]
         self._whole: Stretch | None = None
-        fetched = [fetch.slot for fetch in plan.fetches]
-        if isinstance(whole, Stretch) and whole.following is None and set(whole.inputs) <= set(plan.feeds):  # noqa: SIM102
-            if set(fetched) <= set(whole.outputs) and not any(fetch.guard for fetch in plan.fetches):
-                self._whole = whole
-                self._feed_places = (
-                    None if whole.inputs == plan.feeds else [plan.feeds.index(slot) for slot in whole.inputs]
-                )
-                self._fetch_places = (
-                    None if whole.outputs == fetched else [whole.outputs.index(slot) for slot in fetched]
-                )
+        if (
+            isinstance(whole, Stretch)
+            and whole.following is None
+            and set(whole.inputs) <= set(plan.feeds)
+            and set(fetched) <= set(whole.outputs)
+            and not any(fetch.guard for fetch in plan.fetches)
+        ):
+            self._whole = whole
+            self._feed_places = [plan.feeds.index(slot) for slot in whole.inputs]
+            self._fetch_places = [whole.outputs.index(slot) for slot in fetched]
 
     def __call__(self, fed: Sequence[Any]) -> list[Any]:
-        if self._whole is not None:
-            inputs = fed if self._feed_places is None else [fed[place] for place in self._feed_places]
-            with self._whole.lock:
-                program = self._whole.find(inputs)[0]
+        whole = self._whole
+        if whole is not None:
+            inputs = [fed[place] for place in self._feed_places]
+            with whole.lock:
+                program, key = whole.find(inputs)
                 outputs = program and program(inputs)
-            if outputs is not None:
-                return outputs if self._fetch_places is None else [outputs[place] for place in self._fetch_places]
+                if outputs is not None:
+                    if hasattr(program, "repetition") and not _has_probes(key):
+                        self.plan.repeat = program.repetition(fed, self._feed_places, self._fetch_places, whole.lock)  # type: ignore[union-attr]
+                    return [outputs[place] for place in self._fetch_places]
         return super().__call__(fed)
+
+
+def _has_probes(key: Any) -> bool:
+    return bool(key) and type(key[-1]) is bytes

@@ -66,7 +66,7 @@ def destroy_resource(xp: Arrays, resource: Any, *, ignore_lookup_error: bool = T
         raise errors.UnimplementedError.of("Only a variable can be destroyed; close the session to free the rest.")
     if resource.value is None and not ignore_lookup_error:
         raise errors.NotFoundError.of(f"The variable {resource.name} has no value to destroy.")
-    resource.value = None
+    resource.replace(None)
 
 
 @op("IsVariableInitialized", "ref: ref dtype -> is_initialized: bool", shape=scalars, host=True, differentiable=False)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple, TypeAlias
 
 from stillflow.core.operation import Operation
@@ -75,6 +75,9 @@ class Plan:
         self.handles: list[tuple[Operation, int]] = []
         self.feeds: list[int] = []
         self.fetches: list[Fetch] = []
+        # An engine may leave a way here to repeat its last run at the least cost. It takes the fed values as the user
+        # gave them, and gives the fetched ones as the user gets them, or None if anything differs from that run.
+        self.repeat: Callable[[Iterable[Any]], list[Any] | None] | None = None
 
     def new_slot(self, constant: Any = None) -> int:
         self.initial.append(constant)

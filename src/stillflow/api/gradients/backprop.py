@@ -10,6 +10,7 @@ from stillflow.api.gradients.sweep import Sweep
 from stillflow.core import dtypes, scopes
 from stillflow.core.composites import IndexedSlices
 from stillflow.core.conversion import convert_to_tensor, to_tensor
+from stillflow.core.garbage import collection_paused
 from stillflow.core.graph import get_default_graph
 from stillflow.core.tensor import Tensor
 from stillflow.ops import raw
@@ -80,7 +81,8 @@ def gradients(
             if given is not None or y.dtype.base_dtype not in (dtypes.bool, dtypes.string):
                 with sweep.beside(y):
                     sweep.seed(y, _first_gradient(y, given, index))
-        sweep.run(ys)
+        with collection_paused():
+            sweep.run(ys)
         found = [sweep.total(x) for x in xs]
         return [sums.zeros_for(x) if grad is None and zero_if_unconnected else grad for x, grad in zip(xs, found)]
 

@@ -10,6 +10,7 @@ from stillflow.api.session import feeds as feeding
 from stillflow.api.session import fetches as fetching
 from stillflow.api.session import growth
 from stillflow.core import defaults, errors
+from stillflow.core.garbage import collection_paused
 from stillflow.core.graph import Graph, get_default_graph
 from stillflow.core.operation import Operation
 from stillflow.core.private_names import also_private
@@ -26,6 +27,7 @@ _NO_FEEDS: Mapping[Any, Any] = {}
 class _Call:
     """All that stays the same between runs with the same flat fetches and feed keys."""
 
+    @collection_paused()
     def __init__(self, resources: Resources, fetches: Sequence[Any], feed_keys: Iterable[Any]) -> None:
         graph = resources.graph
         fed = [feeding.fed_tensor(graph, key) for key in feed_keys]
@@ -38,6 +40,7 @@ class _Call:
         self.converters = [feeding.feed_converter(tensor) for tensor in fed]
         # An operation's result is the None that is appended to the values.
         self.positions = [positions[each] if isinstance(each, Tensor) else -1 for each in elements]
+        self.is_direct = len(tensors) == len(elements) and not profiling.active
         self.executable = selection.prepare(self.plan, resources)
         if resources.config is not None and resources.config.log_device_placement:
             from stillflow.api.session.devices import log_placement
@@ -104,7 +107,10 @@ class Session:
             if call is None or options is not None or self._timeout_ms:
                 flat = self._run_flat(fetching.leaves(fetches), feeding.flat_feeds(feed_dict), options, run_metadata)
                 return fetching.rebuilt(fetches, iter(flat))
-            values = call.run(feed_dict, call.executable)
+            repeat = call.plan.repeat
+            values = repeat(feed_dict.values()) if repeat and call.is_direct else None
+            if values is None:
+                values = call.run(feed_dict, call.executable)
         except errors.OpError as error:
             # The engine's frames say nothing that the message does not.
             raise error.with_traceback(None) from error.__cause__

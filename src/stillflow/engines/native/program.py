@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -71,10 +71,63 @@ class Program:
         self._outputs = [bases[each] - 1 if type(each) is Node else next(fixed_places) for each in finals]
         self._lay_out(nodes, {node: Place(base) for node, base in bases.items()}, updates)
         self._versions: list[int] | None = None
+        self._repetition: Any = None
+        self._seen: list[list[Any]] = [[cell, 0] for cell in tracer.cells]
+        self._is_repeatable = (
+            not tracer.written and len(self.main.starts) == 1 and not self._fixed and list(results) == finals
+        )
         del self._tracer, self._taken
 
     def repeat_while_first_output(self) -> None:
         self.main.repeat_while(self._outputs[0] + 1)
+
+    def repetition(self, fed: Sequence[Any], feed_places: list[int], fetch_places: list[int], lock: Any) -> Any:
+        """A `Plan.repeat` for the call just made, if that changes nothing and each of its outputs is a new array."""
+        if (
+            not self._is_repeatable
+            or any(each.dtype.hasobject for each in fed)
+            or sorted(fetch_places) != list(range(len(self._results)))
+        ):
+            return None
+        for pair in self._seen:
+            pair[1] = pair[0].version
+        if self._repetition is None:
+            used = [feed_places[place] for place in self._inputs]
+            forms = [(each.dtype, each.shape, place in used) for place, each in enumerate(fed)]
+            is_in_order = used == sorted(used) and fetch_places == sorted(fetch_places)
+            self._repetition = self._repeater(forms, lock) if is_in_order else False
+        return self._repetition or None
+
+    def _repeater(self, forms: list[tuple[Any, ...]], lock: Any) -> Callable[[Iterable[Any]], list[Any] | None]:
+        seen, cells, shapes, arena_size = self._seen, self._cells, self._results, self._arena_size
+        run, (start,), has_scalars = self.main.run, self.main.starts, any(not shape for shape, _ in shapes)
+        ndarray, empty = np.ndarray, np.empty
+
+        def repeat(fed: Iterable[Any]) -> list[Any] | None:
+            arrays, results = [scratch.arena], []
+            for value, (dtype, shape, is_used) in zip(fed, forms):
+                if (
+                    type(value) is not ndarray
+                    or value.dtype is not dtype
+                    or value.shape != shape
+                    or not value.flags.c_contiguous
+                ):
+                    return None
+                if is_used:
+                    arrays.append(value)
+            for shape, dtype in shapes:
+                results.append(empty(shape, dtype))
+            with lock:
+                for cell, version in seen:
+                    if cell.version != version:
+                        return None
+                for cell in cells:
+                    arrays.append(cell.value)
+                if len(arrays[0]) < arena_size or run(start, (*arrays, *results)):
+                    return None
+            return [each if each.ndim else each[()] for each in results] if has_scalars else results
+
+        return repeat
 
     def _own_buffer(self, value: Traced) -> Node:
         node = value.node
