@@ -17,7 +17,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from stillflow.arrays.cell import Cell
-from stillflow.core import dtypes, errors
+from stillflow.core import errors
 from stillflow.core.garbage import collection_paused
 from stillflow.engines import profiling
 from stillflow.engines.metering import Meter
@@ -36,6 +36,8 @@ _MOST_BEFORE_SEPARATING = 6
 _FEWEST_STEADY_STEPS = 6
 # Seconds of NumPy's work that a new combination must have cost beyond its tracing: some of its kernels will be new.
 _NEW_KERNELS = 0.03
+# Calling a program costs about as much as this many small steps on NumPy, so a stretch that short must earn it too.
+_FEW_STEPS, _COMPILED_CALL = 2, 1e-5
 
 
 class Compiled(NamedTuple):
@@ -70,15 +72,9 @@ class _Choice(NamedTuple):
 def host_reason(step: Step) -> str | None:
     """Why a step can never be compiled, if its op alone says so."""
     op = step.op
-    if isinstance(step, Loop):
-        return None
-    if isinstance(step, Compute) and (op.definition is None or op.definition.host):
-        return "it is host-only"
-    if any(each.dtype.base_dtype is dtypes.string for each in (*op.inputs, *op.outputs)) and not isinstance(
-        step, Compute
-    ):
-        return "it works on strings"
-    return None
+    # A variable that is read for a host op is read on the host too.
+    is_host = isinstance(step, Compute | Read) and (op.definition is None or op.definition.host)
+    return "it is host-only" if is_host else None
 
 
 class Part:
@@ -115,6 +111,8 @@ class Stretch(Part):
         self._cells: list[Cell] = []
         self._programs: dict[Any, Any] = {}
         self._compiled = 0
+        is_short = len(steps) <= _FEW_STEPS and not any(isinstance(step, Loop) for step in steps)
+        self._eager_programs = 0 if is_short and stager.eager_programs == 1 else stager.eager_programs
         self._earned: dict[Any, float] = {}
         self._input_shapes: dict[int, Any] = {}
         self._varying: set[int] = set()
@@ -154,7 +152,7 @@ class Stretch(Part):
         """A program's outputs. Without a program that succeeds, the part to go on with."""
         with self.lock:
             program, key = self.find(inputs)
-            is_due = self._compiled < self._stager.eager_programs or self._earned.get(key, -1) >= 0
+            is_due = self._compiled < self._eager_programs or self._earned.get(key, -1) >= 0
             if program is None and is_due and not self.replacement and self._compiled < _MOST_PROGRAMS:
                 program = self._compile(inputs)
             outputs = program and program(inputs)
@@ -182,7 +180,7 @@ class Stretch(Part):
             self._earned.clear()
         owed = meter.seconds_to_trace(meter.steps - steps) + _NEW_KERNELS
         is_new = key not in self._earned
-        self._earned[key] = self._earned.get(key, -owed) + meter.seconds - seconds
+        self._earned[key] = self._earned.get(key, -owed) + meter.seconds - seconds - _COMPILED_CALL
         if is_new and len(self._earned) == _MOST_BEFORE_SEPARATING:
             self.replacement = self._separated(self._varying | meter.varying)
 

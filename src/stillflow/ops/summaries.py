@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import math
+import operator
 import sys
+from bisect import bisect
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cache
@@ -23,6 +26,8 @@ _SUMMARY: dict[str, Any] = {"shape": scalars, "host": True, "differentiable": Fa
 _RED = np.array([255, 0, 0, 255], np.uint8)
 # An image whose values are all smaller than this is blank, not stretched.
 _FAINTEST = 1e-6
+# Up to this many values are counted sooner by Python than by a dozen calls to NumPy.
+_FEW_VALUES = 128
 
 
 def _summary(*values: dict[str, Any]) -> Array:
@@ -55,24 +60,40 @@ def _bucket_limits() -> np.ndarray:
     return np.array([*(-limit for limit in reversed(limits)), 0, *limits])
 
 
+@cache
+def _listed_limits() -> list[float]:
+    return _bucket_limits().tolist()
+
+
+def _tally(values: np.ndarray) -> tuple[dict[int, int], float, float, float, float]:
+    """Each bucket that is not empty, in order, with its count; then the least, the largest, the sum and the squares."""
+    limits, last = _listed_limits(), len(_listed_limits()) - 1
+    if values.size > _FEW_VALUES:
+        values = np.sort(values, None).astype(np.float64)
+        counts = np.diff(np.searchsorted(values, _bucket_limits()[:-1]), prepend=0, append=values.size)
+        buckets = dict(zip(np.flatnonzero(counts).tolist(), counts[counts > 0].tolist()))
+        return buckets, values[0], values[-1], values.sum(), np.einsum("i,i", values, values)
+    numbers, buckets = sorted(values.ravel().tolist()), {}
+    for number in numbers:
+        bucket = bisect(limits, number, 0, last)
+        buckets[bucket] = buckets.get(bucket, 0) + 1
+    least, largest = (numbers[0], numbers[-1]) if numbers else (limits[-1], limits[0])
+    return buckets, least, largest, sum(numbers), sum(map(operator.mul, numbers, numbers))
+
+
 @op("HistogramSummary", "tag: string, values: T=float32 -> summary: string", types=dtypes.REALS, **_SUMMARY)
 def histogram_summary(xp: Arrays, tag: Array, values: Array) -> Array:
-    values, limits = values.astype(np.float64).ravel(), _bucket_limits()
-    if not np.isfinite(values).all():
+    summary, limits = protos.Summary(), _listed_limits()
+    histogram = summary.value.add(tag=_tag(tag)).histo
+    buckets, histogram.min, histogram.max, histogram.sum, histogram.sum_squares = _tally(values)
+    if not math.isfinite(histogram.sum) and not np.isfinite(values).all():
         raise errors.invalid(f"{'Nan' if np.isnan(values).any() else 'Infinity'} in summary histogram for: {_tag(tag)}")
-    counts = np.diff(np.searchsorted(np.sort(values), limits[:-1]), prepend=0, append=values.size)
-    # A run of empty buckets is stored as one.
-    kept = (counts > 0) | np.append(counts[1:] > 0, True)
-    histogram = {
-        "min": values.min(initial=limits[-1]),
-        "max": values.max(initial=limits[0]),
-        "num": values.size,
-        "sum": values.sum(),
-        "sum_squares": values @ values,
-        "bucket_limit": limits[kept].tolist(),
-        "bucket": counts[kept].tolist(),
-    }
-    return _summary({"tag": _tag(tag), "histo": histogram})
+    # A run of empty buckets is stored as its last one.
+    kept = sorted({*buckets, *[bucket - 1 for bucket in buckets if bucket], len(limits) - 1})
+    histogram.num = values.size
+    histogram.bucket_limit.extend([limits[bucket] for bucket in kept])
+    histogram.bucket.extend([buckets.get(bucket, 0) for bucket in kept])
+    return scalar(summary.SerializeToString())
 
 
 def _numbered(tag: Array, kind: str, batch: Array, most: int) -> Iterator[tuple[str, Array]]:
