@@ -31,7 +31,7 @@ def _layers(**shapes):
     return weights
 
 
-def _stack(*widths):
+def stack(*widths):
     return _layers(**{f"dense{depth}": pair for depth, pair in enumerate(pairwise(widths))})
 
 
@@ -47,13 +47,13 @@ def _perceptron(f, w, x, activation):
 
 def tiny():
     """A 4x2 by 2x3 product: what one call costs."""
-    return Workload(_stack(2, 3), [_data(4, 2)], lambda f, w, x: _perceptron(f, w, x, None), None)
+    return Workload(stack(2, 3), [_data(4, 2)], lambda f, w, x: _perceptron(f, w, x, None), None)
 
 
 def policy():
     """A policy network's action probabilities for one observation."""
     return Workload(
-        _stack(24, 256, 256, 6), [_data(1, 24)], lambda f, w, x: f.softmax(_perceptron(f, w, x, f.tanh)), None
+        stack(24, 256, 256, 6), [_data(1, 24)], lambda f, w, x: f.softmax(_perceptron(f, w, x, f.tanh)), None
     )
 
 
@@ -63,7 +63,7 @@ def mlp():
     def forward(f, w, x, y):
         return f.cross_entropy(_perceptron(f, w, x, f.relu), y)
 
-    return Workload(_stack(784, 256, 256, 10), [_data(128, 784), _labels(10, 128)], forward, "adam")
+    return Workload(stack(784, 256, 256, 10), [_data(128, 784), _labels(10, 128)], forward, "adam")
 
 
 def pinn():
@@ -74,7 +74,7 @@ def pinn():
         residual = u_t + u * u_x - 0.003 * u_xx
         return f.mean(residual * residual)
 
-    return Workload(_stack(2, *[20] * 8, 1), [_data(2000, 1), _data(2000, 1)], forward, "adam")
+    return Workload(stack(2, *[20] * 8, 1), [_data(2000, 1), _data(2000, 1)], forward, "adam")
 
 
 def cifar():
@@ -83,7 +83,7 @@ def cifar():
     def forward(f, w, x, y):
         x = f.lrn(f.pool(f.relu(f.conv(x, w["first"], w["first_bias"]))))
         x = f.pool(f.lrn(f.relu(f.conv(x, w["second"], w["second_bias"]))))
-        x = f.relu(_dense(f, w, "wide", f.reshape(x, [128, 2304])))
+        x = f.relu(_dense(f, w, "wide", f.reshape(x, [-1, 2304])))
         return f.cross_entropy(_dense(f, w, "logits", f.relu(_dense(f, w, "narrow", x))), y)
 
     weights = _layers(first=(5, 5, 3, 64), second=(5, 5, 64, 64), wide=(2304, 384), narrow=(384, 192), logits=(192, 10))
