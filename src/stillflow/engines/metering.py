@@ -13,12 +13,12 @@ from stillflow.ops.context import Resources
 from stillflow.plan.steps import Compute, Step
 
 # Seconds, on a typical core.
-_PER_STEP = 4e-6
+_PER_STEP = 6e-6
 _PER_ELEMENT = 1e-9
 _PER_MULTIPLY_ADD = 2e-11
 _PER_WINDOW_ELEMENT = 1e-9
 _PER_SAMPLE = 2e-8
-_TO_TRACE_A_STEP = 1e-4
+_TO_TRACE_A_STEP = 6e-5
 _TO_COMPILE_A_KERNEL = 0.012
 
 

@@ -45,10 +45,10 @@ class Tracing(Actions):
                 raise Untraceable(f"it holds {op.name}, and {reason}")
             tracer.current_op = op
             for slot, argument in zip(step.inputs, arguments):
-                value = slots[slot]
-                if type(value) is self.traced_type and (argument.known or value.node.known is not None):
+                value, kind = slots[slot], type(slots[slot])
+                if kind is self.traced_type and (argument.known or value.node.known is not None):
                     slots[slot] = tracer.value_of(value)
-                elif type(value) is HostValue:
+                elif kind is HostValue:
                     raise Untraceable("it takes an object, or values of a type, that only the host has")
             action(slots)
 
