@@ -125,7 +125,7 @@ def test_ops_of_tensorflow_2_exports():
 
     def parse(records):
         parsed = raw.ParseExampleV2(
-            records, "", ["n"], ["x"], ["n"], [[0.0]], num_sparse=1, dense_shapes=[[1]], **kinds
+            records, np.empty(0, object), ["n"], ["x"], ["n"], [[0.0]], num_sparse=1, dense_shapes=[[1]], **kinds
         )
         return [each[0].tolist() for each in tf.Session().run(parsed)]
 
