@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import stillflow as tf
+from stillflow.core.function import Function
 from stillflow.engines import profiling
 from stillflow.engines.native.runtime.compiler import Compiler
 
@@ -155,6 +156,14 @@ def test_a_repeated_call_notices_every_difference(native):
         assert all(product.tolist() == (value * factor).tolist() for product, _ in runs)
         assert [type(total) for _, total in runs] == [np.float32] * 4
         assert len({id(product) for product, _ in runs}) == 4
+
+
+def test_a_compiled_function_may_be_passed_an_object_that_it_does_not_use(native):
+    with tf.Graph().as_default() as graph:
+        handle, x = tf.placeholder(tf.variant), tf.placeholder(tf.float32)
+        function = Function("doubled", graph, [handle, x], [x * 2], [])
+    run = tf.Session().resources.runner(function)
+    assert [run(object(), np.array(value, np.float32)) for value in (1, 2, 3)] == [[2], [4], [6]]
 
 
 def test_fetched_and_fed_arrays_are_the_callers(native):

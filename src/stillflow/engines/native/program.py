@@ -85,7 +85,7 @@ class Program:
         """A `Plan.repeat` for the call just made, if that changes nothing and each of its outputs is a new array."""
         if (
             not self._is_repeatable
-            or any(each.dtype.hasobject for each in fed)
+            or not all(type(each) is np.ndarray and not each.dtype.hasobject for each in fed)
             or sorted(fetch_places) != list(range(len(self._results)))
         ):
             return None
