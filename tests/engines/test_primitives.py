@@ -217,6 +217,27 @@ def test_convolutions_with_fewer_products(size, width):
     assert_agree(function, *arrays, tolerance=1e-5)
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_a_sum_of_products_becomes_one(seed):
+    random = np.random.default_rng(seed)
+    batch, width = [1, 5, 32][seed % 3], random.choice([3, 20, 70])
+
+    def function(xp, xs, weights, start):
+        state, total, constant = xs[0], start, np.ones((batch, width), np.float32)
+        for turn in range(12):
+            before, state = state, xp.tanh(xp.matmul(state, weights) + xs[turn])
+            total = total + xp.matmul(xp.transpose([before, xs[turn], constant][turn % 3], (1, 0)), state)
+            if turn == 5:
+                halfway = total if seed % 2 else state
+                state = state + xp.sum(halfway, (0,)) / 50
+        return [total, halfway]
+
+    arrays = [random.normal(size=each).astype(np.float32) / 4 for each in [(12, batch, width), *[(width, width)] * 2]]
+    assert_agree(function, *arrays, tolerance=1e-4)
+    products = [call for call in compiled(function, *arrays).main.calls if call.nodes[0].op == "contract"]
+    assert len(products) <= 14
+
+
 def test_large_reductions_are_shared_and_repeatable():
     x = np.random.default_rng(0).random((301, 67, 33), np.float32)
 
