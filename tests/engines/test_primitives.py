@@ -238,6 +238,12 @@ def test_a_sum_of_products_becomes_one(seed):
     assert len(products) <= 14
 
 
+def test_a_huge_product_in_pieces_is_the_same(monkeypatch):
+    a, b = np.arange(2 * 7 * 3.0).reshape(2, 1, 7, 3), np.arange(4 * 3 * 5.0).reshape(4, 3, 5)
+    monkeypatch.setattr("stillflow.arrays.numpy_arrays._PRODUCTS_AT_A_TIME", 100)
+    np.testing.assert_array_equal(NUMPY.matmul(a, b), a @ b, strict=True)
+
+
 def test_large_reductions_are_shared_and_repeatable():
     x = np.random.default_rng(0).random((301, 67, 33), np.float32)
 
