@@ -159,7 +159,7 @@ class Program:
             ):
                 weighty.add(node)
         for node in reversed(nodes):
-            if node.target in changing or (node in changing and node.op == "assemble"):
+            if node.target in changing:
                 changing.add(node)
             if node in changing:
                 changing.update(

@@ -147,7 +147,9 @@ def write_body(
         elif op == "bitcast":
             value = args[0].convert("bitcast", dtype)
         elif op == "philox":
-            value = blocks.setdefault(operands, blocks.get(operands) or elementwise.philox_words(*args))[detail]
+            if operands not in blocks:
+                blocks[operands] = elementwise.philox_words(*args)
+            value = blocks[operands][detail]
         elif op == "check":
             with code.when((~args[0]).any()):
                 fail(code)

@@ -19,6 +19,8 @@ SOURCES = frozenset({"input", "variable", "constant", "literal", "iota"})
 WHOLE_ARRAY = frozenset({"contract", "scatter", "scan", "first_occurrences", "argsort", "assemble"})
 # These give nothing that a later node of the same loop could use.
 SINKS = frozenset({"store", "reduce", "check"})
+# Each reduction, with the elementwise primitive that it repeats.
+COMBINERS = {"sum": "add", "prod": "multiply", "max": "maximum", "min": "minimum"}
 
 
 def merged(dims: Iterable[tuple[int, int]]) -> Dims:

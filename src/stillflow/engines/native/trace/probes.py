@@ -11,14 +11,14 @@ from typing import Any
 import numpy as np
 
 from stillflow.arrays.numpy_arrays import NUMPY
-from stillflow.engines.native.trace.nodes import SOURCES, WHOLE_ARRAY, Access, Node, ancestors
+from stillflow.engines.native.trace.nodes import COMBINERS, SOURCES, WHOLE_ARRAY, Access, Node, ancestors
 from stillflow.engines.native.trace.traced import Traced
 from stillflow.engines.untraceable import NeedsValue
 
 _MOST_NODES = 48
 _MOST_ELEMENTS = 1 << 14
 _MOST_PROBES = 256
-_REDUCERS = {"add": "sum", "multiply": "prod", "maximum": "max", "minimum": "min"}
+_REDUCERS = {combine: name for name, combine in COMBINERS.items()}
 
 
 def _strided(buffer: np.ndarray, shape: Sequence[int], strides: Sequence[int], offset: int) -> np.ndarray:

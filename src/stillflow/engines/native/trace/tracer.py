@@ -14,7 +14,7 @@ from stillflow.arrays.numpy_arrays import NUMPY, SAME_AS_NUMPY
 from stillflow.arrays.primitives import Array
 from stillflow.engines.native.target import Target
 from stillflow.engines.native.trace import contractions, probes, sampling, windows
-from stillflow.engines.native.trace.nodes import Node, Reduction, dense_strides, merged
+from stillflow.engines.native.trace.nodes import COMBINERS, Node, Reduction, dense_strides, merged
 from stillflow.engines.native.trace.recorder import BOOL, INT64, Recorder, is_concrete, literal_of, memory_order
 from stillflow.engines.native.trace.traced import Traced
 from stillflow.engines.untraceable import Untraceable
@@ -22,7 +22,6 @@ from stillflow.engines.untraceable import Untraceable
 _TESTS = frozenset("isnan isinf isfinite equal not_equal less less_equal greater greater_equal".split())  # noqa: SIM905
 _ELEMENTWISE = {*SAME_AS_NUMPY, "sigmoid", "erf", "erfc", "lgamma"} - {"where", "concatenate", "conjugate", "power"}
 _NEUTRAL = {"add": 0, "subtract": 0, "multiply": 1, "divide": 1}
-_COMBINERS = {"sum": "add", "prod": "multiply", "max": "maximum", "min": "minimum"}
 _WITH_WINDOWS = (
     "conv", "conv_input_grad", "conv_filter_grad", "depthwise", "depthwise_input_grad", "depthwise_filter_grad",
     "max_pool", "max_pool_grad",
@@ -44,7 +43,7 @@ class Tracer(Recorder):
         self.probed: list[tuple[Any, bytes]] = []
         for name in _ELEMENTWISE:
             setattr(self, name, partial(self.elementwise, name))
-        for name in _COMBINERS:
+        for name in COMBINERS:
             setattr(self, name, partial(self.reduce, name))
         for name in _WITH_WINDOWS:
             setattr(self, name, partial(self._with_window, name))
@@ -118,7 +117,7 @@ class Tracer(Recorder):
         if count <= _MOST_UNROLLED:
             places = np.ndindex(*(extent if axis in reduced else 1 for axis, extent in enumerate(x.shape)))
             terms = [x.view(kept_shape, x.strides, int(np.dot(place, x.strides))) for place in places]
-            result = reduce(partial(self.elementwise, _COMBINERS[name]), terms)
+            result = reduce(partial(self.elementwise, COMBINERS[name]), terms)
         else:
             result = self._reduction(name, x, reduced, kept_shape)
         kept = [axis for axis in range(x.ndim) if keepdims or axis not in reduced]
@@ -135,7 +134,7 @@ class Tracer(Recorder):
             # Parts also keep each running sum short, which bounds its rounding error.
             parts = max(min(x.size // _ELEMENTS_PER_PART, x.size // size // 8, max(4 * self.threads, x.size >> 18)), 1)
             parts -= parts % self.threads if parts > self.threads else 0
-        detail = Reduction(_COMBINERS[name], dims, parts)
+        detail = Reduction(COMBINERS[name], dims, parts)
         node = self.node("reduce", (x.permuted(order).access,), x.dtype, size * parts, detail)
         result = Traced(self, node, (parts, *kept_shape), (size, *(strides[axis] for axis in range(x.ndim))))
         return self.reduce(name, result, (0,))
@@ -159,7 +158,7 @@ class Tracer(Recorder):
         if type(x) is not Traced:
             return getattr(NUMPY, "cum" + name)(x, axis)
         axis = range(x.ndim)[axis]
-        detail = (_COMBINERS[name], x.shape[axis], math.prod(x.shape[axis + 1 :]))
+        detail = (COMBINERS[name], x.shape[axis], math.prod(x.shape[axis + 1 :]))
         return Traced(self, self.node("scan", (self.dense(x).access,), x.dtype, x.size, detail), x.shape)
 
     def cumsum(self, x: Array, axis: int) -> Array:
