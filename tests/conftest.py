@@ -33,3 +33,17 @@ def compiling_engine(request, monkeypatch):
 @pytest.fixture(autouse=True, scope="session")
 def private_kernel_cache(tmp_path_factory):
     os.environ.setdefault("STILLFLOW_CACHE", str(tmp_path_factory.mktemp("cache")))
+
+
+@pytest.fixture
+def thin_slices(monkeypatch):
+    """Makes the native engine cut even the smallest step into slices. Gives the chains that it has found."""
+    from stillflow.engines.native import slicing, tiling
+
+    monkeypatch.setenv("STILLFLOW_ENGINE", "native")
+    limits = {"CYCLES_WORTH_SHARING": 0, "_CYCLES_PER_KERNEL": 0.01, "_ROWS_PER_SLICE": 1, "_LIVE_BYTES": 2000}
+    for name, value in {**limits, "_MOST_IMBALANCE": 100}.items():
+        monkeypatch.setattr(slicing, name, value)
+    chains, tile = [], tiling.Tiler._chain
+    monkeypatch.setattr(tiling.Tiler, "_chain", lambda self, chain: chains.append(chain) or tile(self, chain))
+    return chains

@@ -35,7 +35,7 @@ def layer(random, x, flag, depth):
     if kind == 4:
         return tf.nn.dropout(x, rate=0.25, seed=3) + tf.random_normal(tf.shape(x), dtype=dtype, seed=4)
     if kind == 5:
-        return tf.where(x > 0.1, tf.sqrt(tf.abs(x) + 1), tf.square(x)) - tf.reduce_sum(x, 0) / 10
+        return tf.where(x > 0.1, tf.sqrt(tf.abs(x) + 1), tf.square(x)) - tf.reduce_mean(x, 0) / 2
     if kind == 6:
         return tf.pad(tf.nn.l2_normalize(x, 1), [[0, 0], [1, 2]])
     if kind == 7:
@@ -49,7 +49,7 @@ def layer(random, x, flag, depth):
     return tf.reduce_mean(tf.scan(lambda state, each: same_width(state) + each, tf.stack([x, -x, x * x]), x), 0)
 
 
-def history(seed):
+def history(seed, batch=5):
     random, graph = np.random.default_rng(seed), tf.Graph()
     dtype, width = [np.float32, np.float64][seed % 4 == 0], int(random.choice(WIDTHS))
     with graph.as_default(), tf.Session() as session:
@@ -62,13 +62,13 @@ def history(seed):
             tf.train.MomentumOptimizer(0.01, 0.9),
             tf.train.AdagradOptimizer(0.01),
         ]
-        step = optimizers[seed % 3].minimize(tf.reduce_sum(tf.sin(y)), tf.train.get_or_create_global_step())
+        step = optimizers[seed % 3].minimize(tf.reduce_sum(tf.sin(y)) * 5 / batch, tf.train.get_or_create_global_step())
         session.run(tf.global_variables_initializer())
         seen = []
-        for rows, truth in [(5, True), (5, True), (5, False), (0, True), (7, False), (5, True)]:
+        for rows, truth in [(batch, True), (batch, True), (batch, False), (0, True), (batch + 2, False), (batch, True)]:
             seen.append(session.run([y, step], {x: random.normal(size=(rows, width)), flag: truth})[0])
         seen += session.run(tf.global_variables())
-        return [*seen, session.run(y, {x: np.resize([1, np.nan, 0.5], (5, width)), flag: False})]
+        return [*seen, session.run(y, {x: np.resize([1, np.nan, 0.5], (batch, width)), flag: False})]
 
 
 @pytest.mark.parametrize("seed", range(24))
@@ -78,4 +78,14 @@ def test_engines_agree(seed, compiling_engine, monkeypatch):
     compiled = history(seed)
     monkeypatch.setenv("STILLFLOW_ENGINE", "numpy")
     for got, expected in zip(compiled, history(seed), strict=True):
+        np.testing.assert_allclose(got, expected, rtol=1e-3, atol=2e-4, strict=True)
+
+
+@pytest.mark.parametrize("seed", range(24, 36))
+def test_slices_of_the_batch_give_the_same(seed, thin_slices, monkeypatch):
+    batch = [66, 67, 100][seed % 3]
+    sliced = history(seed, batch)
+    assert thin_slices
+    monkeypatch.setenv("STILLFLOW_ENGINE", "numpy")
+    for got, expected in zip(sliced, history(seed, batch), strict=True):
         np.testing.assert_allclose(got, expected, rtol=1e-3, atol=2e-4, strict=True)

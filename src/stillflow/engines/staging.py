@@ -338,8 +338,8 @@ class Staged(Interpreter):
                 program, key = whole.find(inputs)
                 outputs = program and program(inputs)
                 if outputs is not None:
-                    if hasattr(program, "repetition") and not _has_probes(key):
-                        self.plan.repeat = program.repetition(fed, self._feed_places, self._fetch_places, whole.lock)  # type: ignore[union-attr]
+                    if (repetition := getattr(program, "repetition", None)) and not _has_probes(key):
+                        self.plan.repeat = repetition(fed, self._feed_places, self._fetch_places, whole.lock)
                     return [outputs[place] for place in self._fetch_places]
         return super().__call__(fed)
 

@@ -11,20 +11,22 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stillflow.engines import profiling
+from stillflow.engines.native.codegen.chain_kernel import Slices, write_chain
 from stillflow.engines.native.codegen.contraction_kernel import plan_contraction
-from stillflow.engines.native.codegen.launch import Address, Launch, abstracted
+from stillflow.engines.native.codegen.launch import CHUNKS, HEADER, Address, Launch, Passed, abstracted
 from stillflow.engines.native.codegen.map_kernel import plan_map
 from stillflow.engines.native.codegen.sequential_kernels import plan_sequential
 from stillflow.engines.native.fusion import Group
 from stillflow.engines.native.memory import Copy, Layout
 from stillflow.engines.native.runtime.compiler import compiler_for
 from stillflow.engines.native.runtime.pool import pool_for
-from stillflow.engines.native.runtime.pool_source import CHUNKS, HEADER, MOST_REPEATS, MOST_THREADS, REPEAT_FLAG
-from stillflow.engines.native.target import Target
+from stillflow.engines.native.runtime.pool_source import MOST_REPEATS, MOST_THREADS, REPEAT_FLAG
+from stillflow.engines.native.slice_layout import SliceLayouts
+from stillflow.engines.native.slicing import Chain
+from stillflow.engines.native.target import CYCLES_WORTH_SHARING, Target
 from stillflow.engines.native.trace.nodes import Node
 
-# Less work than this is done sooner by one thread than shared.
-_CYCLES_WORTH_SHARING = 3000
+_PAGE = 4096
 _CYCLES_PER_CALL = 50
 _CYCLES_PER_CHUNK = 30_000
 _MOST_CHUNKS_PER_THREAD = 16
@@ -32,10 +34,18 @@ _MOST_CHUNKS_PER_THREAD = 16
 _CYCLES_BETWEEN_RETURNS = 4e8
 
 
+class Inner(NamedTuple):
+    """The calls that a chain makes for one slice, and the memory that its words point to."""
+
+    calls: list[Call]
+    tables: list[np.ndarray]
+
+
 class Call(NamedTuple):
     words: list[int]
     cycles: float
     nodes: list[Node]
+    inner: Inner | None
 
 
 def _launch(work: Group | Copy, layout: Layout, target: Target, threads: int) -> Launch:
@@ -51,10 +61,31 @@ def _launch(work: Group | Copy, layout: Layout, target: Target, threads: int) ->
     )
 
 
+def _chain_launch(chain: Chain, inside: SliceLayouts, arenas: tuple[int, int], target: Target) -> tuple[Launch, Inner]:
+    lists = [list(kernel_calls(layout, target, 1)) for layout in inside.layouts]
+    tables = [np.array([*(word for call in calls for word in call.words), 0], np.int64) for calls in lists]
+    tables.append(np.array(list(inside.windows), np.int64))
+    *starts, windows = (table.ctypes.data for table in tables)
+    numbers = (chain.rows, chain.slices, windows, len(inside.windows), starts[0], starts[-1], *arenas)
+    cycles = chain.slices * sum(call.cycles + _CYCLES_PER_CALL for call in lists[-1])
+    return Launch(write_chain, Slices(*map(Passed, numbers)), chain.slices, cycles), Inner(lists[-1], tables)
+
+
 def kernel_calls(layout: Layout, target: Target, threads: int) -> Iterator[Call]:
-    compiler = compiler_for(target)
+    """Also adds to the layout's arena one for each thread, if it has chains."""
+    compiler, groups = compiler_for(target), (work for work in layout.work if isinstance(work, Group))
+    insides = {group: SliceLayouts(group.chain, group.nodes, layout) for group in groups if group.chain}
+    own_bytes = max((each.arena.size for inside in insides.values() for each in inside.layouts), default=0)
+    # Prefetchers run past the end of what a thread uses, and must not take the next one's lines.
+    own_bytes += _PAGE * bool(insides)
+    arenas = layout.arena.append(own_bytes * pool_for(target).most_threads), own_bytes
     for work in layout.work:
-        write, description, units, cycles = _launch(work, layout, target, threads)
+        inner = None
+        if isinstance(work, Group) and work.chain:
+            launch, inner = _chain_launch(work.chain, insides[work], arenas, target)
+        else:
+            launch = _launch(work, layout, target, threads)
+        write, description, units, cycles = launch
         leaves: list[Any] = []
         kernel, arguments = compiler.kernel(write, abstracted(description, leaves)), []
         for leaf in leaves:
@@ -68,10 +99,10 @@ def kernel_calls(layout: Layout, target: Target, threads: int) -> Iterator[Call]
             begin, end, share = units * piece // pieces, units * (piece + 1) // pieces, cycles / pieces
             each = min(math.ceil(share / threads / _CYCLES_PER_CHUNK), _MOST_CHUNKS_PER_THREAD)
             chunks = (
-                min(each * threads, end - begin, max(int(2 * share / _CYCLES_WORTH_SHARING), 1)) if threads > 1 else 1
+                min(each * threads, end - begin, max(int(2 * share / CYCLES_WORTH_SHARING), 1)) if threads > 1 else 1
             )
             words = [kernel, begin, end, chunks, HEADER + len(arguments), *arguments]
-            yield Call(words, share, work.nodes if isinstance(work, Group) else [work.node])
+            yield Call(words, share, work.nodes if isinstance(work, Group) else [work.node], inner)
 
 
 class CallLists:
@@ -100,15 +131,24 @@ class CallLists:
             self._memory[0][[MOST_REPEATS, REPEAT_FLAG]] = _CYCLES_BETWEEN_RETURNS // (4 * cycles), base
 
     def _timed(self, run: Callable[..., int], profile: profiling.Profile) -> Callable[..., int]:
-        ops = {start.value: _ops_behind(call) for start, call in zip(self.starts, self.calls)}
+        shares = {start.value: _shares(call) for start, call in zip(self.starts, self.calls)}
 
         def timed(start: ctypes.c_void_p, arrays: tuple[np.ndarray, ...]) -> int:
             before = time.perf_counter()
             failed = run(start, arrays)
-            profile.add_kernel(ops[start.value], time.perf_counter() - before)
+            seconds = time.perf_counter() - before
+            for ops, share in shares[start.value]:
+                profile.add_kernel(ops, seconds * share)
             return failed
 
         return timed
+
+
+def _shares(call: Call) -> list[tuple[list[Any], float]]:
+    """A chain's time is divided among its kernels by their estimated work."""
+    calls = call.inner.calls if call.inner else [call]
+    total = sum(each.cycles + _CYCLES_PER_CALL for each in calls)
+    return [(_ops_behind(each), (each.cycles + _CYCLES_PER_CALL) / total) for each in calls]
 
 
 def _ops_behind(call: Call) -> list[Any]:

@@ -7,8 +7,9 @@ in memory. A contraction joins the same way, and its group becomes its epilogue.
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
-from itertools import pairwise
+from itertools import groupby, pairwise
 
+from stillflow.engines.native.slicing import Chain
 from stillflow.engines.native.trace.nodes import SINKS, SOURCES, WHOLE_ARRAY, Node, cuts
 
 # Past these a loop runs out of registers, or of streams that the processor prefetches.
@@ -19,6 +20,10 @@ _NEAR = 64
 
 
 class Group:
+    """The nodes of one kernel, or those of a `chain`, which are fused later for a slice of their rows."""
+
+    chain: Chain | None = None
+
     def __init__(self, node: Node) -> None:
         self.nodes = [node]
         self.position = node.index
@@ -82,8 +87,22 @@ def _should_join(alone: Group, reader: Group) -> bool:
     return reader.can_take(alone)
 
 
-def fuse(nodes: Sequence[Node]) -> list[Group]:
+def fuse(nodes: Sequence[Node], chains: Sequence[Chain] = ()) -> list[Group]:
     """The groups in an order that they can run in, each with its nodes in order."""
+    places = {node: place for place, chain in enumerate(chains) for node in chain.nodes}
+    groups = []
+    for place, run in groupby(nodes, places.get):
+        if place is None:
+            groups += _fused(list(run))
+        else:
+            members = list(run)
+            group = Group(members[0])
+            group.nodes, group.chain = members, chains[place]
+            groups.append(group)
+    return groups
+
+
+def _fused(nodes: Sequence[Node]) -> list[Group]:
     earliest: dict[Node, Group] = {}
     groups = []
     for node in reversed(nodes):

@@ -48,6 +48,12 @@ class Arena:
         self._gaps[place : place + 1] = [(start + size, length - size)] * (length > size)
         return start
 
+    def append(self, size: int) -> int:
+        """Space that nothing else has ever had."""
+        start = self.size
+        self.size += size
+        return start
+
     def give_back(self, start: int, size: int) -> None:
         gaps, end = self._gaps, start + self._rounded(size)
         place = bisect.bisect(gaps, (start, 0))
@@ -74,8 +80,8 @@ class Layout:
             inside = set(group.nodes)
             for each in (access.node for node in group.nodes for access in node.args):
                 if each not in inside:
-                    self.stored.add(each)
-                    self._last_use[each] = time
+                    self.stored.update((each, each.target))
+                    self._last_use[each.target] = time
         self._last_use.update(dict.fromkeys(updates, len(groups)))
         self._variables: dict[Node, Place] = {}
         for value, variable in updates.items():
@@ -93,7 +99,7 @@ class Layout:
 
     def _may_replace(self, old: Node, node: Node, group: Group, time: int) -> bool:
         last_use = self._last_use.get(old, -1)
-        if last_use != time:
+        if last_use != time or group.chain:
             return last_use < time
         if node.op == "scatter":
             return all(each.node is not old for each in node.args[1:])
@@ -105,7 +111,7 @@ class Layout:
         )
 
     def _place_group(self, group: Group, time: int, may_update: bool) -> None:
-        read = dict.fromkeys(access.node for node in group.nodes for access in node.args)
+        read = dict.fromkeys(access.node.target for node in group.nodes for access in node.args)
         dying = [
             each for each in read if self._last_use.get(each) == time and self.places.get(each, (ABSOLUTE,))[0] == ARENA
         ]
@@ -115,7 +121,7 @@ class Layout:
                 self.places[buffer] = self._choose(node, group, time, may_update, dying)
             if node.op == "scatter" and self.places[node] != self.places[node.args[0].node]:
                 self.work.append(Copy(node, self.places[node.args[0].node], self.places[node]))
-        if group.nodes[0].op != "assemble":
+        if group.chain or group.nodes[0].op != "assemble":
             self.work.append(group)
         for each in dying:
             self.arena.give_back(self.places[each].offset, each.bytes)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,11 @@ from stillflow.arrays.primitives import Array
 from stillflow.engines.native.calls import CallLists, kernel_calls
 from stillflow.engines.native.fusion import checks_first, fuse
 from stillflow.engines.native.memory import ABSOLUTE, ARENA, Arena, Layout, Place
+from stillflow.engines.native.preparation import changing_nodes
 from stillflow.engines.native.runtime.pool import aligned, scratch
+from stillflow.engines.native.shortcut import Shortcut
+from stillflow.engines.native.slicing import chained
+from stillflow.engines.native.tiling import Tiler
 from stillflow.engines.native.trace.nodes import SOURCES, Node, ancestors
 from stillflow.engines.native.trace.regrouping import regroup_products
 from stillflow.engines.native.trace.traced import Traced
@@ -69,65 +73,17 @@ class Program:
         self._fixed = [each for each in finals if type(each) is not Node]
         fixed_places = iter(range(len(bases) + 1, len(bases) + 1 + len(self._fixed)))
         self._outputs = [bases[each] - 1 if type(each) is Node else next(fixed_places) for each in finals]
-        self._lay_out(nodes, {node: Place(base) for node, base in bases.items()}, updates)
+        self._lay_out(roots, {node: Place(base) for node, base in bases.items()}, updates)
         self._versions: list[int] | None = None
-        self._repetition: Any = None
-        self._seen: list[list[Any]] = [[cell, 0] for cell in tracer.cells]
-        self._is_repeatable = (
-            not tracer.written and len(self.main.starts) == 1 and not self._fixed and list(results) == finals
-        )
+        self.repetition: Shortcut | None = None
+        if not tracer.written and len(self.main.starts) == 1 and not self._fixed and list(results) == finals:
+            self.repetition = Shortcut(
+                self.main, self._inputs, self._cells, tracer.cells, self._results, self._arena_size
+            )
         del self._tracer, self._taken
 
     def repeat_while_first_output(self) -> None:
         self.main.repeat_while(self._outputs[0] + 1)
-
-    def repetition(self, fed: Sequence[Any], feed_places: list[int], fetch_places: list[int], lock: Any) -> Any:
-        """A `Plan.repeat` for the call just made, if that changes nothing and each of its outputs is a new array."""
-        if (
-            not self._is_repeatable
-            or not all(type(each) is np.ndarray and not each.dtype.hasobject for each in fed)
-            or sorted(fetch_places) != list(range(len(self._results)))
-        ):
-            return None
-        for pair in self._seen:
-            pair[1] = pair[0].version
-        if self._repetition is None:
-            used = [feed_places[place] for place in self._inputs]
-            forms = [(each.dtype, each.shape, place in used) for place, each in enumerate(fed)]
-            is_in_order = used == sorted(used) and fetch_places == sorted(fetch_places)
-            self._repetition = self._repeater(forms, lock) if is_in_order else False
-        return self._repetition or None
-
-    def _repeater(self, forms: list[tuple[Any, ...]], lock: Any) -> Callable[[Iterable[Any]], list[Any] | None]:
-        seen, cells, shapes, arena_size = self._seen, self._cells, self._results, self._arena_size
-        run, (start,), has_scalars = self.main.run, self.main.starts, any(not shape for shape, _ in shapes)
-        ndarray, empty = np.ndarray, np.empty
-
-        def repeat(fed: Iterable[Any]) -> list[Any] | None:
-            arrays, results = [scratch.arena], []
-            for value, (dtype, shape, is_used) in zip(fed, forms):
-                if (
-                    type(value) is not ndarray
-                    or value.dtype is not dtype
-                    or value.shape != shape
-                    or not value.flags.c_contiguous
-                ):
-                    return None
-                if is_used:
-                    arrays.append(value)
-            for shape, dtype in shapes:
-                results.append(empty(shape, dtype))
-            with lock:
-                for cell, version in seen:
-                    if cell.version != version:
-                        return None
-                for cell in cells:
-                    arrays.append(cell.value)
-                if len(arrays[0]) < arena_size or run(start, (*arrays, *results)):
-                    return None
-            return [each if each.ndim else each[()] for each in results] if has_scalars else results
-
-        return repeat
 
     def _own_buffer(self, value: Traced) -> Node:
         node = value.node
@@ -145,26 +101,13 @@ class Program:
         results[node] = value.shape
         return node
 
-    def _lay_out(self, nodes: list[Node], places: dict[Node, Place], updates: dict[Node, Node]) -> None:
-        target, threads, changing = self._tracer.target, self._tracer.threads, set(self._taken)
-        written = set(updates.values())
-        for node in nodes:
-            if node.op == "input" or node in written or not changing.isdisjoint(each.node for each in node.args):
-                changing.add(node)
-        # A fill, a broadcast or a piece of a changing whole is quicker to redo than to keep.
-        weighty: set[Node] = set()
-        for node in nodes:
-            if (node.op in ("variable", "constant") and node.size > 1) or not weighty.isdisjoint(
-                each.node for each in node.args
-            ):
-                weighty.add(node)
-        for node in reversed(nodes):
-            if node.target in changing:
-                changing.add(node)
-            if node in changing:
-                changing.update(
-                    each.node for each in node.args if each.node not in weighty and each.node.op not in SOURCES
-                )
+    def _lay_out(self, roots: list[Node], places: dict[Node, Place], updates: dict[Node, Node]) -> None:
+        target, threads, nodes = self._tracer.target, self._tracer.threads, ancestors(roots)
+        changing = changing_nodes(nodes, [*self._taken, *updates.values()])
+        chains = Tiler(self._tracer, nodes, changing).run(list(chained(nodes, changing, target, threads)))
+        nodes = ancestors(roots)
+        changing = changing_nodes(nodes, [*changing, *(node for chain in chains for node in chain.nodes)]) & set(nodes)
+        places.update((node, Place(ABSOLUTE)) for node in nodes if node.op == "iota")
         steady = [node for node in nodes if node not in changing]
         kept = {each.node for node in changing for each in node.args} - changing
         constants = {node: np.ascontiguousarray(node.detail) for node in steady if node.op == "constant"}
@@ -176,12 +119,12 @@ class Program:
         places.update({node: Place(ABSOLUTE, prepared_memory.ctypes.data + offset) for node, offset in offsets.items()})
         prepared = ancestors(node for node in steady if node.op not in SOURCES)
         self._watched: list[Cell] = [node.detail for node in prepared if node.op == "variable"]
-        groups, first_update = checks_first(fuse([node for node in nodes if node in changing]))
+        groups, first_update = checks_first(fuse([node for node in nodes if node in changing], chains))
         layouts = Layout(fuse(prepared), dict(places), {}, 0), Layout(groups, places, updates, first_update)
-        self._arena_size = max(layout.arena.size for layout in layouts)
         self.preparation, self.main = (
             CallLists(list(kernel_calls(each, target, threads)), target, threads) for each in layouts
         )
+        self._arena_size = max(layout.arena.size for layout in layouts)
 
     def __call__(self, inputs: Sequence[Any]) -> list[Any] | None:
         arrays = [scratch.arena]

@@ -9,6 +9,8 @@ from typing import NamedTuple
 # What one core can keep near it while other data streams by: half of the smallest second-level cache in use.
 CACHE_BYTES = 256 * 1024
 CACHE_LINE = 64
+# Less work than this is done sooner by one thread than shared.
+CYCLES_WORTH_SHARING = 3000
 
 
 class Target(NamedTuple):

@@ -9,7 +9,7 @@ import numpy as np
 
 from stillflow.engines.native.codegen import elementwise
 from stillflow.engines.native.codegen.ir import Code, Number, Pointer, Register
-from stillflow.engines.native.codegen.launch import Address, Passed, fail
+from stillflow.engines.native.codegen.launch import Address, fail
 from stillflow.engines.native.trace.nodes import Access, Dims, Node
 
 # Reads of one buffer this near each other share a pointer.
@@ -46,7 +46,7 @@ class Body:
 
 
 class Stream(NamedTuple):
-    """Where a walk starts (a number, for an iota), and how it moves."""
+    """Where a walk starts, and how it moves."""
 
     start: Any
     dims: Dims
@@ -77,11 +77,8 @@ def describe(nodes: Sequence[Node], stored: Collection[Node], given: Node | None
         if access not in computed:
             if node.op == "literal":
                 computed[access] = add("literal", node.dtype, (), -1, node.detail)
-            elif node.op == "iota":
-                streams.append(Stream(Passed(access.offset), access.dims))
-                computed[access] = add("iota", node.dtype, (), len(streams) - 1)
             else:
-                computed[access] = add("load", node.dtype, (), *stream(*access))
+                computed[access] = add("iota" if node.op == "iota" else "load", node.dtype, (), *stream(*access))
         return computed[access]
 
     if given is not None:
@@ -139,7 +136,9 @@ def write_body(
         elif op == "literal":
             value = code.constant(detail, dtype, lanes)
         elif op == "iota":
-            value = code.vector([code.index(places[stream] + lane * steps[stream]) for lane in range(lanes)])
+            # An iota lies at address 0, so each element is its own address over its size.
+            first = (places[stream] + detail).address() >> 3
+            value = first.spread(lanes) + code.vector([code.index(lane * steps[stream]) for lane in range(lanes)])
         elif op == "gather":
             value = _gather(places[stream], steps[stream], args[0], detail, uniform[operands[0]])
         elif op == "cast":

@@ -39,7 +39,7 @@ class Share(NamedTuple):
     size: Number
 
 
-class Product(NamedTuple):
+class Kernel(NamedTuple):
     a: Any
     b: Any
     planes: tuple[Axis, ...]
@@ -85,10 +85,7 @@ def plan_contraction(target: Target, threads: int, nodes: Sequence[Node], stored
     rows, tiles, panels = planes * plane_rows, planes * -(-plane_rows // shape.tile_rows), -(-columns // panel)
     widest = max(min(CACHE_BYTES // 2 // ((shape.block or depth) * panel * itemsize), _WIDEST_GROUP // panel), 1)
     groups, wanted = -(-panels // widest), -(-threads // shape.parts)
-    # Splitting rows keeps a chain of layers in each core's own cache. That yields to a right operand that is too large
-    # to hold, or that has too few rows to pay for reading it twice.
-    is_wide = columns > rows and (rows < 12 * threads or depth * columns * itemsize > 2 * CACHE_BYTES)
-    by_columns = is_wide and panels >= 2 * threads and not any(axis.b for axis in shape.planes)
+    by_columns = shape.by_columns
     if by_columns:
         groups = min(-(-groups // threads) * threads, panels)
     group_panels = -(-panels // groups)
@@ -112,7 +109,7 @@ def plan_contraction(target: Target, threads: int, nodes: Sequence[Node], stored
     gathered = _MOST_GATHERED if is_strided and in_order and panels >= 2 and 16 <= reach <= _MOST_GATHERED else 0
     unrolled = next(each for each in (4, 3, 2, 1) if length % each == 0 and (each in (4, 1) or len(shape.summed) > 1))
     part = -(-steps // (shape.parts * unrolled)) * unrolled if len(shape.summed) == 1 else -(-steps // shape.parts)
-    description = Product(
+    description = Kernel(
         Address(node.args[0].node, node.args[0].offset),
         Address(node.args[1].node, node.args[1].offset),
         _with_passed_first(shape.planes),
@@ -151,7 +148,7 @@ def _range(share: Share, unit: Register, total: Number) -> tuple[Register, Numbe
     return start, smaller(start + share.size, total)
 
 
-def write_contraction(code: Code, kernel: Product, begin: Register, end: Register) -> None:
+def write_contraction(code: Code, kernel: Kernel, begin: Register, end: Register) -> None:
     with code.loop(begin, end) as unit:
         _Unit(code, kernel, unit).write()
 
@@ -168,7 +165,7 @@ class _Operands(NamedTuple):
 class _Unit:
     """Writes the code for one block of tiles, across one group of panels, for one part of the sum."""
 
-    def __init__(self, code: Code, kernel: Product, unit: Register) -> None:
+    def __init__(self, code: Code, kernel: Kernel, unit: Register) -> None:
         self.code, self.kernel, self.unit = code, kernel, unit
         self.pitch = min(
             kernel.columns + -kernel.columns % kernel.lanes, max(_WIDEST_GROUP, kernel.panel) + kernel.lanes

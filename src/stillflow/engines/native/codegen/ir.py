@@ -151,6 +151,9 @@ class Pointer:
         moved = self.code.emit(f"getelementptr {type_name(self._stored)}, {self}, {self.code.index(offset)}")
         return Pointer(self.code, self.dtype, moved)
 
+    def address(self) -> Register:
+        return Register(self.code, INDEX, 0, self.code.emit(f"ptrtoint {self} to i64"))
+
     def load(self, lanes: int = 0, stride: Number = 1) -> Register:
         if lanes and stride != 1:
             return (
@@ -170,6 +173,15 @@ class Pointer:
         else:
             stored = value.convert("zext", np.uint8) if self.dtype == BOOL else value
             self.code.do(f"store {stored}, {self}, align {self.dtype.itemsize}")
+
+
+def pointer_at(address: Register) -> Pointer:
+    """To words."""
+    return Pointer(address.code, INDEX, address.code.emit(f"inttoptr {address} to ptr"))
+
+
+def call_at(address: Register, *operands: Any) -> None:
+    address.code.do(f"call void {pointer_at(address).name}({', '.join(map(str, operands))})")
 
 
 class Variable:

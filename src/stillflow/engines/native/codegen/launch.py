@@ -11,11 +11,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from stillflow.engines.native.codegen.ir import INDEX, Code, Pointer, Register
+from stillflow.engines.native.codegen.ir import INDEX, Code, Number, Pointer, Register, call_at
 
 KERNEL_NAME = "kernel"
 # Among a program's base addresses, the place of the flag that a failed check sets.
 FAILED = -1
+# A call in a list: these words, then the kernel's arguments. A kernel address of 0 ends the list.
+KERNEL, BEGIN, END, CHUNKS, LENGTH, HEADER = range(6)
 
 
 class Passed(int):
@@ -76,8 +78,14 @@ def kernel_source(write: Callable[..., None], template: Any) -> str:
         )
 
     write(code, filled(template), Register(code, INDEX, 0, "%begin"), Register(code, INDEX, 0, "%end"))
-    definition = code.definition(f"void @{KERNEL_NAME}(ptr %arguments, ptr %bases, i64 %begin, i64 %end)")
+    definition = code.definition(f"void @{KERNEL_NAME}(ptr %arguments, ptr %bases, i64 %begin, i64 %end, i64 %thread)")
     return "\n".join([definition, *code.declarations.values()])
+
+
+def run_call(call: Pointer, bases: Pointer, thread: Number, *bounds: Register) -> None:
+    """For the units within `bounds`, or for all."""
+    bounds = bounds or ((call + BEGIN).load(), (call + END).load())
+    call_at((call + KERNEL).load(), call + HEADER, bases, *bounds, call.code.index(thread))
 
 
 def fail(code: Code) -> None:

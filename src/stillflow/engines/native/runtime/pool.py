@@ -49,12 +49,14 @@ class Pool:
         self.run = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_void_p, ctypes.py_object)(run)
         # Programs point here, so that they find the new pool after a fork.
         self.current = np.zeros(1, np.int64)
+        # Programs set memory aside for each thread, so there are never more than at first.
+        self.most_threads = usable_cores()
         self._start()
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(after_in_child=self._start)
 
     def _start(self) -> None:
-        threads, pointer = usable_cores(), ctypes.c_void_p
+        threads, pointer = min(usable_cores(), self.most_threads), ctypes.c_void_p
         state = aligned(8 * (words.FIRST_THREAD + threads * words.ROW)).view(np.int64)
         ctypes.pythonapi.Py_IncRef(ctypes.py_object(state))
         acquire = _python_api("PyThread_acquire_lock", ctypes.c_int, pointer, ctypes.c_int)

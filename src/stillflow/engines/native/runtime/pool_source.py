@@ -7,12 +7,21 @@ results do not depend on who ran them.
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
-from stillflow.engines.native.codegen.ir import BOOL, INDEX, Code, Number, Pointer, Register, Variable, smaller
-from stillflow.engines.native.codegen.launch import FAILED
+from stillflow.engines.native.codegen.ir import (
+    BOOL,
+    INDEX,
+    Code,
+    Number,
+    Pointer,
+    Register,
+    Variable,
+    call_at,
+    pointer_at,
+    smaller,
+)
+from stillflow.engines.native.codegen.launch import BEGIN, CHUNKS, END, FAILED, LENGTH, run_call
 from stillflow.engines.native.target import Target
 
 # The pool is words, in rows of two cache lines: processors fetch lines in pairs.
@@ -23,20 +32,10 @@ BUSY, UNFINISHED, FIRST_THREAD = ROW, 2 * ROW, 3 * ROW
 RANGE, CALL, BASES, ASLEEP, LOCK, NUMBER, POOL = range(7)
 # A list of calls starts with these. It runs again, at most so often, while the bool at the flag's base is true.
 CURRENT_POOL, MOST_THREADS, MOST_REPEATS, REPEAT_FLAG, FIRST_CALL = range(5)
-# A call in a program: these words, then the kernel's arguments. A kernel address of 0 ends the list.
-KERNEL, BEGIN, END, CHUNKS, LENGTH, HEADER = range(6)
 
 _SPINS_BEFORE_YIELD = 256
 _SPINS_BEFORE_SLEEP = 1 << 14
 _LOW = 0xFFFFFFFF
-
-
-def _pointer(address: Register) -> Pointer:
-    return Pointer(address.code, INDEX, address.code.emit(f"inttoptr {address} to ptr"))
-
-
-def _address(pointer: Pointer) -> Register:
-    return Register(pointer.code, INDEX, 0, pointer.code.emit(f"ptrtoint {pointer} to i64"))
 
 
 def _load(word: Pointer) -> Register:
@@ -51,10 +50,6 @@ def _swap_if(word: Pointer, expected: Number, value: Number) -> Register:
     code = word.code
     pair = code.emit(f"cmpxchg {word}, {code.index(expected)}, {code.index(value)} acq_rel acquire")
     return Register(code, BOOL, 0, code.emit(f"extractvalue {{i64, i1}} {pair}, 1"))
-
-
-def _call(function: Register, *operands: Any) -> None:
-    function.code.do(f"call void {_pointer(function).name}({', '.join(map(str, operands))})")
 
 
 def _has_chunks(span: Register) -> Register:
@@ -91,7 +86,7 @@ def _spin(code: Code, target: Target, pool: Pointer, spins: Variable) -> None:
     spins.set(spins.get() + 1)
     # Yielding lets whoever shares this core get on, which may be the very thread that is waited for.
     with code.when((spins.get() % _SPINS_BEFORE_YIELD).equals(0)):
-        _call((pool + YIELD).load())
+        call_at((pool + YIELD).load())
 
 
 def _take_chunks(code: Code, pool: Pointer, me: Number, threads: Register) -> None:
@@ -102,11 +97,11 @@ def _take_chunks(code: Code, pool: Pointer, me: Number, threads: Register) -> No
             span, own = _load(row + RANGE), distance.equals(0)
             with code.when(_has_chunks(span)), code.when(_swap_if(row + RANGE, span, span + own.select(1, -1 << 32))):
                 # Read only now: the call cannot change while one of its chunks is unfinished.
-                call, chunk = _pointer((row + CALL).load()), own.select(span & _LOW, (span >> 32) - 1)
+                call, chunk = pointer_at((row + CALL).load()), own.select(span & _LOW, (span >> 32) - 1)
                 begin, chunks = (call + BEGIN).load(), (call + CHUNKS).load()
                 units = (call + END).load() - begin
                 bounds = (begin + units * each // chunks for each in (chunk, chunk + 1))
-                _call((call + KERNEL).load(), call + HEADER, _pointer((row + BASES).load()), *bounds)
+                run_call(call, pointer_at((row + BASES).load()), me, *bounds)
                 finished.set(finished.get() + 1)
     with code.when(finished.get() > 0):
         code.emit(f"atomicrmw sub {pool + UNFINISHED}, {finished.get()} acq_rel")
@@ -119,11 +114,11 @@ def _share(code: Code, target: Target, pool: Pointer, call: Pointer, bases: Poin
     with code.loop(0, threads) as countdown:
         thread = threads - 1 - countdown
         row = pool + (FIRST_THREAD + thread * ROW)
-        (row + CALL).store(_address(call))
-        (row + BASES).store(_address(bases))
+        (row + CALL).store(call.address())
+        (row + BASES).store(bases.address())
         _store(row + RANGE, chunks * thread // threads | (chunks * (thread + 1) // threads) << 32)
         with code.when(_load(row + ASLEEP).equals(1)), code.when(_swap_if(row + ASLEEP, 1, 0)):
-            _call((pool + RELEASE).load(), (row + LOCK).load())
+            call_at((pool + RELEASE).load(), (row + LOCK).load())
     _take_chunks(code, pool, 0, threads)
     spins = Variable(code.index(0))
     with code.repeat_while(lambda: _load(pool + UNFINISHED) > 0):
@@ -141,8 +136,8 @@ def _run(target: Target) -> Code:
     (bases + FAILED).store(0)
     bases.store(0)
     with code.loop(0, count) as place:
-        (bases + (place + 1)).store((_pointer((arrays + (place + items)).load()) + header).load())
-    pool, most_threads = _pointer(_pointer((program + CURRENT_POOL).load()).load()), (program + MOST_THREADS).load()
+        (bases + (place + 1)).store((pointer_at((arrays + (place + items)).load()) + header).load())
+    pool, most_threads = pointer_at(pointer_at((program + CURRENT_POOL).load()).load()), (program + MOST_THREADS).load()
     has_pool = Variable(most_threads > 1)
     with code.when(has_pool.get()):
         has_pool.set(_swap_if(pool + BUSY, 0, 1))
@@ -154,10 +149,10 @@ def _run(target: Target) -> Code:
         with code.when(shared):
             _share(code, target, pool, call, bases, most_threads)
         with code.when(~shared):
-            _call((call + KERNEL).load(), call + HEADER, bases, (call + BEGIN).load(), (call + END).load())
+            run_call(call, bases, 0)
         cursor.set(cursor.get() + (call + LENGTH).load())
         with code.when((repeats.get() > 0) & (program + cursor.get()).load().equals(0)):
-            flag = _pointer((bases + (program + REPEAT_FLAG).load()).load())
+            flag = pointer_at((bases + (program + REPEAT_FLAG).load()).load())
             cursor.set(Pointer(code, BOOL, flag.name).load().select(FIRST_CALL, cursor.get()))
             repeats.set(repeats.get() - 1)
     if state is not None:
@@ -171,7 +166,7 @@ def _run(target: Target) -> Code:
 def _work(target: Target) -> Code:
     code = Code()
     row = Pointer(code, INDEX, "%row")
-    pool, me = _pointer((row + POOL).load()), (row + NUMBER).load()
+    pool, me = pointer_at((row + POOL).load()), (row + NUMBER).load()
     _flush_denormals(code, target)
     spins = Variable(code.index(0))
     with code.repeat_while(lambda: code.constant(True, bool)):
@@ -181,7 +176,7 @@ def _work(target: Target) -> Code:
         _spin(code, target, pool, spins)
         with code.when(spins.get() > _SPINS_BEFORE_SLEEP):
             _store(row + ASLEEP, 1)
-            _call((pool + ACQUIRE).load(), (row + LOCK).load(), "i32 1")
+            call_at((pool + ACQUIRE).load(), (row + LOCK).load(), "i32 1")
             spins.set(0)
     return code
 

@@ -16,11 +16,12 @@ Dims: TypeAlias = tuple[tuple[int, int], ...]
 
 SOURCES = frozenset({"input", "variable", "constant", "literal", "iota"})
 # These have a kernel to themselves, or, in the case of "assemble", none. All other nodes work element by element.
-WHOLE_ARRAY = frozenset({"contract", "scatter", "scan", "first_occurrences", "argsort", "assemble"})
+WHOLE_ARRAY = frozenset({"product", "contract", "scatter", "scan", "first_occurrences", "argsort", "assemble"})
 # These give nothing that a later node of the same loop could use.
 SINKS = frozenset({"store", "reduce", "check"})
 # Each reduction, with the elementwise primitive that it repeats.
 COMBINERS = {"sum": "add", "prod": "multiply", "max": "maximum", "min": "minimum"}
+REDUCERS = {combine: name for name, combine in COMBINERS.items()}
 
 
 def merged(dims: Iterable[tuple[int, int]]) -> Dims:
@@ -94,7 +95,7 @@ class Reduction(NamedTuple):
 
     combine: str
     dims: Dims
-    parts: int
+    parts: int = 1
 
 
 class Axis(NamedTuple):
@@ -105,8 +106,21 @@ class Axis(NamedTuple):
     b: Any
 
 
+class Product(NamedTuple):
+    """result[*outer, column] = the sum over `summed` of a * b. All of the last outer axis shares its b."""
+
+    outer: tuple[Axis, ...]
+    summed: tuple[Axis, ...]
+    columns: int
+    column_stride: int
+
+    @property
+    def depth(self) -> int:
+        return math.prod(axis.extent for axis in self.summed)
+
+
 class Contraction(NamedTuple):
-    """result[part, *planes, *rows, column] = the sum over `summed` of a * b.
+    """A tiled product: result[part, *planes, *rows, column] = the sum over `summed` of a * b.
 
     Columns are contiguous in b within a panel; panels lie `panel_stride` apart. Rows share their b.
     """
@@ -120,6 +134,7 @@ class Contraction(NamedTuple):
     panel_stride: int
     block: int  # how much of the sum is done at a time, or 0 for all of it
     parts: int
+    by_columns: bool  # threads split the columns, not the rows
 
 
 class Node:

@@ -11,14 +11,14 @@ from typing import Any
 import numpy as np
 
 from stillflow.arrays.numpy_arrays import NUMPY
-from stillflow.engines.native.trace.nodes import COMBINERS, SOURCES, WHOLE_ARRAY, Access, Node, ancestors
+from stillflow.engines.native.trace.nodes import REDUCERS, SOURCES, WHOLE_ARRAY, Access, Node, ancestors
 from stillflow.engines.native.trace.traced import Traced
 from stillflow.engines.untraceable import NeedsValue
 
 _MOST_NODES = 48
 _MOST_ELEMENTS = 1 << 14
 _MOST_PROBES = 256
-_REDUCERS = {combine: name for name, combine in COMBINERS.items()}
+_COMPUTED_HERE = frozenset({"assemble", "store", "cast", "copy", "reduce"})
 
 
 def _strided(buffer: np.ndarray, shape: Sequence[int], strides: Sequence[int], offset: int) -> np.ndarray:
@@ -45,7 +45,7 @@ def _compute(node: Node, operands: list[np.ndarray], inputs: Sequence[Any]) -> A
     if node.op == "reduce":
         dims = node.detail.dims
         axes = tuple(axis for axis, (_, stride) in enumerate(dims) if not stride)
-        return getattr(NUMPY, _REDUCERS[node.detail.combine])(operands[0].reshape([extent for extent, _ in dims]), axes)
+        return getattr(NUMPY, REDUCERS[node.detail.combine])(operands[0].reshape([extent for extent, _ in dims]), axes)
     if node.op == "assemble":
         whole = np.zeros(node.size, node.dtype)
         for piece, (store, _, _) in zip(operands, node.args):
@@ -85,9 +85,7 @@ def _is_cheap(root: Node) -> bool:
     seen, pending = {root}, [root]
     while pending:
         node = pending.pop()
-        computable = node.op in SOURCES or node.op in ("assemble", "store", "cast", "copy") or hasattr(NUMPY, node.op)
-        if node.op == "reduce":
-            computable = node.detail.parts == 1
+        computable = node.op in SOURCES or node.op in _COMPUTED_HERE or hasattr(NUMPY, node.op)
         if (
             not computable
             or (node.op in WHOLE_ARRAY and node.op != "assemble")

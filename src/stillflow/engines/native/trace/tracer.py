@@ -28,7 +28,6 @@ _WITH_WINDOWS = (
 )  # fmt: skip
 # A reduction this short is written out, so that it fuses with what follows.
 _MOST_UNROLLED = 4
-_ELEMENTS_PER_PART = 8192
 
 
 class Tracer(Recorder):
@@ -124,20 +123,13 @@ class Tracer(Recorder):
         return result.permuted(kept)
 
     def _reduction(self, name: str, x: Traced, reduced: set[int], kept_shape: tuple[int, ...]) -> Traced:
-        order = memory_order(x) if all(x.strides) else list(range(x.ndim))
+        is_repeated = any(extent > 1 and not stride for extent, stride in zip(x.shape, x.strides))
+        order = list(range(x.ndim)) if is_repeated else memory_order(x)
         extents = tuple(kept_shape[axis] for axis in order)
         strides = {axis: 0 if axis in reduced else stride for axis, stride in zip(order, dense_strides(extents))}
         dims, size = merged((x.shape[axis], strides[axis]) for axis in order), math.prod(extents)
-        independent = math.prod(extent for extent, stride in dims[:-1] if stride)
-        parts = 1
-        if independent < 2 * self.threads:
-            # Parts also keep each running sum short, which bounds its rounding error.
-            parts = max(min(x.size // _ELEMENTS_PER_PART, x.size // size // 8, max(4 * self.threads, x.size >> 18)), 1)
-            parts -= parts % self.threads if parts > self.threads else 0
-        detail = Reduction(COMBINERS[name], dims, parts)
-        node = self.node("reduce", (x.permuted(order).access,), x.dtype, size * parts, detail)
-        result = Traced(self, node, (parts, *kept_shape), (size, *(strides[axis] for axis in range(x.ndim))))
-        return self.reduce(name, result, (0,))
+        node = self.node("reduce", (x.permuted(order).access,), x.dtype, size, Reduction(COMBINERS[name], dims))
+        return Traced(self, node, kept_shape, tuple(strides[axis] for axis in range(x.ndim)))
 
     def _position_of(self, name: str, x: Array, axis: int) -> Array:
         if type(x) is not Traced:
