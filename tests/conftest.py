@@ -47,3 +47,21 @@ def thin_slices(monkeypatch):
     chains, tile = [], tiling.Tiler._chain
     monkeypatch.setattr(tiling.Tiler, "_chain", lambda self, chain: chains.append(chain) or tile(self, chain))
     return chains
+
+
+@pytest.fixture
+def repeated_loops(monkeypatch):
+    """Makes the native engine repeat every outer loop instead of writing it out. Gives the turns it has compiled."""
+    from stillflow.engines import staging
+    from stillflow.engines.native import repeating
+    from stillflow.plan.steps import Loop
+
+    monkeypatch.setenv("STILLFLOW_ENGINE", "native")
+    reason = staging.Stager._reason
+    monkeypatch.setattr(
+        staging.Stager, "_reason", lambda self, step: "a test" if type(step) is Loop else reason(self, step)
+    )
+    monkeypatch.setattr(repeating, "_EAGER_FORMS", 8)
+    forms, form = [], repeating._Form
+    monkeypatch.setattr(repeating, "_Form", lambda *fields: forms.append(form(*fields)) or forms[-1])
+    return forms

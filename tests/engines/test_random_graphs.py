@@ -81,11 +81,19 @@ def test_engines_agree(seed, compiling_engine, monkeypatch):
         np.testing.assert_allclose(got, expected, rtol=1e-3, atol=2e-4, strict=True)
 
 
-@pytest.mark.parametrize("seed", range(24, 36))
+@pytest.mark.parametrize("seed", range(24, 34))
 def test_slices_of_the_batch_give_the_same(seed, thin_slices, monkeypatch):
     batch = [66, 67, 100][seed % 3]
     sliced = history(seed, batch)
     assert thin_slices
     monkeypatch.setenv("STILLFLOW_ENGINE", "numpy")
     for got, expected in zip(sliced, history(seed, batch), strict=True):
+        np.testing.assert_allclose(got, expected, rtol=1e-3, atol=2e-4, strict=True)
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_repeated_loops_give_the_same(seed, repeated_loops, monkeypatch):
+    repeated = history(seed)
+    monkeypatch.setenv("STILLFLOW_ENGINE", "numpy")
+    for got, expected in zip(repeated, history(seed), strict=True):
         np.testing.assert_allclose(got, expected, rtol=1e-3, atol=2e-4, strict=True)

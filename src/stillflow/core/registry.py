@@ -72,10 +72,12 @@ class OpDefinition:
         stateful: bool,
         writes: Collection[str],
         handle: bool,
+        container: bool,
     ) -> None:
         self.type, self.signature, self.kernel, self.shape_rule, self.types = type, signature, kernel, shape, types
-        self.host, self.writes, self.handle = host, writes, handle
-        self.stateful = stateful or handle or bool(writes)
+        self.host, self.writes, self.handle, self.container = host, writes, handle, container
+        self.stateful = stateful or handle or container or bool(writes)
+        self.moving_kernel: Kernel | None = None
 
     def _arguments(self, side: int) -> tuple[Argument, ...]:
         return tuple(_parse_argument(text) for text in self.signature.split("->")[side].split(",") if text.strip())
@@ -159,6 +161,14 @@ class OpDefinition:
         GRADIENTS[self.type] = function
         return function
 
+    def moving(self, kernel: Kernel) -> Kernel:
+        """Registers a kernel for a compiled loop in which `!` inputs change from turn to turn, and so arrive traced.
+
+        It raises NotImplementedError where it cannot do without their values.
+        """
+        self.moving_kernel = kernel
+        return kernel
+
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         """Runs the kernel, so that one kernel can build on another."""
         return self.kernel(*args, **kwargs)
@@ -174,6 +184,7 @@ def op(
     stateful: bool = False,
     writes: Collection[str] = (),
     handle: bool = False,
+    container: bool = False,
     differentiable: bool = True,
 ) -> Callable[[Kernel], OpDefinition]:
     """Defines an op type by its kernel, `kernel(xp, *inputs, **attrs)`.
@@ -191,6 +202,7 @@ def op(
         stateful: the op has effects, or its result differs from run to run.
         writes: the inputs that are variables which the kernel changes.
         handle: the kernel has no inputs and gives the session's one object, so it runs when a plan is made.
+        container: the op makes or uses a tensor array or a stack, which is an object that lives for one run.
         differentiable: False for an op that passes no gradient.
     """
 
@@ -198,7 +210,9 @@ def op(
         allowed = types if isinstance(types, Mapping) else {"T": types} if types else {}
         if type in DEFINITIONS:
             raise ValueError(f"The op type {type} is defined twice.")
-        DEFINITIONS[type] = OpDefinition(type, signature, kernel, shape, allowed, host, stateful, writes, handle)
+        DEFINITIONS[type] = OpDefinition(
+            type, signature, kernel, shape, allowed, host, stateful, writes, handle, container
+        )
         if not differentiable:
             GRADIENTS[type] = None
         return DEFINITIONS[type]

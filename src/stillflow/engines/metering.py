@@ -10,7 +10,7 @@ from stillflow.arrays.numpy_arrays import NumpyArrays
 from stillflow.arrays.primitives import Arrays
 from stillflow.engines.numpy.interpreter import Action, Actions, Slots
 from stillflow.ops.context import Resources
-from stillflow.plan.steps import Compute, Step
+from stillflow.plan.steps import Compute, Loop, Step
 
 # Seconds, on a typical core.
 _PER_STEP = 6e-6
@@ -20,6 +20,7 @@ _PER_WINDOW_ELEMENT = 1e-9
 _PER_SAMPLE = 2e-8
 _TO_TRACE_A_STEP = 6e-5
 _TO_COMPILE_A_KERNEL = 0.012
+_MANY_LENGTHS = 6
 
 
 class Meter(Actions):
@@ -27,9 +28,12 @@ class Meter(Actions):
 
     def __init__(self, resources: Resources) -> None:
         self.seconds = 0.0
-        self.steps = 0
+        # How many steps have run, and how many there are.
+        self.steps = self.watched = 0
         # The slots whose shape has changed from one run to another.
         self.varying: set[int] = set()
+        # The loops whose number of turns keeps changing.
+        self.restless: set[Step] = set()
         self._kinds: set[tuple[str, tuple[int, ...]]] = set()
         xp = NumpyArrays()
         for name, cost in _COSTS.items():
@@ -51,6 +55,7 @@ class Meter(Actions):
         watched = (step.inputs if definition.writes else step.outputs or step.inputs)[-1]
         passes = 6 if definition.writes else 1
         last_shape = None
+        self.watched += 1
 
         def run(slots: Slots) -> None:
             nonlocal last_shape
@@ -64,6 +69,19 @@ class Meter(Actions):
                 else:
                     self.varying.update(step.outputs)
                 last_shape = shape
+
+        return run
+
+    def turns(self, step: Loop, header: Action) -> Action:
+        action, lengths = super().turns(step, header), set()
+
+        def run(slots: Slots) -> None:
+            before = self.steps
+            action(slots)
+            if step not in self.restless:
+                lengths.add(self.steps - before)
+                if len(lengths) == _MANY_LENGTHS:
+                    self.restless.add(step)
 
         return run
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from stillflow.core.operation import Operation
@@ -68,3 +69,13 @@ class Profile:
 
 
 active: Profile | None = None
+
+
+@contextmanager
+def compiling() -> Iterator[None]:
+    start = time.perf_counter()
+    try:
+        yield
+    finally:
+        if active:
+            active.compiling_seconds += time.perf_counter() - start

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from stillflow.core import dtypes
@@ -13,7 +13,7 @@ from stillflow.engines.metering import Meter
 from stillflow.engines.numpy.interpreter import Action, Actions, Interpreter, Shortcut, Slots, Watcher
 from stillflow.ops.context import Resources, Runner
 from stillflow.plan.planner import make_plan
-from stillflow.plan.steps import Loop, Plan
+from stillflow.plan.steps import Loop, Plan, Step
 
 if TYPE_CHECKING:
     from stillflow.engines.staging import Backend, Staged
@@ -52,12 +52,14 @@ def prepare(plan: Plan, resources: Resources, prefers_cpu: bool = False) -> Exec
     return _runner(_staged(plan, resources, _FORCED_PROGRAMS))
 
 
-def _staged(plan: Plan, resources: Resources, eager_programs: int, prefers_cpu: bool = False) -> Staged:
+def _staged(
+    plan: Plan, resources: Resources, eager_programs: int, prefers_cpu: bool = False, restless: Collection[Step] = ()
+) -> Staged:
     from stillflow.engines.staging import Staged
 
     # A session keeps to one compiling engine, since neither reads the other's variables.
     backend = _native() if prefers_cpu else resources.get(_backend, lambda: _backend(resources.config))
-    return Staged(plan, resources, backend(resources), eager_programs)
+    return Staged(plan, resources, backend(resources), eager_programs, restless)
 
 
 def usable_gpus(config: Any = None) -> list[Any]:
@@ -102,11 +104,11 @@ class _Auto(Meter):
 
     def run(self, fed: Sequence[Any]) -> list[Any]:
         if not self._is_staged:
-            if self._has_paid(self.seconds_to_trace(self.steps / max(self._runs, 1))):
-                self._current, self._is_staged = (
-                    _runner(_staged(self._plan, self.resources, 1, self._prefers_cpu)),
-                    True,
-                )
+            # Loops are written out turn by turn, unless their lengths keep changing.
+            steps = self.watched if self.restless else self.steps / max(self._runs, 1)
+            if self._has_paid(self.seconds_to_trace(steps)):
+                self._current = _runner(_staged(self._plan, self.resources, 1, self._prefers_cpu, self.restless))
+                self._is_staged = True
             self._runs += 1
         return self._current(fed)
 

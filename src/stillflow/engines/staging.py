@@ -8,8 +8,7 @@ values that its trace looked at; a new combination runs on NumPy until it has ea
 from __future__ import annotations
 
 import threading
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from itertools import groupby
 from operator import itemgetter
 from typing import Any, NamedTuple, Protocol
@@ -30,6 +29,7 @@ from stillflow.plan.steps import Compute, Loop, Plan, Read, Step, all_steps
 Program = Callable[[Sequence[Any]], "list[Any] | None"]
 Probe = Callable[[Sequence[Any]], bytes]
 
+_RESTLESS = "its number of turns keeps changing"
 _MOST_PROGRAMS = 256
 _MOST_COLD_COMBINATIONS = 4096
 _MOST_BEFORE_SEPARATING = 6
@@ -202,7 +202,7 @@ class Stretch(Part):
         rest = self.following
         for kind, steps in reversed(runs):
             for loop in reversed(steps) if kind is None else ():
-                rest = HostPart(self._stager, loop, "its number of turns keeps changing", rest)
+                rest = HostPart(self._stager, loop, _RESTLESS, rest)
             rest = rest if kind is None else Stretch(self._stager, steps, rest)
         return rest
 
@@ -227,9 +227,8 @@ class Stretch(Part):
         return outputs
 
     def _compile(self, inputs: list[Any]) -> Program | None:
-        start = time.perf_counter()
         try:
-            with np.errstate(all="ignore"), collection_paused():
+            with np.errstate(all="ignore"), collection_paused(), profiling.compiling():
                 program, cells, path = self._stager.backend.compile(self, inputs)
         except _Stopped as stop:
             self.replacement = self._split(stop.position, stop.cause)
@@ -240,9 +239,6 @@ class Stretch(Part):
         except (errors.OpError, ValueError, IndexError, OverflowError):
             # The run itself is at fault, and NumPy will say how.
             return None
-        finally:
-            if profiling.active:
-                profiling.active.compiling_seconds += time.perf_counter() - start
         seen = set(self._cells)
         if unseen := [cell for cell in cells if cell not in seen]:
             self._cells += unseen
@@ -270,17 +266,22 @@ class Stretch(Part):
 class Stager(Actions):
     """Makes each list of steps a chain of parts, so a loop that runs on the host still has a compiled body."""
 
-    def __init__(self, plan: Plan, resources: Resources, backend: Backend, eager_programs: int) -> None:
+    def __init__(
+        self, plan: Plan, resources: Resources, backend: Backend, eager_programs: int, restless: Collection[Step]
+    ) -> None:
         super().__init__(resources)
-        self.backend, self.eager_programs = backend, eager_programs
+        self.backend, self.eager_programs, self._restless = backend, eager_programs, restless
         self.initial = initial_slots(plan, resources)
         self.chains: list[Part | None] = []
+
+    def _reason(self, step: Step) -> str | None:
+        return _RESTLESS if step in self._restless else host_reason(step)
 
     def block(self, steps: list[Step]) -> Action:
         first: Part | None = None
         end = len(steps)
         for position in range(len(steps) - 1, -2, -1):
-            reason = host_reason(steps[position]) if position >= 0 else ""
+            reason = self._reason(steps[position]) if position >= 0 else ""
             if reason is not None:
                 if position + 1 < end:
                     first = Stretch(self, steps[position + 1 : end], first)
@@ -314,8 +315,10 @@ class Stager(Actions):
 class Staged(Interpreter):
     """A plan on a compiling engine. One that is a single stretch goes straight from feeds to program to fetches."""
 
-    def __init__(self, plan: Plan, resources: Resources, backend: Backend, eager_programs: int) -> None:
-        self.stager = Stager(plan, resources, backend, eager_programs)
+    def __init__(
+        self, plan: Plan, resources: Resources, backend: Backend, eager_programs: int, restless: Collection[Step]
+    ) -> None:
+        self.stager = Stager(plan, resources, backend, eager_programs, restless)
         super().__init__(plan, resources, self.stager)
         whole, fetched = self.stager.chains[-1], [fetch.slot for fetch in plan.fetches]
         self._whole: Stretch | None = None

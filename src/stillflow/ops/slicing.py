@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from functools import lru_cache, reduce
 from typing import Any
 
+import numpy as np
+
 from stillflow.arrays.primitives import Array, Arrays
 from stillflow.core import dtypes, errors
 from stillflow.core.conversion import convert_to_tensor
@@ -176,6 +178,51 @@ def strided_slice_grad(
     merge(dy.shape, extents)
     part = xp.reshape(dy, [len(range(extent)[item]) for extent, item in zip(whole, key)])
     return xp.embed(part, whole, key, zero_of(dy.dtype))
+
+
+def _picked(xp: Arrays, shape: Any, begin: Array, strides: Array, masks: dict[str, int]) -> tuple[Any, Any, Any]:
+    """For subscripts that are single indices or whole axes: the key for indices of 0, and each (axis, index)."""
+    flags, count = tuple(masks[mask] for mask in MASKS), len(strides)
+    if type(strides) is not np.ndarray:
+        raise NotImplementedError("its strides change")
+    unknown, steps = (None,) * count, tuple(strides.tolist())
+    items = _items(unknown, unknown, steps, flags)
+    if any(item is _UNKNOWN for item in items):
+        raise NotImplementedError("the ends of its slice change")
+    key, extents = _resolve(tuple(shape), unknown, unknown, steps, flags)
+    picks = []
+    for position in (place for place, item in enumerate(items) if type(item) is int):
+        from_end = ... in items[:position]
+        passed = sum(item is not None for item in (items[position:] if from_end else items[:position]))
+        axis, index = len(shape) - passed if from_end else passed, begin[position]
+        index = xp.where(index < 0, index + shape[axis], index)
+        xp.check((index >= 0) & (index < shape[axis]), "a slice index is out of bounds")
+        picks.append((axis, index))
+    return key, extents, picks
+
+
+@strided_slice.moving
+def _moving_slice(xp: Arrays, input: Array, begin: Array, end: Array, strides: Array, **masks: int) -> Array:
+    key, extents, picks = _picked(xp, input.shape, begin, strides, masks)
+    for axis, index in picks:
+        input = xp.take(input, xp.reshape(index, (1,)), axis)
+    return xp.reshape(input[(*key, ...)], extents)
+
+
+@strided_slice_grad.moving
+def _moving_slice_grad(
+    xp: Arrays, shape: Array, begin: Array, end: Array, strides: Array, dy: Array, **masks: int
+) -> Array:
+    if type(shape) is not np.ndarray:
+        raise NotImplementedError("its shape changes")
+    whole = tuple(shape.tolist())
+    key, extents, picks = _picked(xp, whole, begin, strides, masks)
+    merge(dy.shape, extents)
+    part = xp.reshape(dy, [len(range(extent)[item]) for extent, item in zip(whole, key)])[(*key, ...)]
+    for axis, index in picks:
+        positions = np.arange(whole[axis], dtype=index.dtype).reshape(-1, *[1] * (len(whole) - 1 - axis))
+        part = xp.where(index == positions, part, zero_of(dy.dtype))
+    return part
 
 
 def _masks_of(op: Operation) -> dict[str, int]:

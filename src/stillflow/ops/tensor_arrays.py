@@ -13,9 +13,10 @@ from stillflow.core import errors, shapes
 from stillflow.core.dtypes import DType
 from stillflow.core.operation import Operation
 from stillflow.core.registry import GRADIENTS, OpDefinition, op
-from stillflow.core.shapes import Shape, TensorShape, format_shape
+from stillflow.core.shapes import Shape, TensorShape
 from stillflow.core.tensor import Tensor
 from stillflow.ops import element_lists, raw
+from stillflow.ops.containers import Container, Elements, Gradients, Stack
 from stillflow.ops.context import Context
 from stillflow.ops.shape_rules import scalars, shape_of_input, with_rank
 
@@ -24,99 +25,10 @@ UNKNOWN = TensorShape(None)
 _HANDLE_SHAPE = (2,)
 
 
-class Elements:
-    """A tensor array during a run. Each element is written once."""
-
-    def __init__(self, dtype: DType, size: int, shape: Shape, grows: bool, clears: bool, uniform: bool) -> None:
-        if size < 0:
-            raise errors.invalid(f"A TensorArray cannot have the size {size}.")
-        self.dtype, self._size, self.shape = dtype, size, shape
-        self._grows, self._clears, self._uniform = grows, clears, uniform
-        self.values: dict[int, Array] = {}
-        # Of every element that was ever written or read: its gradient needs it after the value is gone.
-        self.shapes: dict[int, tuple[int, ...]] = {}
-        self.gradients: dict[str, Gradients] = {}
-        self.closed = False
-
-    @property
-    def size(self) -> int:
-        return self._size
-
-    def expect(self, shape: Shape) -> None:
-        if not shapes.compatible(self.shape, shape):
-            raise errors.invalid(
-                f"The TensorArray holds the shape {format_shape(self.shape)}, not {format_shape(shape)}."
-            )
-        self.shape = shapes.merge(self.shape, shape)
-
-    def write(self, xp: Arrays, index: int, value: Array) -> None:
-        if index < 0 or (index >= self._size and not self._grows):
-            raise errors.invalid(
-                f"Tried to write to index {index} of a TensorArray of size {self._size}. To let it grow, pass "
-                "dynamic_size=True."
-            )
-        if index in self.shapes:
-            raise errors.invalid(f"Could not write to TensorArray index {index}: it was already written to or read.")
-        if value.dtype != self.dtype.numpy:
-            raise errors.invalid(f"The TensorArray holds {self.dtype.name}, not {value.dtype}.")
-        if value.shape != self.shape and (self._uniform or not shapes.compatible(self.shape, value.shape)):
-            self.expect(value.shape)
-        self._size = max(self._size, index + 1)
-        self.values[index], self.shapes[index] = value, value.shape
-
-    def read(self, xp: Arrays, index: int) -> Array:
-        if index not in self.values:
-            if index in self.shapes:
-                raise errors.invalid(
-                    f"Could not read TensorArray index {index} twice: it was cleared. Pass clear_after_read=False."
-                )
-            self.values[index] = self.zeros(xp, index)
-            self.shapes[index] = self.values[index].shape
-        return self.values.pop(index) if self._clears else self.values[index]
-
-    def zeros(self, xp: Arrays, index: int) -> Array:
-        if not 0 <= index < self._size:
-            raise errors.invalid(f"Tried to read from index {index} of a TensorArray of size {self._size}.")
-        shape = self.shapes.get(index, self.shape)
-        if not shapes.is_static(shape):
-            raise errors.invalid(
-                f"Could not read TensorArray index {index}: it was never written, and the element shape "
-                f"{format_shape(shape)} is not known well enough to give zeros."
-            )
-        return element_lists.zeros(xp, shape, self.dtype)
-
-
-class Gradients(Elements):
-    """The gradients of a tensor array's elements. Writes add up, and what is not written is zero."""
-
-    def __init__(self, source: Elements) -> None:
-        super().__init__(source.dtype, 0, source.shape, False, False, False)
-        self._source = source
-
-    @property
-    def size(self) -> int:
-        return self._source.size
-
-    def write(self, xp: Arrays, index: int, value: Array) -> None:
-        self.values[index] = self.values[index] + value if index in self.values else value
-
-    def read(self, xp: Arrays, index: int) -> Array:
-        return self.values.pop(index) if index in self.values else self.zeros(xp, index)
-
-    def zeros(self, xp: Arrays, index: int) -> Array:
-        return self._source.zeros(xp, index)
-
-
-class Stack:
-    def __init__(self, max_size: int) -> None:
-        self.values: list[Array] = []
-        self.max_size, self.closed = max_size, False
-
-
 def _opened(handle: Any) -> Any:
     """The oldest ops pass their handle as a reference."""
     held = handle.value if type(handle) is Cell else handle
-    if not isinstance(held, Elements | Stack) or held.closed:
+    if not isinstance(held, Container) or held.closed:
         raise errors.invalid("The TensorArray or stack is closed, or its handle is not from this run.")
     return held
 
@@ -156,7 +68,7 @@ def _generations(
     def define(kernel: Callable[..., Any]) -> OpDefinition:
         for suffix in suffixes:
             kind = {"V3": "resource", "V2": "string", "": "ref string"}[suffix]
-            op(name + suffix, f"handle: {kind}{signature}", shape=shape, stateful=True, host=suffix != "V3")(kernel)
+            op(name + suffix, f"handle: {kind}{signature}", shape=shape, container=True, host=suffix != "V3")(kernel)
             GRADIENTS[name + suffix] = None
         return kernel  # type: ignore[return-value]
 
@@ -167,7 +79,7 @@ def _generations(
     "TensorArrayV3",
     "size!: int32 -> handle: resource, flow: float32",
     shape=_made_shapes,
-    stateful=True,
+    container=True,
     differentiable=False,
 )
 def tensor_array(
@@ -190,7 +102,7 @@ def tensor_array(
     "TensorArray",
     "size: int32 -> handle: ref string",
     shape=_made_shapes,
-    stateful=True,
+    container=True,
     host=True,
     differentiable=False,
 )
@@ -210,7 +122,12 @@ def _oldest_tensor_array(
 
 
 op(
-    "TensorArrayV2", "size: int32 -> handle: string", shape=_made_shapes, stateful=True, host=True, differentiable=False
+    "TensorArrayV2",
+    "size: int32 -> handle: string",
+    shape=_made_shapes,
+    container=True,
+    host=True,
+    differentiable=False,
 )(_oldest_tensor_array.kernel)
 
 
@@ -218,14 +135,11 @@ op(
     "TensorArrayGradV3",
     "handle: resource, flow_in: float32 -> grad_handle: resource, flow_out: float32",
     shape=_gradient_shapes,
-    stateful=True,
+    container=True,
     differentiable=False,
 )
 def gradient_array(xp: Arrays, handle: Any, flow_in: Array, *, source: str) -> tuple[Gradients, Array]:
-    elements = _opened(handle)
-    if source not in elements.gradients:
-        elements.gradients[source] = Gradients(elements)
-    return elements.gradients[source], FLOW
+    return _opened(handle).gradient(source), FLOW
 
 
 def _old_gradient_array(xp: Arrays, handle: Any, flow_in: Array, *, ctx: Context, source: str) -> Any:
@@ -235,7 +149,7 @@ def _old_gradient_array(xp: Arrays, handle: Any, flow_in: Array, *, ctx: Context
 
 for _type, _kind in (("TensorArrayGrad", "ref string"), ("TensorArrayGradV2", "string")):
     _signature = f"handle: string, flow_in: float32 -> grad_handle: {_kind}"
-    op(_type, _signature, shape=_gradient_shapes, stateful=True, host=True, differentiable=False)(_old_gradient_array)
+    op(_type, _signature, shape=_gradient_shapes, container=True, host=True, differentiable=False)(_old_gradient_array)
 
 _STORES = ", flow_in: float32 -> flow_out: float32"
 
@@ -245,13 +159,13 @@ _STORES = ", flow_in: float32 -> flow_out: float32"
 
 @_generations("TensorArrayWrite", ", index!: int32, value: T" + _STORES)
 def write(xp: Arrays, handle: Any, index: Array, value: Array, flow_in: Array) -> Array:
-    _opened(handle).write(xp, int(index), value)
+    _opened(handle).write(xp, index, value)
     return FLOW
 
 
 @_generations("TensorArrayRead", ", index!: int32, flow_in: float32 -> value: dtype", _read_shape)
 def read(xp: Arrays, handle: Any, index: Array, flow_in: Array) -> Array:
-    return _opened(handle).read(xp, int(index))
+    return _opened(handle).read(xp, index)
 
 
 @_generations("TensorArrayScatter", ", indices!: int32, value: T" + _STORES)
@@ -301,7 +215,7 @@ def concat(
 
 @_generations("TensorArraySize", ", flow_in: float32 -> size: int32")
 def size(xp: Arrays, handle: Any, flow_in: Array) -> Array:
-    return np.int32(_opened(handle).size)
+    return _opened(handle).length(xp)
 
 
 @_generations("TensorArrayClose", " ->")
@@ -361,38 +275,32 @@ GRADIENTS["TensorArrayUnpack"] = lambda op, flow: [None, _on_gradients(op, "Pack
     "StackV2",
     "max_size!: int32 -> handle: resource",
     shape=lambda op: _HANDLE_SHAPE,
-    stateful=True,
+    container=True,
     differentiable=False,
 )
 def stack(xp: Arrays, max_size: Array, *, elem_type: DType, stack_name: str = "") -> Stack:
     return Stack(int(max_size))
 
 
-@op("Stack", "-> handle: ref string", shape=lambda op: _HANDLE_SHAPE, stateful=True, host=True, differentiable=False)
+@op("Stack", "-> handle: ref string", shape=lambda op: _HANDLE_SHAPE, container=True, host=True, differentiable=False)
 def _old_stack(xp: Arrays, *, ctx: Context, elem_type: DType, stack_name: str = "") -> Cell:
     return ctx.cell(Stack(-1))
 
 
 def _push(xp: Arrays, handle: Any, elem: Array, *, swap_memory: bool = False) -> Array:
-    held = _opened(handle)
-    if len(held.values) == held.max_size:
-        raise errors.invalid(f"The stack is full: its max_size is {held.max_size}.")
-    held.values.append(elem)
+    _opened(handle).push(xp, elem)
     return elem
 
 
 def _pop(xp: Arrays, handle: Any) -> Array:
-    values = _opened(handle).values
-    if not values:
-        raise errors.invalid("The stack is empty.")
-    return values.pop()
+    return _opened(handle).pop(xp)
 
 
 for _kind, _pushes, _pops, _closes in (
     ("resource", "StackPushV2", "StackPopV2", "StackCloseV2"),
     ("ref string", "StackPush", "StackPop", "StackClose"),
 ):
-    _traits: dict[str, Any] = {"stateful": True, "host": _kind != "resource", "differentiable": False}
+    _traits: dict[str, Any] = {"container": True, "host": _kind != "resource", "differentiable": False}
     op(_pushes, f"handle: {_kind}, elem: T -> output: T", shape=shape_of_input(1), **_traits)(_push)
     op(_pops, f"handle: {_kind} -> elem: elem_type", **_traits)(_pop)
     op(_closes, f"handle: {_kind} ->", **_traits)(close)

@@ -145,7 +145,7 @@ class Scheduler:
 
 def _is_host(op: Operation) -> bool:
     # Stacks and tensor arrays are the host's whenever their loop is.
-    if op.definition is None or op.definition.host or op.type.startswith(("Stack", "TensorArray")):
+    if op.definition is None or op.definition.host or op.definition.container:
         return True
     return any(each.dtype is dtypes.string for each in op.outputs)
 

@@ -12,10 +12,9 @@ from stillflow.engines.native.trace.traced import Traced
 from stillflow.engines.native.trace.tracer import Tracer
 from stillflow.engines.native.tracing import Tracing, traced_input
 from stillflow.engines.numpy.interpreter import Action, Shortcut, Slots
-from stillflow.engines.staging import Compiled, Stretch
-from stillflow.engines.tracing import is_plain
+from stillflow.engines.staging import Compiled, Stretch, host_reason
 from stillflow.ops.context import Resources
-from stillflow.plan.steps import Loop
+from stillflow.plan.steps import Loop, all_steps
 
 
 class NativeBackend:
@@ -33,4 +32,6 @@ class NativeBackend:
         return Compiled(Program(tracer, outputs), list(tracer.cells), tracer.probed)
 
     def repeater(self, loop: Loop, header: Action, constants: Slots) -> Shortcut | None:
-        return Repeater(loop, header, constants, self._resources, self._threads) if is_plain(loop) else None
+        if any(map(host_reason, all_steps([loop]))):
+            return None
+        return Repeater(loop, header, constants, self._resources, self._threads)

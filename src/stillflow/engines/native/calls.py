@@ -13,7 +13,7 @@ import numpy as np
 from stillflow.engines import profiling
 from stillflow.engines.native.codegen.chain_kernel import Slices, write_chain
 from stillflow.engines.native.codegen.contraction_kernel import plan_contraction
-from stillflow.engines.native.codegen.launch import CHUNKS, HEADER, Address, Launch, Passed, abstracted
+from stillflow.engines.native.codegen.launch import CHUNKS, HEADER, Address, Launch, Passed, abstracted, plan_point
 from stillflow.engines.native.codegen.map_kernel import plan_map
 from stillflow.engines.native.codegen.sequential_kernels import plan_sequential
 from stillflow.engines.native.fusion import Group
@@ -54,6 +54,8 @@ def _launch(work: Group | Copy, layout: Layout, target: Target, threads: int) ->
         copy = Node("copy", (source.whole,), source.dtype, source.size)
         layout.places.update({source: work.source, copy: work.destination})
         return plan_map(target, [copy], [copy])
+    if work.nodes[0].op == "point":
+        return plan_point(Address(work.nodes[0].args[0].node), layout.places[work.nodes[0]].base)
     if work.contraction:
         return plan_contraction(target, threads, work.nodes, layout.stored)
     return (
@@ -111,12 +113,14 @@ class CallLists:
     def __init__(self, calls: list[Call], target: Target, threads: int) -> None:
         self.calls, pool = calls, pool_for(target)
         lists: list[list[int]] = []
-        cycles = math.inf
+        cycles, pointing = math.inf, list[int]()
         for call in calls:
             if cycles + call.cycles > _CYCLES_BETWEEN_RETURNS or profiling.active:
-                lists.append([pool.current.ctypes.data, 1, 0, 0])
+                lists.append([pool.current.ctypes.data, 1, 0, 0, *pointing])
                 cycles = 0
             lists[-1] += call.words
+            if call.nodes[0].op == "point":
+                pointing += call.words
             if call.words[CHUNKS] > 1:
                 lists[-1][MOST_THREADS] = threads
             cycles += call.cycles

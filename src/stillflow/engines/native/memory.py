@@ -82,7 +82,9 @@ class Layout:
                 if each not in inside:
                     self.stored.update((each, each.target))
                     self._last_use[each.target] = time
-        self._last_use.update(dict.fromkeys(updates, len(groups)))
+        # Each list of calls sets its bases anew from these.
+        addresses = (group.nodes[0].args[0].node for group in groups if group.nodes[0].op == "point")
+        self._last_use.update(dict.fromkeys((*updates, *addresses), len(groups)))
         self._variables: dict[Node, Place] = {}
         for value, variable in updates.items():
             self._variables[value] = places[variable]

@@ -8,12 +8,11 @@ from typing import Any
 import numpy as np
 
 from stillflow.arrays.cell import Cell, keep
-from stillflow.arrays.primitives import Array
 from stillflow.engines.native.calls import CallLists, kernel_calls
 from stillflow.engines.native.fusion import checks_first, fuse
 from stillflow.engines.native.memory import ABSOLUTE, ARENA, Arena, Layout, Place
 from stillflow.engines.native.preparation import changing_nodes
-from stillflow.engines.native.runtime.pool import aligned, scratch
+from stillflow.engines.native.runtime.pool import aligned, aligned_copy, scratch
 from stillflow.engines.native.shortcut import Shortcut
 from stillflow.engines.native.slicing import chained
 from stillflow.engines.native.tiling import Tiler
@@ -24,12 +23,6 @@ from stillflow.engines.native.trace.tracer import Tracer
 
 # NumPy's own arrays may straddle cache lines. Only a very large variable is not worth one copy to mend that.
 _MOST_REALIGNED_BYTES = 1 << 26
-
-
-def _aligned_copy(array: Array) -> np.ndarray:
-    copy = aligned(array.nbytes).view(array.dtype).reshape(array.shape)
-    copy[...] = array
-    return copy
 
 
 class Program:
@@ -59,11 +52,14 @@ class Program:
                 replaced.append((cell, value))
         given = [*outputs, *(value for _, value in replaced)]
         finals = [self._result(value, results) for value in given]
-        roots = [*results, *updates, *updates.values(), *tracer.checks]
+        roots = [*results, *updates, *updates.values(), *tracer.checks, *tracer.puts]
         regroup_products(tracer, roots)
         nodes = ancestors(roots)
         inputs, variables = ([node for node in nodes if node.op == op] for op in ("input", "variable"))
-        bases = {node: base for base, node in enumerate([*inputs, *variables, *results], ARENA + 1)}
+        # These set their own bases while the program runs.
+        points = [node for node in nodes if node.op == "point"]
+        self._unset = [np.empty(0, np.uint8)] * len(points)
+        bases = {node: base for base, node in enumerate([*inputs, *variables, *points, *results], ARENA + 1)}
         self._inputs = [node.detail for node in inputs]
         self._cells: list[Cell] = [node.detail for node in variables]
         self._updated: list[Cell] = [node.detail for node in updates.values()]
@@ -73,6 +69,7 @@ class Program:
         self._fixed = [each for each in finals if type(each) is not Node]
         fixed_places = iter(range(len(bases) + 1, len(bases) + 1 + len(self._fixed)))
         self._outputs = [bases[each] - 1 if type(each) is Node else next(fixed_places) for each in finals]
+        bases.update((node, bases[node.args[1].node]) for node in tracer.puts)
         self._lay_out(roots, {node: Place(base) for node, base in bases.items()}, updates)
         self._versions: list[int] | None = None
         self.repetition: Shortcut | None = None
@@ -103,7 +100,9 @@ class Program:
 
     def _lay_out(self, roots: list[Node], places: dict[Node, Place], updates: dict[Node, Node]) -> None:
         target, threads, nodes = self._tracer.target, self._tracer.threads, ancestors(roots)
-        changing = changing_nodes(nodes, [*self._taken, *updates.values()])
+        changing = changing_nodes(
+            nodes, [*self._taken, *updates.values(), *(node for node in nodes if node.op == "point")]
+        )
         chains = Tiler(self._tracer, nodes, changing).run(list(chained(nodes, changing, target, threads)))
         nodes = ancestors(roots)
         changing = changing_nodes(nodes, [*changing, *(node for chain in chains for node in chain.nodes)]) & set(nodes)
@@ -137,10 +136,11 @@ class Program:
             )
         for cell in self._updated:
             if not cell.is_unshared() or (cell.value.base is None and cell.value.nbytes <= _MOST_REALIGNED_BYTES):
-                cell.value = _aligned_copy(cell.value)
+                cell.value = aligned_copy(cell.value)
             cell.version += 1
         for cell in self._cells:
             arrays.append(cell.value)
+        arrays += self._unset
         for shape, dtype in self._results:
             arrays.append(np.empty(shape, dtype))
         handed = tuple(arrays)

@@ -91,7 +91,7 @@ class _Search:
             return self._cut_product(node)
         if node.op == "assemble":
             places = (each.node.detail for each in node.args)
-            return _Cut(node.size, tuple(_stays_in_row(*place, node.size) for place in places))
+            return _Cut(node.size, tuple(_stays_in_row(each.dims, each.offset, node.size) for each in places))
         if node.op in WHOLE_ARRAY or node.count == 1:
             return None
         partials = [self.members.get(each.node) for each in node.args]

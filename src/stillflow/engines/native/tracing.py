@@ -8,6 +8,7 @@ import numpy as np
 
 from stillflow.arrays.cell import Cell
 from stillflow.engines import tracing
+from stillflow.engines.native.trace import probes
 from stillflow.engines.native.trace.recorder import COMPILED_TYPES
 from stillflow.engines.native.trace.traced import Traced
 from stillflow.engines.native.trace.tracer import Tracer
@@ -15,13 +16,25 @@ from stillflow.engines.native.trace.tracer import Tracer
 
 class Tracing(tracing.Tracing):
     traced_type = Traced
+    most_plain_turns = 64
+
+    def is_compiled(self, value: Any) -> bool:
+        return is_compiled(value)
+
+    def is_steady(self, value: Traced) -> bool:
+        nodes = probes.cheap_recipe(value.node)
+        if self.is_one_turn:
+            return bool(nodes) and all(
+                node.op != "variable" or node.detail in self._tracer.invariants for node in nodes
+            )
+        return bool(nodes) and all(node.dtype.kind in "biu" for node in nodes)
 
 
 def traced_input(tracer: Tracer, place: int, value: Any) -> Any:
-    if value is None or (type(value) is Cell and (value.value is None or _is_compiled(value.value))):
+    if value is None or (type(value) is Cell and (value.value is None or is_compiled(value.value))):
         return value
-    return tracer.source("input", value, place) if _is_compiled(value) else tracing.HostValue()
+    return tracer.source("input", value, place) if is_compiled(value) else tracing.HostValue()
 
 
-def _is_compiled(value: Any) -> bool:
+def is_compiled(value: Any) -> bool:
     return isinstance(value, np.ndarray | np.generic) and value.dtype in COMPILED_TYPES

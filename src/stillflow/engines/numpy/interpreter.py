@@ -19,7 +19,7 @@ from stillflow.plan.steps import Choose, Compute, Fetch, Guard, Loop, Plan, Read
 
 Slots: TypeAlias = list[Any]
 Action: TypeAlias = Callable[[Slots], None]
-# May take a running loop over. It is offered the slots after 1, 2, 4, 8... turns, with that number.
+# May take a running loop over. It is offered the slots after 0, 1, 2, 4, 8... turns, with that number.
 Shortcut: TypeAlias = Callable[[Slots, int], None]
 # Lets a tool watch a run: given a step and its action, it returns the action to run instead.
 Watcher: TypeAlias = Callable[[Step, Action], Action]
@@ -89,7 +89,10 @@ class Actions:
         return (lambda slots: action(slots) if holds(guard, slots) else None) if guard else action
 
     def compute(self, step: Step) -> Action:
-        action, lock = _call(bind(step.op, self.xp, self.resources), step), self.resources.lock
+        return self.kernel(step)
+
+    def kernel(self, step: Step, moving: bool = False) -> Action:
+        action, lock = _call(bind(step.op, self.xp, self.resources, moving), step), self.resources.lock
 
         def locked(slots: Slots) -> None:
             with lock:
@@ -115,6 +118,8 @@ class Actions:
 
         def run(slots: Slots) -> None:
             turn = 0
+            if shortcut:
+                shortcut(slots, turn)
             while goes_on(slots[step.predicate]):
                 body(slots)
                 carry_over(step, slots)

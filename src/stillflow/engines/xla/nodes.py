@@ -51,6 +51,9 @@ class Traced:
     def __len__(self) -> int:
         return self.shape[0]
 
+    def __int__(self) -> int:
+        return int(self.xp.value_of(self))
+
     def __bool__(self) -> bool:
         return bool(self.xp.value_of(self))
 

@@ -110,5 +110,5 @@ class Repeater:
                 return None
             actions.block(loop.body)(slots)
             return _Form(tracer, slots[loop.predicate], [slots[each.following] for each in loop.carried], self._device)
-        except (Untraceable, TypeError, AttributeError, errors.OpError):
+        except (Untraceable, TypeError, AttributeError, NotImplementedError, errors.OpError):
             return None

@@ -110,6 +110,7 @@ OPERATIONS: dict[str, Callable[..., Register]] = {
     **{name: getattr(transcendental, name) for name in _INLINE},
     **{name: _rounding(name) for name in ("floor", "ceil", "rint")},
     "copy": lambda x: x,
+    "put": lambda x, place: x,
     "negative": operator.neg,
     "invert": operator.invert,
     "abs": _abs,

@@ -88,5 +88,15 @@ def run_call(call: Pointer, bases: Pointer, thread: Number, *bounds: Register) -
     call_at((call + KERNEL).load(), call + HEADER, bases, *bounds, call.code.index(thread))
 
 
+def plan_point(address: Address, base: int) -> Launch:
+    """Makes an address that was computed one of the program's bases."""
+    return Launch(_write_point, (address, Passed(base)), 1, 1)
+
+
+def _write_point(code: Code, description: Any, begin: Register, end: Register) -> None:
+    address, base = description
+    (Pointer(code, INDEX, "%bases") + base).store(address.load())
+
+
 def fail(code: Code) -> None:
     (Pointer(code, INDEX, "%bases") + FAILED).store(1)

@@ -25,6 +25,12 @@ def aligned(size: int) -> np.ndarray:
     return memory[start : start + size]
 
 
+def aligned_copy(array: np.ndarray) -> np.ndarray:
+    copy = aligned(array.nbytes).view(array.dtype).reshape(array.shape)
+    copy[...] = array
+    return copy
+
+
 class _Scratch(threading.local):
     """Programs leave nothing in the arena, so all that a thread runs share one."""
 

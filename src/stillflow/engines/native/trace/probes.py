@@ -81,7 +81,8 @@ class Probe:
         return (inputs[first.detail] if len(self.nodes) == 1 and first.op == "input" else self.value(inputs)).tobytes()
 
 
-def _is_cheap(root: Node) -> bool:
+def cheap_recipe(root: Node) -> set[Node]:
+    """The nodes that it is computed from, or none if they are too many or too large."""
     seen, pending = {root}, [root]
     while pending:
         node = pending.pop()
@@ -92,11 +93,11 @@ def _is_cheap(root: Node) -> bool:
             or node.count > _MOST_ELEMENTS
             or len(seen) > _MOST_NODES
         ):
-            return False
+            return set()
         fresh = {each.node for each in node.args} - seen
         seen |= fresh
         pending += fresh
-    return True
+    return seen
 
 
 def _follows_from_known(root: Node) -> bool:
@@ -113,7 +114,7 @@ def _follows_from_known(root: Node) -> bool:
 def _look_at(tracer: Any, node: Node) -> None:
     if node.known is not None:
         return
-    if not _is_cheap(node) or len(tracer.probed) == _MOST_PROBES:
+    if not cheap_recipe(node) or len(tracer.probed) == _MOST_PROBES:
         raise NeedsValue("it looks at a value that is computed in the same step")
     probe = Probe(node)
     value = probe.value(tracer.inputs).copy()

@@ -17,7 +17,7 @@ from stillflow.engines.native.trace import contractions, probes, sampling, windo
 from stillflow.engines.native.trace.nodes import COMBINERS, Node, Reduction, dense_strides, merged
 from stillflow.engines.native.trace.recorder import BOOL, INT64, Recorder, is_concrete, literal_of, memory_order
 from stillflow.engines.native.trace.traced import Traced
-from stillflow.engines.untraceable import Untraceable
+from stillflow.engines.untraceable import NeedsValue, Untraceable
 
 _TESTS = frozenset("isnan isinf isfinite equal not_equal less less_equal greater greater_equal".split())  # noqa: SIM905
 _ELEMENTWISE = {*SAME_AS_NUMPY, "sigmoid", "erf", "erfc", "lgamma"} - {"where", "concatenate", "conjugate", "power"}
@@ -38,6 +38,11 @@ class Tracer(Recorder):
         self.products: dict[Node, tuple[Traced, Traced]] = {}
         self.cells: dict[Cell, Array] = {}
         self.written: set[Cell] = set()
+        # Where effects and checks hold only sometimes: a traced bool that says when.
+        self.condition: Array = None
+        # For one turn of a loop: the cells that hold what the loop takes from outside, and the writes to addresses.
+        self.invariants: set[Cell] = set()
+        self.puts: list[Node] = []
         # The values that this trace looked at: it is right only when they are the same.
         self.probed: list[tuple[Any, bytes]] = []
         for name in _ELEMENTWISE:
@@ -227,6 +232,8 @@ class Tracer(Recorder):
         return sampling.sample(self, distribution, stream, tuple(map(int, shape)), np.dtype(dtype))
 
     def check(self, holds: Array, message: str) -> None:
+        if self.condition is not None and (type(holds) is Traced or not np.all(holds)):
+            holds = ~self.condition | holds
         if type(holds) is Traced:
             self.checks.append(self.node("check", (holds.access,), BOOL, 0))
         else:
@@ -238,11 +245,25 @@ class Tracer(Recorder):
         return self.cells[cell]
 
     def write(self, cell: Cell, value: Array) -> None:
+        if self.condition is not None:
+            if (old := self.read(cell)).shape != value.shape:
+                raise NeedsValue("a branch changes the shape of a variable")
+            value = self.where(self.condition, value, old)
         self.cells[cell] = value
         self.written.add(cell)
 
     def scatter_into(self, cell: Cell, indices: Array, updates: Array, combine: str) -> None:
         self.write(cell, self.scatter(self.read(cell), indices, updates, combine))
+
+    def row_at(self, address: Traced, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Traced:
+        """The dense array at an address that is computed while the program runs."""
+        return Traced(self, self.new_node("point", (self.dense(address).access,), dtype, math.prod(shape)), shape)
+
+    def put_at(self, address: Traced, value: Array) -> None:
+        """Unlike a variable's update, this may happen before a check fails."""
+        value = self.lift(value)
+        place = self.row_at(address, (), value.dtype).stretched(value.shape)
+        self.puts.append(self.new_node("put", (value.access, place.access), value.dtype, value.size))
 
 
 def _stand_in(x: Any) -> Any:
