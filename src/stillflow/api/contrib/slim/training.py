@@ -109,13 +109,15 @@ def train(
     loss, finished = None, False
     with supervisor.managed_session(master, session_config, start_standard_services=False) as session:
         session = session_wrapper(session) if session_wrapper else session
-        if is_chief and logdir:
-            supervisor.start_standard_services(session)
+        services = supervisor.start_standard_services(session) if is_chief and logdir else []
         threads = supervisor.start_queue_runners(session)
         with contextlib.suppress(tf.errors.OutOfRangeError):
             while not (finished or supervisor.should_stop()):
                 loss, finished = train_step_fn(session, train_op, step, train_step_kwargs)
         supervisor.request_stop()
+        # A timed save that is still under way would otherwise become the latest checkpoint.
+        for thread in services:
+            thread.join()
         if is_chief and logdir:
             supervisor.saver.save(session, supervisor.save_path, global_step=step)
             supervisor.stop(threads, ignore_live_threads=ignore_live_threads)
