@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -22,6 +23,8 @@ from stillflow.engines.xla.tracer import Tracer
 
 # Larger constants are arguments, since XLA would copy them into the program and fold them slowly.
 _MOST_LITERAL_ELEMENTS = 1024
+# A result this small is probably fetched, and costs little to copy if it is not.
+_MOST_EAGER_ELEMENTS = 1024
 
 
 def _unless_failed(lowering: Lowering, holds: Array, new: Node, old: Node) -> Array:
@@ -82,7 +85,7 @@ class Program:
         self._updated: list[Cell] = [node.params[0] for node in updates]
         self._read: list[Cell] = [node.params[0] for node in variables]
         self._constants = [upload(node.known) for node in constants]
-        self._is_checked = bool(checks)
+        self._small = [place for place, node in enumerate(results) if math.prod(node.shape) <= _MOST_EAGER_ELEMENTS]
         groups = list(updates), variables, inputs, constants
 
         def step(*arguments: list[Array]) -> tuple[Array, list[Array], list[Array]]:
@@ -119,9 +122,11 @@ class Program:
             )
         for cell, value in zip(self._updated, states):
             cell.replace(value)
+        # Copies that are queued now arrive with the step's end, and do not each wait for the device in turn.
+        for each in (holds, *(results[place] for place in self._small)):
+            each.copy_to_host_async()
         # Waiting also means that the caller may write to what it fed.
-        holds.block_until_ready()
-        return results if not self._is_checked or holds else None
+        return results if np.asarray(holds) else None
 
     def __call__(self, inputs: Sequence[Any]) -> list[Any] | None:
         try:
