@@ -24,20 +24,22 @@ TARGETS = [
     if HOST.vector_bytes != 64
     else HOST._replace(cpu="haswell", features="", vector_bytes=32, registers=16),
 ]
+# Work is cut for this many, however many run it.
+THREADS = [2, 1, 3, 16, 64]
 EXTENTS = [1, 2, 3, 5, 8, 12, 17, 32, 67]
 SPECIAL = [0.0, -0.0, 1.0, -1.0, 0.5, np.inf, -np.inf, np.nan]
 
 
-def compiled(function, *arrays, target=HOST):
-    tracer = Tracer(target, 2, arrays)
+def compiled(function, *arrays, target=HOST, threads=2):
+    tracer = Tracer(target, threads, arrays)
     outputs = function(tracer, *(tracer.source("input", each, place) for place, each in enumerate(arrays)))
     return Program(tracer, outputs)
 
 
-def assert_agree(function, *arrays, target=HOST, tolerance=2e-5):
+def assert_agree(function, *arrays, target=HOST, tolerance=2e-5, threads=2):
     with np.errstate(all="ignore"):
         expected = function(NUMPY, *arrays)
-        got = compiled(function, *arrays, target=target)(arrays)
+        got = compiled(function, *arrays, target=target, threads=threads)(arrays)
     for ours, theirs in zip(got, expected, strict=True):
         assert (ours.shape, ours.dtype) == (theirs.shape, theirs.dtype)
         if theirs.dtype.kind == "f":
@@ -149,7 +151,7 @@ def test_random_programs(seed):
             values.append(random_step(choices, xp, values))
         return values[-3:] + values[3::5]
 
-    assert_agree(function, *arrays, target=TARGETS[seed % 2], tolerance=1e-4)
+    assert_agree(function, *arrays, target=TARGETS[seed % 2], tolerance=1e-4, threads=THREADS[seed % 5])
 
 
 @pytest.mark.parametrize("seed", range(24))
@@ -166,7 +168,9 @@ def test_matrix_products(seed):
         product = xp.matmul(xp.transpose(a, (1, 0)) if seed & 2 else a, xp.transpose(b, (1, 0)) if seed & 4 else b)
         return [xp.maximum(product + bias, 0)]
 
-    assert_agree(function, a, b, random.normal(size=columns).astype(dtype), target=TARGETS[seed % 2])
+    assert_agree(
+        function, a, b, random.normal(size=columns).astype(dtype), target=TARGETS[seed % 2], threads=THREADS[seed % 5]
+    )
 
 
 @pytest.mark.parametrize("seed", range(16))
@@ -196,8 +200,94 @@ def test_windows(seed):
         ]
 
     assert_agree(
-        function, *(random.normal(size=each).astype(np.float32) for each in shapes), target=TARGETS[seed // 4 % 2]
+        function,
+        *(random.normal(size=each).astype(np.float32) for each in shapes),
+        target=TARGETS[seed // 4 % 2],
+        threads=THREADS[seed % 5],
     )
+
+
+@pytest.mark.parametrize(
+    ("shape", "window", "outputs"),
+    [
+        ((2, 9, 16, 1), Window((3, 16), (1, 1), (1, 1), ((0, 0), (0, 0))), 10),
+        ((3, 4, 4, 20), Window((4, 4), (2, 2), (1, 1), ((0, 0), (0, 0))), 7),
+        ((2, 4, 9, 3), Window((4, 2), (3, 2), (2, 1), ((3, 1), (0, 1))), 8),
+        ((2, 1, 1, 5), Window((3, 3), (1, 1), (1, 1), ((1, 1), (1, 1))), 6),
+        ((2, 1, 3), Window((2,), (1,), (2,), ((1, 1),)), 6),
+        ((2, 9, 8, 32), Window((5, 5), (1, 1), (1, 1), ((2, 2), (2, 2))), 1),
+        ((2, 12, 13, 24), Window((7, 7), (1, 1), (1, 2), ((3, 3), (2, 4))), 3),
+        ((2, 10, 10, 3), Window((4, 4), (2, 2), (1, 1), ((1, 1), (1, 1))), 32),
+    ],
+)
+def test_convolutions_with_one_place_or_few_channels(shape, window, outputs):
+    shapes = shape, (*window.size, shape[-1], outputs), (shape[0], *window.output_extents(shape[1:-1]), outputs)
+    arrays = [np.random.default_rng(0).normal(size=each).astype(np.float32) for each in shapes]
+
+    def function(xp, x, filters, grad):
+        gradients = xp.conv_input_grad(grad, filters, window, shape), xp.conv_filter_grad(x, grad, window)
+        return [xp.conv(x, filters, window), *gradients]
+
+    assert_agree(function, *arrays)
+
+
+@pytest.mark.parametrize("threads", [4, 16, 64])
+def test_no_part_of_a_long_sum_is_left_out(threads):
+    window = Window((2, 2), (1, 1), (1, 1), ((0, 0), (0, 0)))
+    arrays = [np.ones(each, np.float32) for each in ((1, 6, 1010, 5), (1, 5, 1009, 8))]
+    assert_agree(lambda xp, x, grad: [xp.conv_filter_grad(x, grad, window)], *arrays, threads=threads)
+
+
+@pytest.mark.parametrize("size", [(30, 1), (1, 11), (30, 11)])
+def test_windows_over_whole_axes(size):
+    window, random = Window(size, (1, 1), (1, 1), ((0, 0), (0, 0))), np.random.default_rng(0)
+    shape = (3, 30, 11, 9)
+    shapes = shape, (3, *window.output_extents(shape[1:-1]), 9), (*size, 9)
+
+    def function(xp, x, grad, weights):
+        pooled = xp.max_pool(xp.rint(x), window)
+        return [
+            xp.max_pool_grad(xp.rint(x), pooled, grad, window),
+            xp.depthwise_input_grad(grad, weights, window, shape),
+        ]
+
+    assert_agree(function, *(random.normal(size=each).astype(np.float32) for each in shapes))
+
+
+def test_a_filter_as_wide_as_its_input_multiplies_no_padding():
+    window, grad = Window((3, 64), (1, 1), (1, 1), ((0, 0), (0, 0))), np.ones((1, 18, 1, 10), np.float32)
+    filters = np.ones((3, 64, 1, 10), np.float32)
+    program = compiled(lambda xp, *arrays: [xp.conv_input_grad(*arrays, window, (1, 20, 64, 1))], grad, filters)
+    assert sum(call.cycles for call in program.main.calls) < grad.size * 3 * 64
+
+
+@pytest.mark.parametrize("weight", [0.5, np.inf, np.nan])
+@pytest.mark.parametrize(("rows", "depth", "dtype"), [(1, 37, np.float32), (23, 64, np.float32), (50, 301, np.float64)])
+def test_zeros_after_a_rectifier_are_skipped_unless_a_weight_is_not_finite(rows, depth, dtype, weight):
+    random = np.random.default_rng(0)
+    x = (random.normal(size=(rows, depth)) + random.normal(size=depth) * 4).astype(dtype)
+    weights = random.normal(size=(depth, 70)).astype(dtype)
+    x[:, 5], x[-1, 6], weights[5, 9] = -1, np.nan if rows > 1 else 1, weight
+
+    def function(xp, x):
+        return [xp.matmul(xp.maximum(x, 0), weights)]
+
+    for each in TARGETS:
+        assert_agree(function, x, target=each)
+    nodes = [node for call in compiled(function, x).main.calls for node in call.nodes]
+    assert [len(node.args) for node in nodes if node.op == "contract"] == [3]
+
+
+@pytest.mark.parametrize(("rows", "depth", "columns"), [(1, 1000, 130), (19, 777, 301), (100, 260, 1100)])
+def test_a_large_weight_that_changes_is_read_in_place(rows, depth, columns):
+    random = np.random.default_rng(0)
+    x, start = (random.normal(size=each).astype(np.float32) for each in ((rows, depth), (depth, columns)))
+    cell, tracer = Cell("weights", threading.RLock(), start.copy()), Tracer(HOST, 2, [x])
+    product = tracer.matmul(tracer.source("input", x, 0), tracer.read(cell))
+    tracer.write(cell, tracer.read(cell) * 2)
+    program = Program(tracer, [product])
+    for factor in (1, 2):
+        np.testing.assert_allclose(program([x])[0], x @ start * factor, atol=1e-3)
 
 
 @pytest.mark.parametrize(("size", "width"), [(3, 16), (3, 15), (5, 12), (5, 14)])

@@ -80,7 +80,10 @@ class _Slice:
             first, *others = getattr(detail, field)
             run = first.extent // self._rows
             detail = detail._replace(**{field: (first._replace(extent=run * self._taken), *others)})
-            args = [each._replace(node=self._source(each.node, run * step)) for each, step in zip(node.args, first[1:])]
+            args = [
+                each._replace(node=self._source(each.node, run * step))
+                for each, step in zip(node.args, (*first[1:], 0))
+            ]
         elif node.op == "assemble" or (is_partial and node.op == "add"):
             args = [each._replace(node=self._copies[each.node]) for each in node.args if each.node in self._copies]
         else:

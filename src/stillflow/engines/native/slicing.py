@@ -8,6 +8,7 @@ chain: each slice gives a partial result.
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
@@ -78,8 +79,10 @@ def _can_lead(node: Node, cut: _Cut) -> bool:
 class _Search:
     """One chain while it grows. `others` are the nodes that were met since the last chain ended, and did not join."""
 
-    def __init__(self, changing: Collection[Node], target: Target, threads: int, others: list[Node]) -> None:
-        self._changing, self._target, self._threads = changing, target, threads
+    def __init__(
+        self, changing: Collection[Node], uses: Counter[Node], target: Target, threads: int, others: list[Node]
+    ) -> None:
+        self._changing, self._uses, self._target, self._threads = changing, uses, target, threads
         self.members: dict[Node, _Cut] = {}
         self.others, self._waiting = others, set[Node]()
         self._rows = self.waiting_bytes = 0
@@ -113,10 +116,17 @@ class _Search:
             is_small = node.size <= _ROWS_PER_PARTIAL * (rows + columns) and depth >= _ROWS_PER_PARTIAL * self._threads
             follows = any(each.node in self.members for each in node.args)
             return _product_cut(node, True) if is_small and follows else None
-        if not product.outer[0].b and is_wide(rows, depth, columns, node.dtype.itemsize, self._threads):
-            small = depth * columns * node.dtype.itemsize <= CACHE_BYTES // 8
-            return _product_cut(node, False) if small else None
-        return _product_cut(node, False)
+        itemsize = node.dtype.itemsize
+        weight = 0 if product.outer[0].b else depth * columns * itemsize
+        if weight > CACHE_BYTES and (depth + columns) * itemsize * _ROWS_PER_FETCH > 2 * _LIVE_BYTES:
+            return None
+        # A weight that is used again and again, as a recurrent layer's is, pays for each thread's own copy of it.
+        stays = weight <= CACHE_BYTES * (
+            4 if self._uses[node.args[1].node] >= 8 and rows >= 4 * self._threads else 1 / 8
+        )
+        return (
+            _product_cut(node, False) if stays or not is_wide(rows, depth, columns, itemsize, self._threads) else None
+        )
 
     def _is_even(self, rows: int, node: Node) -> bool:
         most = -(-rows // self._threads) * self._threads
@@ -165,7 +175,9 @@ class _Search:
                 if cut:
                     self._join(node, cut)
             cut = self.members.get(node)
-            if not cut and node not in needed and node.index > first:
+            # A weight's gradient waits for the update that it fuses with, unless its operands are large.
+            may_wait = node.op == "product" and sum(each.node.size for each in node.args) <= 4 * node.size
+            if not cut and node not in needed and (node.index > first or may_wait):
                 after.append(node)
                 continue
             if not cut:
@@ -182,7 +194,8 @@ class _Search:
     def _slices(self, nodes: list[Node], partials: set[Node]) -> int:
         """How many, or 0 if the nodes are better run one by one."""
         rows, threads = self._rows, self._threads
-        kernels = sum(node.op in ("product", "reduce") for node in nodes) + (nodes[0].op not in ("product", "reduce"))
+        kinds = [node.op in ("product", "reduce") for node in nodes if node.op != "assemble"]
+        kernels = sum(kinds) + (not kinds[0])
         cycles = sum(_cycles(node) for node in nodes) / self._target.vector_bytes
         if kernels < 2 or cycles < CYCLES_WORTH_SHARING * threads:
             return 0
@@ -227,13 +240,14 @@ def _live_bytes(nodes: Sequence[Node]) -> int:
 
 def chained(nodes: Sequence[Node], changing: Collection[Node], target: Target, threads: int) -> Iterator[Node | Chain]:
     """The nodes in an order that they can run in, with each chain's in one piece."""
-    search = _Search(changing, target, threads, [])
+    uses = Counter(node.args[1].node for node in nodes if node.op == "product")
+    search = _Search(changing, uses, target, threads, [])
     for node in (*nodes, None):
         if node is None or not search.offer(node):
             before, chain, after = search.finish()
             yield from before
             yield from [chain] if chain else ()
-            search = _Search(changing, target, threads, after)
+            search = _Search(changing, uses, target, threads, after)
             if node is not None:
                 search.offer(node)
     yield from search.others

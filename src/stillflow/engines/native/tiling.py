@@ -12,6 +12,7 @@ from functools import cache
 from itertools import takewhile
 from typing import Any, NamedTuple
 
+from stillflow.engines.native.codegen.zero_skipping import LONGEST_SUM
 from stillflow.engines.native.slicing import Chain, is_wide
 from stillflow.engines.native.target import CACHE_BYTES, Target
 from stillflow.engines.native.trace.contractions import contract, operands_of, product_of
@@ -26,14 +27,18 @@ _TALLEST_TILE = 12
 _MOST_POINTERS = 8
 # How much of a sum is done at a time when the left operand is read across its rows.
 _STRIDED_BLOCK = 256
+_MOST_STREAMING_ROWS = 128
 _ELEMENTS_PER_PART = 8192
-_PER_LOAD = 0.2
+_TALLEST_SKIPPING = 6
+# With fewer steps or columns than this, listing the steps that are not zero takes longer than it saves.
+_FEWEST_SKIPPING = 32
 
 
 class _Tiled(NamedTuple):
     """A product with its right operand as it will be read. The last `row_axes` outer axes share a tile."""
 
     b: Access
+    guard: tuple[Access, ...]  # where zeros in a are skipped: whether b has an infinity or a NaN, which forbids that
     product: Product
     row_axes: int
     tile_rows: int
@@ -43,17 +48,17 @@ class _Tiled(NamedTuple):
 
 @cache
 def _best_tile(
-    target: Target, itemsize: int, rows: int, columns: int, tallest: int, is_gathered: bool
+    target: Target, itemsize: int, rows: int, columns: int, tallest: int, favours_height: bool
 ) -> tuple[float, int, int]:
-    """The best tile's cycles for one row and step (at two loads and two products a cycle), rows and columns."""
+    """The best tile's cycles for one row and step (at two products a cycle, and somewhat fewer loads), rows and columns."""
     lanes = target.vector_bytes // itemsize
     vectors = -(-columns // lanes)
 
     def cycles(height: int, width: int) -> float:
         panels = [width] * (vectors // width) + [vectors % width] * (vectors % width > 0)
-        # Loads cost something even where the ports could hide them. Gathered rows all lie in one cache line.
-        loads = 0.15 * vectors + (0 if is_gathered else _PER_LOAD) * height * len(panels)
-        step = loads + sum(max(height * each / 2, (height + each) / 2, _LATENCY) for each in panels)
+        # Loads cost something even where the ports could hide them, though hardly those of a gathered or listed step.
+        loads = 0.15 * vectors + (0 if favours_height else 0.2) * height * len(panels)
+        step = loads + sum(max(height * each / 2, (height + each) / 1.6, 1.2 * each, _LATENCY) for each in panels)
         return step / height if rows >= _MANY_ROWS else step * -(-rows // height) / rows
 
     return min(
@@ -64,16 +69,16 @@ def _best_tile(
     )
 
 
-def _tiling(target: Target, itemsize: int, outer: Sequence[Axis], columns: int) -> tuple[int, int, int]:
+def _tiling(target: Target, itemsize: int, outer: Sequence[Axis], columns: int, skips: bool) -> tuple[int, int, int]:
     """How many of the outer axes count as rows, and the tile. Rows of one axis need one pointer, others one each."""
     sharing = len(list(takewhile(lambda axis: not axis.b, reversed(outer))))
     choices = []
     # Rows that lie side by side are worth keeping so, since the kernel then gathers them as vectors.
     for axes in {1} if outer[-1].a == 1 and outer[-1].extent >= 2 * _TALLEST_TILE else {1, sharing}:
         rows = min(math.prod(axis.extent for axis in outer[-axes:]), _MANY_ROWS)
-        cycles, *tile = _best_tile(
-            target, itemsize, rows, columns, _TALLEST_TILE if axes == 1 else _MOST_POINTERS, outer[-1].a == 1
-        )
+        # The fewer rows a tile has, the more often they are all zero.
+        tallest = _TALLEST_SKIPPING if skips else _TALLEST_TILE if axes == 1 else _MOST_POINTERS
+        cycles, *tile = _best_tile(target, itemsize, rows, columns, tallest, skips or outer[-1].a == 1)
         choices.append((cycles * (1 if axes == 1 else 1.02), axes, *tile))
     return min(choices)[1:]  # type: ignore[return-value]
 
@@ -93,6 +98,22 @@ def _packed(xp: Any, b: Traced, panel: int) -> Traced:
     panels = b.view((whole, *lead, panel), (panel * b.strides[-1], *b.strides))
     pieces = [(panels, slice(whole)), (b[..., whole * panel :], (whole, ..., slice(rest)))]
     return xp.assemble((whole + (rest > 0), *lead, panel), pieces)
+
+
+def _is_rectified(node: Node, depth: int = 4) -> bool:
+    """Probably: it follows closely from a maximum with zero."""
+    if node.op == "maximum" and any(each.node.op == "literal" and each.node.detail == 0 for each in node.args):
+        return True
+    keeps_zeros = node.op in ("maximum", "minimum", "copy", "store", "assemble")
+    return keeps_zeros and depth > 0 and _is_rectified(node.args[-1 if node.op == "assemble" else 0].node, depth - 1)
+
+
+def _may_skip_zeros(node: Node) -> bool:
+    (steps, *others), columns = node.detail.summed, node.detail.columns
+    fits = (
+        not others and steps.a == 1 and _FEWEST_SKIPPING <= min(steps.extent, columns) and steps.extent <= LONGEST_SUM
+    )
+    return fits and _is_rectified(node.args[0].node)
 
 
 def _right_operand(node: Node) -> Any:
@@ -150,9 +171,12 @@ class Tiler:
         """`outer` are the axes as one call sees them."""
         xp, product = self._xp, node.detail
         (a, b), kept = operands_of(xp, node), len(product.outer)
-        row_axes, tile_rows, panel = _tiling(xp.target, node.dtype.itemsize, outer, product.columns)
-        reads = self._uses[_right_operand(node)] * math.prod(a.shape[:kept]) / math.prod(b.shape[:kept]) / tile_rows
         is_steady = b.node in self._nodes and b.node not in self._changing
+        skips = is_steady and may_pack and _may_skip_zeros(node)
+        row_axes, tile_rows, panel = _tiling(xp.target, node.dtype.itemsize, outer, product.columns, skips)
+        skips = skips and product.depth * panel * node.dtype.itemsize <= 1.5 * CACHE_BYTES
+        guard = (xp.dense(xp.max(~xp.isfinite(b), tuple(range(b.ndim)))).access,) if skips else ()
+        reads = self._uses[_right_operand(node)] * math.prod(a.shape[:kept]) / math.prod(b.shape[:kept]) / tile_rows
         pays = product.columns > panel and (is_steady or reads >= (3 if b.node.op == "variable" else 8))
         panel_stride = panel
         if may_pack and (pays or product.column_stride != 1):
@@ -164,7 +188,7 @@ class Tiler:
         strides = b.stretched((*a.shape, b.shape[-1])).strides
         axes = tuple(axis._replace(b=axis.b and stride) for axis, stride in zip(product.outer, strides))
         product = Product(axes, summed, product.columns, 1)
-        return _Tiled(Access(b.node, (), b.offset), product, row_axes, tile_rows, panel, panel_stride)
+        return _Tiled(Access(b.node, (), b.offset), guard, product, row_axes, tile_rows, panel, panel_stride)
 
     def _contraction(self, tiled: _Tiled, itemsize: int, threads: int, depth: int) -> Contraction:
         """`depth` is the length of the sum as one call sees it."""
@@ -172,15 +196,15 @@ class Tiler:
         rows, is_strided = math.prod(axis.extent for axis in outer), abs(summed[-1].a) > 1 and outer[-1].a == 1
         longest = _STRIDED_BLOCK if is_strided else CACHE_BYTES // (tiled.panel * itemsize)
         block = 0 if depth <= longest * 1.5 else min(longest, 1024) // 4 * 4
-        parts = 1
+        summed, parts = _with_short_last(summed, block) if block else summed, 1
         if block and depth >= 4 * max(rows, columns) and rows * columns * itemsize <= CACHE_BYTES // 2:
-            parts = min(threads, depth // block)
+            parts = min(threads, depth // block, depth // summed[-1].extent if len(summed) > 1 else depth)
         is_split = is_wide(rows, depth, columns, itemsize, threads)
         return Contraction(
             outer[: -tiled.row_axes],
             outer[-tiled.row_axes :],
             columns,
-            _with_short_last(summed, block) if block else summed,
+            summed,
             tiled.tile_rows,
             tiled.panel,
             tiled.panel_stride,
@@ -209,10 +233,30 @@ class Tiler:
         else:
             self._finish_product(node)
 
+    def _streams(self, node: Node) -> bool:
+        """A large weight that changes, and meets few rows, is better read where it lies than packed at every step."""
+        (outer, summed, columns, step), weight = node.detail, node.args[1].node
+        is_matrix = len(outer) == len(summed) == step == 1 and summed[0].a == 1
+        is_once = weight.op == "variable" and weight in self._changing and self._uses[_right_operand(node)] == 1
+        return (
+            is_matrix
+            and is_once
+            and outer[0].extent <= _MOST_STREAMING_ROWS
+            and weight.bytes > CACHE_BYTES
+            and summed[0].extent >= 256
+        )
+
     def _finish_product(self, node: Node) -> None:
-        tiled = self._tile(node, node.detail.outer)
-        detail = self._contraction(tiled, node.dtype.itemsize, self._xp.threads, tiled.product.depth)
-        args = (node.args[0], tiled.b)
+        streams, threads = self._streams(node), self._xp.threads
+        tiled = self._tile(node, node.detail.outer, may_pack=not streams)
+        detail = self._contraction(tiled, node.dtype.itemsize, threads, tiled.product.depth)
+        if streams:
+            depth, row_bytes = tiled.product.depth, tiled.product.summed[0].b * node.dtype.itemsize
+            parts = max(min(threads, depth // (2 * detail.rows[0].extent), depth // 128), 1)
+            blocks = -(-depth // (parts * min(max(CACHE_BYTES // 2 // row_bytes, 48), 256)))
+            block = -(-depth // (4 * parts * blocks)) * 4
+            detail = detail._replace(block=block, parts=parts, by_columns=detail.by_columns and parts < threads)
+        args = (node.args[0], tiled.b, *tiled.guard)
         if detail.parts == 1:
             node.op, node.args, node.detail = "contract", args, detail
         else:
@@ -236,7 +280,11 @@ class Tiler:
                 each = tiled.get(node) or self._tile(node, outer, may_pack=False)
                 members += [each.b.node] * (each.b.node.index > made)
                 depth = detail.depth // (chain.slices if is_partial else 1)
-                op, args, detail = "contract", (args[0], each.b), self._contraction(each, node.dtype.itemsize, 1, depth)
+                op, args, detail = (
+                    "contract",
+                    (args[0], each.b, *each.guard),
+                    self._contraction(each, node.dtype.itemsize, 1, depth),
+                )
             if is_partial:
                 args = tuple(each._replace(node=parts.get(each.node, each.node)) for each in args)
                 parts[node] = xp.new_node(op, args, node.dtype, node.size * chain.slices, detail)

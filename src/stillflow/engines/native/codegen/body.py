@@ -41,6 +41,26 @@ class Body:
     def cycles(self) -> float:
         return sum(elementwise.COSTS.get(each.op, 1 if each.stream >= 0 else 0.4) for each in self.instructions)
 
+    @property
+    def loads(self) -> int:
+        return sum(each.op == "load" for each in self.instructions)
+
+    def for_rows(self, count: int, strides: Sequence[int]) -> Body:
+        """The same for several rows at once, with what they have in common done once. Streams move by `strides`."""
+        places: dict[Instruction, int] = {}
+        copies: list[list[int]] = [[] for _ in range(count)]
+
+        def place_of(index: int, row: int) -> int:
+            each = self.instructions[index]
+            detail = each.detail + row * strides[each.stream] if each.stream >= 0 else each.detail
+            operands = tuple(copies[row][operand] for operand in each.operands)
+            return places.setdefault(each._replace(operands=operands, detail=detail), len(places))
+
+        for index in range(len(self.instructions)):
+            for row in range(count):
+                copies[row].append(place_of(index, row))
+        return Body(list(places))
+
     def lanes(self, vector_bytes: int) -> int:
         return vector_bytes // (8 if any(each.dtype == np.float64 for each in self.instructions) else 4)
 
@@ -129,10 +149,10 @@ def write_body(
     blocks: dict[tuple[int, ...], list[Register]] = {}
     for index, (op, dtype, operands, stream, detail) in enumerate(body.instructions):
         args, value = [values[each] for each in operands], None
-        if op == "load":
-            value = (
-                fixed[index].spread(lanes) if index in fixed else (places[stream] + detail).load(lanes, steps[stream])
-            )
+        if index in fixed:
+            value = fixed[index] if fixed[index].lanes else fixed[index].spread(lanes)
+        elif op == "load":
+            value = (places[stream] + detail).load(lanes, steps[stream])
         elif op == "literal":
             value = code.constant(detail, dtype, lanes)
         elif op == "iota":

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -16,11 +16,15 @@ from stillflow.engines.native.codegen.body import Body, describe, fixed_loads, w
 from stillflow.engines.native.codegen.ir import Code, Number, Pointer, Register, Variable, smaller
 from stillflow.engines.native.codegen.launch import Address, Launch, Passed
 from stillflow.engines.native.codegen.transcendental import multiply_add
+from stillflow.engines.native.codegen.zero_skipping import needed_steps, step_at
 from stillflow.engines.native.target import CACHE_BYTES, Target
 from stillflow.engines.native.trace.nodes import Axis, Contraction, Node, cuts, refined
 
 _WIDEST_GROUP = 256
 _MOST_GATHERED = 384
+# After a sum this short, a body this cheap is written out for each register of the tile.
+_SHORT_SUM = 128
+_CHEAP_BODY = 12
 
 
 class Output(NamedTuple):
@@ -42,6 +46,8 @@ class Share(NamedTuple):
 class Kernel(NamedTuple):
     a: Any
     b: Any
+    all_needed: Any  # where zeros are skipped, a bool that says not to after all
+    depth_tail: int
     planes: tuple[Axis, ...]
     rows: tuple[Axis, ...]
     summed: tuple[Axis, ...]
@@ -53,9 +59,11 @@ class Kernel(NamedTuple):
     block: int
     unrolled: int
     gathered: int  # the most steps of the sum that a tile's rows are first copied for, or 0 to read them in place
+    finishes_in_registers: bool
     tiles: Share
     groups: Share
-    parts: Share
+    units_per_part: Number
+    parts: Number
     body: Body
     outputs: tuple[Output, ...]
 
@@ -82,8 +90,12 @@ def plan_contraction(target: Target, threads: int, nodes: Sequence[Node], stored
     body, streams = describe(nodes, stored, node)
     itemsize, columns, panel = node.dtype.itemsize, shape.columns, shape.panel
     planes, plane_rows, depth = map(_count, (shape.planes, shape.rows, shape.summed))
+    skips = len(node.args) > 2
     rows, tiles, panels = planes * plane_rows, planes * -(-plane_rows // shape.tile_rows), -(-columns // panel)
-    widest = max(min(CACHE_BYTES // 2 // ((shape.block or depth) * panel * itemsize), _WIDEST_GROUP // panel), 1)
+    widest = max(
+        min(CACHE_BYTES // 2 // ((shape.block or depth) * panel * itemsize), _WIDEST_GROUP // panel),
+        1,
+    )
     groups, wanted = -(-panels // widest), -(-threads // shape.parts)
     by_columns = shape.by_columns
     if by_columns:
@@ -108,10 +120,11 @@ def plan_contraction(target: Target, threads: int, nodes: Sequence[Node], stored
     in_order = all(outer.b == inner.extent * inner.b for outer, inner in pairwise(shape.summed))
     gathered = _MOST_GATHERED if is_strided and in_order and panels >= 2 and 16 <= reach <= _MOST_GATHERED else 0
     unrolled = next(each for each in (4, 3, 2, 1) if length % each == 0 and (each in (4, 1) or len(shape.summed) > 1))
-    part = -(-steps // (shape.parts * unrolled)) * unrolled if len(shape.summed) == 1 else -(-steps // shape.parts)
     description = Kernel(
         Address(node.args[0].node, node.args[0].offset),
         Address(node.args[1].node, node.args[1].offset),
+        Address(node.args[2].node) if skips else None,
+        depth % 8 * skips,
         _with_passed_first(shape.planes),
         shape.rows if shape.planes else _with_passed_first(shape.rows),
         _with_passed_first(shape.summed),
@@ -123,9 +136,11 @@ def plan_contraction(target: Target, threads: int, nodes: Sequence[Node], stored
         block,
         unrolled,
         gathered,
+        reach <= _SHORT_SUM and body.cycles <= _CHEAP_BODY * (3 if panels == 1 else 1),
         Share(Passed(1 if by_columns else groups), Passed(row_blocks), Passed(block_tiles)),
         Share(Passed(row_blocks if by_columns else 1), Passed(groups), Passed(group_panels * panel)),
-        Share(Passed(row_blocks * groups), Passed(shape.parts), Passed(part)),
+        Passed(row_blocks * groups),
+        Passed(shape.parts),
         body,
         tuple(_output(start, dims, node.size, columns) for start, dims in streams[1:]),
     )
@@ -160,6 +175,7 @@ class _Operands(NamedTuple):
     b: Pointer
     summed: Sequence[Axis]
     span: tuple[Number, Number]
+    listed: Pointer | None = None  # if the range is one of this list of steps
 
 
 class _Unit:
@@ -167,24 +183,22 @@ class _Unit:
 
     def __init__(self, code: Code, kernel: Kernel, unit: Register) -> None:
         self.code, self.kernel, self.unit = code, kernel, unit
-        self.pitch = min(
-            kernel.columns + -kernel.columns % kernel.lanes, max(_WIDEST_GROUP, kernel.panel) + kernel.lanes
-        )
         self.columns: tuple[Number, Number] = (
             _range(kernel.groups, unit, kernel.columns) if kernel.columns > kernel.panel else (0, kernel.columns)
         )
-        # Indexed by the result's own column numbers.
-        self.sums = code.array(kernel.a.dtype, kernel.tile_rows * self.pitch) + (0 - self.columns[0])
         still = [place for place, each in enumerate(kernel.outputs, 1) if not each.rows and each.step == 0]
-        self.fixed = fixed_loads(kernel.body, [self.sums, *(each.start for each in kernel.outputs)], still)
+        self.fixed = fixed_loads(kernel.body, [None, *(each.start for each in kernel.outputs)], still)
 
     def write(self) -> None:
         code, kernel, height = self.code, self.kernel, self.kernel.tile_rows
         planes, rows, steps = _count(kernel.planes), _count(kernel.rows), _count(kernel.summed[:-1] or kernel.summed)
         plane_tiles = (rows + (height - 1)) // height
         tiles = _range(kernel.tiles, self.unit, planes * plane_tiles)
-        first, last = _range(kernel.parts, self.unit, steps) if kernel.block else (0, 1)
-        planes_before = self.unit // kernel.parts.every * planes if kernel.block else 0
+        part, run = self.unit // kernel.units_per_part, 1 if len(kernel.summed) > 1 else kernel.unrolled
+        first, last = (
+            [steps // run * each // kernel.parts * run for each in (part, part + 1)] if kernel.block else (0, 1)
+        )
+        planes_before = part * planes if kernel.block else 0
         with code.loop(first, last, kernel.block or 1) as step, code.loop(*tiles) as tile:
             span = (step, smaller(step + kernel.block, last)) if kernel.block else (0, steps)
             plane, wanted = (tile // plane_tiles, tile % plane_tiles * height) if kernel.planes else (0, tile * height)
@@ -198,29 +212,51 @@ class _Unit:
                 lines = [kernel.a + (a_offset + _offsets(kernel.rows, top + line)[0]) for line in range(height)]
             operands = _Operands(lines, kernel.b + b_offset, kernel.summed, span)
             number = (planes_before + plane) * rows + top
-            self._write_panels(self._gathered(operands) if kernel.gathered else operands)
-            with code.loop(wanted - top, height) as line:
-                self._write_row(line, number + line, step > first if kernel.block else None)
+            if kernel.gathered:
+                operands = self._gathered(operands)
+            elif kernel.all_needed:
+                listed, count = needed_steps(code, lines, steps, kernel.depth_tail, kernel.all_needed.load())
+                operands = operands._replace(span=(0, count), listed=listed)
+            self._write_band(operands, number, wanted - top, step > first if kernel.block else None)
 
-    def _write_row(self, line: Number, number: Number, adds: Register | None) -> None:
-        kernel = self.kernel
-        offsets = (_offsets([Axis(*pair, 0) for pair in each.rows], number)[0] for each in kernel.outputs)
-        places = [
-            self.sums + line * self.pitch,
-            *(each.start + offset for each, offset in zip(kernel.outputs, offsets)),
-        ]
-        steps = [1, *(each.step for each in kernel.outputs)]
+    def _write_band(self, operands: _Operands, number: Number, skipped: Number, adds: Register | None) -> None:
+        """One tile's rows, from row `number` of the result, across the group of panels."""
+        code, kernel = self.code, self.kernel
+        if kernel.finishes_in_registers:
+            rows = [self._row_places(number + line) for line in range(kernel.tile_rows)]
+            for start, width, totals in self._tiles(operands):
+                for line, (places, vectors) in enumerate(zip(rows, totals)):
+                    with code.when(code.index(skipped) <= line) if line < kernel.tile_rows - 1 else nullcontext():
+                        for column, total in zip(range(0, width, kernel.lanes), vectors):
+                            value = total.shuffled(range(width - column)) if width - column < kernel.lanes else total
+                            self._finish(value, places, start + column, adds)
+            return
+        # Indexed by the result's own column numbers.
+        pitch = min(kernel.columns + -kernel.columns % kernel.lanes, max(_WIDEST_GROUP, kernel.panel) + kernel.lanes)
+        sums = code.array(kernel.a.dtype, kernel.tile_rows * pitch) + (0 - self.columns[0])
+        for start, _, totals in self._tiles(operands):
+            for line, vectors in enumerate(totals):
+                for place, total in enumerate(vectors):
+                    (sums + start + (line * pitch + place * kernel.lanes)).store(total)
+        with code.loop(skipped, kernel.tile_rows) as line:
+            places, row = self._row_places(number + line), sums + line * pitch
 
-        def write(column: Number, lanes: int) -> None:
-            here = [place + column * step for place, step in zip(places, steps)]
-            if adds is None:
-                write_body(self.code, kernel.body, lanes, here, steps, self.fixed)
-            else:
-                # A sum that is done in blocks has no fused nodes: each block after the first adds to the result.
-                value = here[0].load(lanes)
-                here[1].store(adds.select(value + here[1].load(lanes), value))
+            def write(column: Number, lanes: int) -> None:
+                self._finish((row + column).load(lanes), places, column, adds)
 
-        write_row(self.code, *self.columns, kernel.lanes, kernel.columns % kernel.lanes, write)
+            write_row(code, *self.columns, kernel.lanes, kernel.columns % kernel.lanes, write)
+
+    def _row_places(self, number: Number) -> list[Pointer]:
+        return [each.start + _offsets([Axis(*x, 0) for x in each.rows], number)[0] for each in self.kernel.outputs]
+
+    def _finish(self, sums: Register, places: list[Pointer], column: Number, adds: Register | None) -> None:
+        steps = [each.step for each in self.kernel.outputs]
+        here = [place + column * step for place, step in zip(places, steps)]
+        if adds is None:
+            write_body(self.code, self.kernel.body, sums.lanes, [None, *here], [1, *steps], {**self.fixed, 0: sums})
+        else:
+            # A sum that is done in blocks has no fused nodes: each block after the first adds to the result.
+            here[0].store(adds.select(sums + here[0].load(sums.lanes), sums))
 
     @contextmanager
     def _steps(self, operands: _Operands, stride: int) -> Iterator[tuple[Number, Number]]:
@@ -246,36 +282,44 @@ class _Unit:
         b = operands.b + operands.span[0] * (around[-1] if around else inner).b
         return _Operands([copy + line for line in range(height)], b, [Axis(0, pitch, inner.b)], (0, count.get()))
 
-    def _write_panels(self, operands: _Operands) -> None:
+    def _tiles(self, operands: _Operands) -> Iterator[tuple[Number, int, list[list[Register]]]]:
+        """Inside the loops over the group's panels: each one's first column, width and sums."""
         kernel, (first, last) = self.kernel, self.columns
         panels, rest = divmod(kernel.columns, kernel.panel)
         with self.code.loop(first // kernel.panel, smaller(last // kernel.panel, panels)) as index:
-            self._write_tile(operands, index, kernel.panel)
+            yield index * kernel.panel, kernel.panel, self._sums(operands, index, kernel.panel)
         if rest:
             with self.code.when(self.code.index(last) > panels * kernel.panel):
-                self._write_tile(operands, panels, rest)
+                yield panels * kernel.panel, rest, self._sums(operands, panels, rest)
 
-    def _write_tile(self, operands: _Operands, panel: Number, width: int) -> None:
+    def _sums(self, operands: _Operands, panel: Number, width: int) -> list[list[Register]]:
         code, kernel, lanes, inner = self.code, self.kernel, self.kernel.lanes, operands.summed[-1]
-        b, sums, columns = (
-            operands.b + panel * kernel.panel_stride,
-            self.sums + panel * kernel.panel,
-            range(0, width, lanes),
-        )
+        b, columns = operands.b + panel * kernel.panel_stride, range(0, width, lanes)
         totals = [[Variable(code.constant(0, b.dtype, lanes)) for _ in columns] for _ in operands.lines]
-        with self._steps(operands, kernel.unrolled) as (a_offset, b_offset):
-            lines, b = [line + a_offset for line in operands.lines], b + b_offset
-            for step in range(kernel.unrolled):
-                # Emits nothing, but keeps LLVM from loading for the next step early, which would spill a sum.
-                code.do('fence syncscope("singlethread") acquire')
-                right = [_widened((b + (step * inner.b + at)).load(min(lanes, width - at)), lanes) for at in columns]
-                for line, line_totals in zip(lines, totals):
-                    left = (line + step * inner.a).load(lanes, 0)
-                    for vector, total in zip(right, line_totals):
-                        total.set(multiply_add(left, vector, total.get()))
-        for number, line_totals in enumerate(totals):
-            for column, total in zip(columns, line_totals):
-                (sums + (number * self.pitch + column)).store(total.get())
+
+        def write_step(lines: list[Pointer], b: Pointer, step: Number) -> None:
+            # Emits nothing, but keeps LLVM from loading for the next step early, which would spill a sum.
+            code.do('fence syncscope("singlethread") acquire')
+            row = b + step * inner.b
+            right = [_widened((row + at).load(min(lanes, width - at)), lanes) for at in columns]
+            for line, line_totals in zip(lines, totals):
+                left = (line + step * inner.a).load(lanes, 0)
+                for vector, total in zip(right, line_totals):
+                    total.set(multiply_add(left, vector, total.get()))
+
+        def write_listed(first: Number, count: int) -> None:
+            assert operands.listed
+            for place in range(count):
+                write_step(operands.lines, b, step_at(operands.listed + first, place))
+
+        if operands.listed:
+            write_row(code, *operands.span, 4, None, write_listed)
+        else:
+            with self._steps(operands, kernel.unrolled) as (a_offset, b_offset):
+                lines, moved = [line + a_offset for line in operands.lines], b + b_offset
+                for step in range(kernel.unrolled):
+                    write_step(lines, moved, step)
+        return [[total.get() for total in line_totals] for line_totals in totals]
 
 
 def _widened(vector: Register, lanes: int) -> Register:

@@ -104,7 +104,11 @@ class Register:
         return self.code.vector([self]).shuffled([0] * lanes)
 
     def any(self) -> Register:
-        return self.derived(f"icmp ne i{self.lanes} {self.code.emit(f'bitcast {self} to i{self.lanes}')}, 0", lanes=0)
+        return self.bits().differs(0)
+
+    def bits(self) -> Register:
+        """A vector of fewer than 64 bools as one number."""
+        return self.derived(f"zext i{self.lanes} {self.code.emit(f'bitcast {self} to i{self.lanes}')} to i64", INDEX, 0)
 
     __add__ = __radd__ = _arithmetic("fadd", "add")
     __mul__ = __rmul__ = _arithmetic("fmul", "mul")
@@ -227,6 +231,11 @@ class Code:
 
     def array(self, dtype: np.dtype[Any], length: int) -> Pointer:
         return Pointer(self, dtype, self.allocate(f"[{length * dtype.itemsize} x i8]"))
+
+    def table(self, name: str, content: bytes) -> Pointer:
+        text = "".join(f"\\{byte:02x}" for byte in content)
+        self.declarations[name] = f'@{name} = private constant [{len(content)} x i8] c"{text}", align 64'
+        return Pointer(self, np.dtype(np.uint8), f"@{name}")
 
     def call(self, result: str, function: str, *operands: Any) -> str:
         """Each operand spells its type and then its value."""

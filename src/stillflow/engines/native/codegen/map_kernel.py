@@ -20,6 +20,8 @@ from stillflow.engines.native.trace.nodes import Node, cuts, refined
 _LONG_ROW = 256
 # Threads share a single row in pieces of this many elements.
 _PIECE = 256
+# A 3x3 depthwise convolution has this many. Smaller windows, such as a pool's, run better row by row.
+_FEWEST_LOADS = 18
 
 
 class Level(NamedTuple):
@@ -43,6 +45,14 @@ class Map(NamedTuple):
     part_size: Number
 
 
+def _rows_together(body: Body, extents: Sequence[int], strides: Sequence[Sequence[int]]) -> int:
+    """How many rows to compute at once. Neighbouring windows read many of the same values, and the same weights."""
+    if len(extents) < 2 or body.loads < _FEWEST_LOADS or any(x.op in ("reduce", "gather") for x in body.instructions):
+        return 1
+    count, moves = next(each for each in (4, 3, 2, 1) if extents[-2] % each == 0), [each[-2] for each in strides]
+    return count if body.for_rows(count, moves).loads <= 0.7 * count * body.loads else 1
+
+
 def plan_map(target: Target, nodes: Sequence[Node], stored: Collection[Node]) -> Launch:
     body, streams = describe(nodes, stored)
     count, reduction = nodes[0].count, next((node for node in nodes if node.op == "reduce"), None)
@@ -50,7 +60,13 @@ def plan_map(target: Target, nodes: Sequence[Node], stored: Collection[Node]) ->
     extents = [outer // inner for outer, inner in pairwise(edges)] or [1]
     strides = [refined(stream.dims, extents) or () for stream in streams]
     length, lanes = extents[-1], body.lanes(target.vector_bytes)
-    if body.cycles <= 64 and length % (2 * lanes) == 0:
+    vectors = count // length * -(-length // lanes)
+    cycles, together = vectors * body.cycles, _rows_together(body, extents, strides)
+    if together > 1:
+        body = body.for_rows(together, [each[-2] for each in strides])
+        extents[-2] //= together
+        strides = [(*each[:-2], each[-2] * together, each[-1]) for each in strides]
+    if together < 4 and body.cycles <= 64 and length % (2 * lanes) == 0:
         # Two vectors at a time hide the latency of each other's arithmetic.
         lanes *= 2
     passes_length = length >= _LONG_ROW or (len(extents) == 1 and length > lanes)
@@ -86,9 +102,8 @@ def plan_map(target: Target, nodes: Sequence[Node], stored: Collection[Node]) ->
         Passed(reduction.size // parts) if reduction else 0,
     )
     units = parts * math.prod(level.extent for level in kept) if kept or reduction else -(-length // _PIECE)
-    vectors = count // length * -(-length // body.lanes(target.vector_bytes))
     scattered = sum(abs(step) > 1 for step in steps) * count
-    return Launch(write_map, description, units, vectors * body.cycles + scattered)
+    return Launch(write_map, description, units, cycles + scattered)
 
 
 def _moved(places: Sequence[Any], level: Level, position: Number) -> list[Any]:

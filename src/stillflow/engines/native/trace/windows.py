@@ -6,6 +6,7 @@ import itertools
 import math
 from collections.abc import Callable, Sequence
 from functools import reduce
+from operator import add
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,12 +15,14 @@ from stillflow.arrays.numpy_arrays import extreme
 from stillflow.arrays.primitives import Array, Window
 from stillflow.engines.native.trace import winograd
 from stillflow.engines.native.trace.contractions import contract
+from stillflow.engines.native.trace.nodes import dense_strides
 from stillflow.engines.native.trace.traced import Traced
 from stillflow.engines.untraceable import Untraceable
 
 # A window up to this size is written out, so that it fuses with what follows; a larger one is a reduction.
 _MOST_UNROLLED_TAPS = 25
 _MOST_RANKED_TAPS = 256
+_NARROW = 4
 
 
 def _padded(xp: Any, x: Traced, padding: Sequence[tuple[int, int]], fill: Any) -> Traced:
@@ -62,14 +65,41 @@ def conv(xp: Any, x: Traced, filters: Traced, window: Window) -> Array:
         return winograd.conv(
             xp, _padded(xp, x, winograd.padding(x, window), 0), filters, window, window.output_extents(x.shape[1:-1])
         )
+    if _is_narrow(x.shape[-1], filters.shape[-1], window):
+        return _conv_by_taps(xp, x, filters, window)
     return contract(xp, _patches(xp, x, window), filters[(None,) * (x.ndim - 1)], x.ndim - 1)
+
+
+def _is_narrow(channels: int, output_channels: int, window: Window) -> bool:
+    columns = math.prod(window.size) * output_channels
+    return output_channels <= _NARROW and set(window.strides) == {1} and output_channels < columns <= 8 * channels >= 64
+
+
+def _conv_by_taps(xp: Any, x: Traced, filters: Traced, window: Window) -> Array:
+    """Too few output channels fill no vector. So each position is multiplied by all taps at once, and then shifted."""
+    rank, x = len(window.size), _padded(xp, x, window.padding, 0)
+    weights = xp.reshape(filters.permuted([rank, *range(rank), rank + 1]), (x.shape[-1], -1))
+    products = contract(xp, x, weights[(None,) * (rank + 1)], rank + 1)
+    patches = _patches(xp, products, window._replace(padding=((0, 0),) * rank))
+    moves = [filters.shape[-1] * each for each in dense_strides(window.size)]
+    strides = (*patches.strides[: rank + 1], *map(add, patches.strides[rank + 1 :], moves), 1)
+    patches = patches.view((*patches.shape[:-1], filters.shape[-1]), strides)
+    if math.prod(window.size) > _MOST_UNROLLED_TAPS:
+        return xp.sum(patches, _window_axes(x))
+    return reduce(xp.add, _taps(patches, window.size))
 
 
 def conv_filter_grad(xp: Any, x: Traced, grad: Traced, window: Window) -> Array:
     if winograd.pays(x, grad.shape[-1], window):
         return winograd.conv_filter_grad(xp, _padded(xp, x, winograd.padding(x, window), 0), grad, window)
     patches, positions = _patches(xp, x, window), x.ndim - 1
-    by_tap = patches.permuted([*range(positions, patches.ndim), *range(positions)])
+    taps = range(positions, patches.ndim - 1)
+    if grad.shape[-1] <= _NARROW and x.shape[-1] >= 2 * _NARROW:
+        by_output = grad.permuted([positions, *range(positions)])
+        inputs = patches.permuted([*taps, *range(positions), patches.ndim - 1])[(*[slice(None)] * len(taps), None)]
+        swapped = contract(xp, by_output.stretched((*window.size, *by_output.shape)), inputs, positions)
+        return swapped.permuted([*range(len(taps)), positions, positions - 1])
+    by_tap = patches.permuted([*taps, patches.ndim - 1, *range(positions)])
     return contract(xp, by_tap, grad[(None,) * positions], positions)
 
 
@@ -153,18 +183,51 @@ def _transposed(
     return pieces[0][0] if len(pieces) == 1 else xp.assemble(shape, pieces)
 
 
+def _spread_along(xp: Any, axis: int, grad: Traced, filters: Traced, window: Window, shape: Sequence[int]) -> Array:
+    """An input's gradient where the window has one place along `axis`, so that its taps there can count as channels."""
+    rank, size, gap, (before, _) = len(window.size), window.size[axis], window.dilations[axis], window.padding[axis]
+    others = [each for each in range(rank) if each != axis]
+    inner = Window(*((*each[:axis], unit, *each[axis + 1 :]) for each, unit in zip(window, (1, 1, 1, (0, 0)))))
+    wide = xp.reshape(filters.permuted([*others, axis, rank, rank + 1]), (*inner.size, -1, filters.shape[-1]))
+    extents = (*shape[: axis + 1], 1, *shape[axis + 2 : -1])
+    flat = conv_input_grad(xp, grad, wide, inner, (*extents, size * shape[-1]))
+    by_tap = xp.reshape(flat, (*shape[: axis + 1], *shape[axis + 2 : -1], size, shape[-1]))
+    by_tap = xp.transpose(by_tap, [*range(axis + 1), rank, *range(axis + 1, rank), rank + 1])
+    first, last = -(-before // gap), min(-(-(shape[axis + 1] + before) // gap), size)
+    lead = (slice(None),) * (axis + 1)
+    places = slice(first * gap - before, max(last * gap - before - gap + 1, 0), gap)
+    return xp.embed(by_tap[(*lead, slice(first, last))], shape, (*lead, places))
+
+
 def conv_input_grad(xp: Any, grad: Traced, filters: Traced, window: Window, input_shape: Sequence[int]) -> Array:
+    for axis, size in enumerate(window.size):
+        if size > 1 and grad.shape[axis + 1] == 1:
+            return _spread_along(xp, axis, grad, filters, window, input_shape)
     swapped = filters.permuted([*range(filters.ndim - 2), filters.ndim - 1, filters.ndim - 2])
     return _transposed(xp, [grad], window, input_shape, lambda taps, inner, met: conv(xp, met, swapped[taps], inner))
 
 
+def _is_global(window: Window, shape: Sequence[int]) -> bool:
+    """Along each axis, the window is either all of the input or a single element that visits all of it."""
+    return all(
+        padding == (0, 0) and (size == extent or size == stride == 1)
+        for extent, size, stride, _, padding in zip(shape[1:-1], *window)
+    )
+
+
 def depthwise_input_grad(xp: Any, grad: Traced, filters: Traced, window: Window, input_shape: Sequence[int]) -> Array:
+    if _is_global(window, input_shape):
+        return grad * filters
     return _transposed(
         xp, [grad], window, input_shape, lambda taps, inner, met: depthwise(xp, met, filters[taps], inner)
     )
 
 
 def max_pool_grad(xp: Any, x: Traced, pooled: Traced, grad: Traced, window: Window) -> Array:
+    if _is_global(window, x.shape):
+        taps = np.arange(math.prod(window.size), dtype=np.int32).reshape(*window.size, 1)
+        axes = tuple(axis for axis, size in enumerate(window.size, 1) if size > 1)
+        return xp.where(xp.min(xp.where(x == pooled, taps, taps.size), axes, True) == taps, grad, 0)
     if math.prod(window.size) >= _MOST_RANKED_TAPS:
         raise Untraceable(f"the gradient of a pool of {_MOST_RANKED_TAPS} elements or more is not compiled")
     # Taps count from 1, so that padding, and a window whose maximum is NaN, name none.
