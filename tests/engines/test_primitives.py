@@ -350,15 +350,25 @@ def test_searching_and_sorting():
     x, keys = random.integers(9, size=(7, 45)).astype(np.float32), random.integers(-40, 40, 300)
     x[2, 5] = np.nan
     assert_agree(
-        lambda xp, x, keys: [xp.argsort(x), xp.argmax(x, 1), xp.argmin(x, 0), xp.first_occurrences(keys)], x, keys
+        lambda xp, x, keys: [xp.argsort(x, 45), xp.argmax(x, 1), xp.argmin(x, 0), xp.first_occurrences(keys)], x, keys
     )
+
+
+@pytest.mark.parametrize("count", [0, 1, 2, 5, 64, 65, 300])
+@pytest.mark.parametrize("kind", ["distinct", "tied", "NaN", "integer"])
+def test_the_first_few_in_order(count, kind):
+    x = np.random.default_rng(0).normal(size=(2, 3, 300))
+    x = {"distinct": x, "tied": x.round(), "NaN": np.where(x > -2.3, np.nan, x), "integer": (x * 99).astype(int)}[kind]
+    np.testing.assert_array_equal(NUMPY.argsort(x, count), x.argsort(kind="stable")[..., :count])
+    assert_agree(lambda xp, x: [xp.argsort(x, count)], x)
 
 
 def test_samples_are_numpys():
     kinds = [("uniform", "f4"), ("uniform", "f8"), ("normal", "f4"), ("normal", "f8"), ("bits", "u4"), ("bits", "u8")]
+    kinds += [("truncated_normal", "f4"), ("truncated_normal", "f8")]
     stream = np.array([2**40 + 7, 2**35 + 11, 2**32 - 3], np.uint64)
     assert_agree(
-        lambda xp, stream: [xp.sample(name, stream, (7, 11), dtype) for name, dtype in kinds], stream, tolerance=1e-6
+        lambda xp, stream: [xp.sample(name, stream, (70, 11), dtype) for name, dtype in kinds], stream, tolerance=1e-6
     )
 
 
@@ -389,7 +399,11 @@ def test_code_for_arm64_compiles(monkeypatch):
     monkeypatch.setattr(compiler.Compiler, "kernel", compile_only)
     x = np.ones((24, 24), np.float32)
     compiled(
-        lambda xp, x: [xp.sum(xp.tanh(xp.matmul(x, x)), (0,)), xp.argsort(x)],
+        lambda xp, x: [
+            xp.sum(xp.tanh(xp.matmul(x, x)), (0,)),
+            xp.argsort(x, 3),
+            xp.argsort(xp.concatenate([x] * 70, 1), 65),
+        ],
         x,
         target=HOST._replace(vector_bytes=16, registers=32),
     )

@@ -111,8 +111,14 @@ class NumpyArrays:
     def cumprod(self, x: Array, axis: int) -> Array:
         return x.cumprod(axis, x.dtype)
 
-    def argsort(self, x: Array) -> Array:
-        return x.argsort(kind="stable").astype(np.int64, copy=False)
+    def argsort(self, x: Array, count: int) -> Array:
+        if 0 < count < x.shape[-1] // 16:
+            is_early = x <= np.partition(x, count - 1)[..., count - 1, None]
+            # Otherwise there are NaNs, or ties for the last place.
+            if (is_early.sum(-1) == count).all():
+                early = is_early.nonzero()[-1].reshape(*x.shape[:-1], count)
+                return np.take_along_axis(early, self.argsort(np.take_along_axis(x, early, -1), count), -1)
+        return x.argsort(kind="stable")[..., :count].astype(np.int64, copy=False)
 
     def full(self, shape: Sequence[int], value: Any, dtype: Any) -> Array:
         return np.full(shape, value, dtype)

@@ -114,8 +114,8 @@ class Arrays(Protocol):
 
     def cumprod(self, x: Array, axis: int) -> Array: ...
 
-    def argsort(self, x: Array) -> Array:
-        """int64; ascending and stable, along the last axis."""
+    def argsort(self, x: Array, count: int) -> Array:
+        """The first `count` positions, as int64; ascending and stable, along the last axis."""
 
     def full(self, shape: Sequence[int], value: Any, dtype: Any) -> Array:
         """`value` is a Python number. Use `broadcast_to` for an array."""

@@ -47,7 +47,7 @@ def top_k(xp: Arrays, input: Array, *, k: int, sorted: bool = True) -> tuple[Arr
         columns = xp.argmax(input, input.ndim - 1)[..., None]
     else:
         # Inverting an integer's bits reverses the order and, unlike negation, cannot overflow.
-        columns = xp.argsort(xp.invert(input) if input.dtype.kind in "iu" else -input)[..., :k]
+        columns = xp.argsort(xp.invert(input) if input.dtype.kind in "iu" else -input, k)
     return _along_rows(xp, input, columns), xp.cast(columns, np.int32)
 
 
@@ -99,7 +99,7 @@ def in_top_k_v2(xp: Arrays, predictions: Array, targets: Array, k: Array) -> Arr
 def nth_element(xp: Arrays, input: Array, n: Array, *, reverse: bool = False) -> Array:
     if not input.ndim or not 0 <= int(n) < input.shape[-1]:
         raise errors.invalid(f"n = {n} is no position along the last axis of shape {input.shape}.")
-    column = xp.argsort(input)[..., -1 - int(n) if reverse else int(n), None]
+    column = xp.argsort(input, input.shape[-1] - int(n) if reverse else int(n) + 1)[..., -1:]
     return _along_rows(xp, input, column)[..., 0]
 
 

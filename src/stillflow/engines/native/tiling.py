@@ -50,7 +50,7 @@ class _Tiled(NamedTuple):
 def _best_tile(
     target: Target, itemsize: int, rows: int, columns: int, tallest: int, favours_height: bool
 ) -> tuple[float, int, int]:
-    """The best tile's cycles for one row and step (at two products a cycle, and somewhat fewer loads), rows and columns."""
+    """The best tile's cycles for one row and step (at two products a cycle), rows and columns."""
     lanes = target.vector_bytes // itemsize
     vectors = -(-columns // lanes)
 
@@ -110,10 +110,8 @@ def _is_rectified(node: Node, depth: int = 4) -> bool:
 
 def _may_skip_zeros(node: Node) -> bool:
     (steps, *others), columns = node.detail.summed, node.detail.columns
-    fits = (
-        not others and steps.a == 1 and _FEWEST_SKIPPING <= min(steps.extent, columns) and steps.extent <= LONGEST_SUM
-    )
-    return fits and _is_rectified(node.args[0].node)
+    fits = _FEWEST_SKIPPING <= steps.extent <= LONGEST_SUM and columns >= _FEWEST_SKIPPING
+    return fits and not others and steps.a == 1 and _is_rectified(node.args[0].node)
 
 
 def _right_operand(node: Node) -> Any:
@@ -235,7 +233,7 @@ class Tiler:
 
     def _streams(self, node: Node) -> bool:
         """A large weight that changes, and meets few rows, is better read where it lies than packed at every step."""
-        (outer, summed, columns, step), weight = node.detail, node.args[1].node
+        (outer, summed, _, step), weight = node.detail, node.args[1].node
         is_matrix = len(outer) == len(summed) == step == 1 and summed[0].a == 1
         is_once = weight.op == "variable" and weight in self._changing and self._uses[_right_operand(node)] == 1
         return (

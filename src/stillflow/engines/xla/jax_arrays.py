@@ -105,8 +105,8 @@ class JaxArrays:
     def cumprod(self, x: Array, axis: int) -> Array:
         return jnp.cumprod(x, axis, x.dtype)
 
-    def argsort(self, x: Array) -> Array:
-        return jnp.argsort(x, stable=True).astype(np.int64)
+    def argsort(self, x: Array, count: int) -> Array:
+        return jnp.argsort(x, stable=True)[..., :count].astype(np.int64)
 
     def concatenate(self, *arrays_and_axis: Any) -> Array:
         return jnp.concatenate(arrays_and_axis[:-1], arrays_and_axis[-1])
@@ -147,7 +147,7 @@ class JaxArrays:
         return getattr(x.at[indices], _SCATTERS[combine])(updates, mode="drop")
 
     def first_occurrences(self, indices: Array) -> Array:
-        order = self.argsort(indices)
+        order = self.argsort(indices, len(indices))
         ordered = indices[order]
         starts = jnp.where(ordered != jnp.roll(ordered, 1), jnp.arange(len(indices)), 0)
         return jnp.zeros_like(order).at[order].set(order[lax.cummax(starts)], unique_indices=True)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -20,6 +21,7 @@ from stillflow.engines.native.trace.nodes import Node, cuts, refined
 _LONG_ROW = 256
 # Threads share a single row in pieces of this many elements.
 _PIECE = 256
+_MOST_TOTALS = 4
 # A 3x3 depthwise convolution has this many. Smaller windows, such as a pool's, run better row by row.
 _FEWEST_LOADS = 18
 
@@ -167,8 +169,36 @@ def _across_lanes(vector: Register, combine: str) -> Register:
     return vector.lane(0)
 
 
+def _write_short_rows(
+    code: Code,
+    kernel: Map,
+    places: list[Any],
+    span: tuple[Number, Number],
+    fixed: dict[int, Register],
+    neutrals: dict[int, Any],
+) -> None:
+    """A row of results that fits in registers."""
+    row, instructions = kernel.row, kernel.body.instructions
+    widths = {start: min(kernel.lanes, row.extent - start) for start in range(0, row.extent, kernel.lanes)}
+    totals = {
+        (index, start): Variable(code.constant(neutral, instructions[index].dtype, width))
+        for index, neutral in neutrals.items()
+        for start, width in widths.items()
+    }
+
+    def accumulate(start: int, index: int, value: Register) -> None:
+        totals[index, start].set(OPERATIONS[instructions[index].detail](totals[index, start].get(), value))
+
+    with _walk(code, kernel.reduced, *span, places) as row_places:
+        for start, width in widths.items():
+            here = _moved(row_places, row, start)
+            write_body(code, kernel.body, width, here, row.strides, fixed, partial(accumulate, start))
+    for (index, start), total in totals.items():
+        (places[instructions[index].stream] + start).store(total.get())
+
+
 def _write_reductions(code: Code, kernel: Map, unit: Register, fixed: dict[int, Register]) -> None:
-    """One part of one result, or of one row of results. A row accumulates in memory, a single result in a register."""
+    """One part of one result, or of one row of results. Only a long row accumulates in memory."""
     row, lanes = kernel.row, kernel.lanes
     results = math.prod(level.extent for level in kernel.kept)
     part, index = (unit // results, unit % results) if isinstance(kernel.parts, Register) else (0, unit)
@@ -184,6 +214,11 @@ def _write_reductions(code: Code, kernel: Map, unit: Register, fixed: dict[int, 
         length = (total + (multiple - 1)) // multiple
         return length * part // kernel.parts * multiple, smaller(length * (part + 1) // kernel.parts * multiple, total)
 
+    first, last = share(math.prod(level.extent for level in kernel.reduced), 1) if kernel.reduced else (0, 1)
+    is_short = type(row.extent) is int and -(-row.extent // lanes) * len(reductions) <= _MOST_TOTALS
+    if is_short and not kernel.reduces_row:
+        _write_short_rows(code, kernel, places, (first, last), fixed, neutrals)
+        return
     totals: dict[int, Variable] = {}
     if kernel.reduces_row:
         totals = {
@@ -196,7 +231,6 @@ def _write_reductions(code: Code, kernel: Map, unit: Register, fixed: dict[int, 
                 (places[each.stream] + position).store(code.constant(neutrals[index], each.dtype, width))
 
         write_row(code, 0, row.extent, lanes, kernel.tail, clear)
-    first, last = share(math.prod(level.extent for level in kernel.reduced), 1) if kernel.reduced else (0, 1)
     with _walk(code, kernel.reduced, first, last, places) as row_places:
 
         def write(position: Number, width: int) -> None:

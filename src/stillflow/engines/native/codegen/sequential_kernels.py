@@ -1,4 +1,4 @@
-"""Kernels whose elements depend on earlier ones: scatter, scan, sort, and finding first occurrences."""
+"""Kernels whose elements depend on earlier ones: scatter, scan, sort, select, and finding first occurrences."""
 
 from __future__ import annotations
 
@@ -38,6 +38,14 @@ def plan_sequential(target: Target, threads: int, node: Node) -> Launch:
         return Launch(
             _write_scan, (combine, result, first, Passed(length), width, lanes), count // length // width, count * 2
         )
+    if node.op == "select":
+        length, kept = node.detail
+        return Launch(
+            _write_select,
+            (result, first, Passed(length), Passed(kept)),
+            count // length,
+            count * 2 + node.size * kept * 4,
+        )
     if node.op == "argsort":
         return Launch(
             _write_sort,
@@ -76,8 +84,36 @@ def _write_scan(code: Code, description: Any, begin: Register, end: Register) ->
         write_row(code, 0, width, lanes, None, write)
 
 
+def _precedes(a: Register, b: Register) -> Register:
+    """NaN sorts last, as in NumPy."""
+    return (a < b) | (b.differs(b) & a.equals(a))
+
+
+def _write_select(code: Code, description: Any, begin: Register, end: Register) -> None:
+    """An insertion sort that keeps only the first few positions."""
+    result, source, length, kept = description
+    with code.loop(begin, end) as unit:
+        order, keys = result + unit * kept, source + unit * length
+        order.store(0)
+        last = Variable(keys.load())
+        with code.loop(1, length) as position:
+            key = (keys + position).load()
+            with code.when((position < kept) | _precedes(key, last.get())):
+                filled = smaller(position, kept - 1)
+                place = Variable(filled)
+
+                def before() -> Register:
+                    return (order + (place.get() - smaller(place.get(), 1))).load()
+
+                with code.repeat_while(lambda: (place.get() > 0) & _precedes(key, (keys + before()).load())):
+                    (order + place.get()).store(before())
+                    place.set(place.get() - 1)
+                (order + place.get()).store(position)
+                last.set((keys + (order + filled).load()).load())
+
+
 def _write_sort(code: Code, description: Any, begin: Register, end: Register) -> None:
-    """A bottom-up merge sort of positions. NaN sorts last, as in NumPy."""
+    """A bottom-up merge sort of positions."""
     result, source, length, count = description
     with code.loop(begin, end) as unit:
         order, keys, merged = result + unit * length, source + unit * length, result + (count + unit * length)
@@ -91,9 +127,7 @@ def _write_sort(code: Code, description: Any, begin: Register, end: Register) ->
                 with code.loop(start, stop) as position:
                     a, b = ((order + smaller(side.get(), stop - 1)).load() for side in (left, right))
                     x, y = (keys + a).load(), (keys + b).load()
-                    from_right = (left.get() >= middle) | (
-                        (right.get() < stop) & ((y < x) | (x.differs(x) & y.equals(y)))
-                    )
+                    from_right = (left.get() >= middle) | ((right.get() < stop) & _precedes(y, x))
                     (merged + position).store(from_right.select(b, a))
                     left.set(left.get() + from_right.select(0, 1))
                     right.set(right.get() + from_right.select(1, 0))

@@ -16,7 +16,9 @@ Dims: TypeAlias = tuple[tuple[int, int], ...]
 
 SOURCES = frozenset({"input", "variable", "constant", "literal", "iota"})
 # These have a kernel to themselves, or, in the case of "assemble", none. All other nodes work element by element.
-WHOLE_ARRAY = frozenset({"product", "contract", "scatter", "scan", "first_occurrences", "argsort", "assemble", "point"})
+WHOLE_ARRAY = frozenset(
+    {"product", "contract", "scatter", "scan", "first_occurrences", "argsort", "select", "assemble", "point"}
+)
 # These give nothing that a later node of the same loop could use.
 SINKS = frozenset({"store", "reduce", "check"})
 # Each reduction, with the elementwise primitive that it repeats.

@@ -13,6 +13,8 @@ from stillflow.engines.native.trace.traced import Traced
 from stillflow.engines.untraceable import Untraceable
 
 _UINT32 = np.dtype(np.uint32)
+# Fewer than four of twelve draws are accepted about twice in 10^10 groups.
+_CANDIDATES = 12
 
 
 def _halves(xp: Any, x: Traced) -> tuple[Traced, Traced]:
@@ -31,23 +33,45 @@ def _unit_floats(xp: Any, words: list[Traced], dtype: np.dtype[Any]) -> list[Tra
     return [xp.map("bitcast", [each], dtype) - 1 for each in bits]
 
 
+def _words(xp: Any, stream: Traced, blocks: Traced) -> list[Traced]:
+    operands = [*_halves(xp, blocks + stream[2]), *_halves(xp, stream[1]), *_halves(xp, stream[0])]
+    return [xp.map("philox", operands, _UINT32, word) for word in range(4)]
+
+
+def _normals(xp: Any, words: list[Traced], dtype: np.dtype[Any]) -> list[Traced]:
+    units, columns = _unit_floats(xp, words, dtype), []
+    for first, second in zip(units[0::2], units[1::2]):
+        radius = xp.sqrt(-2 * xp.log(xp.maximum(first, philox.SMALLEST_RADIUS_SAMPLE)))
+        angle = xp.cast(2 * math.pi * xp.cast(second, np.float64), dtype)
+        columns += [xp.sin(angle) * radius, xp.cos(angle) * radius]
+    return columns
+
+
+def _truncated_normals(xp: Any, stream: Traced, groups: Traced, dtype: np.dtype[Any]) -> list[Traced]:
+    """Each group takes the first draws that are accepted. If its candidates are too few, NumPy does the run."""
+    width = 16 // dtype.itemsize
+    attempts = xp.cast(xp.iota(_CANDIDATES // width), np.uint64)[:, None]
+    drawn = _normals(xp, _words(xp, stream, groups * (width * philox.BLOCKS_PER_TRUNCATED_SAMPLE) + attempts), dtype)
+    columns, filled = [each[0] for each in drawn], xp.literal(0, np.dtype(np.int32))
+    for candidate in (each[attempt] for attempt in range(len(attempts)) for each in drawn):
+        # A draw that is not accepted leaves `filled` as it is, so the next one takes its place.
+        columns = [xp.where(filled == place, candidate, column) for place, column in enumerate(columns)]
+        filled = filled + xp.cast(xp.abs(candidate) < 2, np.int32)
+    xp.check(filled >= width, "too many draws were rejected")
+    return columns
+
+
 def sample(xp: Any, distribution: str, stream: Traced, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
-    if distribution == "truncated_normal" or dtype.itemsize < 4:
-        raise Untraceable(f"{distribution} samples of {dtype} are not compiled")
+    if dtype.itemsize < 4:
+        raise Untraceable(f"samples of {dtype} are not compiled")
     size = math.prod(shape)
-    blocks = -(-size // (16 // dtype.itemsize))
-    counter = xp.cast(xp.iota(blocks), np.uint64) + stream[2]
-    operands = [*_halves(xp, counter), *_halves(xp, stream[1]), *_halves(xp, stream[0])]
-    words = [xp.map("philox", operands, _UINT32, word) for word in range(4)]
-    if distribution == "bits":
+    blocks = xp.cast(xp.iota(-(-size // (16 // dtype.itemsize))), np.uint64)
+    if distribution == "truncated_normal":
+        columns = _truncated_normals(xp, stream, blocks, dtype)
+    elif distribution == "bits":
+        words = _words(xp, stream, blocks)
         columns = words if dtype == _UINT32 else [_joined(xp, *words[:2]), _joined(xp, *words[2:])]
     else:
-        columns = _unit_floats(xp, words, dtype)
-    if distribution == "normal":
-        pairs, columns = zip(columns[0::2], columns[1::2]), []
-        for first, second in pairs:
-            radius = xp.sqrt(-2 * xp.log(xp.maximum(first, philox.SMALLEST_RADIUS_SAMPLE)))
-            angle = xp.cast(2 * math.pi * xp.cast(second, np.float64), dtype)
-            columns += [xp.sin(angle) * radius, xp.cos(angle) * radius]
+        columns = (_normals if distribution == "normal" else _unit_floats)(xp, _words(xp, stream, blocks), dtype)
     interleaved = xp.concatenate([each[:, None] for each in columns], 1)
     return xp.reshape(xp.reshape(interleaved, (-1,))[:size], shape)

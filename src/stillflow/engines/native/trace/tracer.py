@@ -28,6 +28,8 @@ _WITH_WINDOWS = (
 )  # fmt: skip
 # A reduction this short is written out, so that it fuses with what follows.
 _MOST_UNROLLED = 4
+# Up to this many of a row's smallest are kept in order as they are met; for more, the row is sorted.
+_MOST_SELECTED = 64
 
 
 class Tracer(Recorder):
@@ -205,11 +207,18 @@ class Tracer(Recorder):
         keys = self.dense(self.cast(indices, INT64)).access
         return Traced(self, self.node("first_occurrences", (keys,), INT64, indices.size + slots, slots), indices.shape)
 
-    def argsort(self, x: Array) -> Array:
-        if type(x) is not Traced:
-            return NUMPY.argsort(x)
+    def argsort(self, x: Array, count: int) -> Array:
+        if type(x) is not Traced or not count:
+            return NUMPY.argsort(_stand_in(x), count)
+        if count <= _MOST_SELECTED:
+            size, detail = x.size // x.shape[-1] * count, (x.shape[-1], count)
+            return Traced(
+                self, self.node("select", (self.dense(x).access,), INT64, size, detail), (*x.shape[:-1], count)
+            )
         # The second half of the node's buffer is the merge sort's working space.
-        return Traced(self, self.node("argsort", (self.dense(x).access,), INT64, 2 * x.size, x.shape[-1]), x.shape)
+        return Traced(self, self.node("argsort", (self.dense(x).access,), INT64, 2 * x.size, x.shape[-1]), x.shape)[
+            ..., :count
+        ]
 
     def matmul(self, a: Array, b: Array) -> Array:
         if (result := self._without_data("matmul", (a, b))) is not None:

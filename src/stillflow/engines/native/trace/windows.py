@@ -22,6 +22,7 @@ from stillflow.engines.untraceable import Untraceable
 # A window up to this size is written out, so that it fuses with what follows; a larger one is a reduction.
 _MOST_UNROLLED_TAPS = 25
 _MOST_RANKED_TAPS = 256
+_MOST_WEIGHTED_TAPS = 49
 _NARROW = 4
 
 
@@ -105,7 +106,7 @@ def conv_filter_grad(xp: Any, x: Traced, grad: Traced, window: Window) -> Array:
 
 def depthwise(xp: Any, x: Traced, filters: Traced, window: Window) -> Array:
     patches = _patches(xp, x, window)
-    if math.prod(window.size) > _MOST_UNROLLED_TAPS or x.dtype.kind != "f":
+    if math.prod(window.size) > _MOST_WEIGHTED_TAPS or x.dtype.kind != "f":
         return xp.sum(patches * filters, _window_axes(x))
     (tap, weight), *others = zip(_taps(patches, window.size), _taps(filters, window.size))
     return reduce(lambda total, pair: xp.map("multiply_add", [*pair, total], x.dtype), others, tap * weight)
@@ -187,7 +188,7 @@ def _spread_along(xp: Any, axis: int, grad: Traced, filters: Traced, window: Win
     """An input's gradient where the window has one place along `axis`, so that its taps there can count as channels."""
     rank, size, gap, (before, _) = len(window.size), window.size[axis], window.dilations[axis], window.padding[axis]
     others = [each for each in range(rank) if each != axis]
-    inner = Window(*((*each[:axis], unit, *each[axis + 1 :]) for each, unit in zip(window, (1, 1, 1, (0, 0)))))
+    inner = Window._make((*each[:axis], unit, *each[axis + 1 :]) for each, unit in zip(window, (1, 1, 1, (0, 0))))
     wide = xp.reshape(filters.permuted([*others, axis, rank, rank + 1]), (*inner.size, -1, filters.shape[-1]))
     extents = (*shape[: axis + 1], 1, *shape[axis + 2 : -1])
     flat = conv_input_grad(xp, grad, wide, inner, (*extents, size * shape[-1]))
