@@ -24,14 +24,14 @@ TARGETS = [
     if HOST.vector_bytes != 64
     else HOST._replace(cpu="haswell", features="", vector_bytes=32, registers=16),
 ]
-# Work is cut for this many, however many run it.
+# Work is cut for this many, however many run it. With three, kernels are also the loose ones.
 THREADS = [2, 1, 3, 16, 64]
 EXTENTS = [1, 2, 3, 5, 8, 12, 17, 32, 67]
 SPECIAL = [0.0, -0.0, 1.0, -1.0, 0.5, np.inf, -np.inf, np.nan]
 
 
 def compiled(function, *arrays, target=HOST, threads=2):
-    tracer = Tracer(target, threads, arrays)
+    tracer = Tracer(target, threads, arrays, shapes_vary=threads == 3)
     outputs = function(tracer, *(tracer.source("input", each, place) for place, each in enumerate(arrays)))
     return Program(tracer, outputs)
 

@@ -64,6 +64,17 @@ def test_batch_sizes_share_kernels(native, monkeypatch):
     assert not sources
 
 
+def test_sequence_lengths_share_most_kernels(native, monkeypatch):
+    x, session = tf.placeholder(tf.float32, [4, None, 32]), tf.Session()
+    y, sources, functions = tf.matmul(tf.nn.softmax(tf.matmul(x, x, transpose_b=True)), x), [], Compiler.functions
+    monkeypatch.setattr(Compiler, "functions", lambda *args: sources.append(args[1]) or functions(*args))
+    for length in (25, 26, 27, 37, 45):
+        sources.clear()
+        np.testing.assert_allclose(session.run(y, {x: np.ones((4, length, 32))}), 1, rtol=1e-5)
+    # Only the product whose columns are the sequence's positions is new.
+    assert len(sources) == 1
+
+
 def test_ever_changing_shapes_stop_compiling(native, profile):
     step = regression()
     for rows in range(1, 200):
@@ -106,6 +117,14 @@ def test_a_failed_check_in_a_repeating_loop_names_its_index(native):
     )
     with pytest.raises(tf.errors.InvalidArgumentError, match="500 is not in"):
         tf.Session().run(loop, {table: np.ones(500)})
+
+
+def test_a_slice_at_a_random_place_is_compiled(native, profile):
+    corner, session = tf.random_crop(tf.reshape(tf.range(100.0), [10, 10]), [2, 3], seed=1), tf.Session()
+    crops = [session.run(corner) for _ in range(30)]
+    assert not profile.on_numpy
+    assert {str((each - each[0, 0]).tolist()) for each in crops} == {"[[0.0, 1.0, 2.0], [10.0, 11.0, 12.0]]"}
+    assert len({each[0, 0] for each in crops}) > 10
 
 
 def test_host_ops_run_between_compiled_stretches(native, profile):

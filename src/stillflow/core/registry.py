@@ -162,7 +162,7 @@ class OpDefinition:
         return function
 
     def moving(self, kernel: Kernel) -> Kernel:
-        """Registers a kernel for a compiled loop in which `!` inputs change from turn to turn, and so arrive traced.
+        """Registers a kernel for compiled code in which `!` inputs keep changing, and so may arrive traced.
 
         It raises NotImplementedError where it cannot do without their values.
         """

@@ -33,9 +33,9 @@ _RESTLESS = "its number of turns keeps changing"
 _MOST_PROGRAMS = 256
 _MOST_COLD_COMBINATIONS = 4096
 _MOST_BEFORE_SEPARATING = 6
-_FEWEST_STEADY_STEPS = 6
+_FEWEST_UPDATING_STEPS, _FEWEST_STEADY_STEPS = 6, 24
 # Seconds of NumPy's work that a new combination must have cost beyond its tracing: some of its kernels will be new.
-_NEW_KERNELS = 0.03
+_NEW_KERNELS = 0.06
 # Calling a program costs about as much as this many small steps on NumPy, so a stretch that short must earn it too.
 _FEW_STEPS, _COMPILED_CALL = 2, 1e-5
 
@@ -110,7 +110,7 @@ class Stretch(Part):
         self.replacement: Part | None = None
         self._cells: list[Cell] = []
         self._programs: dict[Any, Any] = {}
-        self._compiled = 0
+        self.compiled = 0
         is_short = len(steps) <= _FEW_STEPS and not any(isinstance(step, Loop) for step in steps)
         self._eager_programs = 0 if is_short and stager.eager_programs == 1 else stager.eager_programs
         self._earned: dict[Any, float] = {}
@@ -152,8 +152,8 @@ class Stretch(Part):
         """A program's outputs. Without a program that succeeds, the part to go on with."""
         with self.lock:
             program, key = self.find(inputs)
-            is_due = self._compiled < self._eager_programs or self._earned.get(key, -1) >= 0
-            if program is None and is_due and not self.replacement and self._compiled < _MOST_PROGRAMS:
+            is_due = self.compiled < self._eager_programs or self._earned.get(key, -1) >= 0
+            if program is None and is_due and not self.replacement and self.compiled < _MOST_PROGRAMS:
                 program = self._compile(inputs)
             outputs = program and program(inputs)
         if outputs is not None or self.replacement:
@@ -192,7 +192,9 @@ class Stretch(Part):
         runs: list[tuple[bool | None, list[Step]]] = []
         for kind, pairs in groupby(zip(kinds, self.steps), itemgetter(0)):
             steps = [step for _, step in pairs]
-            kind = kind and len(steps) >= _FEWEST_STEADY_STEPS
+            # A short steady run is mostly arithmetic on shapes, which folds away if it stays with the rest.
+            updates = any(step.op.definition and step.op.definition.writes for step in steps)
+            kind = kind and len(steps) >= (_FEWEST_UPDATING_STEPS if updates else _FEWEST_STEADY_STEPS)
             if runs and runs[-1][0] == kind:
                 runs[-1][1].extend(steps)
             else:
@@ -234,7 +236,7 @@ class Stretch(Part):
             self.replacement = self._split(stop.position, stop.cause)
             return None
         except Untraceable:
-            self._compiled = _MOST_PROGRAMS
+            self.compiled = _MOST_PROGRAMS
             return None
         except (errors.OpError, ValueError, IndexError, OverflowError):
             # The run itself is at fault, and NumPy will say how.
@@ -249,7 +251,7 @@ class Stretch(Part):
         for probe, answer in path:
             branches, key = branches.setdefault(key, _Choice(probe, {})).branches, answer
         branches[key] = program
-        self._compiled += 1
+        self.compiled += 1
         return program
 
     def _split(self, position: int, cause: Exception) -> Part:

@@ -67,14 +67,12 @@ class Tracing(Actions):
 
     def compute(self, step: Step) -> Action:
         tracer, op, action, reason = self._tracer, step.op, super().compute(step), host_reason(step)
-        has_moving_kernel = self.is_one_turn and op.definition and op.definition.moving_kernel
         arguments = op.definition.flat_inputs(op.attrs) if op.definition else ()
+        moving = op.definition and op.definition.moving_kernel and self.kernel(step, moving=True)
 
-        def run(slots: Slots) -> None:
-            if reason:
-                raise Untraceable(f"it holds {op.name}, and {reason}")
-            tracer.current_op = op
-            may_move, moves = has_moving_kernel or (self.is_one_turn and self._takes_stand_in(step, slots)), False
+        def look(slots: Slots, may_move: bool) -> bool:
+            """Gives the kernel the values that it looks at. Says whether any was left traced."""
+            moves = False
             for slot, argument in zip(step.inputs, arguments):
                 value, kind = slots[slot], type(slots[slot])
                 if argument.known and may_move and self._is_moving(value):
@@ -83,7 +81,18 @@ class Tracing(Actions):
                     slots[slot] = tracer.value_of(value)
                 elif kind is HostValue:
                     raise Untraceable("it takes an object, or values of a type, that only the host has")
-            (self.kernel(step, moving=True) if moves else action)(slots)
+            return moves
+
+        def run(slots: Slots) -> None:
+            if reason:
+                raise Untraceable(f"it holds {op.name}, and {reason}")
+            tracer.current_op = op
+            if look(slots, bool(moving) or (self.is_one_turn and self._takes_stand_in(step, slots))) and moving:
+                try:
+                    return moving(slots)
+                except NotImplementedError:
+                    look(slots, False)
+            action(slots)
 
         return run
 

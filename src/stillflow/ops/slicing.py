@@ -58,6 +58,17 @@ def slice_(xp: Arrays, input: Array, begin: Array, size: Array) -> Array:
     return input[(*(slice(start, start + _slice_extent(n, start, length)) for n, start, length in bounds), ...)]
 
 
+@slice_.moving
+def _moving_block(xp: Arrays, input: Array, begin: Array, size: Array) -> Array:
+    if type(size) is not np.ndarray or not begin.shape == size.shape == (input.ndim,) or (size <= 0).any():
+        raise NotImplementedError("its size may change")
+    xp.check((begin >= 0) & (begin <= np.array(input.shape, size.dtype) - size), "the slice does not fit")
+    for axis, length in enumerate(size.tolist()):
+        if length < input.shape[axis]:
+            input = xp.take(input, begin[axis] + np.arange(length, dtype=size.dtype), axis)
+    return input
+
+
 @slice_.gradient
 def _slice_gradient(op: Operation, grad: Tensor) -> list[Any]:
     source, begin, _ = op.inputs
@@ -202,7 +213,7 @@ def _picked(xp: Arrays, shape: Any, begin: Array, strides: Array, masks: dict[st
 
 
 @strided_slice.moving
-def _moving_slice(xp: Arrays, input: Array, begin: Array, end: Array, strides: Array, **masks: int) -> Array:
+def _moving_subscripts(xp: Arrays, input: Array, begin: Array, end: Array, strides: Array, **masks: int) -> Array:
     key, extents, picks = _picked(xp, input.shape, begin, strides, masks)
     for axis, index in picks:
         input = xp.take(input, xp.reshape(index, (1,)), axis)
@@ -210,7 +221,7 @@ def _moving_slice(xp: Arrays, input: Array, begin: Array, end: Array, strides: A
 
 
 @strided_slice_grad.moving
-def _moving_slice_grad(
+def _moving_subscripts_grad(
     xp: Arrays, shape: Array, begin: Array, end: Array, strides: Array, dy: Array, **masks: int
 ) -> Array:
     if type(shape) is not np.ndarray:

@@ -9,7 +9,7 @@ from stillflow.engines.native import target
 from stillflow.engines.native.program import Program
 from stillflow.engines.native.repeating import Repeater
 from stillflow.engines.native.trace.traced import Traced
-from stillflow.engines.native.trace.tracer import Tracer
+from stillflow.engines.native.trace.tracer import FEW_SHAPES, Tracer
 from stillflow.engines.native.tracing import Tracing, traced_input
 from stillflow.engines.numpy.interpreter import Action, Shortcut, Slots
 from stillflow.engines.staging import Compiled, Stretch, host_reason
@@ -26,7 +26,7 @@ class NativeBackend:
         self._threads = min(asked, target.usable_cores()) if asked > 0 else target.usable_cores()
 
     def compile(self, stretch: Stretch, inputs: Sequence[Any]) -> Compiled:
-        tracer = Tracer(target.host(), self._threads, inputs)
+        tracer = Tracer(target.host(), self._threads, inputs, stretch.compiled >= FEW_SHAPES)
         traced = [traced_input(tracer, place, value) for place, value in enumerate(inputs)]
         outputs = stretch.trace(Tracing(self._resources, tracer), traced, lambda value: type(value) is Traced)
         return Compiled(Program(tracer, outputs), list(tracer.cells), tracer.probed)

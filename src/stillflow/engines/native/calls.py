@@ -63,8 +63,10 @@ def _launch(work: Group | Copy, layout: Layout, target: Target, threads: int) ->
     )
 
 
-def _chain_launch(chain: Chain, inside: SliceLayouts, arenas: tuple[int, int], target: Target) -> tuple[Launch, Inner]:
-    lists = [list(kernel_calls(layout, target, 1)) for layout in inside.layouts]
+def _chain_launch(
+    chain: Chain, inside: SliceLayouts, arenas: tuple[int, int], target: Target, shapes_vary: bool
+) -> tuple[Launch, Inner]:
+    lists = [list(kernel_calls(layout, target, 1, shapes_vary)) for layout in inside.layouts]
     tables = [np.array([*(word for call in calls for word in call.words), 0], np.int64) for calls in lists]
     tables.append(np.array(list(inside.windows), np.int64))
     *starts, windows = (table.ctypes.data for table in tables)
@@ -73,7 +75,7 @@ def _chain_launch(chain: Chain, inside: SliceLayouts, arenas: tuple[int, int], t
     return Launch(write_chain, Slices(*map(Passed, numbers)), chain.slices, cycles), Inner(lists[-1], tables)
 
 
-def kernel_calls(layout: Layout, target: Target, threads: int) -> Iterator[Call]:
+def kernel_calls(layout: Layout, target: Target, threads: int, shapes_vary: bool) -> Iterator[Call]:
     """Also adds to the layout's arena one for each thread, if it has chains."""
     compiler, groups = compiler_for(target), (work for work in layout.work if isinstance(work, Group))
     insides = {group: SliceLayouts(group.chain, group.nodes, layout) for group in groups if group.chain}
@@ -84,10 +86,12 @@ def kernel_calls(layout: Layout, target: Target, threads: int) -> Iterator[Call]
     for work in layout.work:
         inner = None
         if isinstance(work, Group) and work.chain:
-            launch, inner = _chain_launch(work.chain, insides[work], arenas, target)
+            launch, inner = _chain_launch(work.chain, insides[work], arenas, target, shapes_vary)
         else:
             launch = _launch(work, layout, target, threads)
-        write, description, units, cycles = launch
+        write, description, units, cycles, loosen = launch
+        if shapes_vary and loosen and not compiler.has(write, abstracted(description, [])):
+            description = loosen(description)
         leaves: list[Any] = []
         kernel, arguments = compiler.kernel(write, abstracted(description, leaves)), []
         for leaf in leaves:

@@ -121,7 +121,8 @@ class Program:
         groups, first_update = checks_first(fuse([node for node in nodes if node in changing], chains))
         layouts = Layout(fuse(prepared), dict(places), {}, 0), Layout(groups, places, updates, first_update)
         self.preparation, self.main = (
-            CallLists(list(kernel_calls(each, target, threads)), target, threads) for each in layouts
+            CallLists(list(kernel_calls(each, target, threads, self._tracer.shapes_vary)), target, threads)
+            for each in layouts
         )
         self._arena_size = max(layout.arena.size for layout in layouts)
 

@@ -19,7 +19,7 @@ from stillflow.engines.native.buffers import Loan, Store, Way
 from stillflow.engines.native.mirrors import Mirror, Mirrors
 from stillflow.engines.native.program import Program
 from stillflow.engines.native.runtime.pool import aligned_copy
-from stillflow.engines.native.trace.tracer import Tracer
+from stillflow.engines.native.trace.tracer import FEW_SHAPES, Tracer
 from stillflow.engines.native.tracing import Tracing, is_compiled, traced_input
 from stillflow.engines.numpy.interpreter import Action, Slots, carry_over
 from stillflow.engines.untraceable import Untraceable
@@ -143,7 +143,8 @@ class Repeater:
     def _compile(self, inputs: list[Any], carried: list[Any]) -> _Form | None:
         if not all(map(is_compiled, carried)):
             return None
-        loop, tracer, slots = self._loop, Tracer(target.host(), self._threads, inputs), self._constants.copy()
+        loop, slots = self._loop, self._constants.copy()
+        tracer = Tracer(target.host(), self._threads, inputs, self._compiled >= FEW_SHAPES)
         lock, invariants = self._resources.lock, {}
         state = [Cell("a loop variable", lock, np.array(each)) for each in carried]
         mirrors = Mirrors(tracer, 3 * sum(isinstance(each, Container) for each in inputs), lock)

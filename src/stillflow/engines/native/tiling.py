@@ -69,16 +69,17 @@ def _best_tile(
     )
 
 
-def _tiling(target: Target, itemsize: int, outer: Sequence[Axis], columns: int, skips: bool) -> tuple[int, int, int]:
+def _tiling(xp: Any, itemsize: int, outer: Sequence[Axis], columns: int, skips: bool) -> tuple[int, int, int]:
     """How many of the outer axes count as rows, and the tile. Rows of one axis need one pointer, others one each."""
     sharing = len(list(takewhile(lambda axis: not axis.b, reversed(outer))))
     choices = []
     # Rows that lie side by side are worth keeping so, since the kernel then gathers them as vectors.
     for axes in {1} if outer[-1].a == 1 and outer[-1].extent >= 2 * _TALLEST_TILE else {1, sharing}:
-        rows = min(math.prod(axis.extent for axis in outer[-axes:]), _MANY_ROWS)
+        rows = math.prod(axis.extent for axis in outer[-axes:])
+        rows = _MANY_ROWS if rows >= _MANY_ROWS // (4 if xp.shapes_vary else 1) else rows
         # The fewer rows a tile has, the more often they are all zero.
         tallest = _TALLEST_SKIPPING if skips else _TALLEST_TILE if axes == 1 else _MOST_POINTERS
-        cycles, *tile = _best_tile(target, itemsize, rows, columns, tallest, skips or outer[-1].a == 1)
+        cycles, *tile = _best_tile(xp.target, itemsize, rows, columns, tallest, skips or outer[-1].a == 1)
         choices.append((cycles * (1 if axes == 1 else 1.02), axes, *tile))
     return min(choices)[1:]  # type: ignore[return-value]
 
@@ -171,7 +172,7 @@ class Tiler:
         (a, b), kept = operands_of(xp, node), len(product.outer)
         is_steady = b.node in self._nodes and b.node not in self._changing
         skips = is_steady and may_pack and _may_skip_zeros(node)
-        row_axes, tile_rows, panel = _tiling(xp.target, node.dtype.itemsize, outer, product.columns, skips)
+        row_axes, tile_rows, panel = _tiling(xp, node.dtype.itemsize, outer, product.columns, skips)
         skips = skips and product.depth * panel * node.dtype.itemsize <= 1.5 * CACHE_BYTES
         guard = (xp.dense(xp.max(~xp.isfinite(b), tuple(range(b.ndim)))).access,) if skips else ()
         reads = self._uses[_right_operand(node)] * math.prod(a.shape[:kept]) / math.prod(b.shape[:kept]) / tile_rows

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 from stillflow.engines.native.codegen.body import Body, describe, fixed_loads, write_body, write_row
 from stillflow.engines.native.codegen.ir import Code, Number, Pointer, Register, Variable, smaller
-from stillflow.engines.native.codegen.launch import Address, Launch, Passed
+from stillflow.engines.native.codegen.launch import Address, Launch, Passed, loose
 from stillflow.engines.native.codegen.transcendental import multiply_add
 from stillflow.engines.native.codegen.zero_skipping import needed_steps, step_at
 from stillflow.engines.native.target import CACHE_BYTES, Target
@@ -146,8 +146,16 @@ def plan_contraction(target: Target, threads: int, nodes: Sequence[Node], stored
     )
     vectors = rows * -(-columns * itemsize // target.vector_bytes)
     return Launch(
-        write_contraction, description, shape.parts * groups * row_blocks, vectors * (depth / 2 + body.cycles)
+        write_contraction,
+        description,
+        shape.parts * groups * row_blocks,
+        vectors * (depth / 2 + body.cycles),
+        _loosened,
     )
+
+
+def _loosened(kernel: Kernel) -> Kernel:
+    return kernel._replace(**{name: loose(getattr(kernel, name)) for name in ("planes", "rows", "summed", "outputs")})
 
 
 def _offsets(axes: Sequence[Axis], flat: Number) -> tuple[Number, Number]:

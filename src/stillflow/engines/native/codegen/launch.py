@@ -32,12 +32,23 @@ class Address:
 
 
 class Launch(NamedTuple):
-    """`write(code, description, begin, end)` writes the kernel for a range of the `units`."""
+    """`write(code, description, begin, end)` writes the kernel for a range of the `units`.
+
+    `loosen` gives a description with more left to run time, which is a little slower but serves other shapes too.
+    """
 
     write: Callable[..., None]
     description: Any
     units: int
     cycles: float
+    loosen: Callable[[Any], Any] | None = None
+
+
+def loose(tree: Any) -> Any:
+    """The tree with its numbers passed, other than 0 and 1, which decide how the code is written."""
+    if isinstance(tree, tuple):
+        return _rebuilt(tree, [loose(each) for each in tree])
+    return Passed(tree) if type(tree) is int and tree not in (0, 1) else tree
 
 
 def _rebuilt(tree: Any, items: list[Any]) -> Any:

@@ -13,7 +13,7 @@ from stillflow.arrays.numpy_arrays import extreme
 from stillflow.engines.native.codegen.body import Body, describe, fixed_loads, write_body, write_row
 from stillflow.engines.native.codegen.elementwise import OPERATIONS
 from stillflow.engines.native.codegen.ir import Code, Number, Register, Variable, smaller
-from stillflow.engines.native.codegen.launch import Launch, Passed
+from stillflow.engines.native.codegen.launch import Launch, Passed, loose
 from stillflow.engines.native.target import Target
 from stillflow.engines.native.trace.nodes import Node, cuts, refined
 
@@ -105,7 +105,12 @@ def plan_map(target: Target, nodes: Sequence[Node], stored: Collection[Node]) ->
     )
     units = parts * math.prod(level.extent for level in kept) if kept or reduction else -(-length // _PIECE)
     scattered = sum(abs(step) > 1 for step in steps) * count
-    return Launch(write_map, description, units, cycles + scattered)
+    return Launch(write_map, description, units, cycles + scattered, _loosened)
+
+
+def _loosened(kernel: Map) -> Map:
+    row = loose(kernel.row) if kernel.row.extent > kernel.lanes else kernel.row
+    return kernel._replace(kept=loose(kernel.kept), reduced=loose(kernel.reduced), row=row)
 
 
 def _moved(places: Sequence[Any], level: Level, position: Number) -> list[Any]:

@@ -75,6 +75,9 @@ class Compiler:
                 self._loaded.add(key)
             return [self._engine.get_function_address(f"{name}_{key}") for name in names]
 
+    def has(self, write: Callable[..., None], template: Any) -> bool:
+        return (write, template) in self._kernels
+
     def kernel(self, write: Callable[..., None], template: Any) -> int:
         address = self._kernels.get((write, template))
         if address is None:

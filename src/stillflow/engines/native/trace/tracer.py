@@ -26,6 +26,8 @@ _WITH_WINDOWS = (
     "conv", "conv_input_grad", "conv_filter_grad", "depthwise", "depthwise_input_grad", "depthwise_filter_grad",
     "max_pool", "max_pool_grad",
 )  # fmt: skip
+# Programs for this many shapes of one step, such as its training, last and test batches, get exact kernels.
+FEW_SHAPES = 3
 # A reduction this short is written out, so that it fuses with what follows.
 _MOST_UNROLLED = 4
 # Up to this many of a row's smallest are kept in order as they are met; for more, the row is sorted.
@@ -33,9 +35,10 @@ _MOST_SELECTED = 64
 
 
 class Tracer(Recorder):
-    def __init__(self, target: Target, threads: int, inputs: Sequence[Any]) -> None:
+    def __init__(self, target: Target, threads: int, inputs: Sequence[Any], shapes_vary: bool = False) -> None:
         super().__init__(target, threads)
-        self.inputs = inputs
+        # If they vary, this is one of many programs for the same steps, so it should make few kernels of its own.
+        self.inputs, self.shapes_vary = inputs, shapes_vary
         self.checks: list[Node] = []
         self.products: dict[Node, tuple[Traced, Traced]] = {}
         self.cells: dict[Cell, Array] = {}
