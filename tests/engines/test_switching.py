@@ -127,6 +127,13 @@ def test_a_slice_at_a_random_place_is_compiled(native, profile):
     assert len({each[0, 0] for each in crops}) > 10
 
 
+def test_a_sum_that_picks_a_branch_is_also_computed_in_parts(native):
+    x, session = tf.placeholder(tf.float32, [1 << 14]), tf.Session()
+    total = tf.reduce_sum(x)
+    y = tf.cond(total > 0, lambda: total, lambda: 2 * total)
+    assert [session.run(y, {x: np.full(1 << 14, each)}) / (1 << 14) for each in (1, -1, 3, -3)] == [1, -2, 3, -6]
+
+
 def test_host_ops_run_between_compiled_stretches(native, profile):
     x = tf.placeholder(tf.float32, [3])
     y = tf.exp(tf.py_func(np.sort, [x * 2], tf.float32))

@@ -15,12 +15,14 @@ from stillflow.plan.steps import Compute, Loop, Step
 # Seconds, on a typical core.
 _PER_STEP = 6e-6
 _PER_ELEMENT = 1e-9
+# An array this large is in no cache, and its memory is fresh from the system.
+_LARGE, _PER_LARGE_ELEMENT = 1 << 22, 2.5e-9
 _PER_MULTIPLY_ADD = 2e-11
 _PER_WINDOW_ELEMENT = 1e-9
 _PER_SAMPLE = 2e-8
 _TO_TRACE_A_STEP = 1e-4
 _TO_COMPILE_A_KERNEL = 0.012
-_MANY_LENGTHS = 6
+_MANY = 6
 
 
 class Meter(Actions):
@@ -32,7 +34,7 @@ class Meter(Actions):
         self.steps = self.watched = 0
         # The slots whose shape has changed from one run to another.
         self.varying: set[int] = set()
-        # The loops whose number of turns keeps changing.
+        # The loops whose number of turns keeps changing, and the other steps whose shapes do.
         self.restless: set[Step] = set()
         self._kinds: set[tuple[str, tuple[int, ...]]] = set()
         xp = NumpyArrays()
@@ -54,14 +56,15 @@ class Meter(Actions):
             return action
         watched = (step.inputs if definition.writes else step.outputs or step.inputs)[-1]
         passes = 6 if definition.writes else 1
-        last_shape = None
+        last_shape, shapes = None, set()
         self.watched += 1
 
         def run(slots: Slots) -> None:
             nonlocal last_shape
             action(slots)
             shape = getattr(slots[watched], "shape", ())
-            self.seconds += passes * (_PER_STEP + _PER_ELEMENT * math.prod(shape))
+            size = math.prod(shape)
+            self.seconds += passes * (_PER_STEP + size * (_PER_ELEMENT if size < _LARGE else _PER_LARGE_ELEMENT))
             self.steps += 1
             if shape != last_shape:
                 if last_shape is None:
@@ -69,6 +72,9 @@ class Meter(Actions):
                 else:
                     self.varying.update(step.outputs)
                 last_shape = shape
+                if step not in self.restless:
+                    shapes.add(shape)
+                    self.restless.update([step] * (len(shapes) == _MANY))
 
         return run
 
@@ -80,7 +86,7 @@ class Meter(Actions):
             action(slots)
             if step not in self.restless:
                 lengths.add(self.steps - before)
-                if len(lengths) == _MANY_LENGTHS:
+                if len(lengths) == _MANY:
                     self.restless.add(step)
 
         return run

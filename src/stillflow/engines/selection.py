@@ -105,7 +105,9 @@ class _Auto(Meter):
     def run(self, fed: Sequence[Any]) -> list[Any]:
         if not self._is_staged:
             # Loops are written out turn by turn, unless their lengths keep changing.
-            steps = self.watched if self.restless else self.steps / max(self._runs, 1)
+            steps = (
+                self.watched if any(type(each) is Loop for each in self.restless) else self.steps / max(self._runs, 1)
+            )
             if self._has_paid(self.seconds_to_trace(steps)):
                 self._current = _runner(_staged(self._plan, self.resources, 1, self._prefers_cpu, self.restless))
                 self._is_staged = True

@@ -112,7 +112,10 @@ class Stretch(Part):
         self._programs: dict[Any, Any] = {}
         self.compiled = 0
         is_short = len(steps) <= _FEW_STEPS and not any(isinstance(step, Loop) for step in steps)
-        self._eager_programs = 0 if is_short and stager.eager_programs == 1 else stager.eager_programs
+        # The first shapes that such a stretch meets may never come again, so they are not compiled at sight.
+        self._is_restless = not stager.restless.isdisjoint(steps)
+        is_doubtful = (is_short or self._is_restless) and stager.eager_programs == 1
+        self._eager_programs = 0 if is_doubtful else stager.eager_programs
         self._earned: dict[Any, float] = {}
         self._input_shapes: dict[int, Any] = {}
         self._varying: set[int] = set()
@@ -179,6 +182,7 @@ class Stretch(Part):
         if len(self._earned) > _MOST_COLD_COMBINATIONS:
             self._earned.clear()
         owed = meter.seconds_to_trace(meter.steps - steps) + _NEW_KERNELS
+        owed += meter.seconds_to_compile() if self._is_restless and not self.compiled else 0
         is_new = key not in self._earned
         self._earned[key] = self._earned.get(key, -owed) + meter.seconds - seconds - _COMPILED_CALL
         if is_new and len(self._earned) == _MOST_BEFORE_SEPARATING:
@@ -272,12 +276,12 @@ class Stager(Actions):
         self, plan: Plan, resources: Resources, backend: Backend, eager_programs: int, restless: Collection[Step]
     ) -> None:
         super().__init__(resources)
-        self.backend, self.eager_programs, self._restless = backend, eager_programs, restless
+        self.backend, self.eager_programs, self.restless = backend, eager_programs, set(restless)
         self.initial = initial_slots(plan, resources)
         self.chains: list[Part | None] = []
 
     def _reason(self, step: Step) -> str | None:
-        return _RESTLESS if step in self._restless else host_reason(step)
+        return _RESTLESS if type(step) is Loop and step in self.restless else host_reason(step)
 
     def block(self, steps: list[Step]) -> Action:
         first: Part | None = None
@@ -309,6 +313,12 @@ class Stager(Actions):
             action(slots)
 
         return run
+
+    def loop(self, step: Loop) -> Action:
+        if step in self.restless:
+            # The engine will probably repeat it, and then its body's own stretches never run.
+            self.restless.update(each for each in step.header + step.body if type(each) is not Loop)
+        return super().loop(step)
 
     def shortcut(self, step: Loop, header: Action) -> Shortcut | None:
         return self.backend.repeater(step, header, self.initial)

@@ -27,9 +27,9 @@ from stillflow.ops.containers import Container
 from stillflow.ops.context import Resources
 from stillflow.plan.steps import Loop
 
-# A loop's first forms are compiled at sight, and each later one after this many turns on the host.
-_EAGER_FORMS = 2
-_TURNS_BEFORE_COMPILING = 64
+# A loop's first form is compiled at sight, and each later one after this many turns on the host.
+_EAGER_FORMS = 1
+_TURNS_BEFORE_COMPILING = 192
 _MOST_FORMS = 256
 _MOST_FAILURES = 8
 _MOST_COLD_KEYS = 4096

@@ -63,7 +63,12 @@ class Probe:
     """Computes one node from a stretch's inputs and the variables."""
 
     def __init__(self, node: Node) -> None:
-        self.nodes = ancestors([node])
+        # Copies, since tiling rewrites the program's own nodes.
+        copies: dict[Node, Node] = {}
+        for each in ancestors([node]):
+            args = tuple(access._replace(node=copies[access.node]) for access in each.args)
+            copies[each] = Node(each.op, args, each.dtype, each.size, each.detail)
+        self.nodes = list(copies.values())
 
     def value(self, inputs: Sequence[Any]) -> np.ndarray:
         buffers: dict[Node, np.ndarray] = {}
