@@ -20,13 +20,18 @@ from stillflow.engines.native.trace.nodes import SOURCES, WHOLE_ARRAY, Dims, Nod
 _ROWS_PER_PARTIAL = 32
 # With fewer rows than this, a product spends too long fetching its right operand.
 _ROWS_PER_SLICE = 48
+# The same, where the chain's weights do not stay in the core's cache from slice to slice.
 _ROWS_PER_FETCH = 256
+# Calling a kernel for less work than this costs too much beside it.
 _CYCLES_PER_KERNEL = 1500
+_MANY_USES = 8
 _MOST_IMBALANCE = 1.1
 # The operands of products that wait for the chain's end should still be in the last-level cache then.
 _MOST_WAITING_BYTES = 1 << 25
+# What a slice should have in use at once, counting arrays that fusion will never store.
 _LIVE_BYTES = 4 * CACHE_BYTES
 _MOST_ROW_BYTES = CACHE_BYTES
+# Longer slices leave an idle thread too little to take from a slow one.
 _LONG_CYCLES = 1e6
 
 
@@ -118,15 +123,14 @@ class _Search:
             return _product_cut(node, True) if is_small and follows else None
         itemsize = node.dtype.itemsize
         weight = 0 if product.outer[0].b else depth * columns * itemsize
+        # It needs many rows at a time, and with rows this long the rest of the chain would lose the cache.
         if weight > CACHE_BYTES and (depth + columns) * itemsize * _ROWS_PER_FETCH > 2 * _LIVE_BYTES:
             return None
-        # A weight that is used again and again, as a recurrent layer's is, pays for each thread's own copy of it.
-        stays = weight <= CACHE_BYTES * (
-            4 if self._uses[node.args[1].node] >= 8 and rows >= 4 * self._threads else 1 / 8
-        )
-        return (
-            _product_cut(node, False) if stays or not is_wide(rows, depth, columns, itemsize, self._threads) else None
-        )
+        # A recurrent layer's weight is used so often that it pays for each thread to read all of it.
+        is_recurrent = self._uses[node.args[1].node] >= _MANY_USES and rows >= 4 * self._threads
+        is_held = weight <= (_LIVE_BYTES if is_recurrent else CACHE_BYTES // 8)
+        is_split = not is_held and is_wide(rows, depth, columns, itemsize, self._threads)
+        return None if is_split else _product_cut(node, False)
 
     def _is_even(self, rows: int, node: Node) -> bool:
         most = -(-rows // self._threads) * self._threads

@@ -1,4 +1,4 @@
-"""Decides how products and reductions are computed: the register tile, packing, blocking, and the threads' parts.
+"""Decides how products and reductions are computed: packing, blocking, and the threads' parts.
 
 This waits until the whole program is known, since it matters how often a weight is used and whether it changes.
 """
@@ -8,28 +8,21 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
-from functools import cache
-from itertools import takewhile
 from typing import Any, NamedTuple
 
 from stillflow.engines.native.codegen.zero_skipping import LONGEST_SUM
+from stillflow.engines.native.register_tiles import choose_tile
 from stillflow.engines.native.slicing import Chain, is_wide
-from stillflow.engines.native.target import CACHE_BYTES, Target
+from stillflow.engines.native.target import CACHE_BYTES
 from stillflow.engines.native.trace.contractions import contract, operands_of, product_of
 from stillflow.engines.native.trace.nodes import REDUCERS, Access, Axis, Contraction, Node, Product
 from stillflow.engines.native.trace.traced import Traced
 
-# With this many rows, the waste in the last tile is too small to choose a tile by, so batch sizes share a kernel.
-_MANY_ROWS = 96
-# Each multiply-add waits four cycles for the one before it in the same register, and a tile needs some slack.
-_LATENCY = 4.5
-_TALLEST_TILE = 12
-_MOST_POINTERS = 8
 # How much of a sum is done at a time when the left operand is read across its rows.
 _STRIDED_BLOCK = 256
 _MOST_STREAMING_ROWS = 128
+_SHORTEST_STREAMED, _LONGEST_STREAMED = 48, 256
 _ELEMENTS_PER_PART = 8192
-_TALLEST_SKIPPING = 6
 # With fewer steps or columns than this, listing the steps that are not zero takes longer than it saves.
 _FEWEST_SKIPPING = 32
 
@@ -44,44 +37,6 @@ class _Tiled(NamedTuple):
     tile_rows: int
     panel: int
     panel_stride: int
-
-
-@cache
-def _best_tile(
-    target: Target, itemsize: int, rows: int, columns: int, tallest: int, favours_height: bool
-) -> tuple[float, int, int]:
-    """The best tile's cycles for one row and step (at two products a cycle), rows and columns."""
-    lanes = target.vector_bytes // itemsize
-    vectors = -(-columns // lanes)
-
-    def cycles(height: int, width: int) -> float:
-        panels = [width] * (vectors // width) + [vectors % width] * (vectors % width > 0)
-        # Loads cost something even where the ports could hide them, though hardly those of a gathered or listed step.
-        loads = 0.15 * vectors + (0 if favours_height else 0.2) * height * len(panels)
-        step = loads + sum(max(height * each / 2, (height + each) / 1.6, 1.2 * each, _LATENCY) for each in panels)
-        return step / height if rows >= _MANY_ROWS else step * -(-rows // height) / rows
-
-    return min(
-        (cycles(height, width), height, min(width * lanes, columns))
-        for height in range(1, min(rows, tallest) + 1)
-        for width in range(1, min(vectors, 10) + 1)
-        if height * width + (width if height > 1 else 0) < target.registers
-    )
-
-
-def _tiling(xp: Any, itemsize: int, outer: Sequence[Axis], columns: int, skips: bool) -> tuple[int, int, int]:
-    """How many of the outer axes count as rows, and the tile. Rows of one axis need one pointer, others one each."""
-    sharing = len(list(takewhile(lambda axis: not axis.b, reversed(outer))))
-    choices = []
-    # Rows that lie side by side are worth keeping so, since the kernel then gathers them as vectors.
-    for axes in {1} if outer[-1].a == 1 and outer[-1].extent >= 2 * _TALLEST_TILE else {1, sharing}:
-        rows = math.prod(axis.extent for axis in outer[-axes:])
-        rows = _MANY_ROWS if rows >= _MANY_ROWS // (4 if xp.shapes_vary else 1) else rows
-        # The fewer rows a tile has, the more often they are all zero.
-        tallest = _TALLEST_SKIPPING if skips else _TALLEST_TILE if axes == 1 else _MOST_POINTERS
-        cycles, *tile = _best_tile(xp.target, itemsize, rows, columns, tallest, skips or outer[-1].a == 1)
-        choices.append((cycles * (1 if axes == 1 else 1.02), axes, *tile))
-    return min(choices)[1:]  # type: ignore[return-value]
 
 
 def _with_short_last(summed: tuple[Axis, ...], longest: int) -> tuple[Axis, ...]:
@@ -99,6 +54,16 @@ def _packed(xp: Any, b: Traced, panel: int) -> Traced:
     panels = b.view((whole, *lead, panel), (panel * b.strides[-1], *b.strides))
     pieces = [(panels, slice(whole)), (b[..., whole * panel :], (whole, ..., slice(rest)))]
     return xp.assemble((whole + (rest > 0), *lead, panel), pieces)
+
+
+def _streaming(detail: Contraction, itemsize: int, threads: int) -> Contraction:
+    """Each thread reads a run of the weight's rows, in blocks so short that unpacked rows do not evict each other."""
+    ((depth, _, row),) = detail.summed
+    parts = max(min(threads, depth // max(2 * detail.rows[0].extent, _LONGEST_STREAMED // 2)), 1)
+    longest = min(max(CACHE_BYTES // 2 // (row * itemsize), _SHORTEST_STREAMED), _LONGEST_STREAMED)
+    blocks = parts * -(-depth // (parts * longest))
+    block = -(-depth // (4 * blocks)) * 4
+    return detail._replace(block=block, parts=parts, by_columns=detail.by_columns and parts < threads)
 
 
 def _is_rectified(node: Node, depth: int = 4) -> bool:
@@ -172,7 +137,7 @@ class Tiler:
         (a, b), kept = operands_of(xp, node), len(product.outer)
         is_steady = b.node in self._nodes and b.node not in self._changing
         skips = is_steady and may_pack and _may_skip_zeros(node)
-        row_axes, tile_rows, panel = _tiling(xp, node.dtype.itemsize, outer, product.columns, skips)
+        row_axes, tile_rows, panel = choose_tile(xp, node.dtype.itemsize, outer, product.columns, skips)
         skips = skips and product.depth * panel * node.dtype.itemsize <= 1.5 * CACHE_BYTES
         guard = (xp.dense(xp.max(~xp.isfinite(b), tuple(range(b.ndim)))).access,) if skips else ()
         reads = self._uses[_right_operand(node)] * math.prod(a.shape[:kept]) / math.prod(b.shape[:kept]) / tile_rows
@@ -235,26 +200,16 @@ class Tiler:
     def _streams(self, node: Node) -> bool:
         """A large weight that changes, and meets few rows, is better read where it lies than packed at every step."""
         (outer, summed, _, step), weight = node.detail, node.args[1].node
-        is_matrix = len(outer) == len(summed) == step == 1 and summed[0].a == 1
+        is_matrix = len(outer) == len(summed) == step == 1 and summed[0].a == 1 and summed[0].b > 0
         is_once = weight.op == "variable" and weight in self._changing and self._uses[_right_operand(node)] == 1
-        return (
-            is_matrix
-            and is_once
-            and outer[0].extent <= _MOST_STREAMING_ROWS
-            and weight.bytes > CACHE_BYTES
-            and summed[0].extent >= 256
-        )
+        is_large = weight.bytes > CACHE_BYTES and summed[0].extent >= _LONGEST_STREAMED
+        return is_matrix and is_once and is_large and outer[0].extent <= _MOST_STREAMING_ROWS
 
     def _finish_product(self, node: Node) -> None:
         streams, threads = self._streams(node), self._xp.threads
         tiled = self._tile(node, node.detail.outer, may_pack=not streams)
         detail = self._contraction(tiled, node.dtype.itemsize, threads, tiled.product.depth)
-        if streams:
-            depth, row_bytes = tiled.product.depth, tiled.product.summed[0].b * node.dtype.itemsize
-            parts = max(min(threads, depth // (2 * detail.rows[0].extent), depth // 128), 1)
-            blocks = -(-depth // (parts * min(max(CACHE_BYTES // 2 // row_bytes, 48), 256)))
-            block = -(-depth // (4 * parts * blocks)) * 4
-            detail = detail._replace(block=block, parts=parts, by_columns=detail.by_columns and parts < threads)
+        detail = _streaming(detail, node.dtype.itemsize, threads) if streams else detail
         args = (node.args[0], tiled.b, *tiled.guard)
         if detail.parts == 1:
             node.op, node.args, node.detail = "contract", args, detail
@@ -279,11 +234,8 @@ class Tiler:
                 each = tiled.get(node) or self._tile(node, outer, may_pack=False)
                 members += [each.b.node] * (each.b.node.index > made)
                 depth = detail.depth // (chain.slices if is_partial else 1)
-                op, args, detail = (
-                    "contract",
-                    (args[0], each.b, *each.guard),
-                    self._contraction(each, node.dtype.itemsize, 1, depth),
-                )
+                op, args = "contract", (args[0], each.b, *each.guard)
+                detail = self._contraction(each, node.dtype.itemsize, 1, depth)
             if is_partial:
                 args = tuple(each._replace(node=parts.get(each.node, each.node)) for each in args)
                 parts[node] = xp.new_node(op, args, node.dtype, node.size * chain.slices, detail)

@@ -23,6 +23,7 @@ from stillflow.engines.untraceable import Untraceable
 _MOST_UNROLLED_TAPS = 25
 _MOST_RANKED_TAPS = 256
 _MOST_WEIGHTED_TAPS = 49
+# So few channels leave most of a vector empty.
 _NARROW = 4
 
 
@@ -73,7 +74,8 @@ def conv(xp: Any, x: Traced, filters: Traced, window: Window) -> Array:
 
 def _is_narrow(channels: int, output_channels: int, window: Window) -> bool:
     columns = math.prod(window.size) * output_channels
-    return output_channels <= _NARROW and set(window.strides) == {1} and output_channels < columns <= 8 * channels >= 64
+    pays = output_channels <= _NARROW and channels >= 2 * _NARROW and output_channels < columns <= 8 * channels
+    return pays and set(window.strides) == {1}
 
 
 def _conv_by_taps(xp: Any, x: Traced, filters: Traced, window: Window) -> Array:
