@@ -1,4 +1,4 @@
-"""How Stillflow scales: with the batch, over many steps, with the size of a graph, and on shared cores (Linux)."""
+"""How Stillflow scales: with the batch, varying lengths, many steps, a graph's size, and shared cores (Linux)."""
 
 import multiprocessing
 import os
@@ -55,6 +55,19 @@ def share_of_solo_speed(name):
         return alone / max(pool.starmap(mean_step, [(name, manager.Barrier(2))] * 2, 1))
 
 
+def recurrent_milliseconds(lengths):
+    """A training step of 128 LSTM units on 32 sequences, once the engine has settled, averaged over the lengths."""
+    import stillflow as tf
+
+    tf.reset_default_graph()
+    xs = tf.placeholder(tf.float32, [32, None, 64])
+    outputs, _ = tf.nn.dynamic_rnn(tf.nn.rnn_cell.LSTMCell(128), xs, dtype=tf.float32)
+    step, session = tf.train.AdamOptimizer().minimize(tf.reduce_mean(tf.square(outputs))), tf.Session()
+    session.run(tf.global_variables_initializer())
+    batches = [np.random.rand(32, length, 64).astype("f") for length in lengths]
+    return 1e3 * min(times_of(lambda: [session.run(step, {xs: each}) for each in batches], 6)) / len(batches)
+
+
 def chain_seconds(length):
     """To build, differentiate and run a chain of ops once."""
     import stillflow as tf
@@ -71,6 +84,8 @@ def main():
     with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
         short, long = pool.map(chain_seconds, [10_000, 100_000], 1)
     print(f"A chain of 10,000 ops takes {short:.1f} s, and one of 100,000 {long / short:.1f} times that.")
+    fixed, varying = map(recurrent_milliseconds, ([50], range(20, 81, 3)))
+    print(f"An LSTM step takes {fixed:.1f} ms at length 50, and {varying:.1f} ms at lengths from 20 to 80.")
     os.environ["STILLFLOW_ENGINE"] = "native"
     print("Memory after 1,000 and 101,000 steps: {:.1f} and {:.1f} MB.".format(*memory_over_steps()))
     for name in ("mlp", "pinn", "cifar"):
