@@ -45,16 +45,6 @@ def is_steady(predicate: Node) -> bool:
         return False
 
 
-def follows_from_host(root: Node, inputs: Sequence[Any]) -> bool:
-    """It follows cheaply from constants and from inputs that are not on the device."""
-    try:
-        nodes = cheap_recipe(root)
-    except NeedsValue:
-        return False
-    fed = (inputs[node.params[0]] for node in nodes if node.op == "input")
-    return all(node.op != "variable" for node in nodes) and all(isinstance(x, np.ndarray | np.generic) for x in fed)
-
-
 class Probe:
     def __init__(self, node: Node) -> None:
         # An input is looked at whatever its size, since no new stretch could bring it nearer.

@@ -15,7 +15,7 @@ from stillflow.arrays.cell import Cell, keep
 from stillflow.arrays.primitives import Array
 from stillflow.core import errors
 from stillflow.engines.untraceable import Untraceable
-from stillflow.engines.xla import probes, rolling
+from stillflow.engines.xla import rolling
 from stillflow.engines.xla.jax_arrays import JAX
 from stillflow.engines.xla.lowering import Lowering, compact
 from stillflow.engines.xla.nodes import Node, Traced, ancestors
@@ -66,11 +66,7 @@ class Program:
         given = [each.node.known if type(each) is Traced and each.node.known is not None else each for each in given]
         self._places = [place for place, each in enumerate(given) if type(each) is Traced]
         self._fixed = [None if type(each) is Traced else each for each in given]
-        results = [given[place].node for place in self._places]
-        # A check of what was fed, such as a label's range, is quicker on the host than the wait for its answer.
-        checks = [node for node in tracer.checks if not probes.follows_from_host(node, tracer.inputs)]
-        self._host_checks = [probes.Probe(node) for node in set(tracer.checks).difference(checks)]
-        self._is_checked = bool(checks)
+        results, checks = [given[place].node for place in self._places], tracer.checks
         repetitions = list(rolling.repetitions(tracer.nodes, loops))
         # What one turn of a scan needs, they all compute.
         companions = {
@@ -127,16 +123,12 @@ class Program:
         for cell, value in zip(self._updated, states):
             cell.replace(value)
         # Copies that are queued now arrive with the step's end, and do not each wait for the device in turn.
-        early = [results[place] for place in self._small] + [holds] * self._is_checked
-        for each in early:
+        for each in (holds, *(results[place] for place in self._small)):
             each.copy_to_host_async()
         # Waiting also means that the caller may write to what it fed.
-        last = np.asarray(early[-1]) if early else holds.block_until_ready()
-        return results if not self._is_checked or last else None
+        return results if np.asarray(holds) else None
 
     def __call__(self, inputs: Sequence[Any]) -> list[Any] | None:
-        if not all(check.value(inputs) for check in self._host_checks):
-            return None
         try:
             results = self._run(inputs) if self.executable else []
         except jax.errors.JaxRuntimeError as error:
