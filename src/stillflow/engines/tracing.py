@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from stillflow.arrays.cell import Cell
 from stillflow.core import dtypes, errors
 from stillflow.engines.numpy.interpreter import Action, Actions, Shortcut, Slots
 from stillflow.engines.staging import host_reason
@@ -58,6 +59,12 @@ class Tracing(Actions):
     def is_steady(self, value: Any) -> bool:
         """The traced value is cheap, and likely to be the same in other runs or turns, so it may pick the program."""
         raise NotImplementedError
+
+    def input(self, place: int, value: Any) -> Any:
+        """What stands for one of the program's inputs."""
+        if value is None or (type(value) is Cell and (value.value is None or self.is_compiled(value.value))):
+            return value
+        return self._tracer.source("input", value, place) if self.is_compiled(value) else HostValue()
 
     def _is_moving(self, value: Any) -> bool:
         return type(value) is self.traced_type and value.node.known is None and not self.is_steady(value)

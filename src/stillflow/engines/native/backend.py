@@ -10,7 +10,7 @@ from stillflow.engines.native.program import Program
 from stillflow.engines.native.repeating import Repeater
 from stillflow.engines.native.trace.traced import Traced
 from stillflow.engines.native.trace.tracer import FEW_SHAPES, Tracer
-from stillflow.engines.native.tracing import Tracing, traced_input
+from stillflow.engines.native.tracing import Tracing
 from stillflow.engines.numpy.interpreter import Action, Shortcut, Slots
 from stillflow.engines.staging import Compiled, Stretch, host_reason
 from stillflow.ops.context import Resources
@@ -27,8 +27,9 @@ class NativeBackend:
 
     def compile(self, stretch: Stretch, inputs: Sequence[Any]) -> Compiled:
         tracer = Tracer(target.host(), self._threads, inputs, stretch.compiled >= FEW_SHAPES)
-        traced = [traced_input(tracer, place, value) for place, value in enumerate(inputs)]
-        outputs = stretch.trace(Tracing(self._resources, tracer), traced, lambda value: type(value) is Traced)
+        actions = Tracing(self._resources, tracer)
+        traced = [actions.input(place, value) for place, value in enumerate(inputs)]
+        outputs = stretch.trace(actions, traced, lambda value: type(value) is Traced)
         return Compiled(Program(tracer, outputs), list(tracer.cells), tracer.probed)
 
     def repeater(self, loop: Loop, header: Action, constants: Slots) -> Shortcut | None:

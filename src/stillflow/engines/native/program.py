@@ -70,7 +70,7 @@ class Program:
         fixed_places = iter(range(len(bases) + 1, len(bases) + 1 + len(self._fixed)))
         self._outputs = [bases[each] - 1 if type(each) is Node else next(fixed_places) for each in finals]
         bases.update((node, bases[node.args[1].node]) for node in tracer.puts)
-        self._lay_out(roots, {node: Place(base) for node, base in bases.items()}, updates)
+        self._lay_out(roots, nodes, {node: Place(base) for node, base in bases.items()}, updates)
         self._versions: list[int] | None = None
         self.repetition: Shortcut | None = None
         if not tracer.written and len(self.main.starts) == 1 and not self._fixed and list(results) == finals:
@@ -98,8 +98,10 @@ class Program:
         results[node] = value.shape
         return node
 
-    def _lay_out(self, roots: list[Node], places: dict[Node, Place], updates: dict[Node, Node]) -> None:
-        target, threads, nodes = self._tracer.target, self._tracer.threads, ancestors(roots)
+    def _lay_out(
+        self, roots: list[Node], nodes: list[Node], places: dict[Node, Place], updates: dict[Node, Node]
+    ) -> None:
+        target, threads = self._tracer.target, self._tracer.threads
         changing = changing_nodes(
             nodes, [*self._taken, *updates.values(), *(node for node in nodes if node.op == "point")]
         )

@@ -20,7 +20,7 @@ from stillflow.engines.native.mirrors import Mirror, Mirrors
 from stillflow.engines.native.program import Program
 from stillflow.engines.native.runtime.pool import aligned_copy
 from stillflow.engines.native.trace.tracer import FEW_SHAPES, Tracer
-from stillflow.engines.native.tracing import Tracing, is_compiled, traced_input
+from stillflow.engines.native.tracing import Tracing, is_compiled
 from stillflow.engines.numpy.interpreter import Action, Slots, carry_over
 from stillflow.engines.untraceable import Untraceable
 from stillflow.ops.containers import Container
@@ -145,6 +145,7 @@ class Repeater:
             return None
         loop, slots = self._loop, self._constants.copy()
         tracer = Tracer(target.host(), self._threads, inputs, self._compiled >= FEW_SHAPES)
+        actions = Tracing(self._resources, tracer, is_one_turn=True)
         lock, invariants = self._resources.lock, {}
         state = [Cell("a loop variable", lock, np.array(each)) for each in carried]
         mirrors = Mirrors(tracer, 3 * sum(isinstance(each, Container) for each in inputs), lock)
@@ -154,11 +155,10 @@ class Repeater:
                 slots[slot] = tracer.read(invariants[place])
             else:
                 is_container = isinstance(value, Container)
-                slots[slot] = Mirror(mirrors, Way(place)) if is_container else traced_input(tracer, place, value)
+                slots[slot] = Mirror(mirrors, Way(place)) if is_container else actions.input(place, value)
         tracer.invariants.update(invariants.values())
         for cell, each in zip(state, loop.carried):
             slots[each.slot] = tracer.read(cell)
-        actions = Tracing(self._resources, tracer, is_one_turn=True)
         try:
             # The header runs twice for a turn, to feed the body and to test its result, so it must have no effects.
             actions.block(loop.header)(slots)

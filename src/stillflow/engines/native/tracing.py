@@ -6,12 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from stillflow.arrays.cell import Cell
 from stillflow.engines import tracing
 from stillflow.engines.native.trace import probes
 from stillflow.engines.native.trace.recorder import COMPILED_TYPES
 from stillflow.engines.native.trace.traced import Traced
-from stillflow.engines.native.trace.tracer import Tracer
 
 
 class Tracing(tracing.Tracing):
@@ -28,12 +26,6 @@ class Tracing(tracing.Tracing):
                 node.op != "variable" or node.detail in self._tracer.invariants for node in nodes
             )
         return bool(nodes) and all(node.dtype.kind in "biu" for node in nodes)
-
-
-def traced_input(tracer: Tracer, place: int, value: Any) -> Any:
-    if value is None or (type(value) is Cell and (value.value is None or is_compiled(value.value))):
-        return value
-    return tracer.source("input", value, place) if is_compiled(value) else tracing.HostValue()
 
 
 def is_compiled(value: Any) -> bool:

@@ -19,7 +19,7 @@ from stillflow.engines.xla.nodes import Traced
 from stillflow.engines.xla.program import Program
 from stillflow.engines.xla.repeating import Repeater
 from stillflow.engines.xla.tracer import Tracer
-from stillflow.engines.xla.tracing import Tracing, traced_input
+from stillflow.engines.xla.tracing import Tracing
 from stillflow.ops.context import Resources
 from stillflow.plan.steps import Loop, all_steps
 
@@ -56,7 +56,7 @@ class XlaBackend:
     def compile(self, stretch: Stretch, inputs: Sequence[Any]) -> Compiled:
         tracer = Tracer(inputs)
         actions = Tracing(self._resources, tracer)
-        traced = [traced_input(tracer, place, value) for place, value in enumerate(inputs)]
+        traced = [actions.input(place, value) for place, value in enumerate(inputs)]
         with settings():
             outputs = stretch.trace(actions, traced, lambda value: type(value) is Traced)
             program = Program(tracer, actions.loops, outputs, self._device, self._upload)

@@ -18,7 +18,7 @@ from stillflow.engines.xla.jax_arrays import settings
 from stillflow.engines.xla.lowering import Lowering
 from stillflow.engines.xla.nodes import Traced, ancestors
 from stillflow.engines.xla.tracer import Tracer, is_compiled
-from stillflow.engines.xla.tracing import Tracing, traced_input
+from stillflow.engines.xla.tracing import Tracing
 from stillflow.ops.context import Resources
 from stillflow.plan.steps import Loop
 
@@ -100,9 +100,9 @@ class Repeater:
         if not all(map(is_compiled, inputs[: len(self._carried)])):
             return None
         loop, tracer, slots = self._loop, Tracer(inputs), self._constants.copy()
-        for place, slot in enumerate(self._inputs):
-            slots[slot] = traced_input(tracer, place, inputs[place])
         actions = Tracing(self._resources, tracer, is_one_turn=True)
+        for place, slot in enumerate(self._inputs):
+            slots[slot] = actions.input(place, inputs[place])
         try:
             actions.block(loop.header)(slots)
             # The host runs the header again for the first turn and the last.

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import Any
 
-from stillflow.arrays.cell import Cell
 from stillflow.engines import tracing
 from stillflow.engines.numpy.interpreter import Action, Slots
 from stillflow.engines.xla import probes
@@ -12,12 +11,6 @@ from stillflow.engines.xla.nodes import Traced
 from stillflow.engines.xla.tracer import Tracer, is_compiled
 from stillflow.ops.context import Resources
 from stillflow.plan.steps import Loop
-
-
-def traced_input(tracer: Tracer, place: int, value: Any) -> Any:
-    if value is None or (type(value) is Cell and (value.value is None or is_compiled(value.value))):
-        return value
-    return tracer.source("input", value, place) if is_compiled(value) else tracing.HostValue()
 
 
 class Tracing(tracing.Tracing):
