@@ -64,7 +64,8 @@ class Graph:
         building = self.building
         op = Operation()
         op.graph, op.name, op.type, op.inputs, op.attrs, op.device = self, name, type, inputs, attrs, device
-        op.definition = registry.lookup(type)
+        op.definition = definition = registry.lookup(type)
+        op.role = definition.role if definition else None
         op.outputs = [Tensor(op, index, dtype) for index, dtype in enumerate(dtypes)]
         op.control_inputs, op.flow_context, op.origin = list(control_inputs), building.flow_context, origin.caller()
         infer_shapes(op)

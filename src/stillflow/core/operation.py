@@ -17,6 +17,7 @@ from stillflow.core.tensor import Tensor
 if TYPE_CHECKING:
     from stillflow.core.graph import Graph
     from stillflow.core.registry import OpDefinition
+    from stillflow.core.roles import Role
 
 
 @also_private("graph id inputs outputs control_inputs node_def traceback", _control_flow_context="flow_context")
@@ -37,6 +38,7 @@ class Operation:
         "name",
         "origin",
         "outputs",
+        "role",
         "type",
     )
 
@@ -45,6 +47,7 @@ class Operation:
     name: str
     type: str
     definition: OpDefinition | None
+    role: Role | None  # the definition's, if there is one; every walk over the graph asks for it
     inputs: list[Tensor]
     outputs: list[Tensor]
     control_inputs: list[Operation]

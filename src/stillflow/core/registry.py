@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 from stillflow.core import dtypes, late
 from stillflow.core.attrs import coercion_for
 from stillflow.core.dtypes import DType
+from stillflow.core.roles import Role
 
 if TYPE_CHECKING:
     from stillflow.core.operation import Operation
@@ -66,6 +67,7 @@ class OpDefinition:
         type: str,
         signature: str,
         kernel: Kernel,
+        *,
         shape: ShapeRule | None,
         types: Mapping[str, Collection[DType]],
         host: bool,
@@ -73,9 +75,16 @@ class OpDefinition:
         writes: Collection[str],
         handle: bool,
         container: bool,
+        role: Role | None,
+        blocking: bool,
+        collective: bool,
+        checkpoint: bool,
+        dataset: bool,
     ) -> None:
         self.type, self.signature, self.kernel, self.shape_rule, self.types = type, signature, kernel, shape, types
         self.host, self.writes, self.handle, self.container = host, writes, handle, container
+        self.role, self.blocking = role, blocking
+        self.collective, self.checkpoint, self.dataset = collective, checkpoint, dataset
         self.stateful = stateful or handle or container or bool(writes)
         self.moving_kernel: Kernel | None = None
 
@@ -185,6 +194,11 @@ def op(
     writes: Collection[str] = (),
     handle: bool = False,
     container: bool = False,
+    role: Role | None = None,
+    blocking: bool = False,
+    collective: bool = False,
+    checkpoint: bool = False,
+    dataset: bool = False,
     differentiable: bool = True,
 ) -> Callable[[Kernel], OpDefinition]:
     """Defines an op type by its kernel, `kernel(xp, *inputs, **attrs)`.
@@ -203,6 +217,11 @@ def op(
         writes: the inputs that are variables which the kernel changes.
         handle: the kernel has no inputs and gives the session's one object, so it runs when a plan is made.
         container: the op makes or uses a tensor array or a stack, which is an object that lives for one run.
+        role: what the op is to the planner, if more than a kernel to run; `core/roles.py` lists them.
+        blocking: the op takes from a queue, and may wait for ever for something to fill it.
+        collective: all workers of a job run the op together. Its kernel takes an input on whichever device it is.
+        checkpoint: the op saves tensors to a checkpoint, or restores them from one.
+        dataset: the op's attrs name functions that an input pipeline calls, as a map does for each element.
         differentiable: False for an op that passes no gradient.
     """
 
@@ -211,7 +230,21 @@ def op(
         if type in DEFINITIONS:
             raise ValueError(f"The op type {type} is defined twice.")
         DEFINITIONS[type] = OpDefinition(
-            type, signature, kernel, shape, allowed, host, stateful, writes, handle, container
+            type,
+            signature,
+            kernel,
+            shape=shape,
+            types=allowed,
+            host=host,
+            stateful=stateful,
+            writes=writes,
+            handle=handle,
+            container=container,
+            role=role,
+            blocking=blocking,
+            collective=collective,
+            checkpoint=checkpoint,
+            dataset=dataset,
         )
         if not differentiable:
             GRADIENTS[type] = None

@@ -7,15 +7,14 @@ from typing import Any
 
 from stillflow.api.gradients.registration import get_gradient_function, passes_no_gradient
 from stillflow.api.gradients.sums import is_differentiable
+from stillflow.core import roles
 from stillflow.core.graph import Graph
 from stillflow.core.operation import Operation
 from stillflow.core.origin import printable
 from stillflow.core.shapes import TensorShape
 from stillflow.core.tensor import Tensor
 from stillflow.explore import walking
-from stillflow.plan.frames import BACK_EDGES, ENTERS, EXITS, MERGES, SWITCHES
 
-_ROUTING = ENTERS | EXITS | MERGES | SWITCHES | BACK_EDGES
 # These ignore their input's values, so they are seldom the cause that the user is looking for.
 _SHAPE_READERS = frozenset({"Shape", "ShapeN", "Size", "Rank", "ZerosLike", "OnesLike", "VariableShape"})
 _MOST_NAMED = 5
@@ -50,7 +49,7 @@ def _stand_in(graph: Graph, tensor: Tensor) -> Tensor:
 
 def _inputs_left_out(op: Operation) -> set[int]:
     """The inputs that the op's gradient function gives None for, found on a copy so that the graph stays as it is."""
-    if op.type in _ROUTING or op.definition is None:
+    if op.role in roles.ROUTING or op.definition is None:
         return set()
     with Graph().as_default() as scratch:
         try:
@@ -109,7 +108,7 @@ class _Flow:
 
 def _lacks_gradient_function(op: Operation) -> bool:
     try:
-        return op.type not in _ROUTING and get_gradient_function(op) is None
+        return op.role not in roles.ROUTING and get_gradient_function(op) is None
     except LookupError:
         return True
 

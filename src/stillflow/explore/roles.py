@@ -6,13 +6,12 @@ import re
 from collections.abc import Collection, Iterable
 from functools import cached_property
 
-from stillflow.core import dtypes
+from stillflow.core import dtypes, roles
 from stillflow.core.attrs import FunctionRef
 from stillflow.core.graph import Graph
 from stillflow.core.operation import Operation
 from stillflow.core.tensor import Tensor
 from stillflow.explore import walking
-from stillflow.plan.frames import BACK_EDGES, ENTERS, EXITS, SWITCHES
 
 PIPELINE_TYPES = re.compile(r"QueueDequeue.*|IteratorGetNext(Sync)?|Unstage")
 _UPKEEP_TYPES = re.compile(
@@ -32,7 +31,8 @@ _SHAPE_TYPES = {"Shape", "ShapeN", "Size", "Rank"}
 _LOSS_PREPARATION = {"Log", "Neg", "Cast", "ArgMax", "Minimum", "Maximum", "ClipByValue", "Reshape", "Identity"}
 _LOSS_SCOPES = re.compile(r"(?i)(cross_?entropy|loss|accuracy|mean_squared_error)\w*/")
 _RESULT_NAMES = re.compile(r"(?i)(^|[/_])(outputs?|logits|pred(ictions?)?|probs?|probabilities)$")
-_PLUMBING_TYPES = SWITCHES | ENTERS | BACK_EDGES | {"LoopCond", "TensorArrayV3", "TensorArrayWriteV3"}
+_PLUMBING_ROLES = {roles.PLACEHOLDER, roles.SWITCH, roles.ENTER, roles.NEXT_ITERATION, roles.LOOP_CONDITION}
+_PLUMBING_TYPES = {"TensorArrayV3", "TensorArrayWriteV3"}
 
 
 def functions_of(op: Operation) -> list[str]:
@@ -157,7 +157,9 @@ class Roles:
         losses = self._losses()
         model = self._candidates(self.upkeep.union(walking.reach(losses, _readers))) or self._candidates(self._chores)
         ends = [op for op in model if not self._followers(op)]
-        ends = [op for op in ends if op.type not in EXITS and not op.name.endswith(("/switch_t", "/switch_f"))] or ends
+        ends = [
+            op for op in ends if op.role is not roles.EXIT and not op.name.endswith(("/switch_t", "/switch_f"))
+        ] or ends
         if losses:
             ends = [op for op in ends if op.outputs[0].extents != ()]
             trained, covered = walking.reach(losses, _operands), walking.reach(ends, _operands)
@@ -192,6 +194,6 @@ def _is_estimate(op: Operation) -> bool:
 
 
 def _gives_result(op: Operation) -> bool:
-    if not op.outputs or op.type in _PLUMBING_TYPES or op.type.startswith("Placeholder") or _is_source(op):
+    if not op.outputs or op.role in _PLUMBING_ROLES or op.type in _PLUMBING_TYPES or _is_source(op):
         return False
     return op.outputs[0].dtype not in (dtypes.resource, dtypes.variant)

@@ -131,7 +131,7 @@ def dataset_op(
         shape = declared_shapes if "*output_types" in signature.partition("->")[2] else scalars
         for name in [op_type, f"Experimental{op_type}"][: 1 + experimental]:
             full_signature = signature + " -> handle: variant" * makes_dataset
-            definition = host_op(name, full_signature, shape=shape, stateful=True)(kernel)
+            definition = host_op(name, full_signature, shape=shape, stateful=True, dataset=bool(functions))(kernel)
             definition.keywords = ("ctx", *kinds)
         return build
 

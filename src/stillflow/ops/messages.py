@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from stillflow.arrays.primitives import Array, Arrays
-from stillflow.core import errors
+from stillflow.core import errors, roles
 from stillflow.core.operation import Operation
 from stillflow.core.registry import op
 from stillflow.core.tensor import Tensor
@@ -43,7 +43,7 @@ def _first_items(value: Array, limit: int) -> str:
     return f"[{''.join(text)}{'...' * (shown < value.size)}]"
 
 
-@op("Assert", "condition: bool, data: *T ->", stateful=True, differentiable=False)
+@op("Assert", "condition: bool, data: *T ->", stateful=True, role=roles.ASSERTION, differentiable=False)
 def assertion(xp: Arrays, condition: Array, data: list[Array], *, summarize: int = 3) -> None:
     if condition.size != 1:
         raise errors.invalid(f"The condition must be a scalar, not of shape {condition.shape}; use tf.reduce_all.")

@@ -8,7 +8,7 @@ from typing import Any
 
 from stillflow.arrays.cell import Cell
 from stillflow.arrays.primitives import Array, Arrays
-from stillflow.core import dtypes, errors
+from stillflow.core import dtypes, errors, roles
 from stillflow.core.operation import Operation
 from stillflow.core.registry import op
 from stillflow.core.shapes import Shape, merge
@@ -84,9 +84,15 @@ def _define(op_type: str, rule: Rule, names: list[str], count: int, has_ref_form
     forms = [("Resource", "resource", "")] + [("", "ref T", "out: ref T")] * has_ref_form
     for prefix, kind, output in forms:
         signature = ", ".join([f"{name}: {kind}" for name in names[:count]] + others) + " -> " + output
-        op(prefix + op_type, signature, shape=shape, types=dtypes.NUMBERS, writes=names[:count], differentiable=False)(
-            kernel
-        )
+        op(
+            prefix + op_type,
+            signature,
+            shape=shape,
+            types=dtypes.NUMBERS,
+            writes=names[:count],
+            role=roles.SPARSE_UPDATE if sparse else None,
+            differentiable=False,
+        )(kernel)
 
 
 def _rule(op_type: str, variables: int, sparse: bool = True, has_ref_form: bool = True) -> Callable[[Rule], Rule]:

@@ -243,7 +243,7 @@ def enqueue_many(xp: Arrays, handle: Any, components: list[Array], *, timeout_ms
     queue.put(zip(*map(rows, queue.checked(components, 1))), row_count(components))
 
 
-@in_both_forms("QueueDequeue", "QueueDequeueV2", "handle: @ -> components: *component_types")
+@in_both_forms("QueueDequeue", "QueueDequeueV2", "handle: @ -> components: *component_types", blocking=True)
 def dequeue(xp: Arrays, handle: Any, *, timeout_ms: int = -1) -> Any:
     return held(handle).take(1)[0]
 
@@ -251,8 +251,8 @@ def dequeue(xp: Arrays, handle: Any, *, timeout_ms: int = -1) -> Any:
 _MANY = "handle: @, n: int32 -> components: *component_types"
 
 
-@in_both_forms("QueueDequeueMany", "QueueDequeueManyV2", _MANY)
-@in_both_forms("QueueDequeueUpTo", "QueueDequeueUpToV2", _MANY)
+@in_both_forms("QueueDequeueMany", "QueueDequeueManyV2", _MANY, blocking=True)
+@in_both_forms("QueueDequeueUpTo", "QueueDequeueUpToV2", _MANY, blocking=True)
 def dequeue_many(xp: Arrays, handle: Any, n: Array, *, ctx: Context, timeout_ms: int = -1) -> Any:
     queue: Queue = held(handle)
     if not queue.shapes or n < 0:
@@ -322,7 +322,7 @@ def _peek(stage: _Stage, limit: int, index: Array) -> Element:
 
 
 _stage_op("Stage", "values: *dtypes ->", _put_on_stage)
-_stage_op("Unstage", "-> values: *dtypes", lambda stage, _: stage.take(1)[0])
+_stage_op("Unstage", "-> values: *dtypes", lambda stage, _: stage.take(1)[0], blocking=True)
 _stage_op("StagePeek", "index: int32 -> values: *dtypes", _peek)
 _stage_op("StageSize", "-> size: int32", lambda stage, _: np.array(len(stage.elements), np.int32), shape=scalars)
 _stage_op("StageClear", "->", lambda stage, _: stage.elements.clear())

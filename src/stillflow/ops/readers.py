@@ -146,7 +146,11 @@ def old_fixed_length_reader(
 
 
 @in_both_forms(
-    "ReaderRead", "ReaderReadV2", "reader_handle: @, queue_handle: @ -> key: string, value: string", shape=scalars
+    "ReaderRead",
+    "ReaderReadV2",
+    "reader_handle: @, queue_handle: @ -> key: string, value: string",
+    shape=scalars,
+    blocking=True,
 )
 def read(xp: Arrays, reader: Any, queue: Any) -> Any:
     ((key, value),) = held(reader).read(held(queue), 1)
@@ -158,6 +162,7 @@ def read(xp: Arrays, reader: Any, queue: Any) -> Any:
     "ReaderReadUpToV2",
     "reader_handle: @, queue_handle: @, num_records: int64 -> keys: string, values: string",
     shape=lambda op: [(None,), (None,)],
+    blocking=True,
 )
 def read_up_to(xp: Arrays, reader: Any, queue: Any, num_records: Array) -> Any:
     most = only(num_records, "num_records")

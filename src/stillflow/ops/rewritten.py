@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from stillflow.arrays.primitives import Array, Arrays
-from stillflow.core import registry
+from stillflow.core import registry, roles
 from stillflow.core.dtypes import DType
 from stillflow.core.operation import Operation
 from stillflow.core.registry import op
@@ -16,7 +16,14 @@ from stillflow.ops.padding import mirror_pad
 from stillflow.ops.shape_rules import with_rank
 
 
-@op("PlaceholderV2", "-> output: dtype", shape=sources.declared_shape, host=True, differentiable=False)
+@op(
+    "PlaceholderV2",
+    "-> output: dtype",
+    shape=sources.declared_shape,
+    host=True,
+    role=roles.PLACEHOLDER,
+    differentiable=False,
+)
 def placeholder_v2(xp: Arrays, *, ctx: Context, shape: TensorShape) -> Array:
     return sources.placeholder(xp, ctx=ctx)
 

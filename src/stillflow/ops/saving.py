@@ -57,21 +57,31 @@ def _items(names: Array, specs: Array | None, values: Sequence[Array], kinds: Se
     return items
 
 
-@op("SaveV2", "prefix: string, tensor_names: string, shape_and_slices: string, tensors: *dtypes ->", **_EFFECT)
+@op(
+    "SaveV2",
+    "prefix: string, tensor_names: string, shape_and_slices: string, tensors: *dtypes ->",
+    checkpoint=True,
+    **_EFFECT,
+)
 def save_v2(
     xp: Arrays, prefix: Array, names: Array, specs: Array, tensors: list[Array], *, dtypes: Sequence[DType]
 ) -> None:
     bundles.write_bundle(_path(prefix), _items(names, specs, tensors, dtypes))
 
 
-@op("SaveSlices", "filename: string, tensor_names: string, shapes_and_slices: string, data: *T ->", **_EFFECT)
+@op(
+    "SaveSlices",
+    "filename: string, tensor_names: string, shapes_and_slices: string, data: *T ->",
+    checkpoint=True,
+    **_EFFECT,
+)
 def save_slices(
     xp: Arrays, filename: Array, names: Array, specs: Array | None, data: list[Array], *, T: Sequence[DType]
 ) -> None:
     v1_checkpoints.write_v1_checkpoint(_path(filename), _items(names, specs, data, T))
 
 
-@op("Save", "filename: string, tensor_names: string, data: *T ->", **_EFFECT)
+@op("Save", "filename: string, tensor_names: string, data: *T ->", checkpoint=True, **_EFFECT)
 def save(xp: Arrays, filename: Array, names: Array, data: list[Array], *, T: Sequence[DType]) -> None:
     save_slices(xp, filename, names, None, data, T=T)
 
@@ -89,6 +99,7 @@ def _slice_shapes(op: Operation) -> list[Shape]:
     "RestoreV2",
     "prefix: string, tensor_names: string, shape_and_slices: string -> tensors: *dtypes",
     shape=_slice_shapes,
+    checkpoint=True,
     **_EFFECT,
 )
 def restore_v2(
@@ -107,6 +118,7 @@ def restore_v2(
     "RestoreSlice",
     "file_pattern: string, tensor_name: string, shape_and_slice: string -> tensor: dt",
     shape=_slice_shapes,
+    checkpoint=True,
     **_EFFECT,
 )
 def restore_slice(
@@ -115,7 +127,7 @@ def restore_slice(
     return restore_v2(xp, pattern, name, spec, ctx=ctx, dtypes=[dt])[0]
 
 
-@op("Restore", "file_pattern: string, tensor_name: string -> tensor: dt", **_EFFECT)
+@op("Restore", "file_pattern: string, tensor_name: string -> tensor: dt", checkpoint=True, **_EFFECT)
 def restore(xp: Arrays, pattern: Array, name: Array, *, ctx: Context, dt: DType, preferred_shard: int = -1) -> Array:
     return restore_v2(xp, pattern, name, None, ctx=ctx, dtypes=[dt])[0]
 

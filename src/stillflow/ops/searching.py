@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from stillflow.arrays.primitives import Array, Arrays
-from stillflow.core import dtypes, errors
+from stillflow.core import dtypes, errors, roles
 from stillflow.core.dtypes import DType
 from stillflow.core.operation import Operation
 from stillflow.core.registry import op
@@ -61,7 +61,7 @@ def _distinct(x: Array, axis: Sequence[int], index_type: DType) -> tuple[Array, 
 _ON_HOST: dict[str, Any] = {"host": True, "differentiable": False}
 
 
-@op("Unique", "x: T -> y: T, idx: out_idx", shape=_unique_shapes, **_ON_HOST)
+@op("Unique", "x: T -> y: T, idx: out_idx", shape=_unique_shapes, role=roles.UNIQUE, **_ON_HOST)
 def unique(xp: Arrays, x: Array, *, out_idx: DType = dtypes.int32) -> Any:
     return _distinct(x, (), out_idx)[:2]
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from stillflow.arrays.primitives import Array, Arrays
+from stillflow.core import roles
 from stillflow.core.conversion import to_tensor
 from stillflow.core.dtypes import FLOATS, INDICES, NUMBERS, as_dtype
 from stillflow.core.operation import Operation
@@ -108,12 +109,13 @@ def _product_gradient(op: Operation, grad: Tensor) -> Tensor:
     return raw.SelectV2(is_zero, for_zeros, _per_row(op, grad * op.outputs[0]) / nonzero)
 
 
-def _unsorted_op(type: str, combine: str, formula: Formula) -> None:
+def _unsorted_op(type: str, combine: str, formula: Formula, role: roles.Role | None = None) -> None:
     @op(
         type,
         "data: T, segment_ids: Tindices, num_segments!: Tnumsegments=int32 -> output: T",
         shape=lambda op: _rows_shape(known_int(op.inputs[2]), op.inputs[0].extents, op.inputs[1].extents),
         types=_TYPES,
+        role=role,
     )
     def definition(xp: Arrays, data: Array, segment_ids: Array, num_segments: Array) -> Array:
         return _combined(xp, data, segment_ids, int(num_segments), combine)
@@ -140,7 +142,7 @@ def _sorted_op(type: str, how: str, formula: Formula) -> None:
     definition.gradient(lambda op, grad: [formula(op, to_tensor(grad)), None])
 
 
-_unsorted_op("UnsortedSegmentSum", "add", _per_row)
+_unsorted_op("UnsortedSegmentSum", "add", _per_row, roles.SEGMENT_SUM)
 _unsorted_op("UnsortedSegmentProd", "multiply", _product_gradient)
 _unsorted_op("UnsortedSegmentMax", "maximum", _extreme_gradient)
 _unsorted_op("UnsortedSegmentMin", "minimum", _extreme_gradient)

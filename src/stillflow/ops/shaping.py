@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from stillflow.arrays.primitives import Array, Arrays
-from stillflow.core import dtypes, errors
+from stillflow.core import dtypes, errors, roles
 from stillflow.core.dtypes import DType
 from stillflow.core.operation import Operation
 from stillflow.core.registry import op
@@ -31,7 +31,7 @@ def _shape_vectors(op: Operation) -> list[Shape]:
     return [(None if each.extents is None else len(each.extents),) for each in op.inputs]
 
 
-@op("Shape", "input: T -> output: out_type", shape=_shape_vectors, differentiable=False)
+@op("Shape", "input: T -> output: out_type", shape=_shape_vectors, role=roles.SHAPE, differentiable=False)
 def shape(xp: Arrays, input: Array, *, out_type: DType = dtypes.int32) -> Array:
     return np.array(input.shape, out_type.numpy)
 

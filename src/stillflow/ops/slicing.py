@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from stillflow.arrays.primitives import Array, Arrays
-from stillflow.core import dtypes, errors
+from stillflow.core import dtypes, errors, roles
 from stillflow.core.conversion import convert_to_tensor
 from stillflow.core.operation import Operation
 from stillflow.core.registry import op
@@ -145,6 +145,7 @@ def _strided_shape(op: Operation) -> Shape:
     "input: T, begin!: Index, end!: Index, strides!: Index -> output: T",
     shape=_strided_shape,
     types={"Index": dtypes.INDICES},
+    role=roles.SLICE,
 )
 def strided_slice(
     xp: Arrays,

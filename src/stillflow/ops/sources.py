@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from stillflow.arrays.primitives import Array, Arrays
-from stillflow.core import errors
+from stillflow.core import errors, roles
 from stillflow.core.operation import Operation
 from stillflow.core.registry import op
 from stillflow.core.shapes import Shape, TensorShape, format_shape, merge
@@ -16,7 +16,7 @@ from stillflow.ops.shape_rules import passed_through
 UNKNOWN_SHAPE = TensorShape(None)
 
 
-@op("Const", "-> output: dtype", shape=lambda op: op.attrs["value"].shape, differentiable=False)
+@op("Const", "-> output: dtype", shape=lambda op: op.attrs["value"].shape, role=roles.CONSTANT, differentiable=False)
 def const(xp: Arrays, *, value: Array) -> Array:
     return value
 
@@ -25,7 +25,7 @@ def declared_shape(op: Operation) -> Shape:
     return op.attrs["shape"].extents
 
 
-@op("Placeholder", "-> output: dtype", shape=declared_shape, host=True, differentiable=False)
+@op("Placeholder", "-> output: dtype", shape=declared_shape, host=True, role=roles.PLACEHOLDER, differentiable=False)
 def placeholder(xp: Arrays, *, ctx: Context, shape: TensorShape = UNKNOWN_SHAPE) -> Array:
     tensor = ctx.op.outputs[0]
     raise errors.invalid(
@@ -39,17 +39,19 @@ def _default_shape(op: Operation) -> Shape:
     return declared_shape(op)
 
 
-@op("PlaceholderWithDefault", "input: dtype -> output: dtype", shape=_default_shape)
+@op("PlaceholderWithDefault", "input: dtype -> output: dtype", shape=_default_shape, role=roles.PLACEHOLDER)
 def placeholder_with_default(xp: Arrays, input: Array, *, shape: TensorShape) -> Array:
     return input
 
 
-@op("Identity", "input: T -> output: T", shape=passed_through)
+@op("Identity", "input: T -> output: T", shape=passed_through, role=roles.IDENTITY)
 def identity(xp: Arrays, input: Array) -> Array:
     return input
 
 
-ref_identity = op("RefIdentity", "input: ref T -> output: ref T", shape=passed_through)(identity.kernel)
+ref_identity = op("RefIdentity", "input: ref T -> output: ref T", shape=passed_through, role=roles.IDENTITY)(
+    identity.kernel
+)
 snapshot = op("Snapshot", "input: T -> output: T", shape=passed_through)(identity.kernel)
 op("StopGradient", "input: T -> output: T", shape=passed_through, differentiable=False)(identity.kernel)
 
@@ -82,6 +84,6 @@ def _refuse_gradient(op: Operation, grad: Tensor) -> Any:
     raise LookupError(f"Gradient explicitly disabled. Reason: {op.attrs['message']}")
 
 
-@op("NoOp", "->", differentiable=False)
+@op("NoOp", "->", role=roles.NO_OP, differentiable=False)
 def no_op(xp: Arrays) -> None:
     return None

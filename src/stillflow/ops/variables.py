@@ -9,7 +9,7 @@ import numpy as np
 
 from stillflow.arrays.cell import Cell
 from stillflow.arrays.primitives import Array, Arrays
-from stillflow.core import dtypes, errors
+from stillflow.core import dtypes, errors, roles
 from stillflow.core.dtypes import DType
 from stillflow.core.operation import Operation
 from stillflow.core.registry import op
@@ -32,18 +32,23 @@ def _handle_shape(op: Operation) -> Shape:
     return ()
 
 
-@op("VariableV2", "-> ref: ref dtype", shape=declared_shape, handle=True, differentiable=False)
+@op("VariableV2", "-> ref: ref dtype", shape=declared_shape, handle=True, role=roles.VARIABLE, differentiable=False)
 def variable(xp: Arrays, *, ctx: Context, shape: TensorShape, container: str = "", shared_name: str = "") -> Cell:
     return ctx.shared("variable", ctx.cell)
 
 
 # The legacy op cannot tell a scalar from an unknown shape.
-op("Variable", "-> ref: ref dtype", shape=lambda op: declared_shape(op) or None, handle=True, differentiable=False)(
-    variable.kernel
-)
+op(
+    "Variable",
+    "-> ref: ref dtype",
+    shape=lambda op: declared_shape(op) or None,
+    handle=True,
+    role=roles.VARIABLE,
+    differentiable=False,
+)(variable.kernel)
 
 
-@op("VarHandleOp", "-> resource: resource", shape=_handle_shape, handle=True, differentiable=False)
+@op("VarHandleOp", "-> resource: resource", shape=_handle_shape, handle=True, role=roles.VARIABLE, differentiable=False)
 def variable_handle(
     xp: Arrays, *, ctx: Context, dtype: DType, shape: TensorShape, container: str = "", shared_name: str = ""
 ) -> Cell:

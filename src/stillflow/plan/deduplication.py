@@ -8,10 +8,9 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
+from stillflow.core import roles
 from stillflow.core.operation import Operation
 from stillflow.core.tensor import Tensor
-
-_SPARSE_UPDATES = ("SparseApply", "ResourceSparseApply")
 
 
 def needless_deduplication(needed: Collection[Operation], exposed: Collection[Tensor]) -> set[Operation]:
@@ -22,14 +21,14 @@ def needless_deduplication(needed: Collection[Operation], exposed: Collection[Te
 
     found = set()
     for update in needed:
-        if not update.type.startswith(_SPARSE_UPDATES) or update.definition is None:
+        if update.role is not roles.SPARSE_UPDATE or update.definition is None:
             continue
         inputs = {argument.name: tensor for argument, tensor in zip(update.definition.inputs, update.inputs)}
         total, unique = inputs["grad"].op, inputs["indices"].op
-        if (total.type, unique.type) != ("UnsortedSegmentSum", "Unique") or total.inputs[1] is not unique.outputs[1]:
+        if (total.role, unique.role) != (roles.SEGMENT_SUM, roles.UNIQUE) or total.inputs[1] is not unique.outputs[1]:
             continue
         count = total.inputs[2].op
-        if count.type != "StridedSlice" or (shape := count.inputs[0].op).type != "Shape":
+        if count.role is not roles.SLICE or (shape := count.inputs[0].op).role is not roles.SHAPE:
             continue
         expected = {
             unique.outputs[0]: {shape, update},

@@ -4,20 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable
 
-from stillflow.core import errors
+from stillflow.core import errors, roles
 from stillflow.core.operation import Operation
 from stillflow.core.tensor import Tensor
 
-ENTERS = frozenset({"Enter", "RefEnter"})
-EXITS = frozenset({"Exit", "RefExit"})
-MERGES = frozenset({"Merge", "RefMerge"})
-SWITCHES = frozenset({"Switch", "RefSwitch"})
-BACK_EDGES = frozenset({"NextIteration", "RefNextIteration"})
 MOST_NESTED_LOOPS = 64
 
 
 def _is_replaced(op: Operation, fed: Collection[Tensor]) -> bool:
-    return op.type.startswith("Placeholder") and op.outputs[0] in fed
+    return op.role is roles.PLACEHOLDER and op.outputs[0] in fed
 
 
 def needed_ops(roots: Iterable[Operation], fed: Collection[Tensor] = ()) -> dict[Operation, list[Operation]]:
@@ -35,9 +30,9 @@ def needed_ops(roots: Iterable[Operation], fed: Collection[Tensor] = ()) -> dict
                 stack.pop()
                 continue
             sources = [tensor.op for tensor in op.inputs if tensor not in fed]
-            if op.type in MERGES:
-                waiting += (source for source in sources if source.type in BACK_EDGES)
-                sources = [source for source in sources if source.type not in BACK_EDGES]
+            if op.role is roles.MERGE:
+                waiting += (source for source in sources if source.role is roles.NEXT_ITERATION)
+                sources = [source for source in sources if source.role is not roles.NEXT_ITERATION]
             if op.control_inputs:
                 sources += (source for source in op.control_inputs if not _is_replaced(source, fed))
             open_ops[op] = sources
@@ -81,7 +76,7 @@ class Frame:
 def find_frames(needed: dict[Operation, list[Operation]]) -> tuple[Frame, dict[Operation, Frame]]:
     """The top frame, and for each op the frame that its outputs are in."""
     top = Frame(None)
-    if not any(op.type in ENTERS or op.type in EXITS for op in needed):
+    if not any(op.role is roles.ENTER or op.role is roles.EXIT for op in needed):
         top.members = list(needed)
         return top, dict.fromkeys(needed, top)
     frames: dict[Operation, Frame] = {}
@@ -92,25 +87,25 @@ def find_frames(needed: dict[Operation, list[Operation]]) -> tuple[Frame, dict[O
                 message = f"Its inputs '{sources[0].name}' and '{source.name}' are from different while loops."
                 raise errors.InvalidArgumentError(None, op, message)
             frame.join(frames[source])
-        if op.type in EXITS and frame.parent is None:
+        if op.role is roles.EXIT and frame.parent is None:
             raise errors.InvalidArgumentError(None, op, "This Exit is in no while loop.")
-        if op.type in ENTERS and frame.depth == MOST_NESTED_LOOPS:
+        if op.role is roles.ENTER and frame.depth == MOST_NESTED_LOOPS:
             raise errors.InvalidArgumentError(None, op, f"Loops are nested more than {MOST_NESTED_LOOPS} deep.")
-        frames[op] = Frame(frame) if op.type in ENTERS else frame.parent or top if op.type in EXITS else frame
+        frames[op] = Frame(frame) if op.role is roles.ENTER else frame.parent or top if op.role is roles.EXIT else frame
     for op in needed:
-        if op.type in MERGES:
+        if op.role is roles.MERGE:
             for tensor in op.inputs:
-                if tensor.op.type in BACK_EDGES and tensor.op in frames:
+                if tensor.op.role is roles.NEXT_ITERATION and tensor.op in frames:
                     frames[op].join(frames[tensor.op])
     for op, sources in needed.items():
         frame = frames[op] = frames[op].resolved()
-        if op.type in ENTERS and frame.parent:
+        if op.role is roles.ENTER and frame.parent:
             outer = frame.parent.resolved()
             outer.members += [op] if frame.enters else [op, frame]
             frame.id = min(frame.id or op.id, op.id)
             frame.enters.append(op)
             continue
         frame.members.append(op)
-        if op.type in EXITS:
+        if op.role is roles.EXIT:
             frames[sources[0]].exits.append(op)
     return top, frames

@@ -11,13 +11,15 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from stillflow.core import errors
+from stillflow.core import errors, roles
 from stillflow.core.operation import Operation
 from stillflow.core.tensor import Tensor
 from stillflow.plan.deduplication import needless_deduplication
-from stillflow.plan.frames import BACK_EDGES, ENTERS, EXITS, MERGES, SWITCHES, Frame, find_frames, needed_ops
+from stillflow.plan.frames import Frame, find_frames, needed_ops
 from stillflow.plan.schedule import ALIASES, Scheduler
 from stillflow.plan.steps import Carried, Choose, Compute, Fetch, Guard, Loop, Plan, Read, Step, mark_frees
+
+_WITHOUT_EFFECT = frozenset({roles.NO_OP, roles.CONTROL_TRIGGER})
 
 
 def make_plan(feeds: Sequence[Tensor], fetches: Sequence[Tensor], targets: Sequence[Operation]) -> Plan:
@@ -63,7 +65,7 @@ class _Planner:
         for member in self._scheduler.order(frame):
             if isinstance(member, Frame):
                 self._add_loop(member, steps)
-            elif member.type in MERGES:
+            elif member.role is roles.MERGE:
                 self._add_merge(member, steps)
             else:
                 self._add_op(member, steps)
@@ -94,46 +96,46 @@ class _Planner:
         return slot
 
     def _guard_of(self, op: Operation) -> Guard:
-        if op.type in EXITS:
+        if op.role is roles.EXIT:
             return self._loop_guards.get(self._frames[op.inputs[0].op], ())
-        if not self._guards or op.type == "ControlTrigger":
+        if not self._guards or op.role is roles.CONTROL_TRIGGER:
             return ()
         sources: list[Tensor | Operation] = [*op.inputs, *op.control_inputs]
         return _both(self._guards.get(each, ()) for each in sources)
 
     def _add_op(self, op: Operation, steps: list[Step]) -> None:
         guard, definition = self._guard_of(op), op.definition
-        if op.type in ENTERS and not op.attrs["is_constant"]:
+        if op.role is roles.ENTER and not op.attrs["is_constant"]:
             frame = self._frames[op]
             self._loop_guards[frame] = _both([self._loop_guards.get(frame, ()), guard])
             guard = ()
         if guard:
             self._guards[op] = guard
-        if op.type in SWITCHES:
+        if op.role is roles.SWITCH:
             self._add_switch(op, guard, steps)
         elif self._gives_value_of_input(op):
             self._define(op.outputs[0], self._value(op.inputs[0], op, steps, guard), guard)
-        elif op.type in ALIASES:
+        elif op.role in ALIASES:
             self._define(op.outputs[0], self._slots[op.inputs[0]], guard)
-        elif op.type == "Const":
+        elif op.role is roles.CONSTANT:
             self._define(op.outputs[0], self.plan.new_slot(op.attrs["value"]), guard)
         elif definition and definition.handle:
             self.plan.handles.append((op, self._new_slot(op.outputs[0], guard)))
-        elif op.type not in ("NoOp", "ControlTrigger"):
-            guard = self._assertion_guard(op, guard) if op.type == "Assert" else guard
+        elif op.role not in _WITHOUT_EFFECT:
+            guard = self._assertion_guard(op, guard) if op.role is roles.ASSERTION else guard
             inputs = self._inputs(op, guard, steps)
             steps.append(Compute(op, inputs, tuple([self._new_slot(each, guard) for each in op.outputs]), guard))
 
     def _gives_value_of_input(self, op: Operation) -> bool:
-        if op.type in BACK_EDGES:
+        if op.role is roles.NEXT_ITERATION:
             return not op.outputs[0].dtype.is_ref
-        return op.type == "LoopCond" or op in self._bypassed
+        return op.role is roles.LOOP_CONDITION or op in self._bypassed
 
     def _assertion_guard(self, op: Operation, guard: Guard) -> Guard:
         """tf.Assert runs its op only if the condition fails. Running it always is the same, and needs no branch."""
         failure = (self._slots[op.inputs[0]], False)
-        sources = (each.op.inputs[0] if each.op.type in SWITCHES else each for each in op.inputs)
-        if any(each.op.type != "Const" and failure in self._guards.get(each, ()) for each in sources):
+        sources = (each.op.inputs[0] if each.op.role is roles.SWITCH else each for each in op.inputs)
+        if any(each.op.role is not roles.CONSTANT and failure in self._guards.get(each, ()) for each in sources):
             return guard
         return tuple(condition for condition in guard if condition != failure)
 
@@ -200,7 +202,7 @@ class _Planner:
                 places = (new_slot(np.array(op.inputs.index(each), np.int32)) for each in (entry, back))
                 positions.append(Carried(self._new_slot(op.outputs[1], ()), *places))
         inner = self._steps_of(frame)
-        condition = next((op for op in ops if op.type == "LoopCond"), None)
+        condition = next((op for op in ops if op.role is roles.LOOP_CONDITION), None)
         predicate = self._slots[condition.outputs[0]] if condition else new_slot(np.array(False))
         carried = [Carried(*start, self._slots[back]) for start, (_, _, back) in zip(starts, variables)] + positions
         filled = {slot for step in inner for slot in step.outputs} | {each.slot for each in carried}
@@ -219,14 +221,19 @@ class _Planner:
 def _predicate_of_cond(switch: Operation) -> Tensor:
     """A cond's first Switch takes the predicate twice, and all others take an Identity of it that is made next."""
     data, predicate = switch.inputs
-    later = [op for op in predicate.uses if op.type == "Identity" and op.id > switch.id and data is predicate]
+    copies = (op for op in predicate.uses if op.role is roles.IDENTITY and not op.outputs[0].dtype.is_ref)
+    later = [op for op in copies if op.id > switch.id and data is predicate]
     return min(later, key=lambda op: op.id).outputs[0] if later else predicate
 
 
 def _entry_and_back_edge(merge: Operation) -> tuple[Tensor, Tensor]:
     first, second = merge.inputs
-    return (second, first) if first.op.type in BACK_EDGES else (first, second)
+    return (second, first) if first.op.role is roles.NEXT_ITERATION else (first, second)
 
 
 def _is_loop_variable(op: Operation) -> bool:
-    return op.type in MERGES and len(op.inputs) == 2 and any(each.op.type in BACK_EDGES for each in op.inputs)
+    return (
+        op.role is roles.MERGE
+        and len(op.inputs) == 2
+        and any(each.op.role is roles.NEXT_ITERATION for each in op.inputs)
+    )

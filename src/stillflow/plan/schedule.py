@@ -1,7 +1,7 @@
 """The order in which a frame's members run.
 
 Ties go by creation order, but for two rules. Whatever reads a variable runs before what writes it, unless an edge
-says otherwise. And host-only ops gather at the start and the end, which leaves long stretches to compile.
+says otherwise. And host-only ops gather at the start and the end, which leaves long segments to compile.
 """
 
 from __future__ import annotations
@@ -10,19 +10,16 @@ import heapq
 from collections import Counter
 from typing import TypeAlias
 
-from stillflow.core import dtypes, errors
+from stillflow.core import dtypes, errors, roles
 from stillflow.core.operation import Operation
 from stillflow.core.tensor import Tensor
-from stillflow.plan.frames import BACK_EDGES, ENTERS, EXITS, MERGES, SWITCHES, Frame
+from stillflow.plan.frames import Frame
 
 Member: TypeAlias = Operation | Frame
 
 # These give their input itself, so a variable stays a variable until another op consumes it.
-ALIASES = frozenset({"Identity", "RefIdentity", "LoopCond"}) | SWITCHES | ENTERS | EXITS | BACK_EDGES
-_FREE = ALIASES | MERGES
-_VARIABLES = frozenset({"Variable", "VariableV2", "VarHandleOp"})
-# These may wait for ever, so whatever could fill their queue, or end the run with an error, goes first.
-_WAITING_TYPES = ("QueueDequeue", "ReaderRead", "Unstage")
+ALIASES = frozenset({roles.IDENTITY, roles.LOOP_CONDITION, roles.SWITCH, roles.ENTER, roles.EXIT, roles.NEXT_ITERATION})
+_FREE = ALIASES | {roles.MERGE}
 _INPUT, _WAITING, _COMPUTE, _HOST, _WRITE, _HELD = range(6)
 
 
@@ -33,16 +30,16 @@ class Scheduler:
         self._writes: dict[Member, set[Operation]] = {}
         variables: dict[Tensor, Operation] = {}
         for op in needed:
-            if op.type in _VARIABLES:
+            if op.role is roles.VARIABLE:
                 variables[op.outputs[0]] = op
             elif not variables.keys().isdisjoint(op.inputs):
                 self._note_accesses(op, variables)
 
     def _note_accesses(self, op: Operation, variables: dict[Tensor, Operation]) -> None:
         if op.inputs[0] in variables:
-            passed = (each for each in op.outputs if op.type in ALIASES or each.dtype.is_ref)
+            passed = (each for each in op.outputs if op.role in ALIASES or each.dtype.is_ref)
             variables.update(dict.fromkeys(passed, variables[op.inputs[0]]))
-        if op.definition is None or op.type in ALIASES:
+        if op.definition is None or op.role in ALIASES:
             return
         for tensor, argument in zip(op.inputs, op.definition.flat_inputs(op.attrs)):
             if tensor in variables:
@@ -57,9 +54,9 @@ class Scheduler:
         if isinstance(member, Frame):
             return list(member.enters)
         sources = self._needed[member]
-        if member.type in EXITS:
+        if member.role is roles.EXIT:
             return [self._frames[sources[0]]]
-        return [each for each in sources if each.type not in ENTERS] if frame.parent else list(sources)
+        return [each for each in sources if each.role is not roles.ENTER] if frame.parent else list(sources)
 
     def order(self, frame: Frame) -> list[Member]:
         sources = {member: self._sources(member, frame) for member in frame.members}
@@ -108,7 +105,8 @@ class Scheduler:
         for member in by_edges:
             at_start = all(ranks[source] <= _WAITING for source in sources[member])
             if at_start and isinstance(member, Operation) and _is_host(member) and member not in self._reads:
-                ranks[member] = _WAITING if member.type.startswith(_WAITING_TYPES) else _INPUT
+                # Whatever could fill a blocking op's queue, or end the run with an error, goes before it.
+                ranks[member] = _WAITING if member.definition and member.definition.blocking else _INPUT
             elif member in self._writes:
                 ranks[member] = _WRITE
             elif isinstance(member, Frame):
@@ -116,7 +114,7 @@ class Scheduler:
             elif _is_host(member):
                 ranks[member] = _HOST
             else:
-                ranks[member] = _INPUT if at_start and (member.type in _FREE or not member.inputs) else _COMPUTE
+                ranks[member] = _INPUT if at_start and (member.role in _FREE or not member.inputs) else _COMPUTE
         return ranks
 
     def _unordered_readers(

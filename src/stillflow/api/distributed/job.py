@@ -73,11 +73,11 @@ def _others() -> Job | None:
 
 
 _SIGNATURE = "tensor: T -> output: T"
-_ON_HOST: dict[str, Any] = {"host": True, "stateful": True}
+_COLLECTIVE: dict[str, Any] = {"host": True, "stateful": True, "collective": True}
 _PLAIN_TYPES = (*dtypes.NUMBERS, dtypes.bool)
 
 
-@op("HorovodAllreduce", "tensor: T -> sum: T", shape=same_shape, types=dtypes.NUMBERS, **_ON_HOST)
+@op("HorovodAllreduce", "tensor: T -> sum: T", shape=same_shape, types=dtypes.NUMBERS, **_COLLECTIVE)
 def _allreduce(xp: Arrays, tensor: Array, *, ctx: Context) -> Array:
     job = _others()
     return job.allreduce(ctx.op.name, tensor) if job else tensor
@@ -95,7 +95,7 @@ def _any_rows(op: Operation) -> Shape:
     return shape and (None, *shape[1:])
 
 
-@op("HorovodAllgather", _SIGNATURE, shape=_any_rows, types=_PLAIN_TYPES, **_ON_HOST)
+@op("HorovodAllgather", _SIGNATURE, shape=_any_rows, types=_PLAIN_TYPES, **_COLLECTIVE)
 def _allgather(xp: Arrays, tensor: Array, *, ctx: Context) -> Array:
     if not tensor.ndim:
         raise errors.invalid("A scalar cannot be gathered: it has no first axis.")
@@ -109,7 +109,7 @@ def _allgather_gradient(op: Operation, grad: Tensor) -> Tensor:
     return raw.SplitV(raw.HorovodAllreduce(grad), counts, np.int32(0), num_split=size())[rank()]
 
 
-@op("HorovodBroadcast", _SIGNATURE, shape=same_shape, types=_PLAIN_TYPES, **_ON_HOST)
+@op("HorovodBroadcast", _SIGNATURE, shape=same_shape, types=_PLAIN_TYPES, **_COLLECTIVE)
 def _broadcast(xp: Arrays, tensor: Array, *, ctx: Context, root_rank: int) -> Array:
     if not 0 <= root_rank < size():
         raise errors.invalid(f"root_rank is {root_rank}, but the ranks are 0 to {size() - 1}.")

@@ -8,13 +8,13 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple, Protocol
 
+from stillflow.core import roles
 from stillflow.core.building import Setting
 from stillflow.core.graph import Graph, get_default_graph
 from stillflow.core.operation import Operation
 from stillflow.core.shapes import Shape
 from stillflow.core.tensor import Tensor
 from stillflow.ops import raw
-from stillflow.plan.frames import ENTERS
 
 
 class Replay(Protocol):
@@ -49,7 +49,7 @@ def encloses(outer: Context | None, inner: Context | None) -> bool:
 
 
 def is_invariant(op: Operation) -> bool:
-    return op.type in ENTERS and op.attrs["is_constant"]
+    return op.role is roles.ENTER and op.attrs["is_constant"]
 
 
 def inside(graph: Graph, context: Context | None) -> Setting:

@@ -7,9 +7,10 @@ from functools import reduce
 from typing import Any
 
 from stillflow.api.flow.contexts import Cond, Context, Loop, cond_of, encloses, home_of, loop_of
+from stillflow.core import roles
 from stillflow.core.operation import Operation
 from stillflow.core.tensor import Tensor
-from stillflow.plan.frames import BACK_EDGES, ENTERS, EXITS, MERGES, SWITCHES, Frame, find_frames, needed_ops
+from stillflow.plan.frames import Frame, find_frames, needed_ops
 
 # Set on a LoopCond whose MetaGraph says `back_prop=False`.
 NO_BACK_PROP = "no_back_prop"
@@ -46,7 +47,7 @@ def recover_contexts(roots: Iterable[Operation]) -> None:
     _, frames = find_frames(needed)
     loops: dict[Frame, Loop] = {}
     for op in needed:
-        if op.type in ENTERS:
+        if op.role is roles.ENTER:
             frame, attrs = frames[op], op.attrs
             if frame not in loops:
                 outer = _deepest(op)
@@ -54,11 +55,13 @@ def recover_contexts(roots: Iterable[Operation]) -> None:
                     op.graph, outer, attrs["frame_name"], attrs["parallel_iterations"]
                 )
             op.flow_context = loops[frame]
-        elif op.type in EXITS:
+        elif op.role is roles.EXIT:
             op.flow_context = op.inputs[0].op.flow_context.loop.outer
-        elif op.type in MERGES:
-            op.flow_context = reduce(_shared_outer, (home_of(t) for t in op.inputs if t.op.type not in BACK_EDGES))
-        elif op.type == "ControlTrigger":
+        elif op.role is roles.MERGE:
+            op.flow_context = reduce(
+                _shared_outer, (home_of(t) for t in op.inputs if t.op.role is not roles.NEXT_ITERATION)
+            )
+        elif op.role is roles.CONTROL_TRIGGER:
             op.flow_context = loop_of(_deepest(op))
         elif not cond_of(op):
             _place(op, _deepest(op))
@@ -66,12 +69,12 @@ def recover_contexts(roots: Iterable[Operation]) -> None:
 
 def _place(op: Operation, context: Any) -> None:
     op.flow_context, loop = context, loop_of(context)
-    if op.type == "LoopCond" and loop:
+    if op.role is roles.LOOP_CONDITION and loop:
         loop.predicate = op.outputs[0]
         loop.back_prop &= NO_BACK_PROP not in vars(op)
     elif op.type.startswith("StackPop") and loop:
         loop.is_gradient = True
-    elif op.type in SWITCHES and op.inputs[1].op.type != "LoopCond":
+    elif op.role is roles.SWITCH and op.inputs[1].op.role is not roles.LOOP_CONDITION:
         conds = op.graph.attachments.setdefault("recovered_conds", {})
         key = (context, _without_identities(op.inputs[1]))
         if key not in conds:

@@ -8,7 +8,7 @@ from typing import Any
 
 from stillflow.api.flow import conditionals, loops
 from stillflow.api.gradients import backprop, sums
-from stillflow.core import dtypes
+from stillflow.core import dtypes, roles
 from stillflow.core.attrs import FunctionRef
 from stillflow.core.graph import get_default_graph
 from stillflow.core.operation import Operation
@@ -16,7 +16,7 @@ from stillflow.core.shapes import TensorShape
 from stillflow.core.tensor import Tensor
 from stillflow.formats.graph_proto import FUNCTION_GRADIENTS
 from stillflow.ops import raw
-from stillflow.plan.frames import ENTERS, needed_ops
+from stillflow.plan.frames import needed_ops
 
 # The key in `Graph.attachments` of the Python gradient functions of `Defun`s, by function name.
 PYTHON_GRADIENTS = "python_function_gradients"
@@ -27,7 +27,7 @@ def _inline(reference: FunctionRef, *arguments: Tensor) -> list[Tensor]:
     function = graph.functions[reference.name]
     tensors = dict(zip(function.inputs, arguments))
     needed = needed_ops((each.op for each in function.outputs), tensors)
-    if graph.building.flow_context and any(op.type in ENTERS for op in needed):
+    if graph.building.flow_context and any(op.role is roles.ENTER for op in needed):
         raise LookupError(f"The function {reference.name} holds a loop, so it has no gradient inside a cond or a loop.")
     ops = {tensor.op: argument.op for tensor, argument in tensors.items()}
     frame_scope = graph.unique_name("inlined")
@@ -36,7 +36,7 @@ def _inline(reference: FunctionRef, *arguments: Tensor) -> list[Tensor]:
         stand_in = next((tensors[each] for each in op.inputs if each in tensors), None)
         inputs: list[Any] = [tensors.get(each, stand_in) for each in op.inputs]
         attrs = {name: value for name, value in op.attrs.items() if name != "_class"}
-        if op.type in ENTERS:
+        if op.role is roles.ENTER:
             attrs["frame_name"] = f"{frame_scope}/{attrs['frame_name']}"
         kinds, controls = [each.dtype for each in op.outputs], [ops[each] for each in op.control_inputs]
         ops[op] = graph.add_op(op.type, inputs, kinds, graph.unique_name(op.name), attrs, controls)

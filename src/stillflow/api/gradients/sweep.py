@@ -28,7 +28,7 @@ from stillflow.api.gradients import sums
 from stillflow.api.gradients.registration import get_gradient_function, passes_no_gradient
 from stillflow.api.gradients.sums import Gradient
 from stillflow.api.gradients.tape import Tape
-from stillflow.core import dtypes
+from stillflow.core import dtypes, roles
 from stillflow.core.building import Setting
 from stillflow.core.composites import IndexedSlices
 from stillflow.core.conversion import constant, convert_to_tensor
@@ -37,9 +37,6 @@ from stillflow.core.operation import Operation
 from stillflow.core.shapes import compatible, format_shape, merge
 from stillflow.core.tensor import Tensor
 from stillflow.ops import raw
-from stillflow.plan.frames import BACK_EDGES, ENTERS, EXITS, MERGES, SWITCHES
-
-_ROUTING = ENTERS | EXITS | MERGES | SWITCHES | BACK_EDGES
 
 
 def _between(ys: Iterable[Tensor], xs: Iterable[Tensor], stops: Collection[Operation]) -> dict[Tensor, None]:
@@ -67,7 +64,7 @@ def _between(ys: Iterable[Tensor], xs: Iterable[Tensor], stops: Collection[Opera
 
 
 def _is_loop_variable(op: Operation) -> bool:
-    return op.type in MERGES and any(t.op.type in ENTERS and not is_invariant(t.op) for t in op.inputs)
+    return op.role is roles.MERGE and any(t.op.role is roles.ENTER and not is_invariant(t.op) for t in op.inputs)
 
 
 class Sweep:
@@ -82,7 +79,7 @@ class Sweep:
         self._mirrors: dict[Context, Context] = {}
         # The active loop variables and invariants of each loop.
         self._entries: dict[Loop, list[Tensor]] = {}
-        routed = [tensor for tensor in self._active if tensor.op.type in _ROUTING]
+        routed = [tensor for tensor in self._active if tensor.op.role in roles.ROUTING]
         if routed:
             recover_contexts(y.op for y in ys)
         for tensor in sorted(routed, key=lambda tensor: tensor.op.id):
@@ -124,12 +121,12 @@ class Sweep:
 
     def _node(self, tensor: Tensor) -> Operation | Loop:
         op = tensor.op
-        return op.inputs[0].op.flow_context if op.type in EXITS else op
+        return op.inputs[0].op.flow_context if op.role is roles.EXIT else op
 
     def _feeders(self, node: Operation | Loop) -> list[Tensor]:
         if isinstance(node, Loop):
             inputs = [_entry(tensor).inputs[0] for tensor in self._entries.get(node, ())]
-        elif node in self._stops or (node.type in _ROUTING and self._is_edge_of_body(node)):
+        elif node in self._stops or (node.role in roles.ROUTING and self._is_edge_of_body(node)):
             return []
         else:
             inputs = node.inputs
@@ -167,7 +164,7 @@ class Sweep:
             return
         graph = self._graph
         with Setting(graph.building, name_scope=graph.unique_name(f"{op.name}_grad")):
-            if op.type in _ROUTING:
+            if op.role in roles.ROUTING:
                 self._route(op, grads)
             elif self._colocate:
                 with graph.colocate_with(op):
@@ -205,7 +202,7 @@ class Sweep:
                 f"A gradient taken inside a while loop cannot pass through the loop variable '{op.name}' to its first "
                 "value or an earlier turn. Differentiate with respect to the body's argument, or after the loop."
             )
-        if op.type in MERGES:
+        if op.role is roles.MERGE:
             self._reverse_merge(op, grads[0])
             return
         for tensor, grad in zip(op.outputs, grads):
@@ -313,16 +310,16 @@ class Sweep:
 def _entry(tensor: Tensor) -> Operation:
     """The Enter behind a loop variable or an invariant."""
     op = tensor.op
-    return op if op.type in ENTERS else next(each.op for each in op.inputs if each.op.type in ENTERS)
+    return op if op.role is roles.ENTER else next(each.op for each in op.inputs if each.op.role is roles.ENTER)
 
 
 def _following(merged: Tensor) -> Tensor:
-    return next(each.op.inputs[0] for each in merged.op.inputs if each.op.type in BACK_EDGES)
+    return next(each.op.inputs[0] for each in merged.op.inputs if each.op.role is roles.NEXT_ITERATION)
 
 
 def _exits(merged: Tensor) -> list[Tensor]:
-    switches = (op for op in merged.uses if op.type in SWITCHES and not cond_of(op))
-    return [op.outputs[0] for switch in switches for op in switch.outputs[0].uses if op.type in EXITS]
+    switches = (op for op in merged.uses if op.role is roles.SWITCH and not cond_of(op))
+    return [op.outputs[0] for switch in switches for op in switch.outputs[0].uses if op.role is roles.EXIT]
 
 
 def _checked(grad: Any, tensor: Tensor, op: Operation) -> Gradient:
