@@ -1,39 +1,28 @@
-"""Loads the file that defines an op type, so that a program pays only for the families it uses."""
+"""Loads the file that defines an op type, so that a program pays only for the families it uses.
+
+`index.txt` names each type's family. `python tools/write_op_index.py` writes it.
+"""
 
 from __future__ import annotations
 
 import importlib
 import os
-import re
 from functools import cache
 
-from stillflow.core.registry import DEFINITIONS
-
-_FOLDER = os.path.dirname(__file__)
+INDEX = os.path.join(os.path.dirname(__file__), "index.txt")
 
 
 @cache
-def _sources() -> dict[str, bytes]:
-    sources = {}
-    for file in sorted(os.listdir(_FOLDER)):
-        if file.endswith(".py") and file != "__init__.py":
-            with open(os.path.join(_FOLDER, file), "rb") as source:
-                sources[file.removesuffix(".py")] = source.read()
-    return sources
+def _families() -> dict[str, str]:
+    with open(INDEX, encoding="ascii") as index:
+        return dict(line.split() for line in index if not line.startswith("#"))
 
 
 def load_all() -> None:
-    for family in _sources():
+    for family in sorted(set(_families().values())):
         importlib.import_module(f"stillflow.ops.{family}")
 
 
 def load_family_of(op_type: str) -> None:
-    """Tries the files that spell the type out, since searching their text is far quicker than importing them."""
-    if re.fullmatch(r"\w+", op_type, re.ASCII):
-        quoted = f'"{op_type}"'.encode()
-        for spelling in (b"op(" + quoted, quoted):
-            for family, source in _sources().items():
-                if op_type not in DEFINITIONS and spelling in source:
-                    importlib.import_module(f"stillflow.ops.{family}")
-        if op_type not in DEFINITIONS:
-            load_all()
+    if family := _families().get(op_type):
+        importlib.import_module(f"stillflow.ops.{family}")

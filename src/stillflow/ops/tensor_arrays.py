@@ -153,9 +153,6 @@ for _type, _kind in (("TensorArrayGrad", "ref string"), ("TensorArrayGradV2", "s
 
 _STORES = ", flow_in: float32 -> flow_out: float32"
 
-# The names in full, by which the family is found: "TensorArrayWriteV3" "TensorArrayReadV3" "TensorArrayScatterV3"
-# "TensorArrayGatherV3" "TensorArraySplitV3" "TensorArrayConcatV3" "TensorArraySizeV3" "TensorArrayCloseV3".
-
 
 @_generations("TensorArrayWrite", ", index!: int32, value: T" + _STORES)
 def write(xp: Arrays, handle: Any, index: Array, value: Array, flow_in: Array) -> Array:
