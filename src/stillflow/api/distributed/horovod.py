@@ -101,7 +101,7 @@ class BroadcastGlobalVariablesHook(SessionRunHook):
 
 
 def _reduced_together(tensors: list[Tensor], **options: Any) -> list[Tensor]:
-    """One collective for all, so that a step is one compiled stretch before it and one after."""
+    """One collective for all, so that a step is one compiled segment before it and one after."""
     flat = [shaping.reshape(each, [-1]) for each in tensors]
     sizes = packing.stack([shaping.size(each) for each in tensors])
     pieces = raw.SplitV(allreduce(packing.concat(flat, 0), **options), sizes, 0, num_split=len(tensors))

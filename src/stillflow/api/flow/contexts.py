@@ -286,7 +286,7 @@ class Loop(Context):
         return LoopVariable(merged, self.identity(current), self.leave(last, name))
 
     def repeat(self, merged: Tensor, following: Tensor) -> Operation:
-        """Gives a loop variable its value for the next turn."""
+        """Gives a loop variable its value for the next iteration."""
         with self.opened():
             back = raw.NextIteration(following)
         merged.op.replace_input(1, back)

@@ -66,14 +66,14 @@ def map_fn(
         start = constant(0)
         outputs = [TensorArray(each, count, infer_shape=infer_shape) for each in nest.flatten(dtype)]
 
-        def turn(index: Tensor, outputs: list[TensorArray]) -> Any:
+        def body(index: Tensor, outputs: list[TensorArray]) -> Any:
             values = fn(_rows_at(index, elems, inputs))
             nest.assert_same_structure(dtype, values)
             outputs = _written(index, outputs, values)
             return index + 1, outputs
 
         options = (parallel_iterations or 10, back_prop, swap_memory)
-        _, outputs = while_loop(lambda index, _: index < count, turn, (start, outputs), None, *options, None, count)
+        _, outputs = while_loop(lambda index, _: index < count, body, (start, outputs), None, *options, None, count)
         return _stacked(dtype, outputs, tensors)
 
 
@@ -88,7 +88,7 @@ def _fold(fn: Any, elems: Any, initializer: Any, from_the_right: bool, options: 
         state = _rows_at(0, elems, inputs) if initializer is None else state
         start = constant(int(initializer is None))
 
-    def turn(index: Tensor, state: Any) -> list[Any]:
+    def body(index: Tensor, state: Any) -> list[Any]:
         index = index - 1 if from_the_right else index
         state = fn(state, _rows_at(index, elems, inputs))
         return [index if from_the_right else index + 1, state]
@@ -96,7 +96,7 @@ def _fold(fn: Any, elems: Any, initializer: Any, from_the_right: bool, options: 
     def goes_on(index: Tensor, _: Any) -> Tensor:
         return index > 0 if from_the_right else index < count
 
-    return while_loop(goes_on, turn, [start, state], None, *options, maximum_iterations=count)[1]
+    return while_loop(goes_on, body, [start, state], None, *options, maximum_iterations=count)[1]
 
 
 def foldl(
@@ -153,7 +153,7 @@ def scan(
         if skipped:
             outputs = [array.write(count - 1 if reverse else 0, each) for array, each in zip(outputs, state)]
 
-        def turn(index: Tensor, state: list[Tensor], outputs: list[TensorArray]) -> Any:
+        def body(index: Tensor, state: list[Tensor], outputs: list[TensorArray]) -> Any:
             values = fn(nest.pack_sequence_as(structure, state), _rows_at(index, elems, inputs))
             nest.assert_same_structure(structure, values)
             outputs = _written(index, outputs, values)
@@ -163,5 +163,5 @@ def scan(
             return index >= 0 if reverse else index < count
 
         first = (count - 1 - skipped if reverse else skipped, state, outputs)
-        outputs = while_loop(goes_on, turn, first, None, parallel_iterations, back_prop, swap_memory, None, count)[2]
+        outputs = while_loop(goes_on, body, first, None, parallel_iterations, back_prop, swap_memory, None, count)[2]
         return _stacked(structure, outputs, tensors)

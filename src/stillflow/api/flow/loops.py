@@ -38,7 +38,7 @@ def _invariants_of(leaf: Any, parts: list[Tensor], given: Any) -> list[Shape]:
     return [parts[0].extents if shape is None else shape.extents]
 
 
-def _check_turn(initial: Tensor, merged: Tensor, following: Tensor) -> None:
+def _check_iteration(initial: Tensor, merged: Tensor, following: Tensor) -> None:
     if following.dtype.base_dtype is not merged.dtype:
         raise ValueError(
             f"The loop variable {initial.name} enters the loop as {merged.dtype.name}, but is "
@@ -77,7 +77,7 @@ def _build(loop: Loop, cond: Callable[..., Any], body: Callable[..., Any], loop_
         structures.assert_alike(list(loop_vars), list(result), "loop_vars and the result of the body")
         following = [convert_to_tensor(part) for part in structures.all_parts(result)]
         for initial, variable, tensor in zip(initials, merged, following):
-            _check_turn(initial, variable, tensor)
+            _check_iteration(initial, variable, tensor)
             loop.repeat(variable, tensor)
         finals = [loop.leave(false) for false, _ in switches]
     return structures.rebuilt(result, finals)

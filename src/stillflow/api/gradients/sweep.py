@@ -200,7 +200,7 @@ class Sweep:
         if _is_loop_variable(op):
             raise ValueError(
                 f"A gradient taken inside a while loop cannot pass through the loop variable '{op.name}' to its first "
-                "value or an earlier turn. Differentiate with respect to the body's argument, or after the loop."
+                "value or an earlier iteration. Differentiate with respect to the body's argument, or after the loop."
             )
         if op.role is roles.MERGE:
             self._reverse_merge(op, grads[0])
@@ -279,14 +279,14 @@ class Sweep:
                         grad = sums.zeros_for(tensor) if grad is None else convert_to_tensor(grad)
                         backward.repeat(carried[tensor].merged, grad)
                     elif grad is not None:
-                        results[tensor] = self._sum_of_turns(tensor.op.inputs[0], grad, loop)
+                        results[tensor] = self._sum_of_iterations(tensor.op.inputs[0], grad, loop)
             tape.finish(backward.exits)
         for tensor, grad in results.items():
             source = _entry(tensor).inputs[0]
             if source in self._active:
                 self._deliver(source, _checked(grad, source, tensor.op), loop.outer)
 
-    def _sum_of_turns(self, source: Tensor, grad: Any, loop: Loop) -> Any:
+    def _sum_of_iterations(self, source: Tensor, grad: Any, loop: Loop) -> Any:
         """The gradient of a loop invariant. Call it with the gradient loop open."""
         backward, extents = self._mirror(loop), sums.value_extents(source)
         if isinstance(grad, Tensor):

@@ -16,7 +16,7 @@ _MEASURES = frozenset({"Shape", "ShapeN", "Size", "Rank"})
 
 
 class _Ordered(NamedTuple):
-    """Ops that must finish within their turn, if the gradient turns out to need `witness`."""
+    """Ops that must finish within their iteration, if the gradient turns out to need `witness`."""
 
     witness: Operation
     forward: list[Operation]
@@ -34,9 +34,9 @@ def _source(tensor: Tensor) -> Tensor:
 
 
 class Tape:
-    """Counts the turns of `forward`, and makes `backward`, which takes as many.
+    """Counts the iterations of `forward`, and makes `backward`, which takes as many.
 
-    TensorFlow overlaps turns, so control edges keep each push and pop within its own.
+    TensorFlow overlaps iterations, so control edges keep each push and pop within its own.
     """
 
     def __init__(self, forward: Loop, mirror: Callable[[Context | None], Any]) -> None:
@@ -46,7 +46,7 @@ class Tape:
         outer = mirror(forward.outer)
         around: Any = loop_of(outer) and outer.loop.replay
         self._around: Tape | None = around if around and around.forward is loop_of(forward.outer) else None
-        # Nested loops share their stacks across the turns of the outermost.
+        # Nested loops share their stacks across the iterations of the outermost.
         self._stack_home: Context | None = self._around._stack_home if self._around else forward.outer
         self._recalled: dict[Any, Tensor] = {}
         self._ordered: list[_Ordered] = []
@@ -59,18 +59,18 @@ class Tape:
         with inside(self._graph, forward.outer):
             start = constant(0, name="f_count")
         if self._around:
-            start.op.add_control_inputs([self._around._turn.op])
+            start.op.add_control_inputs([self._around._iteration.op])
         count = forward.carry(start, (), "f_count")
-        self._turn: Tensor = count.current
+        self._iteration: Tensor = count.current
         if forward.pivot is None:
             forward.pivot = count.current
         with inside(self._graph, forward):
             self._forward_step = forward.repeat(count.merged, raw.Add(count.current, 1))
         return count.final
 
-    def _count_down(self, turns: Tensor) -> None:
+    def _count_down(self, iterations: Tensor) -> None:
         loop = self.backward
-        merged = loop.pivot = loop.header_pivot = loop.merge(loop.enter(turns, (), "b_count"))
+        merged = loop.pivot = loop.header_pivot = loop.merge(loop.enter(iterations, (), "b_count"))
         with inside(self._graph, loop):
             loop.predicate = raw.LoopCond(raw.Greater(merged, 0), name="b_count")
             last, current = loop.switch(merged)
@@ -97,7 +97,7 @@ class Tape:
         return True
 
     def recall(self, tensor: Tensor) -> Tensor:
-        """A tensor that has, in a backward turn, the value that this one had in the matching forward turn."""
+        """A tensor that has, in a backward iteration, the value that this one had in the matching forward iteration."""
         if is_invariant(tensor.op):
             return tensor.op.inputs[0]
         source = _source(tensor)
@@ -119,7 +119,7 @@ class Tape:
             push = raw.StackPushV2(stack, tensor, swap_memory=self.forward.swap_memory).op
         with inside(graph, self._mirror(home)):
             popped = raw.StackPopV2(stack, elem_type=dtype)
-        push.add_control_inputs([self._turn.op])
+        push.add_control_inputs([self._iteration.op])
         popped.op.add_control_inputs([self.backward.pivot.op])
         popped.extents, popped.handle_data = tensor.extents, tensor.handle_data
         self._ordered.append(_Ordered(popped.op, [push], popped.op))

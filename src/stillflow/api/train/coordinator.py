@@ -126,10 +126,10 @@ class LooperThread(threading.Thread):
             self.stop_loop()
 
     def start_loop(self) -> None:
-        """For subclasses: called once, before the first turn."""
+        """For subclasses: called once, before the first iteration."""
 
     def stop_loop(self) -> None:
-        """For subclasses: called once, after the last turn."""
+        """For subclasses: called once, after the last iteration."""
 
     def run_loop(self) -> None:
         target, args, kwargs = self._call
