@@ -13,7 +13,7 @@ _REPEATS_TO_WARN = 15
 
 
 def _role(tensor: Tensor) -> Any:
-    """What stays the same from turn to turn, even where each turn builds on the last one's result."""
+    """What stays the same between iterations, even where each builds on the last one's result."""
     op = tensor.op
     while op.type in ("Identity", "ReadVariableOp") and op.inputs[0].op.type != "Identity":
         op = op.inputs[0].op
