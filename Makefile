@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint benchmark
+.PHONY: demo test lint benchmark benchmark-jobs
 
 demo: .venv/demo-installed
 	$(BIN)/stillflow run examples/digits.py
@@ -17,6 +17,9 @@ lint: .venv/dev-installed
 
 benchmark: .venv/demo-installed
 	$(BIN)/python benchmarks/race.py
+
+benchmark-jobs: .venv/demo-installed
+	$(BIN)/python benchmarks/race_jobs.py $(addprefix --peer ,$(PEERS))
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
