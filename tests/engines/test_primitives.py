@@ -330,7 +330,8 @@ def test_a_sum_of_products_becomes_one(seed):
 
 def test_a_huge_product_in_pieces_is_the_same(monkeypatch):
     a, b = np.arange(2 * 7 * 3.0).reshape(2, 1, 7, 3), np.arange(4 * 3 * 5.0).reshape(4, 3, 5)
-    monkeypatch.setattr("stillflow.arrays.numpy_arrays._PRODUCTS_AT_A_TIME", 100)
+    for name in ("_TINY", "_SMALLEST_PIECE", "_LARGEST_PIECE"):
+        monkeypatch.setattr(f"stillflow.arrays.numpy_products.{name}", 100)
     np.testing.assert_array_equal(NUMPY.matmul(a, b), a @ b, strict=True)
 
 

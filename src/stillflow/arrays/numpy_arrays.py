@@ -10,6 +10,7 @@ import numpy as np
 
 from stillflow.arrays import numpy_windows, philox
 from stillflow.arrays.cell import Cell, keep
+from stillflow.arrays.numpy_products import product
 from stillflow.arrays.primitives import Array, Arrays
 from stillflow.core import errors
 
@@ -19,9 +20,6 @@ SAME_AS_NUMPY = (  # noqa: SIM905
     "power arctan2 maximum minimum equal not_equal less less_equal greater greater_equal bitwise_and bitwise_or "
     "bitwise_xor left_shift right_shift where concatenate"
 ).split()
-
-# Python notices Ctrl-C only between calls to NumPy, so a huge product is made in pieces. Integers have no BLAS.
-_PRODUCTS_AT_A_TIME = 10**10
 
 
 def _special(name: str) -> Callable[[Array], Array]:
@@ -154,14 +152,7 @@ class NumpyArrays:
     def matmul(self, a: Array, b: Array) -> Array:
         if a.dtype.itemsize == 2 and a.dtype.kind not in "iu":
             return self.matmul(a.astype(np.float32), b.astype(np.float32)).astype(a.dtype)
-        most = _PRODUCTS_AT_A_TIME if a.dtype.kind in "fc" else _PRODUCTS_AT_A_TIME // 50
-        if a.size * b.shape[-1] <= most:
-            return np.matmul(a, b)
-        rows = max(most * a.shape[-2] // (a.size * b.shape[-1]), 1)
-        result = np.empty((*np.broadcast_shapes(a.shape[:-2], b.shape[:-2]), a.shape[-2], b.shape[-1]), a.dtype)
-        for start in range(0, a.shape[-2], rows):
-            np.matmul(a[..., start : start + rows, :], b, out=result[..., start : start + rows, :])
-        return result
+        return product(a, b)
 
     def max_pool(self, x: Array, window: Any) -> Array:
         return numpy_windows.max_pool(x, window, extreme(x.dtype, False))

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from stillflow.arrays.numpy_products import product
 from stillflow.arrays.primitives import Array, Window
 
 # Patches are gathered for this many elements at a time, so that they stay near the cache and memory stays bounded.
@@ -66,14 +67,14 @@ def _patches(x: Array, window: Window) -> Iterator[tuple[slice, np.ndarray]]:
 def conv(x: Array, filters: Array, window: Window) -> Array:
     result = np.zeros(_output_shape(x, window, filters.shape[-1]), x.dtype)
     for some, patches in _patches(x, window):
-        result[some] = (patches @ filters.reshape(patches.shape[1], -1)).reshape(result[some].shape)
+        result[some] = product(patches, filters.reshape(patches.shape[1], -1)).reshape(result[some].shape)
     return result
 
 
 def conv_filter_grad(x: Array, grad: Array, window: Window) -> Array:
     result = np.zeros((*window.size, x.shape[-1], grad.shape[-1]), x.dtype)
     for some, patches in _patches(x, window):
-        result += (patches.T @ grad[some].reshape(len(patches), -1)).reshape(result.shape)
+        result += product(patches.T, grad[some].reshape(len(patches), -1)).reshape(result.shape)
     return result
 
 
@@ -81,7 +82,7 @@ def conv_input_grad(grad: Array, filters: Array, window: Window, input_shape: Se
     result = _blank(window, input_shape, grad.dtype)
     rows = grad.reshape(math.prod(grad.shape[:-1]), grad.shape[-1])
     for tap, met in taps(window, grad.shape[1:-1]):
-        result[met] += (rows @ filters[tap].T).reshape(*grad.shape[:-1], input_shape[-1])
+        result[met] += product(rows, filters[tap].T).reshape(*grad.shape[:-1], input_shape[-1])
     return result[interior(window, input_shape)]
 
 

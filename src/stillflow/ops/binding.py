@@ -6,12 +6,16 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from stillflow.arrays import blas_threads
 from stillflow.arrays.primitives import Arrays
 from stillflow.core import errors
 from stillflow.core.attrs import FunctionRef
 from stillflow.core.operation import Operation
 from stillflow.ops.context import Context, Resources
 from stillflow.ops.raw import grouped
+
+# Their host kernels call BLAS or LAPACK without going through `xp`.
+_BLAS_FAMILIES = ("stillflow.ops.linear_algebra", "stillflow.ops.audio")
 
 
 def _call_by_type(ctx: Context, *inputs: Any) -> Any:
@@ -26,6 +30,8 @@ def _call_by_type(ctx: Context, *inputs: Any) -> Any:
 def bind(op: Operation, xp: Arrays, resources: Resources | None, moving: bool = False) -> Callable[..., Any]:
     """The function gives the value of a lone output tensor, and otherwise a flat sequence of them (or None)."""
     kernel = _bound(op, xp, resources, moving)
+    if op.definition and op.definition.host and op.definition.kernel.__module__ in _BLAS_FAMILIES:
+        kernel = blas_threads.sparing(kernel)
     return resources.screen(op, kernel) if resources and resources.screen else kernel
 
 
