@@ -32,6 +32,10 @@ class Cell:
             raise self.uninitialized()
         return np.array(self.value) if hasattr(self.value, "addressable_shards") else self.value
 
+    def is_donated(self) -> bool:
+        """The xla engine has given the value to a step, and has yet to store the new one."""
+        return hasattr(self.value, "is_deleted") and self.value.is_deleted()
+
     def replace(self, value: Any) -> None:
         self.value = value
         self.version += 1

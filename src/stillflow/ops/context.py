@@ -7,8 +7,9 @@ import time
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+from stillflow.arrays import blas_threads
 from stillflow.arrays.cell import Cell
-from stillflow.core import errors
+from stillflow.core import errors, forks, interrupts
 from stillflow.core.attrs import FunctionRef
 from stillflow.core.function import Function
 from stillflow.core.graph import Graph
@@ -17,6 +18,9 @@ from stillflow.core.operation import Operation
 State = TypeVar("State")
 # Takes a function's arguments and gives the list of its results.
 Runner = Callable[..., list[Any]]
+
+# A session that the cycle collector closes may be closed by a thread that the lock's holder is waiting for.
+_SECONDS_FOR_THE_LOCK = 10
 
 
 class _Deadline(threading.local):
@@ -36,16 +40,20 @@ class Resources:
         self.screen: Callable[[Operation, Callable[..., Any]], Callable[..., Any]] | None = None
         self._make_runner = make_runner
         self._state: dict[Any, Any] = {}
+        # The session's plans, ready to run, by their fetches and feeds.
+        self.calls: dict[Any, Any] = {}
+        forks.protect(self)
 
     def get(self, key: Any, create: Callable[[], State]) -> State:
-        if key not in self._state:
+        state = self._state
+        if key not in state:
             with self.lock:
-                if key not in self._state:
-                    self._state[key] = create()
-        return self._state[key]
+                if key not in state:
+                    state[key] = create()
+        return state[key]
 
     def runner(self, function: Function) -> Runner:
-        return self.get(function, lambda: self._make_runner(function, self))
+        return self.get(function, lambda: blas_threads.configured(self.config, self._make_runner(function, self)))
 
     def check_running(self) -> None:
         """Whatever loops or waits calls this now and then."""
@@ -53,13 +61,40 @@ class Resources:
             raise errors.CancelledError.of("The session was closed during this run.")
         if self.deadline.at is not None and time.monotonic() > self.deadline.at:
             raise errors.DeadlineExceededError.of("The run took longer than its timeout.")
+        if interrupts.holding:
+            interrupts.deliver_if_overdue()
 
-    def close(self) -> None:
+    def forget_other_threads(self) -> None:
+        """A plan that another thread was running at a fork has its own locks held, or is half compiled."""
+        self.calls.clear()
+        self._state = {key: state for key, state in self._state.items() if not isinstance(key, Function)}
+
+    def close(self) -> int:
+        """Gives the number of bytes that the variables held."""
         self.closed = True
-        held, self._state = self._state, {}
-        for state in held.values():
-            if hasattr(state, "close"):
-                state.close()
+        self.calls.clear()
+        state, self._state = self._state, {}
+        held = list(state.values())
+        try:
+            for each in held:
+                if hasattr(each, "close"):
+                    each.close()
+        finally:
+            freed = self._empty([each for each in held if type(each) is Cell])
+        return freed
+
+    def _empty(self, cells: list[Cell]) -> int:
+        """Plans hold the cells in reference cycles, so the values would last until the next full collection."""
+        # A compiled step counts on its variables while it has the lock, even if a signal handler has cut into it.
+        if not cells or self.lock._is_owned() or not self.lock.acquire(timeout=_SECONDS_FOR_THE_LOCK):  # type: ignore[attr-defined]
+            return 0
+        try:
+            freed = sum(getattr(cell.value, "nbytes", 0) for cell in cells)
+            for cell in cells:
+                cell.replace(None)
+            return freed
+        finally:
+            self.lock.release()
 
 
 class Context:

@@ -29,10 +29,15 @@ class _Growth:
 def note_new_plan(graph: Graph) -> None:
     """Counts how often one line has built on the same tensors. A loop over different variables is no mistake."""
     growth = graph.attachments.setdefault(_Growth, _Growth(graph.version))
-    before, growth.version = growth.version, graph.version
-    if growth.warned or before == growth.version:
+    before, now = growth.version, graph.version
+    growth.version = now
+    if growth.warned or before >= now:
         return
-    added = list(islice(reversed(graph.ops.values()), growth.version - before))
+    try:
+        added = list(islice(reversed(graph.ops.values()), now - before))
+    except RuntimeError:
+        # Another thread has just added an op.
+        return
     if not added or (origin := added[0].origin) is None:
         return
     key = origin, frozenset(_role(tensor) for op in added for tensor in op.inputs if tensor.op.id <= before)

@@ -9,7 +9,9 @@ import numpy as np
 
 from stillflow.api.session import feeds as feeding
 from stillflow.api.session import fetches as fetching
-from stillflow.core import errors
+from stillflow.api.session.writes import written_cells
+from stillflow.arrays import blas_threads
+from stillflow.core import errors, interrupts
 from stillflow.core.operation import Operation
 from stillflow.core.tensor import Tensor
 from stillflow.engines.numpy.interpreter import Actions, fetched_values, initial_slots
@@ -30,6 +32,7 @@ class PartialRun:
         plan = make_plan(fed, tensors, [each for each in self._unfetched if isinstance(each, Operation)])
         self._feeds, self._fetches = dict(zip(fed, plan.feeds)), dict(zip(tensors, plan.fetches))
         self._unfed, self._steps, self._slots = set(fed), plan.steps, initial_slots(plan, resources)
+        self._written = written_cells(plan, resources)
         for step in self._steps:
             step.frees = ()
 
@@ -64,8 +67,9 @@ class PartialRun:
         taken = set(due)
         self._steps = [step for step in self._steps if step not in taken]
         try:
+            action = blas_threads.configured(self.resources.config, Actions(self.resources).block(due))
             with np.errstate(all="ignore"):
-                Actions(self.resources).block(due)(self._slots)
+                (interrupts.whole(self._written, action) if self._written else action)(self._slots)
         except BaseException:
             self._unfed, self._unfetched = set(), set()
             raise

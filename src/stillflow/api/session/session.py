@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
@@ -9,7 +10,9 @@ from typing import Any
 from stillflow.api.session import feeds as feeding
 from stillflow.api.session import fetches as fetching
 from stillflow.api.session import growth
-from stillflow.core import defaults, errors
+from stillflow.api.session.writes import written_cells
+from stillflow.arrays import blas_threads
+from stillflow.core import defaults, errors, interrupts
 from stillflow.core.garbage import collection_paused
 from stillflow.core.graph import Graph, get_default_graph
 from stillflow.core.operation import Operation
@@ -22,6 +25,8 @@ from stillflow.plan.planner import make_plan
 # A program that keeps building new fetches must not keep every plan.
 _MOST_PLANS = 1024
 _NO_FEEDS: Mapping[Any, Any] = {}
+# Compiled plans hold packed copies of the weights in reference cycles. This many bytes are worth a full collection.
+_BYTES_WORTH_COLLECTING = 1 << 25
 
 
 class _Call:
@@ -49,6 +54,13 @@ class _Call:
         if profiling.active:
             label = ", ".join(each.name for each in elements[:3]) + ", ..." * (len(elements) > 3)
             self.executable = profiling.active.timed_step(label, self.executable)
+        self._config, self._written = resources.config, written_cells(self.plan, resources)
+        self.executable = self.guarded(self.executable)
+
+    def guarded(self, executable: selection.Executable) -> selection.Executable:
+        """Keeps the step whole and within the session's threads. Most inference needs neither, and pays nothing."""
+        executable = blas_threads.configured(self._config, executable)
+        return interrupts.whole(self._written, executable) if self._written else executable
 
     def run(self, feed_dict: Mapping[Any, Any], executable: selection.Executable) -> list[Any]:
         values = executable([convert(value) for convert, value in zip(self.converters, feed_dict.values())])
@@ -78,7 +90,7 @@ class Session:
         self.sess_str, self._config = target, config
         self.resources = Resources(self.graph, selection.function_runner, config)
         self._timeout_ms = config.operation_timeout_in_ms if config is not None else 0
-        self._calls: dict[Any, _Call] = {}
+        self._calls: dict[Any, _Call] = self.resources.calls
         self._entered: list[defaults.Pushed] = []
 
     @property
@@ -112,6 +124,8 @@ class Session:
             if values is None:
                 values = call.run(feed_dict, call.executable)
         except errors.OpError as error:
+            if self.resources.closed and isinstance(error, errors.FailedPreconditionError):
+                raise errors.CancelledError.of("The session was closed during this run.") from None
             # The engine's frames say nothing that the message does not.
             raise error.with_traceback(None) from error.__cause__
         return values if is_list else values[0]
@@ -129,8 +143,12 @@ class Session:
             pass
         call = self._calls[key] = _Call(self.resources, fetches, feed_dict)
         growth.note_new_plan(self.graph)
-        if len(self._calls) > _MOST_PLANS:
-            self._calls.pop(next(iter(self._calls)), None)
+        if self.resources.closed:
+            self._calls.clear()
+        elif len(self._calls) > _MOST_PLANS:
+            # Other threads add and evict too. Listing the keys is one step for them; an iterator's two are not.
+            for oldest in list(self._calls)[:-_MOST_PLANS]:
+                self._calls.pop(oldest, None)
         return call
 
     def _run_flat(self, fetches: list[Any], feed_dict: Mapping[Any, Any], options: Any, run_metadata: Any) -> list[Any]:
@@ -139,7 +157,8 @@ class Session:
         if options is not None and run_metadata is not None:
             from stillflow.api.session.run_metadata import recording
 
-            executable = recording(call.plan, self.resources, options, run_metadata) or executable
+            if recorder := recording(call.plan, self.resources, options, run_metadata):
+                executable = call.guarded(recorder)
         timeout_ms = (options is not None and options.timeout_in_ms) or self._timeout_ms
         self.resources.deadline.at = time.monotonic() + timeout_ms / 1000 if timeout_ms > 0 else None
         try:
@@ -185,8 +204,8 @@ class Session:
         return session_devices(self.resources.config)
 
     def close(self) -> None:
-        self._calls = {}
-        self.resources.close()
+        if self.resources.close() >= _BYTES_WORTH_COLLECTING:
+            gc.collect()
 
     def __del__(self) -> None:
         # Threads of queues and datasets hold the resources, so only this ends them for a session that was dropped.
