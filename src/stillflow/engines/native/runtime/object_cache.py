@@ -5,11 +5,15 @@ from __future__ import annotations
 import contextlib
 import hashlib
 import os
-import tempfile
+from functools import cache
 from pathlib import Path
+
+from stillflow.core import forks
 
 _DIGEST_BYTES = 32
 _MOST_FILES = 20_000
+# The compiler takes its lock at a fork. A run that is compiling must end before that, or each would wait for the other.
+_let_runs_end_before_forks = cache(forks.go_first)
 
 
 def _folder() -> Path:
@@ -32,6 +36,7 @@ def _seal(key: str, code: bytes) -> bytes:
 
 
 def load(key: str) -> bytes | None:
+    _let_runs_end_before_forks()
     try:
         content = (_folder() / key).read_bytes()
     except OSError:
@@ -43,9 +48,9 @@ def load(key: str) -> bytes | None:
 def store(key: str, code: bytes) -> None:
     with contextlib.suppress(OSError):
         folder = _folder()
-        with tempfile.NamedTemporaryFile(dir=folder, delete=False) as file:
+        # In place, since a killed process would leave a temporary file behind. Half an entry fails its seal.
+        with open(folder / key, "wb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
             file.write(_seal(key, code) + code)
-        os.replace(file.name, folder / key)
         # One store in 256 looks at the folder's size.
         if key.endswith("00"):
             for oldest in sorted(folder.iterdir(), key=os.path.getmtime)[:-_MOST_FILES]:
