@@ -31,6 +31,15 @@ def compiling_engine(request, monkeypatch):
 
 
 @pytest.fixture(autouse=True, scope="session")
+def strict_compiler():
+    """Only `Untraceable` falls back to NumPy, and the graph is verified after each pass."""
+    from stillflow.engines import compiling
+    from stillflow.ir import passes
+
+    compiling.raises_faults = passes.verifies = True
+
+
+@pytest.fixture(autouse=True, scope="session")
 def private_kernel_cache(tmp_path_factory):
     os.environ.setdefault("STILLFLOW_CACHE", str(tmp_path_factory.mktemp("cache")))
 
@@ -38,12 +47,12 @@ def private_kernel_cache(tmp_path_factory):
 @pytest.fixture
 def thin_slices(monkeypatch):
     """Makes the native engine cut even the smallest step into slices. Gives the chains that it has found."""
-    from stillflow.engines.native import slicing, tiling
+    from stillflow.engines.native.passes import chaining, tiling
 
     monkeypatch.setenv("STILLFLOW_ENGINE", "native")
     limits = {"CYCLES_WORTH_SHARING": 0, "_CYCLES_PER_KERNEL": 0.01, "_ROWS_PER_SLICE": 1, "_LIVE_BYTES": 2000}
     for name, value in {**limits, "_MOST_IMBALANCE": 100}.items():
-        monkeypatch.setattr(slicing, name, value)
+        monkeypatch.setattr(chaining, name, value)
     chains, tile = [], tiling.Tiler._chain
     monkeypatch.setattr(tiling.Tiler, "_chain", lambda self, chain: chains.append(chain) or tile(self, chain))
     return chains
@@ -51,17 +60,24 @@ def thin_slices(monkeypatch):
 
 @pytest.fixture
 def repeated_loops(monkeypatch):
-    """Makes the native engine repeat every outer loop instead of writing it out. Gives the turns it has compiled."""
-    from stillflow.engines import staging
-    from stillflow.engines.native import repeating
+    """Makes the native engine repeat every outer loop instead of unrolling it. Gives the forms it has compiled."""
+    from stillflow.engines import segments
+    from stillflow.engines.native import loops
     from stillflow.plan.steps import Loop
 
     monkeypatch.setenv("STILLFLOW_ENGINE", "native")
-    reason = staging.Stager._reason
-    monkeypatch.setattr(
-        staging.Stager, "_reason", lambda self, step: "a test" if type(step) is Loop else reason(self, step)
-    )
-    monkeypatch.setattr(repeating, "_EAGER_FORMS", 8)
-    forms, form = [], repeating._Form
-    monkeypatch.setattr(repeating, "_Form", lambda *fields: forms.append(form(*fields)) or forms[-1])
+    reason = segments.host_reason
+    monkeypatch.setattr(segments.Partitioner, "_reason", lambda _, step: "a test" if type(step) is Loop else reason(step))
+    forms, form = [], loops._Form
+    monkeypatch.setattr(loops, "_Form", lambda *fields: forms.append(form(*fields)) or forms[-1])
     return forms
+
+
+@pytest.fixture
+def symbolic(monkeypatch):
+    """Makes a symbol of every size that the native engine meets, other than 0 and 1. Equal ones share one."""
+    from stillflow.ir import guards
+
+    monkeypatch.setenv("STILLFLOW_ENGINE", "native")
+    bind = guards.Guards._bind
+    monkeypatch.setattr(guards.Guards, "_bind", lambda self, source, size, _=False: bind(self, source, size, True))

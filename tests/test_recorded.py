@@ -44,6 +44,15 @@ def assert_same(got, expected, tolerance, where):
 
 @pytest.mark.parametrize(("area", "name"), CASES)
 def test_case(area, name, engine):
+    assert_as_recorded(area, name)
+
+
+@pytest.mark.parametrize(("area", "name"), CASES)
+def test_case_with_symbolic_sizes(area, name, symbolic):
+    assert_as_recorded(area, name)
+
+
+def assert_as_recorded(area, name):
     seen, tolerance = harness.observe(harness.cases_of(area)[name], tf)
     expected = answers(area)[name]
     assert_same(seen["result"], expected["result"], tolerance, "result")

@@ -121,6 +121,12 @@ class NumpyArrays:
     def full(self, shape: Sequence[int], value: Any, dtype: Any) -> Array:
         return np.full(shape, value, dtype)
 
+    def sizes(self, sizes: Any, dtype: Any) -> Array:
+        return np.array(sizes, dtype)
+
+    def arange(self, count: int, dtype: Any) -> Array:
+        return np.arange(count, dtype=dtype)
+
     def reshape(self, x: Array, shape: Sequence[int]) -> Array:
         return x.reshape(shape)
 

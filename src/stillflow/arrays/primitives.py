@@ -1,9 +1,12 @@
 """The closed set of array primitives, `xp`, that every kernel is written against.
 
-An `Array` has `.shape` (concrete), `.ndim`, `.size`, `.dtype` (NumPy's), basic indexing (ints, slices, None and
+An `Array` has `.shape`, `.ndim`, `.size`, `.dtype` (NumPy's), basic indexing (ints, slices, None and
 Ellipsis), and the operators + - * / < <= > >= == != & | ^ ~ and unary minus. `/` is for floats only. Operands
 broadcast and must share one dtype; a Python number takes the other operand's. NumPy arrays are accepted wherever
 an `Array` is, as constants. No primitive changes its arguments.
+
+While a kernel is traced, an extent may be symbolic. It computes and compares like an int, and `sizes` and `arange` make
+arrays of it. A kernel that hands one to NumPy or to `range` stays right, but is compiled for that one size only.
 """
 
 from __future__ import annotations
@@ -119,6 +122,11 @@ class Arrays(Protocol):
 
     def full(self, shape: Sequence[int], value: Any, dtype: Any) -> Array:
         """`value` is a Python number. Use `broadcast_to` for an array."""
+
+    def sizes(self, sizes: Any, dtype: Any) -> Array:
+        """An extent, or nested sequences of them, as an array."""
+
+    def arange(self, count: int, dtype: Any) -> Array: ...
 
     def reshape(self, x: Array, shape: Sequence[int]) -> Array:
         """One extent may be -1."""

@@ -33,6 +33,7 @@ class Argument(NamedTuple):
     mixed: bool
     is_ref: bool
     known: bool
+    sizes: bool
     preferred: DType | None
 
     @property
@@ -48,13 +49,14 @@ def _parse_argument(text: str) -> Argument:
     fixed = getattr(dtypes, kind, None)
     fixed = fixed if isinstance(fixed, DType) else None
     return Argument(
-        name.rstrip("!"),
+        name.rstrip("!#"),
         fixed,
         None if fixed else kind,
         count or None,
         bool(star and not count),
         is_ref,
-        name.endswith("!"),
+        name.endswith(("!", "#")),
+        name.endswith("#"),
         dtypes.as_dtype(preferred) if preferred else None,
     )
 
@@ -86,7 +88,7 @@ class OpDefinition:
         self.role, self.blocking = role, blocking
         self.collective, self.checkpoint, self.dataset = collective, checkpoint, dataset
         self.stateful = stateful or handle or container or bool(writes)
-        self.moving_kernel: Kernel | None = None
+        self.dynamic_kernel: Kernel | None = None
 
     def _arguments(self, side: int) -> tuple[Argument, ...]:
         return tuple(_parse_argument(text) for text in self.signature.split("->")[side].split(",") if text.strip())
@@ -170,12 +172,12 @@ class OpDefinition:
         GRADIENTS[self.type] = function
         return function
 
-    def moving(self, kernel: Kernel) -> Kernel:
-        """Registers a kernel for compiled code in which `!` inputs keep changing, and so may arrive traced.
+    def dynamic(self, kernel: Kernel) -> Kernel:
+        """Registers a kernel for compiled code in which `!` and `#` inputs keep changing, and so may arrive traced.
 
-        It raises NotImplementedError where it cannot do without their values.
+        It raises Untraceable where it cannot do without their values.
         """
-        self.moving_kernel = kernel
+        self.dynamic_kernel = kernel
         return kernel
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
@@ -206,7 +208,8 @@ def op(
     The signature reads `"values: N*T, axis!: Tidx=int32 -> output: T"`. A type is a dtype or the attr that holds
     one; `N*T` is a list of N tensors, `*T` a list whose types are the tuple T, `ref T` a variable, and `=int32` the
     type that is tried first for a Python value. `!` marks an input whose value the kernel looks at (a shape, an
-    axis): it always arrives as NumPy. The kernel's keyword parameters are the op's attrs, with their kinds and
+    axis): it always arrives as NumPy. `#` marks such an input that holds sizes, for a kernel that can take symbolic
+    ones; it is then an array of objects. The kernel's keyword parameters are the op's attrs, with their kinds and
     defaults; one named `ctx` receives the op's `Context`. It returns one value for each output of the signature.
 
     Args:

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable
 from typing import Any, cast
 
 from stillflow.arrays.numpy_arrays import NumpyArrays
 from stillflow.arrays.primitives import Arrays
 from stillflow.engines.numpy.interpreter import Action, Actions, Slots
 from stillflow.ops.context import Resources
-from stillflow.plan.steps import Compute, Loop, Step
+from stillflow.plan.steps import Compute, Loop, Step, all_steps
 
 # Seconds, on a typical core.
 _PER_STEP = 6e-6
@@ -20,9 +21,21 @@ _LARGE, _PER_LARGE_ELEMENT = 1 << 22, 2.5e-9
 _PER_MULTIPLY_ADD = 2e-11
 _PER_WINDOW_ELEMENT = 1e-9
 _PER_SAMPLE = 2e-8
+_PER_SPECIAL_FUNCTION = 1.5e-8
+_PER_SCATTERED_ELEMENT = 5e-9
 _TO_TRACE_A_STEP = 1e-4
-_TO_COMPILE_A_KERNEL = 0.012
-_MANY = 6
+_TO_COMPILE_A_KERNEL = 0.003
+_MOST_LENGTHS = 8
+_MOST_UNROLLED = 4096
+
+
+class Usage:
+    """Of one step. Steps of one `kind` tend to share a kernel."""
+
+    __slots__ = ("kind", "seconds", "shape")
+
+    def __init__(self) -> None:
+        self.seconds, self.shape, self.kind = 0.0, None, None
 
 
 class Meter(Actions):
@@ -30,13 +43,16 @@ class Meter(Actions):
 
     def __init__(self, resources: Resources) -> None:
         self.seconds = 0.0
-        # How many steps have run, and how many there are.
-        self.steps = self.watched = 0
-        # The slots whose shape has changed from one run to another.
+        self._usages: defaultdict[Step, Any] = defaultdict(Usage)
+        # The slots whose shape has changed from one run to another, and whether any size has.
         self.varying: set[int] = set()
-        # The loops whose number of turns keeps changing, and the other steps whose shapes do.
-        self.restless: set[Step] = set()
-        self._kinds: set[tuple[str, tuple[int, ...]]] = set()
+        self.is_dynamic = False
+        # Each loop's first few numbers of iterations, and the loops that are too long to unroll, or grow what they carry.
+        self.lengths: dict[Step, set[int]] = {}
+        self.repeated: set[Step] = set()
+        self._iterations = 0
+        self._first_fed: list[Any] | None = None
+        self.feeds_vary = False
         xp = NumpyArrays()
         for name, cost in _COSTS.items():
             setattr(xp, name, self._counting(getattr(xp, name), cost))
@@ -56,46 +72,63 @@ class Meter(Actions):
             return action
         watched = (step.inputs if definition.writes else step.outputs or step.inputs)[-1]
         passes = 6 if definition.writes else 1
-        last_shape, shapes = None, set()
-        self.watched += 1
+        usage = self._usages[step]
 
         def run(slots: Slots) -> None:
-            nonlocal last_shape
+            before = self.seconds
             action(slots)
             shape = getattr(slots[watched], "shape", ())
             size = math.prod(shape)
             self.seconds += passes * (_PER_STEP + size * (_PER_ELEMENT if size < _LARGE else _PER_LARGE_ELEMENT))
-            self.steps += 1
-            if shape != last_shape:
-                if last_shape is None:
-                    self._kinds.add((step.op.type, shape[1:]))
+            usage.seconds += self.seconds - before
+            if shape != usage.shape:
+                if usage.shape is None:
+                    usage.kind = definition, shape[1:]
                 else:
                     self.varying.update(step.outputs)
-                last_shape = shape
-                if step not in self.restless:
-                    shapes.add(shape)
-                    self.restless.update([step] * (len(shapes) == _MANY))
+                    self.is_dynamic = True
+                usage.shape = shape
 
         return run
 
-    def turns(self, step: Loop, header: Action) -> Action:
-        action, lengths = super().turns(step, header), set()
+    def goes_on(self, predicate: Any) -> bool:
+        self._iterations += 1
+        return super().goes_on(predicate)
+
+    def iterations(self, step: Loop, header: Action) -> Action:
+        action, lengths = super().iterations(step, header), self.lengths.setdefault(step, set())
 
         def run(slots: Slots) -> None:
-            before = self.steps
+            outer, self._iterations = self._iterations, -1
             action(slots)
-            if step not in self.restless:
-                lengths.add(self.steps - before)
-                if len(lengths) == _MANY:
-                    self.restless.add(step)
+            if len(lengths) < _MOST_LENGTHS:
+                lengths.add(self._iterations)
+                self.is_dynamic |= len(lengths) > 1
+            self._iterations = outer
 
         return run
 
-    def seconds_to_trace(self, steps: float) -> float:
-        return steps * _TO_TRACE_A_STEP
+    def note_fed(self, shapes: list[Any]) -> bool:
+        """Says whether the feeds' shapes have ever changed."""
+        self._first_fed = self._first_fed or shapes
+        if shapes != self._first_fed:
+            self.is_dynamic = self.feeds_vary = True
+        return self.feeds_vary
 
-    def seconds_to_compile(self) -> float:
-        return len(self._kinds) * _TO_COMPILE_A_KERNEL
+    def usages_of(self, steps: Iterable[Step]) -> list[Usage]:
+        return [self._usages[step] for step in steps]
+
+    def seconds_to_compile(self, steps: list[Step], repeated: Collection[Step]) -> float:
+        """All loops but the `repeated` ones are traced once for each iteration."""
+        traced, pending = 0, [(steps, 1)]
+        while pending:
+            block, times = pending.pop()
+            traced += len(block) * times
+            for loop in (each for each in block if isinstance(each, Loop)):
+                length = 1 if loop in repeated else max(self.lengths.get(loop) or [1])
+                pending.append((loop.header + loop.body, times * (length if length <= _MOST_UNROLLED else 1)))
+        kinds = {self._usages[step].kind for step in all_steps(steps)}
+        return traced * _TO_TRACE_A_STEP + len(kinds) * _TO_COMPILE_A_KERNEL
 
 
 def _convolving(outputs: Any, window: Any, channels: int) -> float:
@@ -118,5 +151,8 @@ _COSTS: dict[str, Callable[..., float]] = {
     "depthwise_filter_grad": lambda result, x, grad, window: _sliding(grad, window),
     "max_pool": lambda result, x, window: _sliding(result, window),
     "max_pool_grad": lambda result, x, pooled, grad, window: 2 * _sliding(grad, window),
+    **dict.fromkeys(("erf", "erfc", "lgamma"), lambda result, x: result.size * _PER_SPECIAL_FUNCTION),
+    "scatter": lambda result, x, indices, updates, combine: getattr(updates, "size", 1) * _PER_SCATTERED_ELEMENT,
+    "scatter_into": lambda result, cell, indices, updates, combine: getattr(updates, "size", 1) * _PER_SCATTERED_ELEMENT,
     "sample": lambda result, *_: result.size * _PER_SAMPLE,
 }

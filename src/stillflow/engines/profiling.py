@@ -61,6 +61,19 @@ class Profile:
 
         return timed
 
+    def timed_program(self, program: Any, ops: Sequence[Operation]) -> Any:
+        """For an engine that does not time its own kernels, and whose programs do their work as they start."""
+        untimed = program.start
+
+        def start(*arguments: Any) -> Any:
+            before = time.perf_counter()
+            finish = untimed(*arguments)
+            self.add_kernel(ops, time.perf_counter() - before)
+            return finish
+
+        program.start = start
+        return program
+
     def add_kernel(self, ops: Sequence[Operation], seconds: float) -> None:
         """Fused ops share their kernel's time evenly."""
         self._seen.compiled = True

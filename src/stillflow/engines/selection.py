@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from stillflow.core import dtypes
@@ -13,10 +13,11 @@ from stillflow.engines.metering import Meter
 from stillflow.engines.numpy.interpreter import Action, Actions, Interpreter, Shortcut, Slots, Watcher
 from stillflow.ops.context import Resources, Runner
 from stillflow.plan.planner import make_plan
-from stillflow.plan.steps import Loop, Plan, Step
+from stillflow.plan.steps import Loop, Plan
 
 if TYPE_CHECKING:
-    from stillflow.engines.staging import Backend, Staged
+    from stillflow.engines.compiling import Backend
+    from stillflow.engines.policy import Policy
 
 # Takes the fed values and gives the fetched ones.
 Executable: TypeAlias = Callable[[Sequence[Any]], list[Any]]
@@ -24,12 +25,11 @@ Executable: TypeAlias = Callable[[Sequence[Any]], list[Any]]
 ENGINES = ("auto", "numpy", "native", "xla")
 # Set by a tool that must see every op run, which only the NumPy engine allows.
 watcher: Watcher | None = None
-# How many combinations of shapes a forced engine compiles at first sight, before it too weighs the cost.
-_FORCED_PROGRAMS = 8
-_SECONDS_TO_LOAD_LLVM = 0.1
-_TURNS_OF_A_LONG_LOOP = 1024
-# Saving and restoring compute nothing, and compiled code would hold further copies of every weight.
-_CHECKPOINT_TYPES = {"SaveV2", "SaveSlices", "Save", "RestoreV2", "RestoreSlice", "Restore"}
+_ITERATIONS_OF_A_LONG_LOOP, _ITERATIONS_OF_A_GROWING_LOOP = 1024, 16
+# Below this much work on NumPy, nothing that compiles is even imported.
+_SECONDS_WORTH_WATCHING = 0.03
+# A first run that costs this many times its compiling need not wait to see whether the sizes change.
+_CLEARLY_PAID = 8
 
 
 def chosen_engine() -> str:
@@ -40,26 +40,32 @@ def chosen_engine() -> str:
 
 
 def stays_on_numpy(plan: Plan) -> bool:
-    return bool(watcher) or chosen_engine() == "numpy" or any(step.op.type in _CHECKPOINT_TYPES for step in plan.steps)
+    # Saving and restoring compute nothing, and compiled code would hold further copies of every weight.
+    is_checkpoint = any(step.op.definition and step.op.definition.checkpoint for step in plan.steps)
+    return bool(watcher) or chosen_engine() == "numpy" or is_checkpoint
 
 
-def prepare(plan: Plan, resources: Resources, prefers_cpu: bool = False) -> Executable:
-    engine = chosen_engine()
+def prepare(plan: Plan, resources: Resources, prefers_cpu: bool = False) -> Interpreter:
     if stays_on_numpy(plan):
         return Interpreter(plan, resources, Actions(resources, watcher=watcher))
-    if engine == "auto":
-        return _Auto(plan, resources, prefers_cpu).run
-    return _runner(_staged(plan, resources, _FORCED_PROGRAMS))
+    if chosen_engine() == "auto":
+        return _Auto(plan, resources, prefers_cpu)
+    return _compiled(plan, resources, _policy(plan, Meter(resources), True)) or Interpreter(plan, resources)
 
 
-def _staged(
-    plan: Plan, resources: Resources, eager_programs: int, prefers_cpu: bool = False, restless: Collection[Step] = ()
-) -> Staged:
-    from stillflow.engines.staging import Staged
+def _policy(plan: Plan, meter: Meter, is_forced: bool = False) -> Policy:
+    from stillflow.engines.policy import Policy
+
+    return Policy(plan, meter, is_forced)
+
+
+def _compiled(plan: Plan, resources: Resources, policy: Policy, prefers_cpu: bool = False) -> Any:
+    """None where no engine can compile."""
+    from stillflow.engines.segments import CompiledPlan
 
     # A session keeps to one compiling engine, since neither reads the other's variables.
     backend = _native() if prefers_cpu else resources.get(_backend, lambda: _backend(resources.config))
-    return Staged(plan, resources, backend(resources), eager_programs, restless)
+    return backend and CompiledPlan(plan, resources, backend(resources), policy)
 
 
 def usable_gpus(config: Any = None) -> list[Any]:
@@ -68,7 +74,7 @@ def usable_gpus(config: Any = None) -> list[Any]:
     return hardware.gpus(config) if chosen_engine() in ("auto", "xla") else []
 
 
-def _backend(config: Any) -> Callable[[Resources], Backend]:
+def _backend(config: Any) -> Callable[[Resources], Backend] | None:
     if chosen_engine() == "xla" or usable_gpus(config):
         from stillflow.engines.xla import hardware
 
@@ -79,60 +85,81 @@ def _backend(config: Any) -> Callable[[Resources], Backend]:
     return _native()
 
 
-def _native() -> Callable[[Resources], Backend]:
+def _native() -> Callable[[Resources], Backend] | None:
+    from stillflow.engines.native.availability import can_execute_memory
+
+    if not can_execute_memory():
+        return None
     from stillflow.engines.native.backend import NativeBackend
 
     return NativeBackend
 
 
-def _runner(staged: Staged) -> Executable:
-    to_host = staged.stager.backend.to_host
-    return staged.__call__ if to_host is None else lambda fed: [to_host(value) for value in staged(fed)]
+class _Offering(Meter):
+    """Offers its running loops to be taken over."""
 
-
-class _Auto(Meter):
-    """Runs on NumPy until that has cost as much as compiling would, which at worst doubles the better choice's time."""
-
-    def __init__(self, plan: Plan, resources: Resources, prefers_cpu: bool) -> None:
+    def __init__(self, resources: Resources, shortcut: Callable[[Loop], Shortcut]) -> None:
         super().__init__(resources)
-        self._plan, self._runs, self._prefers_cpu = plan, 0, prefers_cpu
-        self._current: Executable = Interpreter(plan, resources, self)
-        self._is_staged = False
-
-    def _has_paid(self, tracing: float) -> bool:
-        return self.seconds >= _SECONDS_TO_LOAD_LLVM + self.seconds_to_compile() + tracing
-
-    def run(self, fed: Sequence[Any]) -> list[Any]:
-        if not self._is_staged:
-            # Loops are written out turn by turn, unless their lengths keep changing.
-            steps = (
-                self.watched if any(type(each) is Loop for each in self.restless) else self.steps / max(self._runs, 1)
-            )
-            if self._has_paid(self.seconds_to_trace(steps)):
-                self._current = _runner(_staged(self._plan, self.resources, 1, self._prefers_cpu, self.restless))
-                self._is_staged = True
-            self._runs += 1
-        return self._current(fed)
+        self._shortcut = shortcut
 
     def shortcut(self, step: Loop, header: Action) -> Shortcut:
-        """A very long loop moves to compiled code in the middle of its run."""
-        compiled = to_host = None
+        return self._shortcut(step)
 
-        def offer(slots: Slots, turns: int) -> None:
-            nonlocal compiled, to_host
-            if compiled is None and turns >= _TURNS_OF_A_LONG_LOOP and self._has_paid(0):
-                stager = _staged(self._plan, self.resources, 1, self._prefers_cpu).stager
-                compiled, to_host = stager.turns(step, stager.block(step.header)), stager.backend.to_host
-            if compiled:
-                compiled(slots)
-            if to_host:
-                slots[:] = map(to_host, slots)
+
+class _Auto(Interpreter):
+    """Runs on NumPy until compiling is due. Where sizes change, segments take over sooner, to see how theirs do."""
+
+    def __init__(self, plan: Plan, resources: Resources, prefers_cpu: bool) -> None:
+        self._meter = _Offering(resources, self._takeover)
+        super().__init__(plan, resources, self._meter)
+        self._prefers_cpu, self._runs = prefers_cpu, 0
+        self._compiled: Any = None
+        self._next_look = _SECONDS_WORTH_WATCHING
+
+    def _switch(self) -> Any:
+        if self._compiled is None:
+            resources = self._meter.resources
+            compiled = _compiled(self.plan, resources, _policy(self.plan, self._meter), self._prefers_cpu)
+            self._compiled = compiled or Interpreter(self.plan, resources)
+        return self._compiled
+
+    def _takeover(self, loop: Loop) -> Shortcut:
+        """A loop that is very long, or grows what it carries, moves to compiled code in the middle of its run."""
+        meter, shapes = self._meter, None
+
+        def offer(slots: Slots, iterations: int) -> None:
+            nonlocal shapes
+            before, shapes = shapes, [getattr(slots[each.slot], "shape", None) for each in loop.carried]
+            if iterations < (_ITERATIONS_OF_A_LONG_LOOP if shapes == before else _ITERATIONS_OF_A_GROWING_LOOP):
+                return
+            meter.repeated.add(loop)
+            is_due = meter.seconds >= _SECONDS_WORTH_WATCHING and _policy(self.plan, meter).has_paid()
+            if is_due and (partitioner := getattr(self._switch(), "partitioner", None)):
+                partitioner.finish_loop(loop, slots)
 
         return offer
 
+    def _is_due(self, fed: Sequence[Any]) -> bool:
+        meter, self._runs = self._meter, self._runs + 1
+        meter.note_fed([getattr(each, "shape", ()) for each in fed])
+        if meter.seconds < (_SECONDS_WORTH_WATCHING if meter.is_dynamic else self._next_look):
+            return False
+        share = _policy(self.plan, meter).share_paid()
+        self._next_look = meter.seconds / share
+        # One run shows neither whether a loop keeps its length, nor whether sizes that are not fed do.
+        is_unsettled = self._runs == 2 and (meter.lengths.keys() - meter.repeated or not meter.is_dynamic)
+        return share >= _CLEARLY_PAID if is_unsettled else meter.is_dynamic or share >= 1
+
+    def __call__(self, fed: Sequence[Any]) -> list[Any]:
+        if self._compiled is None and not self._is_due(fed):
+            return super().__call__(fed)
+        compiled = self._compiled or self._switch()
+        values, self.replay = compiled(fed), compiled.replay
+        return values
+
 
 def _serves_a_dataset(function: Function, resources: Resources) -> bool:
-    datasets = (op for op in resources.graph.get_operations() if "Dataset" in op.type)
+    datasets = (op for op in resources.graph.get_operations() if op.definition and op.definition.dataset)
     return any(
         type(each) is FunctionRef and each.name == function.name for op in datasets for each in op.attrs.values()
     )

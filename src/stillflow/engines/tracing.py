@@ -1,34 +1,43 @@
-"""Runs steps on traced arrays, which writes their loops out turn by turn.
+"""Runs steps on traced arrays, which unrolls their loops.
 
 A cond normally picks the program, by its predicate's value. That cannot work for one in a loop that goes another way
-in each turn, so there both branches are recorded, and their results and effects are selected.
+in each iteration, so there both branches are recorded, and their results and effects are selected.
 """
 
 from __future__ import annotations
 
 import copy
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
 
 from stillflow.arrays.cell import Cell
+from stillflow.arrays.fallback import NeedsValue, Untraceable
 from stillflow.core import dtypes, errors
+from stillflow.core.registry import Argument
+from stillflow.engines.compiling import Backend, host_reason
 from stillflow.engines.numpy.interpreter import Action, Actions, Shortcut, Slots
-from stillflow.engines.staging import host_reason
-from stillflow.engines.untraceable import NeedsValue, Untraceable
+from stillflow.ir import values
+from stillflow.ir.dims import substituted
+from stillflow.ir.probes import cheap_recipe
+from stillflow.ir.traced import Traced
+from stillflow.ir.tracer import Tracer, settled
 from stillflow.ops.containers import Container
 from stillflow.ops.context import Resources
-from stillflow.plan.steps import Choose, Guard, Loop, Step, all_steps
+from stillflow.plan.steps import Choose, Compute, Guard, Loop, Step, all_steps
 
-# A loop that would take more than this to write out runs on the host, around its compiled body.
-_MOST_TURNS = 4096
-_MOST_UNROLLED_NODES = 100_000
-_TOO_LONG = "it has too many turns to write out"
+# A loop that would take more than this to unroll is not.
+_MOST_ITERATIONS = 4096
+_MOST_UNROLLED_NODES = 150_000
+_MOST_RESHAPING_ITERATIONS = 8
+_TOO_LONG = "it has too many iterations to unroll"
+CHANGING_LENGTH = "its number of iterations keeps changing"
 _UNDECIDED = "it holds a cond whose branches cannot both be computed"
 
 
 def is_plain(loop: Step) -> bool:
-    """All that it carries from turn to turn is arrays."""
+    """All that it carries from one iteration to the next is arrays."""
     return not any(
         host_reason(each)
         or (each.op.definition and each.op.definition.container)
@@ -38,100 +47,132 @@ def is_plain(loop: Step) -> bool:
 
 
 class Tracing(Actions):
-    """`tracer` has the primitives, `value_of`, `made` and `condition`. Its arrays have `node.known`.
-
-    `is_one_turn` says that what is recorded will serve every turn of a loop.
-    """
+    """With `steady` inputs, what is recorded serves every iteration of a loop, during which only those stay the same."""
 
     is_profiled = False
-    traced_type: type[Any]
-    # A longer loop with no stack or tensor array is better repeated than written out.
-    most_plain_turns: int
 
-    def __init__(self, resources: Resources, tracer: Any, is_one_turn: bool = False) -> None:
-        super().__init__(resources, tracer)
-        self._tracer, self.is_one_turn = tracer, is_one_turn
-        self._turns = self._depth = 0
+    def __init__(
+        self, resources: Resources, tracer: Tracer, backend: Backend, steady: Collection[int] | None = None
+    ) -> None:
+        super().__init__(resources, tracer)  # type: ignore[arg-type]
+        self._tracer, self._backend, self._steady = tracer, backend, steady
+        self._iterations = 0
+        # For each loop that is being unrolled, the number of nodes at each test of its predicate.
+        self._open: list[list[int]] = []
 
-    def is_compiled(self, value: Any) -> bool:
-        raise NotImplementedError
-
-    def is_steady(self, value: Any) -> bool:
-        """The traced value is cheap, and likely to be the same in other runs or turns, so it may pick the program."""
-        raise NotImplementedError
-
-    def input(self, place: int, value: Any) -> Any:
+    def input(self, place: int) -> Any:
         """What stands for one of the program's inputs."""
-        if value is None or (type(value) is Cell and (value.value is None or self.is_compiled(value.value))):
+        value, is_array = self._tracer.guards.inputs[place], self._backend.is_array
+        if value is None or (type(value) is Cell and (value.value is None or is_array(value.value))):
             return value
-        return self._tracer.source("input", value, place) if self.is_compiled(value) else HostValue()
+        shape = self._tracer.guards.key[place]
+        return self._tracer.source("input", place, value.dtype, shape) if is_array(value) else HostValue()
 
-    def _is_moving(self, value: Any) -> bool:
-        return type(value) is self.traced_type and value.node.known is None and not self.is_steady(value)
+    def _is_dynamic(self, value: Any) -> bool:
+        """It is costly, or likely to differ in the next run or iteration, so it should not pick the program."""
+        if type(value) is not Traced or values.follows_from_sizes(value.node):
+            return False
+        unknown = [node for node in cheap_recipe(value.node) if node.known is None]
+        if self._steady is None:
+            return not unknown or any(node.dtype.kind not in "biu" for node in unknown)
+        sources = (node for node in unknown if node.primitive in ("input", "variable"))
+        return not unknown or any(node.attrs[0] not in self._steady for node in sources)
 
     def _takes_stand_in(self, step: Step, slots: Slots) -> bool:
         return bool(step.inputs) and isinstance(slots[step.inputs[0]], StandIn)
 
-    def compute(self, step: Step) -> Action:
-        tracer, op, action, reason = self._tracer, step.op, super().compute(step), host_reason(step)
-        arguments = op.definition.flat_inputs(op.attrs) if op.definition else ()
-        moving = op.definition and op.definition.moving_kernel and self.kernel(step, moving=True)
+    def _shown(self, values: list[Any], arguments: Sequence[Argument], may_stay: bool) -> tuple[list[Any], bool]:
+        """A kernel's inputs, with the values of those that it looks at; and whether any of those stays traced."""
+        tracer, shown, stays, has_symbols = self._tracer, [], False, False
+        for value, argument in zip(values, arguments):
+            if type(value) is HostValue:
+                raise Untraceable("it takes an object, or values of a type, that only the host has")
+            if type(value) is not Traced or not argument.known:
+                value = settled(value)
+            elif may_stay and self._is_dynamic(value):
+                stays = True
+            else:
+                value = tracer.sizes_of(value) if argument.sizes else tracer.value_of(value)
+                has_symbols |= value.dtype.hasobject
+            shown.append(value)
+        for place, argument in enumerate(arguments) if has_symbols else ():
+            # NumPy would take a symbolic subscript for a plain number.
+            if not argument.known and self._backend.is_array(shown[place]):
+                shown[place] = Traced(tracer, tracer.lift(shown[place]))
+        return shown, stays
 
-        def look(slots: Slots, may_move: bool) -> bool:
-            """Gives the kernel the values that it looks at. Says whether any was left traced."""
-            moves = False
-            for slot, argument in zip(step.inputs, arguments):
-                value, kind = slots[slot], type(slots[slot])
-                if argument.known and may_move and self._is_moving(value):
-                    moves = True
-                elif kind is self.traced_type and (argument.known or value.node.known is not None):
-                    slots[slot] = tracer.value_of(value)
-                elif kind is HostValue:
-                    raise Untraceable("it takes an object, or values of a type, that only the host has")
-            return moves
+    def compute(self, step: Step) -> Action:
+        tracer, op, reason, count = self._tracer, step.op, host_reason(step), len(step.inputs)
+        # The kernel gets slots of its own, since what it is shown is for it alone.
+        own = Compute(op, tuple(range(count)), tuple(range(count, count + len(step.outputs))), ())
+        arguments = op.definition.flat_inputs(op.attrs) if op.definition else ()
+        action, dynamic = self.kernel(own), op.definition and op.definition.dynamic_kernel and self.kernel(own, True)
+        specialized, blanks = tracer.guards.sizes.specialized, [None] * len(step.outputs)
 
         def run(slots: Slots) -> None:
             if reason:
                 raise Untraceable(f"it holds {op.name}, and {reason}")
-            tracer.current_op = op
-            if look(slots, bool(moving) or (self.is_one_turn and self._takes_stand_in(step, slots))) and moving:
-                try:
-                    return moving(slots)
-                except NotImplementedError:
-                    look(slots, False)
-            action(slots)
+            tracer.current_op, given, before = op, [slots[slot] for slot in step.inputs], len(specialized)
+            may_stay = bool(dynamic) or (self._steady is not None and self._takes_stand_in(step, slots))
+            shown, stays = self._shown(given, arguments, may_stay)
+            try:
+                (dynamic if stays and dynamic else action)(shown := shown + blanks)
+            except Untraceable:
+                if not (stays and dynamic):
+                    raise
+                action(shown := self._shown(given, arguments, False)[0] + blanks)
+            for slot, value in zip(step.outputs, shown[count:]):
+                slots[slot] = value
+            if len(specialized) > before and any(map(tracer.guards.has_varied, specialized[before:])):
+                raise Untraceable("its kernel takes only fixed sizes, and these keep changing")
 
         return run
 
-    def turns(self, step: Loop, header: Action) -> Action:
-        action = super().turns(step, header)
+    def iterations(self, step: Loop, header: Action) -> Action:
+        action = super().iterations(step, header)
 
         def run(slots: Slots) -> None:
-            self._depth += 1
+            self._open.append([])
+            self._tracer.graph.loops.append(self._open[-1])
             action(slots)
-            self._depth -= 1
+            self._open.pop()
 
         return run
 
-    def shortcut(self, step: Loop, header: Action) -> Shortcut | None:
-        def refuse(slots: Slots, turns: int) -> None:
-            if turns > self.most_plain_turns:
-                raise Untraceable(_TOO_LONG)
+    def shortcut(self, step: Loop, header: Action) -> Shortcut:
+        most = self._backend.most_plain_iterations if is_plain(step) else _MOST_ITERATIONS
+        last_shapes = None
 
-        return refuse if is_plain(step) else None
+        def refuse(slots: Slots, iterations: int) -> None:
+            nonlocal last_shapes
+            shapes = [substituted(getattr(slots[each.slot], "shape", None)) for each in step.carried]
+            if iterations > most:
+                raise Untraceable(_TOO_LONG)
+            if iterations >= _MOST_RESHAPING_ITERATIONS and shapes != last_shapes and self._backend.has_symbols:
+                raise Untraceable("the shapes of what it carries keep changing")
+            last_shapes = shapes
+
+        return refuse
 
     def goes_on(self, predicate: Any) -> bool:
-        self._turns += 1
-        if self._turns > _MOST_TURNS or self._tracer.made > _MOST_UNROLLED_NODES:
+        tracer = self._tracer
+        self._iterations += 1
+        self._open[-1].append(len(tracer.graph.nodes))
+        if self._iterations > _MOST_ITERATIONS or len(tracer.graph.nodes) > _MOST_UNROLLED_NODES:
             raise Untraceable(_TOO_LONG)
-        return bool(self._tracer.value_of(predicate, counts_turns=True))
+        for node in values.loop_bounds(predicate.node) if type(predicate) is Traced else ():
+            bound = Traced(tracer, node)
+            if tracer.guards.has_varied(tracer.sizes_of(bound).item()):
+                raise Untraceable(CHANGING_LENGTH)
+            node.known = tracer.value_of(bound)
+        return bool(predicate)
 
     def _condition(self, guard: Guard, slots: Slots) -> Any:
         """True or False, or a traced bool where it is left to compiled code."""
         condition: Any = True
         for slot, truth in guard:
             predicate = slots[slot]
-            if (self.is_one_turn or self._depth) and self._is_moving(predicate):
+            if (self._steady is not None or self._open) and self._is_dynamic(predicate):
                 predicate = self._tracer.reshape(predicate if truth else ~predicate, ())
                 condition = predicate if condition is True else condition & predicate
             elif bool(predicate) is not truth:
@@ -165,14 +206,14 @@ class Tracing(Actions):
     def _selection(self, step: Choose, action: Action) -> Action:
         def run(slots: Slots) -> None:
             conditions = [self._condition(guard, slots) for guard, _ in step.options]
-            if not any(type(each) is self.traced_type for each in conditions):
+            if not any(type(each) is Traced for each in conditions):
                 return action(slots)
             chosen: list[Any] = []
             for index, condition in reversed(list(enumerate(conditions))):
                 if condition is False:
                     continue
                 option = [slots[step.options[index][1]], np.int32(index), np.True_]
-                if not (type(option[0]) is self.traced_type or self.is_compiled(option[0])):
+                if not (type(option[0]) is Traced or self._backend.is_array(option[0])):
                     raise NeedsValue(_UNDECIDED)
                 if condition is not True:
                     chosen = chosen or [*option[:2], np.False_]
@@ -187,7 +228,7 @@ class Tracing(Actions):
 
 
 class StandIn(Container):
-    """Stands for a tensor array or a stack in every turn of a loop. It takes traced indices and conditions."""
+    """Stands for a tensor array or a stack in every iteration of a loop. It takes traced indices and conditions."""
 
 
 class HostValue:

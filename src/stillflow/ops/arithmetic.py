@@ -135,8 +135,8 @@ def nonzero_mask(x: Tensor) -> Tensor:
 
 @op("AddN", "inputs: N*T -> sum: T", shape=merged_inputs, types=NUMBERS)
 def add_n(xp: Arrays, inputs: list[Array]) -> Array:
-    if len(shapes := {each.shape for each in inputs}) > 1:
-        raise errors.invalid(f"The tensors to add must have the same shape, not {sorted(shapes)}")
+    if any(each.shape != inputs[0].shape for each in inputs):
+        raise errors.invalid(f"The tensors to add must have the same shape, not {[each.shape for each in inputs]}")
     return reduce(operator.add, inputs)
 
 
@@ -190,21 +190,21 @@ def _broadcast_rank(op: Operation) -> Shape:
     return max(lengths) if all(map(is_static, lengths)) else (None,)
 
 
-@op("BroadcastArgs", "s0!: T=int32, s1!: T -> r0: T", shape=_broadcast_rank, differentiable=False)
-def broadcast_args(xp: Arrays, s0: Array, s1: Array) -> Array:
-    return np.array(broadcast(tuple(s0.tolist()), tuple(s1.tolist())), s0.dtype)
+@op("BroadcastArgs", "s0#: T=int32, s1#: T -> r0: T", shape=_broadcast_rank, differentiable=False)
+def broadcast_args(xp: Arrays, s0: Array, s1: Array, *, T: DType) -> Array:
+    return xp.sizes(broadcast(tuple(s0.tolist()), tuple(s1.tolist())), T.numpy)
 
 
 @op(
     "BroadcastGradientArgs",
-    "s0!: T=int32, s1!: T -> r0: T, r1: T",
+    "s0#: T=int32, s1#: T -> r0: T, r1: T",
     shape=lambda op: [(None,), (None,)],
     differentiable=False,
 )
-def broadcast_gradient_args(xp: Arrays, s0: Array, s1: Array) -> tuple[Array, ...]:
+def broadcast_gradient_args(xp: Arrays, s0: Array, s1: Array, *, T: DType) -> tuple[Array, ...]:
     shapes = [tuple(s0.tolist()), tuple(s1.tolist())]
-    if shapes[0] == shapes[1]:
-        return s0[:0], s1[:0]
+    if len(s0) == len(s1) and shapes[0] == shapes[1]:
+        return np.zeros(0, T.numpy), np.zeros(0, T.numpy)
     rank = len(broadcast(*shapes) or ())
     padded = [(1,) * (rank - len(shape)) + shape for shape in shapes]
-    return tuple(np.array([axis for axis, n in enumerate(shape) if n == 1], s0.dtype) for shape in padded)
+    return tuple(np.array([axis for axis, n in enumerate(shape) if n == 1], T.numpy) for shape in padded)

@@ -27,20 +27,20 @@ def _call_by_type(ctx: Context, *inputs: Any) -> Any:
     return results[0] if len(op.outputs) == 1 else results
 
 
-def bind(op: Operation, xp: Arrays, resources: Resources | None, moving: bool = False) -> Callable[..., Any]:
+def bind(op: Operation, xp: Arrays, resources: Resources | None, dynamic: bool = False) -> Callable[..., Any]:
     """The function gives the value of a lone output tensor, and otherwise a flat sequence of them (or None)."""
-    kernel = _bound(op, xp, resources, moving)
+    kernel = _bound(op, xp, resources, dynamic)
     if op.definition and op.definition.host and op.definition.kernel.__module__ in _BLAS_FAMILIES:
         kernel = blas_threads.sparing(kernel)
     return resources.screen(op, kernel) if resources and resources.screen else kernel
 
 
-def _bound(op: Operation, xp: Arrays, resources: Resources | None, moving: bool) -> Callable[..., Any]:
+def _bound(op: Operation, xp: Arrays, resources: Resources | None, dynamic: bool) -> Callable[..., Any]:
     definition, attrs = op.definition, op.attrs
     if definition is None:
         return partial(_call_by_type, Context(op, resources))
     keywords = {name: Context(op, resources) if name == "ctx" else attrs[name] for name in definition.keywords}
-    kernel = partial((moving and definition.moving_kernel) or definition.kernel, xp, **keywords)
+    kernel = partial((dynamic and definition.dynamic_kernel) or definition.kernel, xp, **keywords)
     if not definition.has_lists:
         return kernel
     arguments, outputs = definition.inputs, definition.outputs

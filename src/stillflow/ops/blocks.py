@@ -74,7 +74,7 @@ def _blocks_first(count: int) -> list[int]:
 
 @op(
     "SpaceToBatchND",
-    "input: T, block_shape!: Tblock_shape=int32, paddings!: Tpaddings=int32 -> output: T",
+    "input: T, block_shape!: Tblock_shape=int32, paddings#: Tpaddings=int32 -> output: T",
     shape=_batch_rule(_to_batch_shape),
 )
 def space_to_batch(xp: Arrays, input: Array, block_shape: Array, paddings: Array) -> Array:
@@ -88,7 +88,7 @@ def space_to_batch(xp: Arrays, input: Array, block_shape: Array, paddings: Array
 
 @op(
     "BatchToSpaceND",
-    "input: T, block_shape!: Tblock_shape=int32, crops!: Tcrops=int32 -> output: T",
+    "input: T, block_shape!: Tblock_shape=int32, crops#: Tcrops=int32 -> output: T",
     shape=_batch_rule(_from_batch_shape),
 )
 def batch_to_space(xp: Arrays, input: Array, block_shape: Array, crops: Array) -> Array:
@@ -99,12 +99,12 @@ def batch_to_space(xp: Arrays, input: Array, block_shape: Array, crops: Array) -
     return joined[(slice(None), *(slice(before, before + extent) for (before, _), extent in zip(pairs, kept[1:])))]
 
 
-@op("SpaceToBatch", "input: T, paddings!: Tpaddings=int32 -> output: T", shape=_batch_rule(_to_batch_shape))
+@op("SpaceToBatch", "input: T, paddings#: Tpaddings=int32 -> output: T", shape=_batch_rule(_to_batch_shape))
 def square_space_to_batch(xp: Arrays, input: Array, paddings: Array, *, block_size: int) -> Array:
     return space_to_batch(xp, input, np.array([block_size] * 2), paddings)
 
 
-@op("BatchToSpace", "input: T, crops!: Tidx=int32 -> output: T", shape=_batch_rule(_from_batch_shape))
+@op("BatchToSpace", "input: T, crops#: Tidx=int32 -> output: T", shape=_batch_rule(_from_batch_shape))
 def square_batch_to_space(xp: Arrays, input: Array, crops: Array, *, block_size: int) -> Array:
     return batch_to_space(xp, input, np.array([block_size] * 2), crops)
 

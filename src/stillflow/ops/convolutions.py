@@ -21,7 +21,7 @@ from stillflow.ops.shape_rules import merge_extents, with_rank
 def _group_count(channels: int, depth: int) -> int:
     if not depth or channels % depth:
         raise ValueError(f"Depth of input ({channels}) is not a multiple of input depth of filter ({depth})")
-    return channels // depth
+    return 1 if channels == depth else int(channels // depth)
 
 
 def _parts(x: Array, count: int) -> list[Array]:
@@ -91,8 +91,8 @@ def _filter_shape(op: Operation) -> Shape:
 
 
 _FORWARD = "input: T, filter: T -> output: T"
-_TO_INPUT = "input_sizes!: int32, filter: T, out_backprop: T -> output: T"
-_TO_FILTER = "input: T, filter_sizes!: int32, out_backprop: T -> output: T"
+_TO_INPUT = "input_sizes#: int32, filter: T, out_backprop: T -> output: T"
+_TO_FILTER = "input: T, filter_sizes#: int32, out_backprop: T -> output: T"
 
 
 def _planar(compute: Any) -> Any:
@@ -215,7 +215,7 @@ _define(
     ("Conv3D", "Conv3DBackpropInputV2", "Conv3DBackpropFilterV2"),
     _solid,
     _DENSE,
-    to_input="input_sizes!: Tshape=int32, filter: T, out_backprop: T -> output: T",
+    to_input="input_sizes#: Tshape=int32, filter: T, out_backprop: T -> output: T",
 )
 _define(
     ("DepthwiseConv2dNative", "DepthwiseConv2dNativeBackpropInput", "DepthwiseConv2dNativeBackpropFilter"),

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -11,6 +10,7 @@ import numpy as np
 
 from stillflow.arrays.primitives import Array
 from stillflow.core import errors
+from stillflow.core.cores import usable_cores
 from stillflow.ops.context import Context
 from stillflow.ops.dataset_batches import batch
 from stillflow.ops.datasets import Dataset, Element, Stream, at_least, bound, dataset_op, flattened, listed, stream
@@ -105,7 +105,7 @@ _CYCLE = f"{_CALL}, cycle_length: int64, block_length: int64"
     experimental=True,
 )
 def interleave(ctx: Context, source: Dataset, captured: list[Array], cycle: int, block: int, *hints: Any) -> Dataset:
-    cycle = os.cpu_count() or 1 if cycle == -1 else cycle
+    cycle = usable_cores() if cycle == -1 else cycle
     at_least(1, cycle_length=cycle, block_length=block)
     opened = _opening(ctx, "f", captured)
 

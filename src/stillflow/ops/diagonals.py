@@ -64,28 +64,28 @@ def _unpacked_shape(shape: Shape, band: Band | None, rows: int | None = -1, colu
 
 def _read_band(xp: Arrays, x: Array, band: Band, padding: Any) -> Array:
     shape, (rows, columns) = _packed_shape(x.shape, band), x.shape[-2:]
-    k, along = np.arange(band[1], band[0] - 1, -1)[:, None], np.arange(shape[-1])
+    k, along = np.arange(band[1], band[0] - 1, -1)[:, None], xp.arange(shape[-1], np.int64)
     row, column = along - np.minimum(k, 0), along + np.maximum(k, 0)
     inside = (row < rows) & (column < columns)
     flat = xp.reshape(x, (*x.shape[:-2], rows * columns))
-    picked = xp.take(flat, np.where(inside, row * columns + column, 0), flat.ndim - 1)
-    return xp.reshape(picked if inside.all() else xp.where(inside, picked, padding), shape)
+    picked = xp.take(flat, xp.where(inside, row * columns + column, 0), flat.ndim - 1)
+    return xp.reshape(picked if band[0] == band[1] else xp.where(inside, picked, padding), shape)
 
 
 def _write_band(xp: Arrays, diagonals: Array, band: Band, shape: tuple[int, ...], elsewhere: Array) -> Array:
     merge(diagonals.shape, _packed_shape(shape, band))
-    row, column = np.ogrid[: shape[-2], : shape[-1]]
+    row, column = xp.arange(shape[-2], np.int64)[:, None], xp.arange(shape[-1], np.int64)
     k, longest = column - row, diagonals.shape[-1]
     inside = (band[0] <= k) & (k <= band[1])
     flat = xp.reshape(diagonals, (*shape[:-2], (band[1] - band[0] + 1) * longest))
-    places = np.where(inside, (band[1] - k) * longest + np.minimum(row, column), 0)
+    places = xp.where(inside, (band[1] - k) * longest + xp.minimum(row, column), 0)
     return xp.where(inside, xp.take(flat, places, flat.ndim - 1), elsewhere)
 
 
 @op("MatrixDiag", "diagonal: T -> output: T", shape=lambda op: _unpacked_shape(op.inputs[0].extents, _MAIN))
 def matrix_diag(xp: Arrays, diagonal: Array) -> Array:
-    is_main = np.eye(_unpacked_shape(diagonal.shape, _MAIN)[-1], dtype=bool)
-    return xp.where(is_main, diagonal[..., None], np.zeros((), diagonal.dtype))
+    places = xp.arange(_unpacked_shape(diagonal.shape, _MAIN)[-1], np.int32)
+    return xp.where(places[:, None] == places, diagonal[..., None], np.zeros((), diagonal.dtype))
 
 
 @op(
@@ -146,14 +146,15 @@ def _set_band_gradient(op: Operation, grad: Tensor) -> list[Tensor | None]:
     return [cleared, raw.MatrixDiagPartV2(grad, k, scalar_like(0, grad)), None]
 
 
-@op("MatrixBandPart", "input: T, num_lower!: Tindex=int64, num_upper!: Tindex -> band: T", shape=same_shape)
+@op("MatrixBandPart", "input: T, num_lower#: Tindex=int64, num_upper#: Tindex -> band: T", shape=same_shape)
 def matrix_band_part(xp: Arrays, input: Array, num_lower: Array, num_upper: Array) -> Array:
     split_matrices(input.shape)
     rows, columns = input.shape[-2:]
+    num_lower, num_upper = num_lower.item(), num_upper.item()
     if num_lower > rows or num_upper > columns:
         raise ValueError(f"A band of {num_lower} below and {num_upper} above does not fit {rows} by {columns}")
-    k = np.arange(columns) - np.arange(rows)[:, None]
-    inside = ((num_lower < 0) | (-k <= num_lower)) & ((num_upper < 0) | (k <= num_upper))
+    k = xp.arange(columns, np.int32) - xp.arange(rows, np.int32)[:, None]
+    inside = (-k <= (rows if num_lower < 0 else num_lower)) & (k <= (columns if num_upper < 0 else num_upper))
     return xp.where(inside, input, np.zeros((), input.dtype))
 
 

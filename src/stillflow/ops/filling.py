@@ -10,6 +10,7 @@ import numpy as np
 
 from stillflow.arrays.primitives import Array, Arrays
 from stillflow.core import dtypes
+from stillflow.core.dtypes import DType
 from stillflow.core.operation import Operation
 from stillflow.core.registry import op
 from stillflow.core.shapes import Shape
@@ -41,7 +42,7 @@ def _filled_shape(op: Operation) -> Shape:
     return known_shape(op.inputs[0])
 
 
-@op("Fill", "dims!: index_type=int32, value: T -> output: T", shape=_filled_shape, types={"index_type": dtypes.INDICES})
+@op("Fill", "dims#: index_type=int32, value: T -> output: T", shape=_filled_shape, types={"index_type": dtypes.INDICES})
 def fill(xp: Arrays, dims: Array, value: Array) -> Array:
     return xp.broadcast_to(xp.reshape(value, ()), tuple(dims.reshape(-1).tolist()))
 
@@ -80,8 +81,14 @@ def _range_shape(op: Operation) -> Shape:
     return (None if any(bound is None for bound in bounds) else _range_length(*bounds),)
 
 
-@op("Range", "start!: Tidx=int32, limit!: Tidx, delta!: Tidx -> output: Tidx", shape=_range_shape, differentiable=False)
-def range_(xp: Arrays, start: Array, limit: Array, delta: Array) -> Array:
+@op("Range", "start#: Tidx=int32, limit#: Tidx, delta!: Tidx -> output: Tidx", shape=_range_shape, differentiable=False)
+def range_(xp: Arrays, start: Array, limit: Array, delta: Array, *, Tidx: DType) -> Array:
+    if start.dtype.hasobject or limit.dtype.hasobject:
+        first, step = start.item(), int(delta)
+        distance = (limit.item() - first) * (1 if step > 0 else -1)
+        if not step or distance < 0:
+            raise ValueError(f"A range from {start} cannot reach {limit} in steps of {delta}")
+        return xp.arange((distance + abs(step) - 1) // abs(step), Tidx.numpy) * step + first
     # A running sum, so that floats round as they do in TensorFlow.
     steps = np.full(_range_length(start, limit, delta), delta)
     steps[:1] = start
@@ -122,7 +129,7 @@ def _one_hot_shape(op: Operation) -> Shape:
 
 @op(
     "OneHot",
-    "indices: TI=int64, depth!: int32, on_value: T, off_value: T -> output: T",
+    "indices: TI=int64, depth#: int32, on_value: T, off_value: T -> output: T",
     shape=_one_hot_shape,
     types={"TI": dtypes.INDICES | {dtypes.uint8}},
     differentiable=False,
@@ -130,5 +137,5 @@ def _one_hot_shape(op: Operation) -> Shape:
 def one_hot(xp: Arrays, indices: Array, depth: Array, on_value: Array, off_value: Array, *, axis: int = -1) -> Array:
     if indices.dtype == np.uint8:
         indices = xp.cast(indices, np.int32)
-    classes = np.arange(depth, dtype=indices.dtype).reshape(_with_depth((1,) * indices.ndim, int(depth), axis))
+    classes = xp.reshape(xp.arange(depth.item(), indices.dtype), _with_depth((1,) * indices.ndim, depth.item(), axis))
     return xp.where(xp.equal(xp.reshape(indices, _with_depth(indices.shape, 1, axis)), classes), on_value, off_value)

@@ -64,7 +64,7 @@ def gather(xp: Arrays, params: Array, indices: Array, axis: Array, *, batch_dims
     axis, batch = _gather_axes(shape, indices.shape, axis, batch_dims)
     count, outer, extent = math.prod(shape[:batch]), math.prod(shape[batch:axis]), shape[axis]
     xp.check((indices >= 0) & (indices < extent), f"An index is not in [0, {extent}).")
-    firsts = np.arange(count * outer, dtype=indices.dtype).reshape(count, outer, 1) * extent
+    firsts = xp.reshape(xp.arange(count * outer, indices.dtype), (count, outer, 1)) * extent
     rows = xp.reshape(indices, [count, 1, math.prod(indices.shape[batch:])]) + firsts
     picked = xp.take(xp.reshape(params, [count * outer * extent, *shape[axis + 1 :]]), rows, 0)
     return xp.reshape(picked, shape[:axis] + indices.shape[batch:] + shape[axis + 1 :])
@@ -121,11 +121,11 @@ def slices_shape(shape: Shape, indices: Shape) -> Shape:
 def row_numbers(xp: Arrays, indices: Array, shape: Sequence[int]) -> tuple[Array, tuple[int, ...]]:
     """Checked coordinates as a vector of row numbers, and `shape` with the indexed axes merged into rows."""
     slices_shape(tuple(shape), indices.shape)
-    depth = indices.shape[-1]
+    depth = int(indices.shape[-1])
     coordinates = xp.cast(xp.reshape(indices, [math.prod(indices.shape[:-1]), depth]), np.int64)
-    inside = (coordinates >= 0) & (coordinates < np.array(shape[:depth], np.int64))
+    inside = (coordinates >= 0) & (coordinates < xp.sizes(shape[:depth], np.int64))
     xp.check(inside, f"A row of the indices does not index into the shape {list(shape)}.")
-    steps = np.array([math.prod(shape[axis + 1 : depth]) for axis in range(depth)], np.int64)
+    steps = xp.sizes([math.prod(shape[axis + 1 : depth]) for axis in range(depth)], np.int64)
     return xp.sum(coordinates * steps, (1,)), (math.prod(shape[:depth]), *shape[depth:])
 
 
@@ -162,7 +162,7 @@ def _scattered(shape: Shape, indices: Tensor, updates: Tensor) -> Shape:
 
 @op(
     "ScatterNd",
-    "indices: Tindices, updates: T, shape!: Tindices -> output: T",
+    "indices: Tindices, updates: T, shape#: Tindices -> output: T",
     shape=lambda op: _scattered(known_shape(op.inputs[2]), *op.inputs[:2]),
     types=_INDEX_TYPES,
 )

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from stillflow.arrays.numpy_arrays import NUMPY
 from stillflow.arrays.primitives import Array, Arrays
 from stillflow.core import dtypes, errors
 from stillflow.core.operation import Operation
@@ -20,8 +21,8 @@ from stillflow.ops.shape_rules import (
     with_rank,
 )
 
-Taps = tuple[np.ndarray, np.ndarray]  # source positions and their weights, each [outputs, taps]
-Method = Callable[[int, int, bool, bool], Taps]
+Taps = tuple[Array, Array]  # source positions and their weights, each [outputs, taps]
+Method = Callable[[Arrays, int, int, bool, bool], Taps]
 
 _CUBIC_TABLE_STEPS = 1024
 # A sum over so short an axis is slower than adding whole images.
@@ -30,54 +31,54 @@ _FEW_TAPS = 8
 _HALF = np.float32(0.5)
 
 
-def _scale(old: int, new: int, align_corners: bool) -> np.float32:
+def _scale(xp: Arrays, old: int, new: int, align_corners: bool) -> Array:
     corner = int(align_corners and new > 1)
-    return np.float32(old - corner) / np.float32(new - corner)
+    return xp.sizes(old - corner, np.float32) / xp.sizes(new - corner, np.float32)
 
 
-def _positions(old: int, new: int, align_corners: bool, half_pixel: bool) -> np.ndarray:
-    steps, scale = np.arange(new, dtype=np.float32), _scale(old, new, align_corners)
+def _positions(xp: Arrays, old: int, new: int, align_corners: bool, half_pixel: bool) -> Array:
+    steps, scale = xp.arange(new, np.float32), _scale(xp, old, new, align_corners)
     return (steps + _HALF) * scale - _HALF if half_pixel else steps * scale
 
 
-def _inside(positions: np.ndarray, extent: int) -> np.ndarray:
-    return positions.clip(0, extent - 1).astype(np.int32)
+def _inside(xp: Arrays, positions: Array, extent: int) -> Array:
+    return xp.cast(xp.minimum(xp.maximum(positions, 0), extent - 1), np.int32)
 
 
-@lru_cache(maxsize=256)
-def _nearest(old: int, new: int, align_corners: bool, half_pixel: bool) -> Taps:
-    positions = (np.arange(new, dtype=np.float32) + _HALF * half_pixel) * _scale(old, new, align_corners)
-    return _inside(np.floor(positions.astype(float) + 0.5 * align_corners), old)[:, None], np.ones((new, 1), np.float32)
+def _nearest(xp: Arrays, old: int, new: int, align_corners: bool, half_pixel: bool) -> Taps:
+    positions = (xp.arange(new, np.float32) + _HALF * half_pixel) * _scale(xp, old, new, align_corners)
+    rounded = xp.floor(xp.cast(positions, np.float64) + 0.5 * align_corners)
+    return _inside(xp, rounded, old)[:, None], xp.full((new, 1), 1, np.float32)
 
 
-@lru_cache(maxsize=256)
-def _linear(old: int, new: int, align_corners: bool, half_pixel: bool) -> Taps:
-    positions = _positions(old, new, align_corners, half_pixel)
-    low = np.floor(positions)
-    return _inside(np.stack([low, np.ceil(positions)], 1), old), np.stack([1 - (positions - low), positions - low], 1)
+def _linear(xp: Arrays, old: int, new: int, align_corners: bool, half_pixel: bool) -> Taps:
+    positions = _positions(xp, old, new, align_corners, half_pixel)[:, None]
+    low, is_second = xp.floor(positions), np.array([False, True])
+    weights = xp.where(is_second, positions - low, 1 - (positions - low))
+    return _inside(xp, xp.where(is_second, xp.ceil(positions), low), old), weights
 
 
-@lru_cache(maxsize=256)
-def _cubic(old: int, new: int, align_corners: bool, half_pixel: bool) -> Taps:
+def _cubic(xp: Arrays, old: int, new: int, align_corners: bool, half_pixel: bool) -> Taps:
     """Keys's cubic convolution, at distances rounded to the steps of TensorFlow's table."""
-    positions = _positions(old, new, align_corners, half_pixel)[:, None]
+    old, new = int(old), int(new)
+    positions = _positions(NUMPY, old, new, align_corners, half_pixel)[:, None]
     low, around, a = np.floor(positions), np.arange(-1, 3), -0.5 if half_pixel else -0.75
     x = np.abs(np.rint((positions - low) * _CUBIC_TABLE_STEPS) / _CUBIC_TABLE_STEPS - around)
     weights = np.where(x <= 1, ((a + 2) * x - (a + 3)) * x * x + 1, a * (((x - 5) * x + 8) * x - 4))
-    sources = _inside(low + around, old)
+    sources = _inside(NUMPY, low + around, old)
     if half_pixel:
         weights *= sources == low + around
         weights /= weights.sum(1, keepdims=True)
     return sources, weights.astype(np.float32)
 
 
-@lru_cache(maxsize=256)
-def _area(old: int, new: int, align_corners: bool, half_pixel: bool) -> Taps:
-    scale = _scale(old, new, align_corners) or np.float32(1 / new)
+def _area(xp: Arrays, old: int, new: int, align_corners: bool, half_pixel: bool) -> Taps:
+    old, new = int(old), int(new)
+    scale = _scale(NUMPY, old, new, align_corners) or np.float32(1 / new)
     edges = np.arange(new + 1, dtype=np.float32)[:, None] * scale
     starts, ends = edges[:-1], edges[1:]
     cells = np.floor(starts) + np.arange((np.ceil(ends) - np.floor(starts)).max(), dtype=np.float32)
-    return _inside(cells, old), (np.minimum(cells + 1, ends) - np.maximum(cells, starts)).clip(0) / scale
+    return _inside(NUMPY, cells, old), (np.minimum(cells + 1, ends) - np.maximum(cells, starts)).clip(0) / scale
 
 
 def _transposed(taps: Taps, old: int) -> Taps:
@@ -93,23 +94,33 @@ def _transposed(taps: Taps, old: int) -> Taps:
 
 
 def _weighted(xp: Arrays, images: Array, taps: Taps, axis: int) -> Array:
-    weights = taps[1].astype(images.dtype).reshape(taps[1].shape + (1,) * (3 - axis))
+    weights = xp.cast(taps[1], images.dtype)[(..., *[None] * (3 - axis))]
     if taps[0].shape[1] > _FEW_TAPS:
         return xp.sum(xp.take(images, taps[0], axis) * weights, (axis + 1,))
-    return reduce(xp.add, (xp.take(images, sources, axis) * weights[:, tap] for tap, sources in enumerate(taps[0].T)))
+    return reduce(xp.add, (xp.take(images, taps[0][:, tap], axis) * weights[:, tap] for tap in range(taps[0].shape[1])))
+
+
+@lru_cache(maxsize=512)
+def _fixed_taps(method: Method, *arguments: Any) -> Taps:
+    return method(NUMPY, *arguments)
 
 
 def _taps(
-    method: Method, shape: Sequence[int], size: Sequence[int], align_corners: bool, half_pixel: bool
+    xp: Arrays, method: Method, shape: Sequence[int], size: Sequence[int], align_corners: bool, half_pixel: bool
 ) -> list[Taps]:
     """For the height and for the width."""
-    if len(shape) != 4 or len(size) != 2 or min(*shape[1:3], *size) < 1:
+    if len(shape) != 4 or len(size) != 2 or any(extent < 1 for extent in (*shape[1:3], *size)):
         raise errors.invalid(
             f"Cannot resize {shape} to {list(size)}: it takes [batch, height, width, channels], and positive sizes."
         )
     if align_corners and half_pixel:
         raise errors.invalid("If half_pixel_centers is True, align_corners must be False.")
-    return [method(old, new, align_corners, half_pixel) for old, new in zip(shape[1:3], size)]
+    return [
+        _fixed_taps(method, old, new, align_corners, half_pixel)
+        if type(old) is type(new) is int
+        else method(xp, old, new, align_corners, half_pixel)
+        for old, new in zip(shape[1:3], size)
+    ]
 
 
 def _resampled(xp: Arrays, images: Array, taps: list[Taps]) -> Array:
@@ -117,8 +128,19 @@ def _resampled(xp: Arrays, images: Array, taps: list[Taps]) -> Array:
 
 
 def _spread_back(xp: Arrays, method: Method, grads: Array, shape: Sequence[int], *flags: bool) -> Array:
-    taps = _taps(method, shape, grads.shape[1:3], *flags)
-    return _resampled(xp, grads, [_transposed(each, old) for each, old in zip(taps, shape[1:3])])
+    taps = _taps(xp, method, shape, grads.shape[1:3], *flags)
+    for axis, (each, old) in enumerate(zip(taps, shape[1:3]), 1):
+        if type(each[0]) is np.ndarray:
+            grads = _weighted(xp, grads, _transposed(each, int(old)), axis)
+            continue
+        # Where the sizes are symbolic, so is the number of outputs that draw on a source.
+        order = (axis, *(other for other in range(4) if other != axis))
+        rows, weights = xp.transpose(grads, order), xp.cast(each[1], grads.dtype)[..., None, None, None]
+        total = xp.full((old, *rows.shape[1:]), 0, grads.dtype)
+        for tap in range(each[0].shape[1]):
+            total = xp.scatter(total, each[0][:, tap], rows * weights[:, tap], "add")
+        grads = xp.transpose(total, np.argsort(order).tolist())
+    return grads
 
 
 def _resized_shape(op: Operation) -> Shape:
@@ -127,27 +149,27 @@ def _resized_shape(op: Operation) -> Shape:
     return (batch, *with_rank(known_shape(op.inputs[1]), 2), channels)
 
 
-_TO_FLOATS = "images: T, size!: int32 -> resized_images: float32"
+_TO_FLOATS = "images: T, size#: int32 -> resized_images: float32"
 
 
 @op("ResizeBilinear", _TO_FLOATS, shape=_resized_shape, types=dtypes.REALS)
 def resize_bilinear(
     xp: Arrays, images: Array, size: Array, *, align_corners: bool = False, half_pixel_centers: bool = False
 ) -> Array:
-    taps = _taps(_linear, images.shape, size.tolist(), align_corners, half_pixel_centers)
+    taps = _taps(xp, _linear, images.shape, size.tolist(), align_corners, half_pixel_centers)
     for axis in (2, 1):
         sources, weights = taps[axis - 1]
-        low, high = (xp.cast(xp.take(images, each, axis), np.float32) for each in sources.T)
+        low, high = (xp.cast(xp.take(images, sources[:, tap], axis), np.float32) for tap in range(2))
         # In this form a flat area keeps its value exactly.
-        images = low + (high - low) * weights[:, 1].reshape((-1,) + (1,) * (3 - axis))
+        images = low + (high - low) * weights[(slice(None), 1, *[None] * (3 - axis))]
     return images
 
 
-@op("ResizeNearestNeighbor", "images: T, size!: int32 -> resized_images: T", shape=_resized_shape, types=dtypes.REALS)
+@op("ResizeNearestNeighbor", "images: T, size#: int32 -> resized_images: T", shape=_resized_shape, types=dtypes.REALS)
 def resize_nearest(
     xp: Arrays, images: Array, size: Array, *, align_corners: bool = False, half_pixel_centers: bool = False
 ) -> Array:
-    (rows, _), (columns, _) = _taps(_nearest, images.shape, size.tolist(), align_corners, half_pixel_centers)
+    (rows, _), (columns, _) = _taps(xp, _nearest, images.shape, size.tolist(), align_corners, half_pixel_centers)
     return xp.take(xp.take(images, columns[:, 0], 2), rows[:, 0], 1)
 
 
@@ -156,13 +178,17 @@ def resize_bicubic(
     xp: Arrays, images: Array, size: Array, *, align_corners: bool = False, half_pixel_centers: bool = False
 ) -> Array:
     return _resampled(
-        xp, xp.cast(images, np.float32), _taps(_cubic, images.shape, size.tolist(), align_corners, half_pixel_centers)
+        xp,
+        xp.cast(images, np.float32),
+        _taps(xp, _cubic, images.shape, size.tolist(), align_corners, half_pixel_centers),
     )
 
 
 @op("ResizeArea", _TO_FLOATS, shape=_resized_shape, types=dtypes.REALS)
 def resize_area(xp: Arrays, images: Array, size: Array, *, align_corners: bool = False) -> Array:
-    return _resampled(xp, xp.cast(images, np.float32), _taps(_area, images.shape, size.tolist(), align_corners, False))
+    return _resampled(
+        xp, xp.cast(images, np.float32), _taps(xp, _area, images.shape, size.tolist(), align_corners, False)
+    )
 
 
 def _flags(op: Operation) -> dict[str, Any]:
@@ -174,7 +200,7 @@ def _size_of(images: Tensor) -> Any:
     return size if is_static(size) else raw.Shape(images)[1:3]
 
 
-@op("ResizeNearestNeighborGrad", "grads: T, size!: int32 -> output: T", shape=_resized_shape)
+@op("ResizeNearestNeighborGrad", "grads: T, size#: int32 -> output: T", shape=_resized_shape)
 def resize_nearest_grad(
     xp: Arrays, grads: Array, size: Array, *, align_corners: bool = False, half_pixel_centers: bool = False
 ) -> Array:

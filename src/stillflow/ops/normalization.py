@@ -100,7 +100,7 @@ def _batch_norm(
         centred = image - mean
         variance = xp.sum(centred * centred, _PIXELS) / count
         y = centred * (scale / xp.sqrt(variance + epsilon)) + offset
-        unbiased = variance * (count / max(count - 1, 1))
+        unbiased = variance * xp.cast(xp.sizes(count, np.float64) / max(count - 1, 1), variance.dtype)
     else:
         _check_per_channel(image, mean=mean, variance=variance)
         factor = scale / xp.sqrt(variance + epsilon)

@@ -171,15 +171,14 @@ legacy_concat.gradient(
 
 @op(
     "ConcatOffset",
-    "concat_dim!: int32, shape!: N*int32 -> offset: N*int32",
+    "concat_dim!: int32, shape#: N*int32 -> offset: N*int32",
     shape=lambda op: [each.extents for each in op.inputs[1:]],
     differentiable=False,
 )
 def concat_offset(xp: Arrays, concat_dim: Array, shape: list[Array]) -> list[Array]:
     axis = normal_axis(concat_dim, len(shape[0]))
-    offsets = np.zeros((len(shape), len(shape[0])), np.int32)
-    offsets[1:, axis] = np.cumsum([each[axis] for each in shape[:-1]])
-    return list(offsets)
+    starts = accumulate((each.tolist()[axis] for each in shape[:-1]), initial=0)
+    return [xp.sizes([start * (at == axis) for at in range(len(shape[0]))], np.int32) for start in starts]
 
 
 def _equal_sizes(extent: int | None, count: int) -> list[Any]:
@@ -191,7 +190,11 @@ def _equal_sizes(extent: int | None, count: int) -> list[Any]:
 def _given_sizes(extent: int | None, sizes: list[int]) -> list[Any]:
     """One size may be -1, for the rest."""
     rest = None if extent is None else extent - sum(size for size in sizes if size >= 0)
-    if sizes.count(-1) > 1 or min(sizes) < -1 or (rest is not None and (rest < 0 if -1 in sizes else rest != 0)):
+    if (
+        sizes.count(-1) > 1
+        or any(size < -1 for size in sizes)
+        or (rest is not None and (rest < 0 if -1 in sizes else rest != 0))
+    ):
         raise ValueError(f"The sizes {sizes} must add up to the extent {extent}; one may be -1 for the rest")
     return [rest if size == -1 else size for size in sizes]
 
@@ -228,7 +231,7 @@ def split(xp: Arrays, split_dim: Array, value: Array, *, num_split: int) -> list
     return _cut(value, axis, _equal_sizes(value.shape[axis], num_split))
 
 
-@op("SplitV", "value: T, size_splits!: Tlen=int64, split_dim!: int32 -> output: num_split*T", shape=_split_v_shapes)
+@op("SplitV", "value: T, size_splits#: Tlen=int64, split_dim!: int32 -> output: num_split*T", shape=_split_v_shapes)
 def split_v(xp: Arrays, value: Array, size_splits: Array, split_dim: Array, *, num_split: int) -> list[Array]:
     merge(size_splits.shape, (num_split,))
     axis = normal_axis(split_dim, value.ndim)

@@ -59,14 +59,14 @@ def padded(xp: Arrays, x: Array, pairs: Sequence[Sequence[int]], fill: Any = Non
     return xp.embed(x, shape, key, zero_of(x.dtype) if fill is None else fill)
 
 
-@op("Pad", "input: T, paddings!: Tpaddings=int32 -> output: T", shape=_padded_shape, types=_PADDING_TYPES)
+@op("Pad", "input: T, paddings#: Tpaddings=int32 -> output: T", shape=_padded_shape, types=_PADDING_TYPES)
 def pad(xp: Arrays, input: Array, paddings: Array) -> Array:
     return padded(xp, input, pairs_of(paddings, input.ndim))
 
 
 @op(
     "PadV2",
-    "input: T, paddings!: Tpaddings=int32, constant_values!: T -> output: T",
+    "input: T, paddings#: Tpaddings=int32, constant_values!: T -> output: T",
     shape=_padded_shape,
     types=_PADDING_TYPES,
 )
@@ -93,7 +93,7 @@ def _mirrors(extent: int, before: int, after: int, mode: str) -> tuple[slice, sl
     return slice(edge, edge + before), slice(extent - edge - after, extent - edge)
 
 
-@op("MirrorPad", "input: T, paddings!: Tpaddings=int32 -> output: T", shape=_padded_shape, types=_PADDING_TYPES)
+@op("MirrorPad", "input: T, paddings#: Tpaddings=int32 -> output: T", shape=_padded_shape, types=_PADDING_TYPES)
 def mirror_pad(xp: Arrays, input: Array, paddings: Array, *, mode: str) -> Array:
     for axis, (before, after) in enumerate(pairs_of(paddings, input.ndim)):
         if before or after:
@@ -103,7 +103,7 @@ def mirror_pad(xp: Arrays, input: Array, paddings: Array, *, mode: str) -> Array
     return input
 
 
-@op("MirrorPadGrad", "input: T, paddings!: Tpaddings=int32 -> output: T", shape=_padded_shape)
+@op("MirrorPadGrad", "input: T, paddings#: Tpaddings=int32 -> output: T", shape=_padded_shape)
 def mirror_pad_grad(xp: Arrays, input: Array, paddings: Array, *, mode: str) -> Array:
     for axis, (before, after) in enumerate(pairs_of(paddings, input.ndim)):
         past = input.shape[axis] - after
@@ -181,8 +181,8 @@ def reverse_sequence(xp: Arrays, input: Array, seq_lengths: Array, *, seq_dim: i
     batch, steps, *inner = sequences.shape
     merge(seq_lengths.shape, (batch,))
     xp.check((seq_lengths >= 0) & (seq_lengths <= steps), f"Each of seq_lengths must be in [0, {steps}].")
-    times, lengths = np.arange(steps, dtype=seq_lengths.dtype), seq_lengths[:, None]
-    rows = xp.where(lengths > times, lengths - 1 - times, times) + np.arange(batch, dtype=times.dtype)[:, None] * steps
+    times, lengths = xp.arange(steps, seq_lengths.dtype), seq_lengths[:, None]
+    rows = xp.where(lengths > times, lengths - 1 - times, times) + xp.arange(batch, times.dtype)[:, None] * steps
     return xp.transpose(xp.take(xp.reshape(sequences, [batch * steps, *inner]), rows, 0), np.argsort(order).tolist())
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from functools import lru_cache, reduce
+from functools import lru_cache, partial, reduce
 from typing import Any
 
 import numpy as np
@@ -81,22 +81,28 @@ def _max_pool_grad_grad(xp: Arrays, input: Array, output: Array, in_grad: Array,
     return sliding.in_format(xp, _at_maxima(xp, x, pooled, grad, _window(x.shape, *attrs)), attrs[3])
 
 
-@lru_cache(maxsize=256)
-def _padding_correction(extents: tuple[int, ...], window: Window, dtype: Any) -> np.ndarray:
+def _padding_correction(xp: Arrays, extents: tuple[int, ...], window: Window, dtype: Any) -> np.ndarray:
     """What turns a mean over each whole window into one over its part inside the input."""
-    covered = NUMPY.depthwise(np.ones((1, *extents, 1)), np.ones((*window.size, 1)), window)
-    return (math.prod(window.size) / covered).astype(dtype)
+    covered = xp.depthwise(xp.full((1, *extents, 1), 1, np.float64), np.ones((*window.size, 1)), window)
+    return xp.cast(math.prod(window.size) / covered, dtype)
 
 
-def _averaging(x: Array, extents: Ints, window: Window) -> tuple[np.ndarray, np.ndarray | None]:
-    filters = np.full((*window.size, x.shape[-1]), 1 / math.prod(window.size), x.dtype)
-    return filters, _padding_correction(tuple(extents), window, x.dtype) if any(map(any, window.padding)) else None
+_fixed_padding_correction = lru_cache(maxsize=256)(partial(_padding_correction, NUMPY))
+
+
+def _averaging(xp: Arrays, x: Array, extents: Ints, window: Window) -> tuple[np.ndarray, np.ndarray | None]:
+    filters = xp.full((*window.size, x.shape[-1]), 1 / math.prod(window.size), x.dtype)
+    if all(type(each) is int and not each for pair in window.padding for each in pair):
+        return filters, None
+    if all(type(each) is int for each in extents):
+        return filters, _fixed_padding_correction(tuple(extents), window, x.dtype)
+    return filters, _padding_correction(xp, extents, window, x.dtype)
 
 
 def _avg_pool(xp: Arrays, input: Array, *attrs: Any) -> Array:
     x = sliding.channels_last(xp, input, attrs[3])
     window = _window(x.shape, *attrs)
-    filters, correction = _averaging(x, x.shape[1:-1], window)
+    filters, correction = _averaging(xp, x, x.shape[1:-1], window)
     means = xp.depthwise(x, filters, window)
     return sliding.in_format(xp, means if correction is None else means * correction, attrs[3])
 
@@ -105,7 +111,7 @@ def _avg_pool_grad(xp: Arrays, sizes: Array, out_grad: Array, *attrs: Any) -> Ar
     shape, grad = sliding.to_channels_last(sizes.tolist(), attrs[3]), sliding.channels_last(xp, out_grad, attrs[3])
     window = _window(shape, *attrs)
     sliding.check_backprop(grad, shape, window, shape[-1])
-    filters, correction = _averaging(grad, shape[1:-1], window)
+    filters, correction = _averaging(xp, grad, shape[1:-1], window)
     spread = xp.depthwise_input_grad(grad if correction is None else grad * correction, filters, window, shape)
     return sliding.in_format(xp, spread, attrs[3])
 
@@ -138,7 +144,7 @@ _SIZES = ", ksize!: int32, strides!: int32 -> output: T"
 _GRAD = "orig_input: T=float32, orig_output: T, grad: T"
 _GRAD_3D = "orig_input: TInput=float32, orig_output: TInput, grad: T=float32 -> output: T"
 _GRAD_GRAD = "orig_input: T, orig_output: T, grad: T"
-_AVG_GRAD = "orig_input_shape!: int32, grad: T -> output: T"
+_AVG_GRAD = "orig_input_shape#: int32, grad: T -> output: T"
 _MAXIMA: dict[str, Any] = {"shape": _pooled_shape, "types": REALS}
 _MEANS: dict[str, Any] = {"shape": _pooled_shape, "types": FLOATS}
 
@@ -201,8 +207,8 @@ for _pair in _AVG_POOLS:
     _link_avg_pool(*_pair)
 
 
-def _image_starts(shape: Ints) -> np.ndarray:
-    return np.arange(shape[0], dtype=np.int64).reshape(-1, 1, 1, 1) * math.prod(shape[1:])
+def _image_starts(xp: Arrays, shape: Ints) -> np.ndarray:
+    return xp.arange(shape[0], np.int64)[:, None, None, None] * math.prod(shape[1:])
 
 
 @op("MaxPoolWithArgmax", "input: T -> output: T, argmax: Targmax", shape=lambda op: [_pooled_shape(op)] * 2)
@@ -219,7 +225,7 @@ def max_pool_with_argmax(
     pooled = _max_pool(xp, input, ksize, strides, padding, "NHWC")
     positions = np.arange(math.prod(input.shape[1:]), dtype=np.int64).reshape(1, *input.shape[1:])
     argmax = _at_maxima(xp, input, pooled, positions, _window(input.shape, ksize, strides, padding, "NHWC"))
-    return pooled, xp.cast(argmax + _image_starts(input.shape) if include_batch_in_index else argmax, Targmax.numpy)
+    return pooled, xp.cast(argmax + _image_starts(xp, input.shape) if include_batch_in_index else argmax, Targmax.numpy)
 
 
 @op("MaxPoolGradWithArgmax", "input: T, grad: T, argmax: Targmax -> output: T", shape=same_shape)
@@ -235,7 +241,7 @@ def max_pool_grad_with_argmax(
     include_batch_in_index: bool = False,
 ) -> Array:
     positions = xp.cast(argmax, np.int64)
-    positions = xp.reshape(positions if include_batch_in_index else positions + _image_starts(input.shape), (-1,))
+    positions = xp.reshape(positions if include_batch_in_index else positions + _image_starts(xp, input.shape), (-1,))
     spread = xp.scatter(xp.full((input.size,), 0, grad.dtype), positions, xp.reshape(grad, (-1,)), "add")
     return xp.reshape(spread, input.shape)
 

@@ -28,7 +28,7 @@ def reserve(xp: Arrays, ctx: Context, blocks: int) -> Array:
     cell = ctx.state(lambda: ctx.cell(new_stream(attrs["seed"], attrs["seed2"])))
     with cell.lock:
         stream = xp.read(cell)
-        xp.write(cell, xp.add(stream, np.array([0, 0, blocks], np.uint64)))
+        xp.write(cell, xp.add(stream, xp.sizes([0, 0, blocks], np.uint64)))
     return stream
 
 

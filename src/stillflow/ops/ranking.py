@@ -36,7 +36,7 @@ def _top_shapes(op: Operation) -> list[Shape]:
 
 
 def _along_rows(xp: Arrays, x: Array, columns: Array) -> Array:
-    starts = np.arange(math.prod(x.shape[:-1]), dtype=np.int64).reshape(*x.shape[:-1], 1) * x.shape[-1]
+    starts = xp.reshape(xp.arange(math.prod(x.shape[:-1]), np.int64), (*x.shape[:-1], 1)) * x.shape[-1]
     return xp.take(xp.reshape(x, (x.size,)), columns + starts, 0)
 
 
@@ -51,9 +51,9 @@ def top_k(xp: Arrays, input: Array, *, k: int, sorted: bool = True) -> tuple[Arr
     return _along_rows(xp, input, columns), xp.cast(columns, np.int32)
 
 
-@op("TopKV2", "input: T, k!: int32 -> values: T, indices: int32", shape=_top_shapes, types=REALS)
+@op("TopKV2", "input: T, k#: int32 -> values: T, indices: int32", shape=_top_shapes, types=REALS)
 def top_k_v2(xp: Arrays, input: Array, k: Array, *, sorted: bool = True) -> tuple[Array, Array]:
-    return top_k(xp, input, k=int(k))
+    return top_k(xp, input, k=k.item())
 
 
 @top_k.gradient

@@ -60,7 +60,9 @@ def _reduction_op(type: str, reduce: Kernel, formula: Formula | None) -> None:
 def _mean(xp: Arrays, x: Array, axes: tuple[int, ...], keepdims: bool) -> Array:
     count = math.prod(x.shape[axis] for axis in axes)
     if x.dtype.kind in "iu":
-        return xp.cast(divide(xp, xp.sum(xp.cast(x, np.int64), axes, keepdims), np.int64(count or 1)), x.dtype)
+        return xp.cast(
+            divide(xp, xp.sum(xp.cast(x, np.int64), axes, keepdims), xp.sizes(count or 1, np.int64)), x.dtype
+        )
     if x.dtype.itemsize == 2:
         return xp.cast(_mean(xp, xp.cast(x, np.float32), axes, keepdims), x.dtype)
     return xp.sum(x, axes, keepdims) / count

@@ -29,12 +29,12 @@ def extents_of(shape: Array) -> tuple[int, ...]:
 
 
 def _define_floats(op_type: str, stateless_type: str, distribution: str) -> None:
-    @op(op_type, "shape!: T -> output: dtype", types=_FLOAT_TYPES, stateful=True, **_SHAPED)
+    @op(op_type, "shape#: T -> output: dtype", types=_FLOAT_TYPES, stateful=True, **_SHAPED)
     def _stateful(xp: Arrays, shape: Array, *, ctx: Context, dtype: DType, seed: int = 0, seed2: int = 0) -> Array:
         extents = extents_of(shape)
         return xp.sample(distribution, reserve(xp, ctx, math.prod(extents) * BLOCKS_PER_OUTPUT), extents, dtype.numpy)
 
-    @op(stateless_type, "shape!: T=int32, seed: Tseed=int64 -> output: dtype", types=_FLOAT_TYPES, **_SHAPED)
+    @op(stateless_type, "shape#: T=int32, seed: Tseed=int64 -> output: dtype", types=_FLOAT_TYPES, **_SHAPED)
     def _stateless(xp: Arrays, shape: Array, seed: Array, *, dtype: DType = dtypes.float32) -> Array:
         return xp.sample(distribution, stateless_stream(xp, seed), extents_of(shape), dtype.numpy)
 
@@ -57,7 +57,7 @@ def _integers(xp: Arrays, stream: Array, extents: tuple[int, ...], low: Array, h
 
 @op(
     "RandomUniformInt",
-    "shape!: T, minval: Tout, maxval: Tout -> output: Tout",
+    "shape#: T, minval: Tout, maxval: Tout -> output: Tout",
     types={"T": dtypes.INDICES, "Tout": dtypes.INDICES},
     stateful=True,
     **_SHAPED,
@@ -71,7 +71,7 @@ def uniform_int(
 
 @op(
     "StatelessRandomUniformInt",
-    "shape!: T, seed: Tseed=int64, minval: dtype, maxval: dtype -> output: dtype",
+    "shape#: T, seed: Tseed=int64, minval: dtype, maxval: dtype -> output: dtype",
     types={"T": dtypes.INDICES, "dtype": dtypes.INDICES},
     **_SHAPED,
 )
@@ -106,9 +106,9 @@ def _classes(xp: Arrays, stream: Array, logits: Array, count: int, dtype: DType)
     highest = xp.max(xp.where(finite, logits, -math.inf), (1,), keepdims=True)
     totals = xp.cumsum(xp.where(finite, xp.exp(logits - highest), 0.0), 1)
     targets = xp.sample("uniform", stream, (rows, count), np.float64) * totals[:, -1:]
-    flat, before_row = xp.reshape(totals, (-1,)), np.arange(rows, dtype=np.int64)[:, None] * classes - 1
+    flat, before_row = xp.reshape(totals, (-1,)), xp.arange(rows, np.int64)[:, None] * classes - 1
     passed = xp.full((rows, count), 0, np.int64)
-    for bit in reversed(range(classes.bit_length())):
+    for bit in reversed(range(int(classes).bit_length())):
         further = xp.minimum(passed + (1 << bit), classes)
         passed = xp.where(xp.take(flat, further + before_row, 0) <= targets, further, passed)
     return xp.cast(passed, dtype.numpy)

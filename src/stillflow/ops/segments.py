@@ -112,13 +112,13 @@ def _product_gradient(op: Operation, grad: Tensor) -> Tensor:
 def _unsorted_op(type: str, combine: str, formula: Formula, role: roles.Role | None = None) -> None:
     @op(
         type,
-        "data: T, segment_ids: Tindices, num_segments!: Tnumsegments=int32 -> output: T",
+        "data: T, segment_ids: Tindices, num_segments#: Tnumsegments=int32 -> output: T",
         shape=lambda op: _rows_shape(known_int(op.inputs[2]), op.inputs[0].extents, op.inputs[1].extents),
         types=_TYPES,
         role=role,
     )
     def definition(xp: Arrays, data: Array, segment_ids: Array, num_segments: Array) -> Array:
-        return _combined(xp, data, segment_ids, int(num_segments), combine)
+        return _combined(xp, data, segment_ids, num_segments.item(), combine)
 
     definition.gradient(lambda op, grad: [formula(op, to_tensor(grad)), None, None])
 
@@ -163,15 +163,15 @@ def _sparse_op(type: str, counted_type: str, gradient_type: str | None, how: str
     picks = "indices: Tidx=int32, segment_ids: int32"
     options: dict[str, Any] = {"shape": _picked_rows_shape, "types": NUMBERS if how == "add" else FLOATS}
 
-    @op(counted_type, f"data: T, {picks}, num_segments!: Tnumsegments=int32 -> output: T", **options)
+    @op(counted_type, f"data: T, {picks}, num_segments#: Tnumsegments=int32 -> output: T", **options)
     def counted(xp: Arrays, data: Array, indices: Array, segment_ids: Array, num_segments: Array) -> Array:
         _check_sorted(xp, segment_ids)
-        totals = _combined(xp, xp.take(data, indices, 0), segment_ids, int(num_segments), "add")
+        totals = _combined(xp, xp.take(data, indices, 0), segment_ids, num_segments.item(), "add")
         return _scaled(xp, totals, segment_ids, how)
 
     @op(type, f"data: T, {picks} -> output: T", host=True, **options)
     def implied(xp: Arrays, data: Array, indices: Array, segment_ids: Array) -> Array:
-        return counted(xp, data, indices, segment_ids, _implied_count(segment_ids))
+        return counted(xp, data, indices, segment_ids, np.array(_implied_count(segment_ids)))
 
     @counted.gradient
     @implied.gradient
@@ -186,10 +186,10 @@ def _sparse_op(type: str, counted_type: str, gradient_type: str | None, how: str
 
     if gradient_type:
 
-        @op(gradient_type, f"grad: T, {picks}, output_dim0!: int32 -> output: T", **options)
+        @op(gradient_type, f"grad: T, {picks}, output_dim0#: int32 -> output: T", **options)
         def backward(xp: Arrays, grad: Array, indices: Array, segment_ids: Array, output_dim0: Array) -> Array:
             shares = xp.take(_scaled(xp, grad, segment_ids, how), segment_ids, 0)
-            return _combined(xp, shares, indices, int(output_dim0), "add")
+            return _combined(xp, shares, indices, output_dim0.item(), "add")
 
         @backward.gradient
         def _(op: Operation, grad: Tensor) -> list[Tensor | None]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable
 from functools import reduce
 from itertools import zip_longest
@@ -45,13 +46,21 @@ def merged_inputs(op: Operation) -> Shape:
 def broadcast(a: Shape, b: Shape) -> Shape:
     if a is None or b is None:
         return None
-    if a == b or not b:
+    if not b or (len(a) == len(b) and all(map(operator.is_, a, b))):
         return a
     extents = []
     for x, y in zip_longest(a[::-1], b[::-1], fillvalue=1):
-        if x is not None and y is not None and x != y and 1 not in (x, y):
+        # In this order, a symbolic extent is compared with as little as can be.
+        if x is y or (type(y) is int and y == 1):
+            extents.append(x)
+        elif type(x) is int and x == 1:
+            extents.append(y)
+        elif x is None or y is None:
+            extents.append(y if x is None else x)
+        elif x == y or 1 in (x, y):
+            extents.append(y if x == 1 else x)
+        else:
             raise ValueError(f"Dimensions must be equal, but are {x} and {y}")
-        extents.append(y if x == 1 else x if y == 1 or y is None else y)
     return tuple(extents[::-1])
 
 

@@ -33,17 +33,17 @@ def _shape_vectors(op: Operation) -> list[Shape]:
 
 @op("Shape", "input: T -> output: out_type", shape=_shape_vectors, role=roles.SHAPE, differentiable=False)
 def shape(xp: Arrays, input: Array, *, out_type: DType = dtypes.int32) -> Array:
-    return np.array(input.shape, out_type.numpy)
+    return xp.sizes(input.shape, out_type.numpy)
 
 
 @op("ShapeN", "input: N*T -> output: N*out_type", shape=_shape_vectors, differentiable=False)
 def shape_n(xp: Arrays, input: list[Array], *, out_type: DType = dtypes.int32) -> list[Array]:
-    return [np.array(each.shape, out_type.numpy) for each in input]
+    return [xp.sizes(each.shape, out_type.numpy) for each in input]
 
 
 @op("Size", "input: T -> output: out_type", shape=scalars, differentiable=False)
 def size(xp: Arrays, input: Array, *, out_type: DType = dtypes.int32) -> Array:
-    return np.array(input.size, out_type.numpy)
+    return xp.sizes(input.size, out_type.numpy)
 
 
 @op("Rank", "input: T -> output: int32", shape=scalars, differentiable=False)
@@ -83,14 +83,14 @@ def _reshaped(op: Operation) -> Shape:
     return tuple(count // given if extent is None and given else extent for extent in target)
 
 
-@op("Reshape", "tensor: T, shape!: Tshape=int32 -> output: T", shape=_reshaped, types={"Tshape": dtypes.INDICES})
+@op("Reshape", "tensor: T, shape#: Tshape=int32 -> output: T", shape=_reshaped, types={"Tshape": dtypes.INDICES})
 def reshape(xp: Arrays, tensor: Array, shape: Array) -> Array:
     extents = shape.reshape(-1).tolist()
     if 0 in extents and -1 in extents:
         # Zeros on both sides are left out of the count, which settles an otherwise free extent.
         count, given = (math.prod(n for n in each if n > 0) for each in (tensor.shape, extents))
         extents[extents.index(-1)] = count // given
-    if extents and min(extents) < -1:
+    if any(extent < -1 for extent in extents):
         raise errors.invalid(f"The extents of a shape must be at least 0, or -1 for one of them, not {extents}.")
     return xp.reshape(tensor, extents)
 
@@ -191,7 +191,7 @@ def _interleaved(outer: Sequence[int], inner: Sequence[int]) -> list[int]:
     return [extent for pair in zip(outer, inner, strict=True) for extent in pair]
 
 
-@op("Tile", "input: T, multiples!: Tmultiples=int32 -> output: T", shape=_tiled)
+@op("Tile", "input: T, multiples#: Tmultiples=int32 -> output: T", shape=_tiled)
 def tile(xp: Arrays, input: Array, multiples: Array) -> Array:
     if multiples.shape != (input.ndim,) or (multiples < 0).any():
         raise errors.invalid(f"Tile needs one multiple, 0 or more, for each of {input.ndim} axes, not {multiples}.")
@@ -225,7 +225,7 @@ def _broadcast_to_shape(op: Operation) -> Shape:
     return merge(target, (None,) * (len(target) - len(source)) + tuple(None if n == 1 else n for n in source))
 
 
-@op("BroadcastTo", "input: T, shape!: Tidx=int32 -> output: T", shape=_broadcast_to_shape)
+@op("BroadcastTo", "input: T, shape#: Tidx=int32 -> output: T", shape=_broadcast_to_shape)
 def broadcast_to(xp: Arrays, input: Array, shape: Array) -> Array:
     return xp.broadcast_to(input, tuple(shape.tolist()))
 

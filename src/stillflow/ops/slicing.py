@@ -8,7 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from stillflow.arrays.fallback import Untraceable
 from stillflow.arrays.primitives import Array, Arrays
+from stillflow.arrays.spans import span_of
 from stillflow.core import dtypes, errors, roles
 from stillflow.core.conversion import convert_to_tensor
 from stillflow.core.operation import Operation
@@ -30,7 +32,7 @@ _UNKNOWN = slice("?")
 
 def _slice_extent(extent: Any, begin: Any, size: Any) -> int | None:
     room = None if extent is None or begin is None else extent - begin
-    if (begin or 0) < 0 or size < -1 or (room is not None and room < max(size, 0)):
+    if (begin is not None and begin < 0) or size < -1 or (room is not None and room < max(size, 0)):
         raise ValueError(f"A slice of size {size} from {begin} does not fit in an extent of {extent}")
     return room if size == -1 else size
 
@@ -50,7 +52,7 @@ def _slice_shape(op: Operation) -> Shape:
     )
 
 
-@op("Slice", "input: T, begin!: Index, size!: Index -> output: T", shape=_slice_shape, types={"Index": dtypes.INDICES})
+@op("Slice", "input: T, begin#: Index, size#: Index -> output: T", shape=_slice_shape, types={"Index": dtypes.INDICES})
 def slice_(xp: Arrays, input: Array, begin: Array, size: Array) -> Array:
     if not begin.shape == size.shape == (input.ndim,):
         raise errors.invalid(f"begin {begin} and size {size} must have one item for each axis of {input.shape}.")
@@ -58,14 +60,16 @@ def slice_(xp: Arrays, input: Array, begin: Array, size: Array) -> Array:
     return input[(*(slice(start, start + _slice_extent(n, start, length)) for n, start, length in bounds), ...)]
 
 
-@slice_.moving
-def _moving_block(xp: Arrays, input: Array, begin: Array, size: Array) -> Array:
+@slice_.dynamic
+def _dynamic_block(xp: Arrays, input: Array, begin: Array, size: Array) -> Array:
     if type(size) is not np.ndarray or not begin.shape == size.shape == (input.ndim,) or (size <= 0).any():
-        raise NotImplementedError("its size may change")
-    xp.check((begin >= 0) & (begin <= np.array(input.shape, size.dtype) - size), "the slice does not fit")
+        raise Untraceable("its size may change")
+    xp.check(
+        (begin >= 0) & (begin <= xp.sizes(np.array(input.shape, object) - size, begin.dtype)), "the slice does not fit"
+    )
     for axis, length in enumerate(size.tolist()):
-        if length < input.shape[axis]:
-            input = xp.take(input, begin[axis] + np.arange(length, dtype=size.dtype), axis)
+        if length is not input.shape[axis] and length < input.shape[axis]:
+            input = xp.take(input, begin[axis] + xp.arange(length, begin.dtype), axis)
     return input
 
 
@@ -115,7 +119,7 @@ def _resolve(shape: Any, begin: Any, end: Any, strides: Any, masks: Sequence[int
             continue
         extent = shape[len(key)]
         if isinstance(item, slice):
-            extents.append(None if extent is None or item is _UNKNOWN else len(range(extent)[item]))
+            extents.append(None if extent is None or item is _UNKNOWN else span_of(extent, item).count)
         elif extent is not None and None not in begin and not -extent <= item < extent:
             raise ValueError(f"slice index {item} of dimension {len(key)} out of bounds; its extent is {extent}")
         key.append(item if isinstance(item, slice) else slice(item, item + 1 or None))
@@ -142,7 +146,7 @@ def _strided_shape(op: Operation) -> Shape:
 
 @op(
     "StridedSlice",
-    "input: T, begin!: Index, end!: Index, strides!: Index -> output: T",
+    "input: T, begin#: Index, end#: Index, strides!: Index -> output: T",
     shape=_strided_shape,
     types={"Index": dtypes.INDICES},
     role=roles.SLICE,
@@ -167,7 +171,7 @@ def strided_slice(
 
 @op(
     "StridedSliceGrad",
-    "shape!: Index, begin!: Index, end!: Index, strides!: Index, dy: T -> output: T",
+    "shape#: Index, begin#: Index, end#: Index, strides!: Index, dy: T -> output: T",
     shape=shape_given_by_input(0),
 )
 def strided_slice_grad(
@@ -188,19 +192,19 @@ def strided_slice_grad(
     masks = (begin_mask, end_mask, ellipsis_mask, new_axis_mask, shrink_axis_mask)
     key, extents = strided_key(whole, begin, end, strides, masks)
     merge(dy.shape, extents)
-    part = xp.reshape(dy, [len(range(extent)[item]) for extent, item in zip(whole, key)])
+    part = xp.reshape(dy, [span_of(extent, item).count for extent, item in zip(whole, key)])
     return xp.embed(part, whole, key, zero_of(dy.dtype))
 
 
 def _picked(xp: Arrays, shape: Any, begin: Array, strides: Array, masks: dict[str, int]) -> tuple[Any, Any, Any]:
     """For subscripts that are single indices or whole axes: the key for indices of 0, and each (axis, index)."""
     flags, count = tuple(masks[mask] for mask in MASKS), len(strides)
-    if type(strides) is not np.ndarray:
-        raise NotImplementedError("its strides change")
+    if type(strides) is not np.ndarray or begin.dtype.hasobject:
+        raise Untraceable("its strides or its ends change")
     unknown, steps = (None,) * count, tuple(strides.tolist())
     items = _items(unknown, unknown, steps, flags)
     if any(item is _UNKNOWN for item in items):
-        raise NotImplementedError("the ends of its slice change")
+        raise Untraceable("the ends of its slice change")
     key, extents = _resolve(tuple(shape), unknown, unknown, steps, flags)
     picks = []
     for position in (place for place, item in enumerate(items) if type(item) is int):
@@ -213,26 +217,26 @@ def _picked(xp: Arrays, shape: Any, begin: Array, strides: Array, masks: dict[st
     return key, extents, picks
 
 
-@strided_slice.moving
-def _moving_subscripts(xp: Arrays, input: Array, begin: Array, end: Array, strides: Array, **masks: int) -> Array:
+@strided_slice.dynamic
+def _dynamic_subscripts(xp: Arrays, input: Array, begin: Array, end: Array, strides: Array, **masks: int) -> Array:
     key, extents, picks = _picked(xp, input.shape, begin, strides, masks)
     for axis, index in picks:
         input = xp.take(input, xp.reshape(index, (1,)), axis)
     return xp.reshape(input[(*key, ...)], extents)
 
 
-@strided_slice_grad.moving
-def _moving_subscripts_grad(
+@strided_slice_grad.dynamic
+def _dynamic_subscripts_grad(
     xp: Arrays, shape: Array, begin: Array, end: Array, strides: Array, dy: Array, **masks: int
 ) -> Array:
     if type(shape) is not np.ndarray:
-        raise NotImplementedError("its shape changes")
+        raise Untraceable("its shape changes")
     whole = tuple(shape.tolist())
     key, extents, picks = _picked(xp, whole, begin, strides, masks)
     merge(dy.shape, extents)
-    part = xp.reshape(dy, [len(range(extent)[item]) for extent, item in zip(whole, key)])[(*key, ...)]
+    part = xp.reshape(dy, [span_of(extent, item).count for extent, item in zip(whole, key)])[(*key, ...)]
     for axis, index in picks:
-        positions = np.arange(whole[axis], dtype=index.dtype).reshape(-1, *[1] * (len(whole) - 1 - axis))
+        positions = xp.arange(whole[axis], index.dtype)[(..., *[None] * (len(whole) - 1 - axis))]
         part = xp.where(index == positions, part, zero_of(dy.dtype))
     return part
 

@@ -74,7 +74,7 @@ def window_over(
     for axis, (extent, length, step, gap) in enumerate(zip(extents, size, steps, gaps)):
         reach = (length - 1) * gap + 1
         if padding == "SAME":
-            total = max((-(-extent // step) - 1) * step + reach - extent, 0)
+            total = max((-(-extent // step) - 1) * step + reach - extent, 0) if reach > 1 else 0
             pairs[axis] = (total // 2, total - total // 2)
         elif extent + sum(pairs[axis]) - reach + 2 * step <= 0:
             raise ValueError(f"Computed output size would be negative: a window of {reach} on an extent of {extent}")

@@ -14,7 +14,7 @@ from stillflow.core.registry import op
 from stillflow.core.shapes import Shape
 from stillflow.core.tensor import Tensor
 from stillflow.ops import raw
-from stillflow.ops.shape_rules import broadcast_inputs, merge_extents, scalars, with_rank
+from stillflow.ops.shape_rules import broadcast, broadcast_inputs, merge_extents, scalars, with_rank
 
 
 def _logits_shape(op: Operation) -> Shape:
@@ -69,7 +69,7 @@ def _dense_loss_shapes(op: Operation) -> list[Shape]:
 def softmax_cross_entropy(xp: Arrays, features: Array, labels: Array) -> tuple[Array, Array]:
     if features.shape != labels.shape:
         try:
-            shape = np.broadcast_shapes(features.shape, labels.shape)
+            shape = broadcast(features.shape, labels.shape)
         except ValueError:
             raise errors.invalid(
                 f"logits and labels must be broadcastable: logits_size={list(features.shape)} "
@@ -121,9 +121,9 @@ def sparse_softmax_cross_entropy(xp: Arrays, features: Array, labels: Array) -> 
         f"Received a label value which is outside the valid range of [0, {classes}): logits has {classes} columns.",
     )
     shifted, powers, total = _exponentials(xp, features)
-    positions = xp.cast(labels, np.int64) + np.arange(rows, dtype=np.int64) * classes
+    positions = xp.cast(labels, np.int64) + xp.arange(rows, np.int64) * classes
     chosen = xp.take(xp.reshape(shifted, (rows * classes,)), positions, 0)
-    is_label = labels[:, None] == np.arange(classes, dtype=labels.dtype)
+    is_label = labels[:, None] == xp.arange(classes, labels.dtype)
     return xp.log(total)[:, 0] - chosen, powers / total - xp.cast(is_label, features.dtype)
 
 

@@ -28,7 +28,7 @@ from stillflow.ops.shaping import reshape_like
 
 @op(
     "SparseToDense",
-    "sparse_indices: Tindices, output_shape!: Tindices, sparse_values: T, default_value: T -> dense: T",
+    "sparse_indices: Tindices, output_shape#: Tindices, sparse_values: T, default_value: T -> dense: T",
     shape=shape_given_by_input(1),
     types={"Tindices": dtypes.INDICES},
 )
@@ -72,7 +72,7 @@ def _product_shape(a: Shape, b: Shape, adjoint_a: bool, adjoint_b: bool) -> tupl
 
 @op(
     "SparseTensorDenseMatMul",
-    "a_indices: Tindices=int64, a_values: T, a_shape!: int64, b: T -> product: T",
+    "a_indices: Tindices=int64, a_values: T, a_shape#: int64, b: T -> product: T",
     shape=lambda op: _product_shape(
         known_shape(op.inputs[2]), op.inputs[3].extents, op.attrs["adjoint_a"], op.attrs["adjoint_b"]
     ),
@@ -110,7 +110,7 @@ def _matmul_gradient(op: Operation, grad: Tensor) -> list[Any]:
 
 @op(
     "SparseTensorDenseAdd",
-    "a_indices: Tindices, a_values: T, a_shape!: Tindices, b: T -> output: T",
+    "a_indices: Tindices, a_values: T, a_shape#: Tindices, b: T -> output: T",
     shape=lambda op: op.inputs[3].extents,
 )
 def sparse_dense_add(xp: Arrays, a_indices: Array, a_values: Array, a_shape: Array, b: Array) -> Array:
@@ -133,7 +133,7 @@ def _facing(xp: Arrays, indices: Array, shape: Array, dense: Array) -> Array:
 def _cwise(op_type: str, combine: Callable[[Arrays, Array, Array], Array], partials: Callable[..., Any]) -> None:
     @op(
         op_type,
-        "sp_indices: int64, sp_values: T, sp_shape!: int64, dense: T -> output: T",
+        "sp_indices: int64, sp_values: T, sp_shape#: int64, dense: T -> output: T",
         shape=lambda op: with_rank(op.inputs[0].extents, 2)[:1],
     )
     def kernel(xp: Arrays, sp_indices: Array, sp_values: Array, sp_shape: Array, dense: Array) -> Array:

@@ -36,7 +36,7 @@ class _Planner:
         plan = self.plan = Plan()
         self._slots = {tensor: plan.new_slot() for tensor in feeds}
         self._fed = set(feeds)
-        plan.feeds = list(self._slots.values())
+        plan.feeds, plan.fed = list(self._slots.values()), list(self._slots)
         # Only what is conditional is listed.
         self._guards: dict[Tensor | Operation, Guard] = {}
         self._loop_guards: dict[Frame, Guard] = {}

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from stillflow.core.operation import Operation
+from stillflow.core.tensor import Tensor
 
 # A step runs only if each slot holds the given truth. Outer conditions come first, so later slots are filled.
 Guard: TypeAlias = tuple[tuple[int, bool], ...]
@@ -74,10 +75,8 @@ class Plan:
         # Ops whose output is the session's one object, such as a variable, and its slot.
         self.handles: list[tuple[Operation, int]] = []
         self.feeds: list[int] = []
+        self.fed: Sequence[Tensor] = ()
         self.fetches: list[Fetch] = []
-        # An engine may leave a way here to repeat its last run at the least cost. It takes the fed values as the user
-        # gave them, and gives the fetched ones as the user gets them, or None if anything differs from that run.
-        self.repeat: Callable[[Iterable[Any]], list[Any] | None] | None = None
 
     def new_slot(self, constant: Any = None) -> int:
         self.initial.append(constant)

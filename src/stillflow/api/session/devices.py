@@ -32,7 +32,7 @@ def session_devices(config: Any = None) -> list[Any]:
 
 def log_placement(plan: Plan, config: Any) -> None:
     """Where each op runs once its step is compiled. The device that it asked for plays no part."""
-    from stillflow.engines.staging import host_reason
+    from stillflow.engines.compiling import host_reason
 
     compiled = CPU if selection.stays_on_numpy(plan) else session_devices(config)[:2][-1].name
     for step in all_steps(plan.steps):

@@ -46,7 +46,8 @@ class _Call:
         # An operation's result is the None that is appended to the values.
         self.positions = [positions[each] if isinstance(each, Tensor) else -1 for each in elements]
         self.is_direct = len(tensors) == len(elements) and not profiling.active
-        self.executable = selection.prepare(self.plan, resources)
+        self.engine = selection.prepare(self.plan, resources)
+        self.executable: selection.Executable = self.engine.__call__
         if resources.config is not None and resources.config.log_device_placement:
             from stillflow.api.session.devices import log_placement
 
@@ -119,8 +120,8 @@ class Session:
             if call is None or options is not None or self._timeout_ms:
                 flat = self._run_flat(fetching.leaves(fetches), feeding.flat_feeds(feed_dict), options, run_metadata)
                 return fetching.rebuilt(fetches, iter(flat))
-            repeat = call.plan.repeat
-            values = repeat(feed_dict.values()) if repeat and call.is_direct else None
+            replay = call.engine.replay
+            values = replay(feed_dict.values()) if replay and call.is_direct else None
             if values is None:
                 values = call.run(feed_dict, call.executable)
         except errors.OpError as error:

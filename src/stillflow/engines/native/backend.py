@@ -1,38 +1,48 @@
-"""The native engine as the staging layer sees it."""
+"""The native engine as segments and loops see it."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection
 from typing import Any
 
+import numpy as np
+
+from stillflow.core.cores import thread_count
+from stillflow.engines.compiling import host_reason, show
+from stillflow.engines.loops import CompiledLoop
 from stillflow.engines.native import target
+from stillflow.engines.native.loops import NativeLoop
+from stillflow.engines.native.pipeline import Pipeline
+from stillflow.engines.native.prepared import Preparations
 from stillflow.engines.native.program import Program
-from stillflow.engines.native.repeating import Repeater
-from stillflow.engines.native.trace.traced import Traced
-from stillflow.engines.native.trace.tracer import FEW_SHAPES, Tracer
-from stillflow.engines.native.tracing import Tracing
-from stillflow.engines.numpy.interpreter import Action, Shortcut, Slots
-from stillflow.engines.staging import Compiled, Stretch, host_reason
+from stillflow.engines.native.runtime.pool import Arenas
+from stillflow.engines.numpy.interpreter import Action
+from stillflow.engines.segments import Partitioner
+from stillflow.ir.nodes import Graph
+from stillflow.ir.passes import run_passes
 from stillflow.ops.context import Resources
 from stillflow.plan.steps import Loop, all_steps
+
+_TYPES = frozenset(np.dtype(code) for code in "? i1 i2 i4 i8 u1 u2 u4 u8 f4 f8".split())  # noqa: SIM905
 
 
 class NativeBackend:
     to_host = None
+    has_symbols = True
+    most_plain_iterations = 64
+    has_type = staticmethod(_TYPES.__contains__)
 
     def __init__(self, resources: Resources) -> None:
-        self._resources = resources
-        asked = resources.config.intra_op_parallelism_threads if resources.config is not None else 0
-        self._threads = min(asked, target.usable_cores()) if asked > 0 else target.usable_cores()
+        self._threads = thread_count(resources.config)
+        self._arenas, self._preparations = resources.get(Arenas, Arenas), resources.get(Preparations, Preparations)
 
-    def compile(self, stretch: Stretch, inputs: Sequence[Any]) -> Compiled:
-        tracer = Tracer(target.host(), self._threads, inputs, stretch.compiled >= FEW_SHAPES)
-        actions = Tracing(self._resources, tracer)
-        traced = [actions.input(place, value) for place, value in enumerate(inputs)]
-        outputs = stretch.trace(actions, traced, lambda value: type(value) is Traced)
-        return Compiled(Program(tracer, outputs), list(tracer.cells), tracer.probed)
+    def is_array(self, value: Any) -> bool:
+        return isinstance(value, np.ndarray | np.generic) and value.dtype in _TYPES
 
-    def repeater(self, loop: Loop, header: Action, constants: Slots) -> Shortcut | None:
-        if any(map(host_reason, all_steps([loop]))):
-            return None
-        return Repeater(loop, header, constants, self._resources, self._threads)
+    def compile(self, graph: Graph, steady_inputs: Collection[int] = (), repeats: bool = False) -> Program:
+        arguments = target.host(), self._threads, self._preparations, steady_inputs, repeats
+        show(run_passes(graph))
+        return Program(Pipeline(graph, *arguments), self._arenas)
+
+    def loop(self, partitioner: Partitioner, step: Loop, header: Action) -> CompiledLoop | None:
+        return None if any(map(host_reason, all_steps([step]))) else NativeLoop(partitioner, step, header)

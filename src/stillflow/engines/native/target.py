@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from functools import cache
 from typing import NamedTuple
 
@@ -20,6 +19,10 @@ class Target(NamedTuple):
     vector_bytes: int
     registers: int
 
+    @property
+    def has_masks(self) -> bool:
+        return self.vector_bytes == 64
+
 
 @cache
 def host() -> Target:
@@ -33,7 +36,3 @@ def host() -> Target:
     else:
         vectors = 16, 16 if triple.startswith("x86") else 32
     return Target(triple, llvm.get_host_cpu_name(), features.flatten(), *vectors)
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

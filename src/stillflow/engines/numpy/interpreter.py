@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from operator import itemgetter
 from typing import Any, TypeAlias
 
@@ -19,7 +19,7 @@ from stillflow.plan.steps import Choose, Compute, Fetch, Guard, Loop, Plan, Read
 
 Slots: TypeAlias = list[Any]
 Action: TypeAlias = Callable[[Slots], None]
-# May take a running loop over. It is offered the slots after 0, 1, 2, 4, 8... turns, with that number.
+# May take a running loop over. It is offered the slots after 0, 1, 2, 4, 8... iterations, with that number.
 Shortcut: TypeAlias = Callable[[Slots, int], None]
 # Lets a tool watch a run: given a step and its action, it returns the action to run instead.
 Watcher: TypeAlias = Callable[[Step, Action], Action]
@@ -37,10 +37,14 @@ def carry_over(step: Loop, slots: Slots) -> None:
         slots[each.slot] = value
 
 
+def out_of_memory(error: MemoryError) -> errors.OpError:
+    return errors.ResourceExhaustedError.of(f"Out of memory: {error}")
+
+
 def blamed(error: Exception, op: Operation) -> Exception:
     """The error as the user should see it: TensorFlow's class, with the op that failed."""
     if isinstance(error, MemoryError):
-        error = errors.ResourceExhaustedError.of(f"Out of memory: {error}")
+        error = out_of_memory(error)
     elif isinstance(error, OSError):
         error = errors.from_os_error(error)
     elif isinstance(error, ValueError | IndexError | OverflowError):
@@ -91,8 +95,8 @@ class Actions:
     def compute(self, step: Step) -> Action:
         return self.kernel(step)
 
-    def kernel(self, step: Step, moving: bool = False) -> Action:
-        action, lock = _call(bind(step.op, self.xp, self.resources, moving), step), self.resources.lock
+    def kernel(self, step: Step, dynamic: bool = False) -> Action:
+        action, lock = _call(bind(step.op, self.xp, self.resources, dynamic), step), self.resources.lock
 
         def locked(slots: Slots) -> None:
             with lock:
@@ -102,31 +106,31 @@ class Actions:
 
     def loop(self, step: Loop) -> Action:
         header = self.block(step.header)
-        turns = self.turns(step, header)
+        iterations = self.iterations(step, header)
 
         def run(slots: Slots) -> None:
             for slot, initial, _ in step.carried:
                 slots[slot] = slots[initial]
             header(slots)
-            turns(slots)
+            iterations(slots)
 
         return run
 
-    def turns(self, step: Loop, header: Action) -> Action:
+    def iterations(self, step: Loop, header: Action) -> Action:
         """Takes a loop whose header has just run to its end."""
         body, shortcut, goes_on = self.block(step.body), self.shortcut(step, header), self.goes_on
 
         def run(slots: Slots) -> None:
-            turn = 0
+            done = 0
             if shortcut:
-                shortcut(slots, turn)
+                shortcut(slots, done)
             while goes_on(slots[step.predicate]):
                 body(slots)
                 carry_over(step, slots)
                 header(slots)
-                turn += 1
-                if shortcut and turn.bit_count() == 1:
-                    shortcut(slots, turn)
+                done += 1
+                if shortcut and done.bit_count() == 1:
+                    shortcut(slots, done)
 
         return run
 
@@ -196,6 +200,10 @@ def fetched_values(fetches: Sequence[Fetch], slots: Slots) -> list[Any]:
 
 class Interpreter:
     """A plan, ready to run in one session. Calling it with the fed values gives the fetched ones."""
+
+    # The cheapest way to run it again, if it has one. That takes the fed values as the user gave them, and gives the
+    # fetched ones as the user gets them, or None if anything differs from the last run.
+    replay: Callable[[Iterable[Any]], list[Any] | None] | None = None
 
     def __init__(self, plan: Plan, resources: Resources, actions: Actions | None = None) -> None:
         self.plan = plan

@@ -15,6 +15,7 @@ from jax import lax
 
 from stillflow.arrays.numpy_arrays import SAME_AS_NUMPY, extreme
 from stillflow.arrays.primitives import Array, Window
+from stillflow.arrays.spans import Span
 from stillflow.engines.xla import sampling
 
 _SCATTERS = {"replace": "set", "add": "add", "multiply": "multiply", "maximum": "max", "minimum": "min"}
@@ -121,19 +122,21 @@ class JaxArrays:
         """A slice whose place is an operand, so that the turns of a loop can differ in it."""
         return lax.dynamic_slice(x, list(starts), shape, allow_negative_indices=False)
 
-    def strided(self, x: Array, spans: tuple[range, ...]) -> Array:
-        rising = [span if span.step > 0 else span[::-1] for span in spans]
-        x = lax.slice(
-            x, [each[0] for each in rising], [each[-1] + 1 for each in rising], [each.step for each in rising]
-        )
+    def slice(self, x: Array, spans: tuple[Span, ...]) -> Array:
+        lows = [start + (count - 1) * min(step, 0) for start, count, step in spans]
+        highs = [start + (count - 1) * max(step, 0) + 1 for start, count, step in spans]
+        x = lax.slice(x, lows, highs, [abs(each.step) for each in spans])
         return lax.rev(x, [axis for axis, span in enumerate(spans) if span.step < 0])
 
-    def embed(self, x: Array, fill: Array, shape: tuple[int, ...], spans: tuple[range, ...]) -> Array:
-        x = lax.rev(x, [axis for axis, span in enumerate(spans) if span.step < 0])
-        rising = [span if span.step > 0 else span[::-1] for span in spans]
-        return lax.pad(
-            x, fill, [(span[0], extent - span[-1] - 1, span.step - 1) for span, extent in zip(rising, shape)]
-        )
+    def embed(self, x: Array, shape: tuple[int, ...], spans: tuple[Span, ...], fill: Any) -> Array:
+        pads = [
+            (start, extent - start - (count - 1) * step - 1, step - 1)
+            for (start, count, step), extent in zip(spans, shape)
+        ]
+        return lax.pad(x, np.asarray(fill, x.dtype), pads)
+
+    def check(self, holds: Array) -> Array:
+        return holds.all()
 
     def take(self, x: Array, indices: Array, axis: int) -> Array:
         return jnp.take(x, indices, axis, mode="clip")

@@ -11,8 +11,8 @@ from jax import lax
 
 from stillflow.arrays.primitives import Array
 from stillflow.engines.xla.jax_arrays import JAX
-from stillflow.engines.xla.nodes import Node
 from stillflow.engines.xla.rolling import Operand, Repetition
+from stillflow.ir.nodes import Node
 
 
 def compact(constant: np.ndarray) -> np.ndarray:
@@ -42,27 +42,29 @@ class Lowering:
 
     def run(self, nodes: list[Node], repetitions: Sequence[Repetition]) -> None:
         needed = set(nodes)
-        scans = {node: each for each in repetitions for turn in each.turns for node in turn}
+        scans = {node: each for each in repetitions for iteration in each.iterations for node in iteration}
         for node in nodes:
             if not node.args or node in self._rows:
                 continue
             if node in scans:
-                self._scan(scans[node], [place for place, each in enumerate(scans[node].turns[0]) if each in needed])
-            elif node.op == "row":
+                self._scan(
+                    scans[node], [place for place, each in enumerate(scans[node].iterations[0]) if each in needed]
+                )
+            elif node.primitive == "row":
                 self._rows[node] = _Row(self.value(node.args[0]), int(node.args[1].known))
-            elif node.op == "stack":
+            elif node.primitive == "stack":
                 self._values[node] = self.stacked(node.args)
-            elif node.op == "block":
+            elif node.primitive == "block":
                 starts = node.args[1].known
                 self._values[node] = lax.slice(
                     self.value(node.args[0]), starts.tolist(), (starts + node.shape).tolist()
                 )
             else:
-                self._values[node] = getattr(JAX, node.op)(*map(self.value, node.args), *node.params)
+                self._values[node] = getattr(JAX, node.primitive)(*map(self.value, node.args), *node.attrs)
 
     def stacked(self, nodes: Sequence[Node]) -> Array:
         """Neighbouring rows of one array, in either direction, are taken in one slice."""
-        if all(node.op == "constant" for node in nodes):
+        if all(node.primitive == "constant" for node in nodes):
             return jnp.broadcast_to(np.stack([node.known for node in nodes]), (len(nodes), *nodes[0].shape))
         runs: list[tuple[Array, list[int]]] = []
         for node in nodes:
@@ -79,7 +81,7 @@ class Lowering:
         return len(rows) > 1 and rows[0].number > rows[1].number
 
     def _scan(self, repetition: Repetition, positions: list[int]) -> None:
-        turns = repetition.turns
+        iterations = repetition.iterations
         operands = list(dict.fromkeys(each for position in positions for each in repetition.operands[position]))
         fixed, carried, scanned = (
             [each for each in operands if each.kind == kind] for kind in ("fixed", "carried", "scanned")
@@ -88,15 +90,15 @@ class Lowering:
         # A gradient's loop reads the forward loop's rows from the last to the first, which needs no reversed copy.
         order = -1 if any(self._falls(each.nodes) for each in scanned) else 1
 
-        def turn(state: list[Array], rows: list[Array]) -> tuple[list[Array], list[Array]]:
+        def iteration(state: list[Array], rows: list[Array]) -> tuple[list[Array], list[Array]]:
             given: dict[Operand, Any] = invariants | dict(zip(carried, state)) | dict(zip(scanned, rows))
             made: dict[int, Array] = {}
             for position in positions:
-                node = turns[0][position]
+                node = iterations[0][position]
                 args = [
                     made[each.position] if each.kind == "own" else given[each] for each in repetition.operands[position]
                 ]
-                made[position] = getattr(JAX, node.op)(*args, *node.params)
+                made[position] = getattr(JAX, node.primitive)(*args, *node.attrs)
             # JAX drops the results that nothing uses.
             return [made[each.position] for each in carried], list(made.values())
 
@@ -104,7 +106,9 @@ class Lowering:
             [self.value(each.nodes[0]) for each in carried],
             [self.stacked(each.nodes[::order]) for each in scanned],
         )
-        finals, results = lax.scan(turn, initial, xs, len(turns), reverse=order < 0)
+        finals, results = lax.scan(iteration, initial, xs, len(iterations), reverse=order < 0)
         for position, whole in zip(positions, results):
-            self._rows.update((nodes[position], _Row(whole, number)) for number, nodes in enumerate(turns[::order]))
-        self._values.update((turns[-1][each.position], final) for each, final in zip(carried, finals))
+            self._rows.update(
+                (nodes[position], _Row(whole, number)) for number, nodes in enumerate(iterations[::order])
+            )
+        self._values.update((iterations[-1][each.position], final) for each, final in zip(carried, finals))

@@ -1,4 +1,4 @@
-"""A compiled stretch: one XLA executable, which updates the variables in their own buffers."""
+"""A compiled segment: one XLA executable, which updates the variables in their own buffers."""
 
 from __future__ import annotations
 
@@ -12,14 +12,13 @@ import numpy as np
 from jax.sharding import SingleDeviceSharding
 
 from stillflow.arrays.cell import Cell, keep
+from stillflow.arrays.fallback import Untraceable
 from stillflow.arrays.primitives import Array
 from stillflow.core import errors
-from stillflow.engines.untraceable import Untraceable
 from stillflow.engines.xla import rolling
 from stillflow.engines.xla.jax_arrays import JAX
 from stillflow.engines.xla.lowering import Lowering, compact
-from stillflow.engines.xla.nodes import Node, Traced, ancestors
-from stillflow.engines.xla.tracer import Tracer
+from stillflow.ir.nodes import Graph, Node, ancestors
 
 # Larger constants are arguments, since XLA would copy them into the program and fold them slowly.
 _MOST_LITERAL_ELEMENTS = 1024
@@ -30,7 +29,7 @@ _MOST_EAGER_ELEMENTS = 1024
 def _unless_failed(lowering: Lowering, holds: Array, new: Node, old: Node) -> Array:
     """A variable's next value. Sparse updates are voided by their indices, so that they touch no other row."""
     scatters, base = [], new
-    while base.op == "scatter":
+    while base.primitive == "scatter":
         scatters.append(base)
         base = base.args[0]
     if base is not old:
@@ -38,52 +37,55 @@ def _unless_failed(lowering: Lowering, holds: Array, new: Node, old: Node) -> Ar
     value = lowering.value(old)
     for node in reversed(scatters):
         indices, updates = map(lowering.value, node.args[1:])
-        value = JAX.scatter(value, jnp.where(holds, indices, len(value)), updates, *node.params)
+        value = JAX.scatter(value, jnp.where(holds, indices, len(value)), updates, *node.attrs)
     return value
 
 
 class Program:
-    """Calling it gives the stretch's outputs, on the device; or None, with nothing changed, if a check failed."""
+    """A run gives the segment's outputs, on the device; or None, with nothing changed, if a check failed."""
 
-    def __init__(
-        self,
-        tracer: Tracer,
-        loops: list[list[int]],
-        outputs: Sequence[Any],
-        device: Any,
-        upload: Callable[[Any], Array],
-    ) -> None:
+    # A step that writes donates the variables' buffers, so even one that only reads must hold the lock.
+    writes = True
+    seconds = 0.0
+
+    def __init__(self, graph: Graph, device: Any, upload: Callable[[Any], Array]) -> None:
         self._device = device
+        olds = {node.attrs[0]: node for node in graph.sources if node.primitive == "variable"}
         updates: dict[Node, Node] = {}
         self._replaced: list[Cell] = []
-        for cell in tracer.written:
-            value, old = tracer.cells[cell], cell.value
-            if old is not None and old.size and (old.shape, old.dtype) == (value.shape, value.dtype):
-                updates[tracer.source("variable", old, cell).node] = tracer.lift(value)
+        for cell, value in graph.writes.items():
+            assert isinstance(cell, Cell)
+            old = cell.value
+            if (
+                type(value) is Node
+                and old is not None
+                and old.size
+                and (old.shape, old.dtype) == (value.shape, value.dtype)
+            ):
+                updates[olds.get(cell) or Node("variable", (), (cell,), old.dtype, old.shape)] = value
             else:
                 self._replaced.append(cell)
-        given = [*outputs, *(tracer.cells[cell] for cell in self._replaced)]
-        given = [each.node.known if type(each) is Traced and each.node.known is not None else each for each in given]
-        self._places = [place for place, each in enumerate(given) if type(each) is Traced]
-        self._fixed = [None if type(each) is Traced else each for each in given]
-        results, checks = [given[place].node for place in self._places], tracer.checks
-        repetitions = list(rolling.repetitions(tracer.nodes, loops))
-        # What one turn of a scan needs, they all compute.
+        given = [*graph.outputs, *(graph.writes[cell] for cell in self._replaced)]
+        self._places = [place for place, each in enumerate(given) if type(each) is Node]
+        self._fixed = [None if type(each) is Node else each for each in given]
+        results, checks = [given[place] for place in self._places], graph.effects
+        repetitions = list(rolling.repetitions(graph.nodes, graph.loops))
+        # What one iteration of a scan needs, they all compute.
         companions = {
             node: [other]
             for each in repetitions
-            for turn, following in zip(each.turns, each.turns[1:] + each.turns[:1])
-            for node, other in zip(turn, following)
+            for iteration, following in zip(each.iterations, each.iterations[1:] + each.iterations[:1])
+            for node, other in zip(iteration, following)
         }
         nodes = ancestors([*results, *updates, *updates.values(), *checks], companions)
-        inputs = [node for node in nodes if node.op == "input"]
-        variables = [node for node in nodes if node.op == "variable" and node not in updates]
+        inputs = [node for node in nodes if node.primitive == "input"]
+        variables = [node for node in nodes if node.primitive == "variable" and node not in updates]
         constants = [
-            node for node in nodes if node.op == "constant" and compact(node.known).size > _MOST_LITERAL_ELEMENTS
+            node for node in nodes if node.primitive == "constant" and compact(node.known).size > _MOST_LITERAL_ELEMENTS
         ]
-        self._inputs: list[int] = [node.params[0] for node in inputs]
-        self._updated: list[Cell] = [node.params[0] for node in updates]
-        self._read: list[Cell] = [node.params[0] for node in variables]
+        self._inputs: list[int] = [node.attrs[0] for node in inputs]
+        self._updated: list[Cell] = [node.attrs[0] for node in updates]
+        self._read: list[Cell] = [node.attrs[0] for node in variables]
         self._constants = [upload(node.known) for node in constants]
         self._small = [place for place, node in enumerate(results) if math.prod(node.shape) <= _MOST_EAGER_ELEMENTS]
         groups = list(updates), variables, inputs, constants
@@ -122,13 +124,17 @@ class Program:
             )
         for cell, value in zip(self._updated, states):
             cell.replace(value)
-        # Copies that are queued now arrive with the step's end, and do not each wait for the device in turn.
+        # Copies that are queued now arrive with the step's end, and do not each wait for the device in iteration.
         for each in (holds, *(results[place] for place in self._small)):
             each.copy_to_host_async()
         # Waiting also means that the caller may write to what it fed.
         return results if np.asarray(holds) else None
 
-    def __call__(self, inputs: Sequence[Any]) -> list[Any] | None:
+    def start(self, inputs: Sequence[Any], symbols: list[int]) -> Callable[[], list[Any] | None]:
+        outputs = self._outputs(inputs)
+        return lambda: outputs
+
+    def _outputs(self, inputs: Sequence[Any]) -> list[Any] | None:
         try:
             results = self._run(inputs) if self.executable else []
         except jax.errors.JaxRuntimeError as error:

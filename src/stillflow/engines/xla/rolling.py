@@ -1,7 +1,7 @@
-"""Finds the turns of a written-out loop that record the same primitives, so that they can become one `lax.scan`.
+"""Finds the iterations of an unrolled loop that record the same primitives, so that they can become one `lax.scan`.
 
-Tensor arrays, stacks and counters exist only while tracing, so the scan needs none of them: an operand of a turn is
-made in that turn, or by the turn before, or before the loop.
+Tensor arrays, stacks and counters exist only while tracing, so the scan needs none of them: an operand of an iteration is
+made in that iteration, or by the iteration before, or before the loop.
 """
 
 from __future__ import annotations
@@ -10,40 +10,40 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 from typing import Any, NamedTuple
 
-from stillflow.engines.xla.nodes import Node
+from stillflow.ir.nodes import Node
 
-_FEWEST_TURNS = 4
+_FEWEST_ITERATIONS = 4
 
 
 class Operand(NamedTuple):
-    """`kind` is "own" or "carried", from the node at `position` of a turn; or "fixed" or "scanned", from outside."""
+    """`kind` is "own" or "carried", from the node at `position` of an iteration; or "fixed" or "scanned", from outside."""
 
     kind: str
     position: int
-    # What it is in each turn; only in the first, unless it is scanned.
+    # What it is in each iteration; only in the first, unless it is scanned.
     nodes: tuple[Node, ...]
 
 
 class Repetition(NamedTuple):
-    turns: list[list[Node]]
-    # For each position in a turn.
+    iterations: list[list[Node]]
+    # For each position in an iteration.
     operands: list[list[Operand]]
 
 
-def _signature(turn: list[Node]) -> list[Any]:
-    start = turn[0].index if turn else 0
+def _signature(iteration: list[Node]) -> list[Any]:
+    start = iteration[0].index if iteration else 0
     return [
         (
-            node.op,
-            node.params,
+            node.primitive,
+            node.attrs,
             [each.index - start if each.index >= start else (each.shape, each.dtype) for each in node.args],
         )
-        for node in turn
+        for node in iteration
     ]
 
 
-def _operand(turns: list[list[Node]], column: tuple[Node, ...]) -> Operand | None:
-    start, width = turns[0][0].index, len(turns[0])
+def _operand(iterations: list[list[Node]], column: tuple[Node, ...]) -> Operand | None:
+    start, width = iterations[0][0].index, len(iterations[0])
     if column[0].index >= start:
         return Operand("own", column[0].index - start, ())
     if all(each is column[0] for each in column):
@@ -51,19 +51,19 @@ def _operand(turns: list[list[Node]], column: tuple[Node, ...]) -> Operand | Non
     if all(each.index < start for each in column):
         return Operand("scanned", -1, column)
     position = column[1].index - start
-    if 0 <= position < width and all(each is turn[position] for each, turn in zip(column[1:], turns)):
+    if 0 <= position < width and all(each is iteration[position] for each, iteration in zip(column[1:], iterations)):
         return Operand("carried", position, column[:1])
     return None
 
 
-def _repetition(turns: list[list[Node]]) -> Repetition | None:
+def _repetition(iterations: list[list[Node]]) -> Repetition | None:
     operands = []
-    for nodes in zip(*turns):
-        found = [_operand(turns, column) for column in zip(*(node.args for node in nodes))]
+    for nodes in zip(*iterations):
+        found = [_operand(iterations, column) for column in zip(*(node.args for node in nodes))]
         if None in found:
             return None
         operands.append([each for each in found if each])
-    return Repetition(turns, operands)
+    return Repetition(iterations, operands)
 
 
 def repetitions(nodes: list[Node], loops: Sequence[list[int]]) -> Iterator[Repetition]:
@@ -73,7 +73,7 @@ def repetitions(nodes: list[Node], loops: Sequence[list[int]]) -> Iterator[Repet
         if any(marks[0] in span for span in taken):
             continue
         for signature, group in groupby((nodes[start:end] for start, end in pairwise(marks)), _signature):
-            turns = list(group)
-            if signature and len(turns) >= _FEWEST_TURNS and (found := _repetition(turns)):
-                taken.append(range(turns[0][0].index, turns[-1][-1].index + 1))
+            iterations = list(group)
+            if signature and len(iterations) >= _FEWEST_ITERATIONS and (found := _repetition(iterations)):
+                taken.append(range(iterations[0][0].index, iterations[-1][-1].index + 1))
                 yield found

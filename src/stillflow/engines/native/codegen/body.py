@@ -1,4 +1,4 @@
-"""The inside of a fused loop: a group's nodes as instructions over streams of memory, and their vector code."""
+"""The inside of a fused loop: a group's stages as instructions over streams of memory, and their vector code."""
 
 from __future__ import annotations
 
@@ -8,12 +8,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stillflow.engines.native.codegen import elementwise
-from stillflow.engines.native.codegen.ir import Code, Number, Pointer, Register
-from stillflow.engines.native.codegen.launch import Address, fail
-from stillflow.engines.native.trace.nodes import Access, Dims, Node
+from stillflow.engines.native.codegen.launch import Address, fail, passed
+from stillflow.engines.native.codegen.llvm import INDEX, Code, Number, Pointer, Register, smaller
+from stillflow.engines.native.lower.stages import Access, Stage, Walk, merged
+from stillflow.ir.dims import Size, is_static, quotient
 
 # Reads of one buffer this near each other share a pointer.
 _NEAR = 1 << 16
+# In place of the length of a row's tail: every vector is masked, which AVX-512 does for nothing.
+ALL_MASKED = -1
 
 
 class Instruction(NamedTuple):
@@ -66,72 +69,85 @@ class Body:
 
 
 class Stream(NamedTuple):
-    """Where a walk starts, and how it moves."""
+    """Where a walk starts, and how it moves. One that stands still may be a number."""
 
     start: Any
-    dims: Dims
+    walk: Walk
 
 
-def describe(nodes: Sequence[Node], stored: Collection[Node], given: Node | None = None) -> tuple[Body, list[Stream]]:
+def describe(
+    stages: Sequence[Stage], stored: Collection[Stage], given: Stage | None = None
+) -> tuple[Body, list[Stream]]:
     """`given` is computed by the kernel around the body, and arrives as stream 0."""
     instructions: list[Instruction] = []
     streams: list[Stream] = []
     computed: dict[Any, int] = {}
-    near: dict[tuple[Node, Dims], int] = {}
+    near: dict[tuple[Stage, Walk], list[int]] = {}
 
     def add(*fields: Any) -> int:
         instructions.append(Instruction(*fields))
         return len(instructions) - 1
 
-    def stream(node: Node, dims: Dims, offset: int) -> tuple[int, int]:
-        place = near.get((node, dims))
-        if place is None or abs(offset - streams[place].start.offset) > _NEAR:
-            place = near[node, dims] = len(streams)
-            streams.append(Stream(Address(node, offset), dims))
-        return place, offset - streams[place].start.offset
+    def stream(stage: Stage, walk: Walk, offset: Size) -> tuple[int, int]:
+        for place in reversed(near.setdefault((stage, walk), [])):
+            distance = offset - streams[place].start.offset
+            if is_static(distance) and abs(distance) <= _NEAR:
+                return place, distance
+        near[stage, walk].append(len(streams))
+        streams.append(Stream(Address(stage, offset), walk))
+        return len(streams) - 1, 0
+
+    def number(size: Size) -> int:
+        streams.append(Stream(passed(size), merged([(stages[-1].count, 0)])))
+        return len(streams) - 1
 
     def operand(access: Access) -> int:
-        node = access.node
-        if node in computed:
-            return computed[node]
+        stage = access.stage
+        if stage in computed:
+            return computed[stage]
         if access not in computed:
-            if node.op == "literal":
-                computed[access] = add("literal", node.dtype, (), -1, node.detail)
+            if stage.op == "literal":
+                computed[access] = add("literal", stage.dtype, (), -1, stage.detail)
             else:
-                computed[access] = add("iota" if node.op == "iota" else "load", node.dtype, (), *stream(*access))
+                computed[access] = add("iota" if stage.op == "iota" else "load", stage.dtype, (), *stream(*access))
         return computed[access]
 
     if given is not None:
         streams.append(Stream(None, ()))
         computed[given] = add("load", given.dtype, (), 0, 0)
-    for node in nodes:
-        if node.op == "gather":
-            place, shift = stream(*node.args[0])
-            computed[node] = add("gather", node.dtype, (operand(node.args[1]),), place, (shift, *node.detail))
-        elif node is not given:
-            operands = tuple(map(operand, node.args))
-            if node.op == "store":
-                add("store", node.dtype, operands, *stream(node.target, *node.detail))
-            elif node.op == "reduce":
-                add("reduce", node.dtype, operands, stream(node, node.detail.dims, 0)[0], node.detail.combine)
+    for stage in stages:
+        if stage.op == "gather":
+            place, shift = stream(*stage.args[0])
+            computed[stage] = add(
+                "gather", stage.dtype, (operand(stage.args[1]),), place, (shift, *map(number, stage.detail))
+            )
+        elif stage is not given:
+            operands = tuple(map(operand, stage.args))
+            if stage.op == "store":
+                add("store", stage.dtype, operands, *stream(stage.target, *stage.detail))
+            elif stage.op == "reduce":
+                add("reduce", stage.dtype, operands, stream(stage, stage.detail.walk, 0)[0], stage.detail.combine)
             else:
-                computed[node] = add(node.op, node.dtype, operands, -1, node.detail)
-        if node in stored and node in computed:
-            add("store", node.dtype, (computed[node],), *stream(*node.whole))
+                computed[stage] = add(stage.op, stage.dtype, operands, -1, stage.detail)
+        if stage in stored and stage in computed:
+            add("store", stage.dtype, (computed[stage],), *stream(*stage.whole))
     return Body(instructions), streams
 
 
 def _gather(
-    table: Pointer, step: Number, indices: Register, detail: tuple[int, int, int], same_index: bool
+    table: Pointer, step: Number, indices: Register, extent: Register, stride: Register, same_index: bool
 ) -> Register:
     """An index out of range reads element 0; a separate check then fails the run."""
-    shift, extent, stride = detail
-    safe = ((indices >= 0) & (indices < extent)).select(indices, 0)
+    code = table.code
+
+    def offset(lane: int) -> Number:
+        index = elementwise.cast(indices.lane(lane), INDEX) if indices.dtype != INDEX else indices.lane(lane)
+        return ((index >= 0) & (index < extent)).select(index, 0) * stride
+
     if same_index:
-        return (table + (safe.lane(0) * stride + shift)).load(indices.lanes, step)
-    return table.code.vector(
-        [(table + (safe.lane(lane) * stride + lane * step + shift)).load() for lane in range(indices.lanes)]
-    )
+        return (table + offset(0)).load(indices.lanes, step)
+    along = [smaller(code.mask.count - 1, lane) if code.mask and step != 0 else lane for lane in range(indices.lanes)]
+    return code.vector([(table + (offset(lane) + at * step)).load() for lane, at in enumerate(along)])
 
 
 def write_body(
@@ -158,9 +174,10 @@ def write_body(
         elif op == "iota":
             # An iota lies at address 0, so each element is its own address over its size.
             first = (places[stream] + detail).address() >> 3
-            value = first.spread(lanes) + code.vector([code.index(lane * steps[stream]) for lane in range(lanes)])
+            value = first.spread(lanes) + code.counting(lanes, INDEX) * code.index(steps[stream]).spread(lanes)
         elif op == "gather":
-            value = _gather(places[stream], steps[stream], args[0], detail, uniform[operands[0]])
+            table, bounds = places[stream] + detail[0], (places[each] for each in detail[1:])
+            value = _gather(table, steps[stream], args[0], *bounds, uniform[operands[0]])
         elif op == "cast":
             value = elementwise.cast(args[0], dtype)
         elif op == "bitcast":
@@ -170,7 +187,7 @@ def write_body(
                 blocks[operands] = elementwise.philox_words(*args)
             value = blocks[operands][detail]
         elif op == "check":
-            with code.when((~args[0]).any()):
+            with code.when((~args[0] & code.mask.lanes if code.mask else ~args[0]).any()):
                 fail(code)
         elif op not in ("store", "reduce"):
             value = elementwise.OPERATIONS[op](*args)
@@ -198,10 +215,22 @@ def write_row(
     """Calls `write(position, lanes)` to cover a range. `tail` is what whole vectors may leave over, if known."""
     if type(start) is type(stop) is int:
         tail = (stop - start) % lanes
+    if tail == ALL_MASKED:
+        with code.loop(start, stop, lanes) as position, code.masked(stop - position, lanes):
+            write(position, lanes)
+        return
     whole = stop if tail == 0 else stop - (stop - start) % lanes
     if not (type(whole) is int and whole == start):
         with code.loop(start, whole, lanes) as position:
             write(position, lanes)
-    if tail != 0:
-        with code.loop(whole, stop, tail or 1) as position:
-            write(position, tail or 1)
+    if tail is None:
+        with code.when(whole < stop), code.masked(stop - whole, lanes):
+            write(whole, lanes)
+    elif tail:
+        with code.loop(whole, stop, tail) as position:
+            write(position, tail)
+
+
+def tail_of(length: Size, lanes: int, is_masking_free: bool) -> int | None:
+    """For `write_row`, where the length is passed."""
+    return 0 if quotient(length, lanes) is not None else ALL_MASKED if is_masking_free else None

@@ -1,7 +1,7 @@
 """A kernel's description, split into what is compiled in and what is passed when it runs.
 
-A description is a tree of tuples. Its `Passed` and `Address` leaves are left out of the kernel's identity, and the
-writer of the kernel finds registers and pointers in their places.
+A description is a tree of tuples. Its `Passed`, `Dim` and `Address` leaves are left out of the kernel's identity, and
+the writer of the kernel finds registers and pointers in their places.
 """
 
 from __future__ import annotations
@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from stillflow.engines.native.codegen.ir import INDEX, Code, Number, Pointer, Register, call_at
+from stillflow.engines.native.codegen.llvm import INDEX, Code, Number, Pointer, Register, Source, call_at
+from stillflow.ir.dims import Dim, Size
 
-KERNEL_NAME = "kernel"
 # Among a program's base addresses, the place of the flag that a failed check sets.
 FAILED = -1
 # A call in a list: these words, then the kernel's arguments. A kernel address of 0 ends the list.
@@ -24,31 +24,24 @@ class Passed(int):
     """A number that the kernel is told when it runs."""
 
 
-class Address:
-    __slots__ = ("node", "offset")
+def passed(size: Size) -> Size:
+    return size if type(size) is Dim else Passed(size)
 
-    def __init__(self, node: Any, offset: int = 0) -> None:
-        self.node, self.offset = node, offset
+
+class Address:
+    __slots__ = ("offset", "stage")
+
+    def __init__(self, stage: Any, offset: Size = 0) -> None:
+        self.stage, self.offset = stage, offset
 
 
 class Launch(NamedTuple):
-    """`write(code, description, begin, end)` writes the kernel for a range of the `units`.
-
-    `loosen` gives a description with more left to run time, which is a little slower but serves other shapes too.
-    """
+    """`write(code, description, begin, end)` writes the kernel for a range of the `units`."""
 
     write: Callable[..., None]
     description: Any
-    units: int
-    cycles: float
-    loosen: Callable[[Any], Any] | None = None
-
-
-def loose(tree: Any) -> Any:
-    """The tree with its numbers passed, other than 0 and 1, which decide how the code is written."""
-    if isinstance(tree, tuple):
-        return _rebuilt(tree, [loose(each) for each in tree])
-    return Passed(tree) if type(tree) is int and tree not in (0, 1) else tree
+    units: Size
+    cycles: Size
 
 
 def _rebuilt(tree: Any, items: list[Any]) -> Any:
@@ -59,13 +52,13 @@ def abstracted(tree: Any, leaves: list[Any]) -> Any:
     """The tree with `...` for each passed number and a dtype for each address, which go to `leaves`."""
     if isinstance(tree, tuple):
         return _rebuilt(tree, [each if type(each) is int else abstracted(each, leaves) for each in tree])
-    if type(tree) is Passed or type(tree) is Address:
+    if type(tree) in (Passed, Dim, Address):
         leaves.append(tree)
-        return tree.node.dtype if isinstance(tree, Address) else ...
+        return tree.stage.dtype if isinstance(tree, Address) else ...
     return tree
 
 
-def kernel_source(write: Callable[..., None], template: Any) -> str:
+def kernel_source(write: Callable[..., None], template: Any) -> Source:
     """Its arguments are words: one for a number, and for an address the place of a base and a byte offset."""
     code = Code()
     arguments, bases = Pointer(code, INDEX, "%arguments"), Pointer(code, INDEX, "%bases")
@@ -89,8 +82,7 @@ def kernel_source(write: Callable[..., None], template: Any) -> str:
         )
 
     write(code, filled(template), Register(code, INDEX, 0, "%begin"), Register(code, INDEX, 0, "%end"))
-    definition = code.definition(f"void @{KERNEL_NAME}(ptr %arguments, ptr %bases, i64 %begin, i64 %end, i64 %thread)")
-    return "\n".join([definition, *code.declarations.values()])
+    return code.source("ptr %arguments, ptr %bases, i64 %begin, i64 %end, i64 %thread")
 
 
 def run_call(call: Pointer, bases: Pointer, thread: Number, *bounds: Register) -> None:

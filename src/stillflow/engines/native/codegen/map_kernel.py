@@ -1,4 +1,4 @@
-"""The kernel for a group of elementwise nodes and reductions: nested loops around one vectorised row."""
+"""The kernel for a group of elementwise stages and reductions: nested loops around one vectorised row."""
 
 from __future__ import annotations
 
@@ -6,16 +6,16 @@ import math
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 from stillflow.arrays.numpy_arrays import extreme
-from stillflow.engines.native.codegen.body import Body, describe, fixed_loads, write_body, write_row
+from stillflow.engines.native.codegen.body import Body, describe, fixed_loads, tail_of, write_body, write_row
 from stillflow.engines.native.codegen.elementwise import OPERATIONS
-from stillflow.engines.native.codegen.ir import Code, Number, Register, Variable, smaller
-from stillflow.engines.native.codegen.launch import Launch, Passed, loose
+from stillflow.engines.native.codegen.launch import Launch, Passed, passed
+from stillflow.engines.native.codegen.llvm import Code, Number, Register, Variable, smaller
+from stillflow.engines.native.lower.stages import Stage, cuts, nested_extents, refined
 from stillflow.engines.native.target import Target
-from stillflow.engines.native.trace.nodes import Node, cuts, refined
+from stillflow.ir.dims import Size, ceil_divide, is_static, quotient
 
 # Rows at least this long are left to run time, so that kernels serve many sizes.
 _LONG_ROW = 256
@@ -47,42 +47,46 @@ class Map(NamedTuple):
     part_size: Number
 
 
-def _rows_together(body: Body, extents: Sequence[int], strides: Sequence[Sequence[int]]) -> int:
+def _rows_together(body: Body, extents: Sequence[Size], strides: Sequence[Sequence[Size]]) -> int:
     """How many rows to compute at once. Neighbouring windows read many of the same values, and the same weights."""
     if len(extents) < 2 or body.loads < _FEWEST_LOADS or any(x.op in ("reduce", "gather") for x in body.instructions):
         return 1
-    count, moves = next(each for each in (4, 3, 2, 1) if extents[-2] % each == 0), [each[-2] for each in strides]
-    return count if body.for_rows(count, moves).loads <= 0.7 * count * body.loads else 1
+    count, moves = next(each for each in (4, 3, 2, 1) if quotient(extents[-2], each)), [each[-2] for each in strides]
+    return count if is_static(*moves) and body.for_rows(count, moves).loads <= 0.7 * count * body.loads else 1
 
 
-def plan_map(target: Target, nodes: Sequence[Node], stored: Collection[Node]) -> Launch:
-    body, streams = describe(nodes, stored)
-    count, reduction = nodes[0].count, next((node for node in nodes if node.op == "reduce"), None)
-    edges = sorted({1, count}.union(*(cuts(stream.dims) for stream in streams)), reverse=True)
-    extents = [outer // inner for outer, inner in pairwise(edges)] or [1]
-    strides = [refined(stream.dims, extents) or () for stream in streams]
+def _is_within(size: Size, limit: int) -> bool:
+    return is_static(size) and abs(size) <= limit
+
+
+def plan_map(target: Target, stages: Sequence[Stage], stored: Collection[Stage]) -> Launch:
+    body, streams = describe(stages, stored)
+    count, reduction = stages[0].count, next((stage for stage in stages if stage.op == "reduce"), None)
+    extents = nested_extents({1, count}.union(*(cuts(stream.walk) for stream in streams))) or [count]
+    strides = [refined(stream.walk, extents) or () for stream in streams]
     length, lanes = extents[-1], body.lanes(target.vector_bytes)
-    vectors = count // length * -(-length // lanes)
-    cycles, together = vectors * body.cycles, _rows_together(body, extents, strides)
+    vectors = math.prod(extents[:-1]) * ceil_divide(length, lanes)
+    cycles, together = vectors * math.ceil(body.cycles), _rows_together(body, extents, strides)
     if together > 1:
         body = body.for_rows(together, [each[-2] for each in strides])
         extents[-2] //= together
         strides = [(*each[:-2], each[-2] * together, each[-1]) for each in strides]
-    if together < 4 and body.cycles <= 64 and length % (2 * lanes) == 0:
+    if together < 4 and body.cycles <= 64 and quotient(length, 2 * lanes):
         # Two vectors at a time hide the latency of each other's arithmetic.
         lanes *= 2
-    passes_length = length >= _LONG_ROW or (len(extents) == 1 and length > lanes)
+    passes_length = not _is_within(length, _LONG_ROW - 1 if len(extents) > 1 else lanes)
     levels = []
     for axis, extent in enumerate(extents[:-1]):
         fixed = axis == len(extents) - 2 and not passes_length
         moves = (
-            each[axis] if not each[axis] or (fixed and abs(each[axis]) <= 4 * _LONG_ROW) else Passed(each[axis])
+            each[axis] if not each[axis] or (fixed and _is_within(each[axis], 4 * _LONG_ROW)) else passed(each[axis])
             for each in strides
         )
-        levels.append(Level(Passed(extent), tuple(moves)))
-    steps = tuple(each[-1] if abs(each[-1]) <= 4 else Passed(each[-1]) for each in strides)
+        levels.append(Level(passed(extent), tuple(moves)))
+    steps = tuple(each[-1] if _is_within(each[-1], 4) else passed(each[-1]) for each in strides)
+    scattered = sum(not _is_within(each[-1], 1) for each in strides)
     is_kept = (
-        [bool(stride) for stride in refined(reduction.detail.dims, extents) or ()]
+        [bool(stride) for stride in refined(reduction.detail.walk, extents) or ()]
         if reduction
         else [True] * len(extents)
     )
@@ -96,21 +100,15 @@ def plan_map(target: Target, nodes: Sequence[Node], stored: Collection[Node]) ->
         tuple(stream.start for stream in streams),
         kept,
         reduced,
-        Level(Passed(length) if passes_length else length, steps),
-        None if passes_length and length % lanes else length % lanes,
+        Level(passed(length) if passes_length else length, steps),
+        tail_of(length, lanes, target.has_masks and not scattered) if passes_length else length % lanes,
         reduction is not None,
         not is_kept[-1],
         Passed(parts) if parts > 1 else 1,
-        Passed(reduction.size // parts) if reduction else 0,
+        passed(reduction.size // parts) if reduction else 0,
     )
-    units = parts * math.prod(level.extent for level in kept) if kept or reduction else -(-length // _PIECE)
-    scattered = sum(abs(step) > 1 for step in steps) * count
-    return Launch(write_map, description, units, cycles + scattered, _loosened)
-
-
-def _loosened(kernel: Map) -> Map:
-    row = loose(kernel.row) if kernel.row.extent > kernel.lanes else kernel.row
-    return kernel._replace(kept=loose(kernel.kept), reduced=loose(kernel.reduced), row=row)
+    units = parts * math.prod(level.extent for level in kept) if kept or reduction else ceil_divide(length, _PIECE)
+    return Launch(write_map, description, units, cycles + scattered * count)
 
 
 def _moved(places: Sequence[Any], level: Level, position: Number) -> list[Any]:
@@ -248,6 +246,8 @@ def _write_reductions(code: Code, kernel: Map, unit: Register, fixed: dict[int, 
                     return
                 if width < lanes:
                     value = value.shuffled([min(lane, width) for lane in range(lanes)], neutrals[index])
+                if code.mask:
+                    value = code.mask.lanes.select(value, neutrals[index])
                 totals[index].set(combine(totals[index].get(), value))
 
             write_body(code, kernel.body, width, here, row.strides, fixed, accumulate)

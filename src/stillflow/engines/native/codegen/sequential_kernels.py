@@ -5,55 +5,40 @@ from __future__ import annotations
 from typing import Any
 
 from stillflow.engines.native.codegen.body import write_row
-from stillflow.engines.native.codegen.elementwise import OPERATIONS
-from stillflow.engines.native.codegen.ir import Code, Number, Register, Variable, smaller
-from stillflow.engines.native.codegen.launch import Address, Launch, Passed
+from stillflow.engines.native.codegen.elementwise import OPERATIONS, cast
+from stillflow.engines.native.codegen.launch import Address, Launch, passed
+from stillflow.engines.native.codegen.llvm import INDEX, Code, Number, Register, Variable, smaller
+from stillflow.engines.native.lower.stages import Stage
 from stillflow.engines.native.target import Target
-from stillflow.engines.native.trace.nodes import Node
+from stillflow.ir.dims import ceil_divide, hint
 
 # 2^64 over the golden ratio: the high bits of a key times this are spread evenly.
 _HASH_FACTOR = 0x9E3779B97F4A7C15
 
 
-def plan_sequential(target: Target, threads: int, node: Node) -> Launch:
-    result, lanes = Address(node), target.vector_bytes // max(node.dtype.itemsize, 4)
-    first, *others = (Address(each.node) for each in node.args)
-    count = node.args[0].node.size
-    if node.op == "scatter":
-        combine, extent, width = node.detail
-        updates, owners = others[0].node.size, threads if width >= lanes else 1
-        description: Any = (
-            combine,
-            result,
-            *others,
-            Passed(updates),
-            Passed(extent),
-            Passed(-(-extent // owners)),
-            width,
-            lanes,
-        )
-        return Launch(_write_scatter, description, owners, updates * (10 + 3 * width / lanes))
-    if node.op == "scan":
-        combine, length, width = node.detail
+def plan_sequential(target: Target, threads: int, stage: Stage) -> Launch:
+    result, lanes = Address(stage), target.vector_bytes // max(stage.dtype.itemsize, 4)
+    first, *others = (Address(each.stage) for each in stage.args)
+    count = stage.args[0].stage.size
+    if stage.op == "scatter":
+        combine, extent, width = stage.detail
+        updates, owners = others[0].stage.size, threads if hint(width) >= lanes else 1
+        sizes = map(passed, (updates, extent, ceil_divide(extent, owners)))
+        description = (combine, result, *others, *sizes, width, lanes)
+        return Launch(_write_scatter, description, owners, updates * (10 + 3 * width // lanes))
+    if stage.op == "scan":
+        combine, units, length, width = stage.detail
+        return Launch(_write_scan, (combine, result, first, passed(length), width, lanes), units, count * 2)
+    if stage.op == "select":
+        rows, length, kept = stage.detail
+        description = (result, first, passed(length), passed(kept), target.vector_bytes // first.stage.dtype.itemsize)
+        return Launch(_write_select, description, rows, count * 2 + stage.size * kept * 4)
+    if stage.op == "argsort":
+        rows, length = stage.detail
         return Launch(
-            _write_scan, (combine, result, first, Passed(length), width, lanes), count // length // width, count * 2
+            _write_sort, (result, first, passed(length), passed(count)), rows, count * 8 * hint(length).bit_length()
         )
-    if node.op == "select":
-        length, kept = node.detail
-        return Launch(
-            _write_select,
-            (result, first, Passed(length), Passed(kept)),
-            count // length,
-            count * 2 + node.size * kept * 4,
-        )
-    if node.op == "argsort":
-        return Launch(
-            _write_sort,
-            (result, first, Passed(node.detail), Passed(count)),
-            count // node.detail,
-            count * 8 * node.detail.bit_length(),
-        )
-    return Launch(_write_first_occurrences, (result, first, Passed(count), Passed(node.detail)), 1, count * 20)
+    return Launch(_write_first_occurrences, (result, first, passed(count), passed(stage.detail)), 1, count * 20)
 
 
 def _write_scatter(code: Code, description: Any, begin: Register, end: Register) -> None:
@@ -62,6 +47,7 @@ def _write_scatter(code: Code, description: Any, begin: Register, end: Register)
     low, high = begin * owned, smaller(end * owned, extent)
     with code.loop(0, count) as update:
         index = (indices + update).load()
+        index = index if index.dtype == INDEX else cast(index, INDEX)
         with code.when((index >= low) & (index < high)):
 
             def write(column: Number, lanes: int) -> None:
@@ -91,7 +77,7 @@ def _precedes(a: Register, b: Register) -> Register:
 
 def _write_select(code: Code, description: Any, begin: Register, end: Register) -> None:
     """An insertion sort that keeps only the first few positions."""
-    result, source, length, kept = description
+    result, source, length, kept, _ = description
     with code.loop(begin, end) as unit:
         order, keys = result + unit * kept, source + unit * length
         order.store(0)
@@ -144,14 +130,14 @@ def _write_first_occurrences(code: Code, description: Any, begin: Register, end:
         (table + place).store(-1)
     with code.loop(0, count) as position:
         key = (keys + position).load()
-        slot = Variable(((key * _HASH_FACTOR) >> 32) & (slots - 1))
+        slot = Variable((((key * _HASH_FACTOR) >> 33) & 0x7FFFFFFF) * slots >> 31)
 
         def holder() -> Register:
             held = (table + slot.get()).load()
             return (held < 0).select(position, held)
 
         with code.repeat_while(lambda: (keys + holder()).load().differs(key)):
-            slot.set((slot.get() + 1) & (slots - 1))
+            slot.set((slot.get() + 1 < slots).select(slot.get() + 1, 0))
         first = holder()
         (table + slot.get()).store(first)
         (result + position).store(first)

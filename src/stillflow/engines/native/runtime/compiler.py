@@ -1,4 +1,4 @@
-"""From LLVM source to callable addresses. Equal kernels compile once."""
+"""From LLVM source to callable addresses. Equal kernels compile once, and a program's new ones on all cores at once."""
 
 from __future__ import annotations
 
@@ -6,85 +6,98 @@ import ctypes
 import hashlib
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
 from typing import Any
 
 import llvmlite
 import llvmlite.binding as llvm
 
-from stillflow.engines.native.codegen.launch import KERNEL_NAME, kernel_source
+from stillflow.arrays.fallback import Untraceable
+from stillflow.core import forks
+from stillflow.engines.native.codegen.launch import kernel_source
+from stillflow.engines.native.codegen.llvm import Source
 from stillflow.engines.native.runtime import object_cache
+from stillflow.engines.native.runtime.object_code import OPTIONS, object_codes, target_machine
 from stillflow.engines.native.target import Target
-from stillflow.engines.untraceable import Untraceable
 
 # Loaded code is never freed, so there is an end to it.
 _MOST_KERNELS = 20_000
+# Each module has a fixed cost, of about this many characters of source.
+_SHORTEST_MODULE = 10_000
 
 
-@cache
-def _machine(target: Target) -> Any:
-    llvm.initialize_all_targets()
-    # The scheduler hoists a tile's loads until its sums spill. The processor reorders instructions by itself anyway.
-    llvm.set_option("", "-enable-misched=false")
-    llvm.initialize_all_asmprinters()
-    return llvm.Target.from_triple(target.triple).create_target_machine(target.cpu, target.features, opt=2, jit=True)
+class Kernel:
+    """One function. Its address is known once it is loaded."""
+
+    __slots__ = ("address", "source")
+
+    def __init__(self, source: Source) -> None:
+        self.source, self.address = source, 0
 
 
-def object_code(source: str, target: Target) -> bytes:
-    machine, module = _machine(target), llvm.parse_assembly(source)
-    module.triple, module.data_layout = target.triple, str(machine.target_data)
-    module.verify()
-    # The source is already vectorised and tiled, so only cheap cleaning is worth its time.
-    passes = llvm.create_new_module_pass_manager()
-    passes.add_sroa_pass()
-    passes.add_instruction_combine_pass()
-    passes.add_simplify_cfg_pass()
-    passes.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=1)))
-    return machine.emit_object(module)
+def _dealt(kernels: list[Kernel], threads: int) -> list[list[Kernel]]:
+    """In about equal shares."""
+    count = min(threads, len(kernels), sum(len(each.source.body) for each in kernels) // _SHORTEST_MODULE + 1)
+    shares, lengths = [list[Kernel]() for _ in range(count)], [0] * count
+    for kernel in sorted(kernels, key=lambda each: -len(each.source.body)):
+        shortest = lengths.index(min(lengths))
+        shares[shortest].append(kernel)
+        lengths[shortest] += len(kernel.source.body)
+    return shares
+
+
+def module_text(sources: list[Source], name: str) -> str:
+    """Its functions are called NAME_0, NAME_1 and so on."""
+    declarations = {line: None for each in sources for line in each.declarations}
+    return "\n".join([*(each.named(f"{name}_{number}") for number, each in enumerate(sources)), *declarations])
 
 
 class Compiler:
     def __init__(self, target: Target) -> None:
         self.target = target
-        self._kernels: dict[Any, int] = {}
-        self._loaded: set[str] = set()
-        self._lock = threading.RLock()
-        self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _machine(target))
+        self._kernels: dict[Any, Kernel] = {}
+        self.lock = threading.RLock()
+        self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target_machine(target))
         # Worker threads run this code until the process is gone, so it must outlive the interpreter.
         ctypes.pythonapi.Py_IncRef(ctypes.py_object(self._engine))
         self._engine.close = lambda: None
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(
-                before=self._lock.acquire, after_in_parent=self._lock.release, after_in_child=self._lock.release
+                before=self.lock.acquire, after_in_parent=self.lock.release, after_in_child=self.lock.release
             )
+            # A run that is compiling must end before a fork takes this lock, or each would wait for the other.
+            forks.go_first()
 
-    def functions(self, source: str, *names: str) -> list[int]:
-        """The addresses of the named functions of a module."""
-        key = hashlib.sha256(repr((source, self.target, llvmlite.__version__)).encode()).hexdigest()[:40]
-        with self._lock:
-            if key not in self._loaded:
-                code = object_cache.load(key)
-                if code is None:
-                    for name in names:
-                        source = source.replace(f"@{name}(", f"@{name}_{key}(")
-                    code = object_code(source, self.target)
-                    object_cache.store(key, code)
-                self._engine.add_object_file(llvm.ObjectFileRef.from_data(code))
-                self._engine.finalize_object()
-                self._loaded.add(key)
-            return [self._engine.get_function_address(f"{name}_{key}") for name in names]
-
-    def has(self, write: Callable[..., None], template: Any) -> bool:
-        return (write, template) in self._kernels
-
-    def kernel(self, write: Callable[..., None], template: Any) -> int:
-        address = self._kernels.get((write, template))
-        if address is None:
+    def kernel(self, write: Callable[..., None], template: Any) -> Kernel:
+        kernel = self._kernels.get((write, template))
+        if kernel is None:
             if len(self._kernels) >= _MOST_KERNELS:
                 raise Untraceable(f"{_MOST_KERNELS} kernels are compiled already")
-            address = self._kernels[write, template] = self.functions(kernel_source(write, template), KERNEL_NAME)[0]
-        return address
+            kernel = self._kernels.setdefault((write, template), Kernel(kernel_source(write, template)))
+        return kernel
+
+    def _key(self, kernels: list[Kernel], place: int) -> str:
+        made_from = [each.source for each in kernels], place, self.target, OPTIONS, llvmlite.__version__
+        return hashlib.sha256(repr(made_from).encode()).hexdigest()[:40]
+
+    def load(self, kernels: Iterable[Kernel], threads: int) -> None:
+        with self.lock:
+            new = [each for each in dict.fromkeys(kernels) if not each.address]
+            shares = {self._key(share, place): share for place, share in enumerate(_dealt(new, threads))}
+            codes = {key: object_cache.load(key) for key in shares}
+            missing = [key for key, code in codes.items() if code is None]
+            texts = [module_text([each.source for each in shares[key]], f"k{key}") for key in missing]
+            for key, code in zip(missing, object_codes(texts, self.target)):
+                object_cache.store(key, code)
+                codes[key] = code
+            for key, share in shares.items():
+                if not self._engine.get_function_address(f"k{key}_0"):
+                    self._engine.add_object_file(llvm.ObjectFileRef.from_data(codes[key]))
+                    self._engine.finalize_object()
+                for number, kernel in enumerate(share):
+                    kernel.address = self._engine.get_function_address(f"k{key}_{number}")
+                    kernel.source = kernel.source._replace(body="")
 
 
 compiler_for = cache(Compiler)

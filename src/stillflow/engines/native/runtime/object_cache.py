@@ -5,15 +5,10 @@ from __future__ import annotations
 import contextlib
 import hashlib
 import os
-from functools import cache
 from pathlib import Path
-
-from stillflow.core import forks
 
 _DIGEST_BYTES = 32
 _MOST_FILES = 20_000
-# The compiler takes its lock at a fork. A run that is compiling must end before that, or each would wait for the other.
-_let_runs_end_before_forks = cache(forks.go_first)
 
 
 def _folder() -> Path:
@@ -36,7 +31,6 @@ def _seal(key: str, code: bytes) -> bytes:
 
 
 def load(key: str) -> bytes | None:
-    _let_runs_end_before_forks()
     try:
         content = (_folder() / key).read_bytes()
     except OSError:

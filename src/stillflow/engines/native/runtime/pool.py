@@ -1,20 +1,23 @@
-"""The process's worker threads, and each thread's arena. Workers are plain system threads that never touch Python."""
+"""The process's worker threads, and the arenas of runs. Workers are plain system threads that never touch Python."""
 
 from __future__ import annotations
 
 import ctypes
 import os
-import threading
+from collections import deque
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
 import numpy as np
 
+from stillflow.core.cores import usable_cores
 from stillflow.engines.native.runtime import pool_source as words
-from stillflow.engines.native.runtime.compiler import compiler_for
-from stillflow.engines.native.target import CACHE_LINE, Target, usable_cores
+from stillflow.engines.native.runtime.compiler import Kernel, compiler_for
+from stillflow.engines.native.target import CACHE_LINE, Target
 
 _HUGE_PAGE = 1 << 21
+_MOST_IDLE_ARENAS = 2
 
 
 def aligned(size: int) -> np.ndarray:
@@ -31,13 +34,26 @@ def aligned_copy(array: np.ndarray) -> np.ndarray:
     return copy
 
 
-class _Scratch(threading.local):
-    """Programs leave nothing in the arena, so all that a thread runs share one."""
+class Arenas:
+    """Programs leave nothing in an arena, so all of a session's share a few. A run takes one and gives it back."""
 
-    arena = np.empty(0, np.uint8)
+    def __init__(self) -> None:
+        self._idle: deque[np.ndarray] = deque(maxlen=_MOST_IDLE_ARENAS)
+        self.give_back = self._idle.append
 
+    def take(self, size: int) -> np.ndarray:
+        try:
+            arena = self._idle.pop()
+        except IndexError:
+            return aligned(size)
+        if len(arena) >= size:
+            return arena
+        del arena
+        # Pages cost nothing until they are touched, and sizes that have risen will rise again.
+        return aligned(size + size // 2)
 
-scratch = _Scratch()
+    def close(self) -> None:
+        self._idle.clear()
 
 
 def _python_api(name: str, result: Any, *arguments: Any) -> Any:
@@ -49,17 +65,30 @@ def _address(function: Any) -> int:
 
 
 class Pool:
+    """It starts when the first program is loaded, so that its own code is compiled along with that."""
+
+    # Takes the place of a list of calls and a tuple of arrays, and gives whether a check failed. It frees the GIL.
+    run: Callable[[int, tuple[np.ndarray, ...]], int]
+    resolve: Callable[[np.ndarray, int, np.ndarray], None]
+
     def __init__(self, target: Target) -> None:
-        run, self._work = compiler_for(target).functions(words.pool_source(target), "run", "work")
-        # Takes a list of calls and a tuple of arrays, and gives whether a check failed. The GIL is released meanwhile.
-        self.run = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_void_p, ctypes.py_object)(run)
+        self._target, self._kernels = target, list(map(Kernel, words.pool_sources(target)))
         # Programs point here, so that they find the new pool after a fork.
         self.current = np.zeros(1, np.int64)
         # Programs set memory aside for each thread, so there are never more than at first.
         self.most_threads = usable_cores()
-        self._start()
-        if hasattr(os, "register_at_fork"):
-            os.register_at_fork(after_in_child=self._start)
+
+    def load(self, kernels: list[Kernel], threads: int) -> None:
+        compiler = compiler_for(self._target)
+        with compiler.lock:
+            compiler.load([*self._kernels, *kernels], threads)
+            if not self.current[0]:
+                run, self._work, resolve = (each.address for each in self._kernels)
+                self.run = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64, ctypes.py_object)(run)
+                self.resolve = ctypes.PYFUNCTYPE(None, ctypes.py_object, ctypes.c_int64, ctypes.py_object)(resolve)
+                self._start()
+                if hasattr(os, "register_at_fork"):
+                    os.register_at_fork(after_in_child=self._start)
 
     def _start(self) -> None:
         threads, pointer = min(usable_cores(), self.most_threads), ctypes.c_void_p

@@ -9,20 +9,24 @@ from __future__ import annotations
 
 import numpy as np
 
-from stillflow.engines.native.codegen.ir import (
+from stillflow.engines.native.codegen.launch import BEGIN, CHUNKS, END, FAILED, LENGTH, run_call
+from stillflow.engines.native.codegen.llvm import (
     BOOL,
     INDEX,
     Code,
     Number,
     Pointer,
     Register,
+    Source,
     Variable,
     call_at,
+    larger,
     pointer_at,
     smaller,
 )
-from stillflow.engines.native.codegen.launch import BEGIN, CHUNKS, END, FAILED, LENGTH, run_call
+from stillflow.engines.native.passes.memory import TABLE
 from stillflow.engines.native.target import Target
+from stillflow.ir.formulas import OPERATIONS
 
 # The pool is words, in rows of two cache lines: processors fetch lines in pairs.
 ROW = 16
@@ -36,6 +40,8 @@ CURRENT_POOL, MOST_THREADS, MOST_REPEATS, REPEAT_FLAG, FIRST_CALL = range(5)
 _SPINS_BEFORE_YIELD = 256
 _SPINS_BEFORE_SLEEP = 1 << 14
 _LOW = 0xFFFFFFFF
+# A tuple's length and an array's data pointer both come first after the header of every object.
+_HEADER = object.__basicsize__ // 8
 
 
 def _load(word: Pointer) -> Register:
@@ -125,18 +131,33 @@ def _share(code: Code, target: Target, pool: Pointer, call: Pointer, bases: Poin
         _spin(code, target, pool, spins)
 
 
-def _run(target: Target) -> Code:
-    """`arrays` is a Python tuple of NumPy arrays."""
+def _resolve() -> Source:
+    """Runs the steps of a `Formulas` on a table. Both are NumPy arrays."""
     code = Code()
-    program, arrays = Pointer(code, INDEX, "%calls"), Pointer(code, INDEX, "%arrays")
-    # A tuple's length and an array's data pointer both come first after the header of every object.
-    header, items = object.__basicsize__ // 8, tuple.__basicsize__ // 8
+    steps, table = (pointer_at((Pointer(code, INDEX, name) + _HEADER).load()) for name in ("%steps", "%table"))
+    with code.loop(0, Register(code, INDEX, 0, "%count")) as number:
+        kind, result, left, right = ((steps + (number * 4 + at)).load() for at in range(4))
+        a, b = (table + left).load(), (table + right).load()
+        is_kind = {name: kind.equals(place) for place, name in enumerate(OPERATIONS)}
+        extreme = is_kind["min"].select(smaller(a, b), larger(a, b))
+        (table + result).store(is_kind["+"].select(a + b, is_kind["*"].select(a * b, extreme)))
+        with code.when(is_kind["//"]):
+            divisor = larger(b, 1)
+            (table + result).store((a < 0).select(a - divisor + 1, a) / divisor)
+    return code.source("ptr %steps, i64 %count, ptr %table")
+
+
+def _run(target: Target) -> Source:
+    """`arrays` is a Python tuple of NumPy arrays, and `start` the place of a list of calls in the table among them."""
+    code = Code()
+    arrays, header, items = Pointer(code, INDEX, "%arrays"), _HEADER, tuple.__basicsize__ // 8
     count = (arrays + header).load()
     bases = Pointer(code, INDEX, code.emit(f"alloca i64, {count + 2}")) + 1
     (bases + FAILED).store(0)
     bases.store(0)
     with code.loop(0, count) as place:
         (bases + (place + 1)).store((pointer_at((arrays + (place + items)).load()) + header).load())
+    program = pointer_at((bases + TABLE).load()) + Register(code, INDEX, 0, "%start")
     pool, most_threads = pointer_at(pointer_at((program + CURRENT_POOL).load()).load()), (program + MOST_THREADS).load()
     has_pool = Variable(most_threads > 1)
     with code.when(has_pool.get()):
@@ -159,11 +180,10 @@ def _run(target: Target) -> Code:
         _set_state(code, state)
     with code.when(has_pool.get()):
         _store(pool + BUSY, 0)
-    code.do(f"%failed = add {(bases + FAILED).load()}, 0")
-    return code
+    return code.source("i64 %start, ptr %arrays", (bases + FAILED).load())
 
 
-def _work(target: Target) -> Code:
+def _work(target: Target) -> Source:
     code = Code()
     row = Pointer(code, INDEX, "%row")
     pool, me = pointer_at((row + POOL).load()), (row + NUMBER).load()
@@ -178,13 +198,8 @@ def _work(target: Target) -> Code:
             _store(row + ASLEEP, 1)
             call_at((pool + ACQUIRE).load(), (row + LOCK).load(), "i32 1")
             spins.set(0)
-    return code
+    return code.source("ptr %row")
 
 
-def pool_source(target: Target) -> str:
-    run, work = _run(target), _work(target)
-    definitions = [
-        run.definition("i64 @run(ptr %calls, ptr %arrays)", "i64 %failed"),
-        work.definition("void @work(ptr %row)"),
-    ]
-    return "\n".join([*definitions, *(run.declarations | work.declarations).values()])
+def pool_sources(target: Target) -> list[Source]:
+    return [_run(target), _work(target), _resolve()]

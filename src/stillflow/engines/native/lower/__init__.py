@@ -1,0 +1,1 @@
+"""From the IR to stages: loops over strided views of flat buffers."""

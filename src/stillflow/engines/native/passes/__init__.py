@@ -1,0 +1,1 @@
+"""What is decided about stages before their code is written. `pipeline.py` has the order."""

@@ -1,1 +1,0 @@
-"""Records array primitives as nodes over flat buffers."""
