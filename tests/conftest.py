@@ -67,7 +67,9 @@ def repeated_loops(monkeypatch):
 
     monkeypatch.setenv("STILLFLOW_ENGINE", "native")
     reason = segments.host_reason
-    monkeypatch.setattr(segments.Partitioner, "_reason", lambda _, step: "a test" if type(step) is Loop else reason(step))
+    monkeypatch.setattr(
+        segments.Partitioner, "_reason", lambda _, step: "a test" if type(step) is Loop else reason(step)
+    )
     forms, form = [], loops._Form
     monkeypatch.setattr(loops, "_Form", lambda *fields: forms.append(form(*fields)) or forms[-1])
     return forms

@@ -1,20 +1,25 @@
 """The native engine's primitives against NumPy's, on seeded random shapes, for two vector widths."""
 
+from stillflow.engines.native.table import Table
+from stillflow.engines.native.codegen.launch import kernel_source
 import threading
 
 import numpy as np
 import pytest
+from primitives import trace
 
 from stillflow.arrays.cell import Cell
 from stillflow.arrays.numpy_arrays import NUMPY
 from stillflow.arrays.primitives import Window
+from stillflow.engines.compiling import key_of
 from stillflow.engines.native import target
-from stillflow.engines.native.codegen.launch import kernel_source
+from stillflow.engines.native.pipeline import Pipeline
+from stillflow.engines.native.prepared import Preparations
 from stillflow.engines.native.program import Program
 from stillflow.engines.native.runtime import compiler
-from stillflow.engines.native.runtime.pool_source import pool_source
-from stillflow.engines.native.trace import winograd
-from stillflow.engines.native.trace.tracer import Tracer
+from stillflow.engines.native.runtime.object_code import object_codes
+from stillflow.engines.native.runtime.pool import Arenas
+from stillflow.engines.native.runtime.pool_source import pool_sources
 
 HOST = target.host()
 # Wider tiles than the host has registers for still run, since LLVM splits the vectors.
@@ -24,22 +29,26 @@ TARGETS = [
     if HOST.vector_bytes != 64
     else HOST._replace(cpu="haswell", features="", vector_bytes=32, registers=16),
 ]
-# Work is cut for this many, however many run it. With three, kernels are also the loose ones.
+# Work is cut for this many, however many run it. With three, the sizes are also symbols.
 THREADS = [2, 1, 3, 16, 64]
 EXTENTS = [1, 2, 3, 5, 8, 12, 17, 32, 67]
 SPECIAL = [0.0, -0.0, 1.0, -1.0, 0.5, np.inf, -np.inf, np.nan]
 
 
-def compiled(function, *arrays, target=HOST, threads=2):
-    tracer = Tracer(target, threads, arrays, shapes_vary=threads == 3)
-    outputs = function(tracer, *(tracer.source("input", each, place) for place, each in enumerate(arrays)))
-    return Program(tracer, outputs)
+class Compiled:
+    def __init__(self, function, *arrays, target=HOST, threads=2):
+        graph, self.signature = trace(function, arrays, threads == 3)
+        self.program = Program(Pipeline(graph, target, threads, Preparations()), Arenas())
+        self.calls = self.program.main.calls
+
+    def __call__(self, arrays):
+        return self.program.start(arrays, self.signature.match(key_of(arrays), arrays))()
 
 
 def assert_agree(function, *arrays, target=HOST, tolerance=2e-5, threads=2):
     with np.errstate(all="ignore"):
         expected = function(NUMPY, *arrays)
-        got = compiled(function, *arrays, target=target, threads=threads)(arrays)
+        got = Compiled(function, *arrays, target=target, threads=threads)(arrays)
     for ours, theirs in zip(got, expected, strict=True):
         assert (ours.shape, ours.dtype) == (theirs.shape, theirs.dtype)
         if theirs.dtype.kind == "f":
@@ -59,7 +68,7 @@ def test_functions_are_accurate_to_a_few_ulp(name, dtype):
     x = np.concatenate(
         [sizes, -sizes, random.uniform(-4, 4, 4000), random.uniform(-80, 80, 4000), SPECIAL, [info.max]]
     ).astype(dtype)
-    (got,) = compiled(lambda xp, x: [getattr(xp, name)(x)], x)([x])
+    (got,) = Compiled(lambda xp, x: [getattr(xp, name)(x)], x)([x])
     with np.errstate(all="ignore"):
         expected = getattr(NUMPY, name)(x.astype(np.float64 if name == "erf" else np.longdouble)).astype(dtype)
     np.testing.assert_allclose(got, expected, rtol=5 * info.eps, atol=4 * info.tiny)
@@ -257,8 +266,8 @@ def test_windows_over_whole_axes(size):
 def test_a_filter_as_wide_as_its_input_multiplies_no_padding():
     window, grad = Window((3, 64), (1, 1), (1, 1), ((0, 0), (0, 0))), np.ones((1, 18, 1, 10), np.float32)
     filters = np.ones((3, 64, 1, 10), np.float32)
-    program = compiled(lambda xp, *arrays: [xp.conv_input_grad(*arrays, window, (1, 20, 64, 1))], grad, filters)
-    assert sum(call.cycles for call in program.main.calls) < grad.size * 3 * 64
+    program = Compiled(lambda xp, *arrays: [xp.conv_input_grad(*arrays, window, (1, 20, 64, 1))], grad, filters)
+    assert sum(call.cycles for call in program.calls) < grad.size * 3 * 64
 
 
 @pytest.mark.parametrize("weight", [0.5, np.inf, np.nan])
@@ -274,18 +283,22 @@ def test_zeros_after_a_rectifier_are_skipped_unless_a_weight_is_not_finite(rows,
 
     for each in TARGETS:
         assert_agree(function, x, target=each)
-    nodes = [node for call in compiled(function, x).main.calls for node in call.nodes]
-    assert [len(node.args) for node in nodes if node.op == "contract"] == [3]
+    stages = [stage for call in Compiled(function, x).calls for stage in call.stages]
+    assert [len(stage.args) for stage in stages if stage.op == "contract"] == [3]
 
 
 @pytest.mark.parametrize(("rows", "depth", "columns"), [(1, 1000, 130), (19, 777, 301), (100, 260, 1100)])
 def test_a_large_weight_that_changes_is_read_in_place(rows, depth, columns):
     random = np.random.default_rng(0)
     x, start = (random.normal(size=each).astype(np.float32) for each in ((rows, depth), (depth, columns)))
-    cell, tracer = Cell("weights", threading.RLock(), start.copy()), Tracer(HOST, 2, [x])
-    product = tracer.matmul(tracer.source("input", x, 0), tracer.read(cell))
-    tracer.write(cell, tracer.read(cell) * 2)
-    program = Program(tracer, [product])
+    cell = Cell("weights", threading.RLock(), start.copy())
+
+    def function(xp, x):
+        product = xp.matmul(x, xp.read(cell))
+        xp.write(cell, xp.read(cell) * 2)
+        return [product]
+
+    program = Compiled(function, x)
     for factor in (1, 2):
         np.testing.assert_allclose(program([x])[0], x @ start * factor, atol=1e-3)
 
@@ -295,7 +308,6 @@ def test_convolutions_with_fewer_products(size, width):
     random, window = np.random.default_rng(0), Window((size, size), (1, 1), (1, 1), ((size // 2,) * 2,) * 2)
     shapes = (6, 11, width, 48), (size, size, 48, 64), (6, 11, width, 64)
     arrays = [random.normal(size=each).astype(np.float32) for each in shapes]
-    assert winograd.pays(arrays[0], 64, window)
 
     def function(xp, x, filters, grad):
         return [
@@ -314,17 +326,17 @@ def test_a_sum_of_products_becomes_one(seed):
 
     def function(xp, xs, weights, start):
         state, total, constant = xs[0], start, np.ones((batch, width), np.float32)
-        for turn in range(12):
-            before, state = state, xp.tanh(xp.matmul(state, weights) + xs[turn])
-            total = total + xp.matmul(xp.transpose([before, xs[turn], constant][turn % 3], (1, 0)), state)
-            if turn == 5:
+        for at in range(12):
+            before, state = state, xp.tanh(xp.matmul(state, weights) + xs[at])
+            total = total + xp.matmul(xp.transpose([before, xs[at], constant][at % 3], (1, 0)), state)
+            if at == 5:
                 halfway = total if seed % 2 else state
                 state = state + xp.sum(halfway, (0,)) / 50
         return [total, halfway]
 
     arrays = [random.normal(size=each).astype(np.float32) / 4 for each in [(12, batch, width), *[(width, width)] * 2]]
     assert_agree(function, *arrays, tolerance=1e-4)
-    products = [call for call in compiled(function, *arrays).main.calls if call.nodes[0].op == "contract"]
+    products = [call for call in Compiled(function, *arrays).calls if call.stages[0].op == "contract"]
     assert len(products) <= 14
 
 
@@ -342,7 +354,7 @@ def test_large_reductions_are_shared_and_repeatable():
         return [xp.sum(x, axes) for axes in [(0, 1, 2), (0, 1), (0, 2), (1,), (1, 2)]]
 
     assert_agree(function, x)
-    program = compiled(function, x)
+    program = Compiled(function, x)
     assert len({b"".join(each.tobytes() for each in program([x])) for _ in range(20)}) == 1
 
 
@@ -355,7 +367,7 @@ def test_searching_and_sorting():
     )
 
 
-@pytest.mark.parametrize("count", [0, 1, 2, 5, 64, 65, 300])
+@pytest.mark.parametrize("count", [0, 1, 2, 5, 64, 129, 300])
 @pytest.mark.parametrize("kind", ["distinct", "tied", "NaN", "integer"])
 def test_the_first_few_in_order(count, kind):
     x = np.random.default_rng(0).normal(size=(2, 3, 300))
@@ -382,7 +394,7 @@ def test_variables_swap_and_a_failed_check_changes_nothing():
         xp.write(b, old_a)
         return [xp.take(old_a * 10, index, 0)]
 
-    program, snapshot = compiled(function, np.array(0)), a.value
+    program, snapshot = Compiled(function, np.array(0)), a.value
     assert program([np.array(40)]) is None
     assert (a.value[0], b.value[0]) == (1, 2)
     assert [program([np.array(3)])[0] for _ in range(2)] == [10, 30]
@@ -391,23 +403,19 @@ def test_variables_swap_and_a_failed_check_changes_nothing():
 
 def test_code_for_arm64_compiles(monkeypatch):
     arm = target.Target("aarch64-unknown-linux-gnu", "generic", "+neon", 16, 32)
-    objects = [compiler.object_code(pool_source(arm), arm)]
-
-    def compile_only(self, write, template):
-        objects.append(compiler.object_code(kernel_source(write, template), arm))
-        return 1
-
-    monkeypatch.setattr(compiler.Compiler, "kernel", compile_only)
+    sources = list(pool_sources(arm))
+    monkeypatch.setattr(Table, "finish", lambda *_: None)
+    monkeypatch.setattr(compiler.Compiler, "kernel", lambda _, *kernel: sources.append(kernel_source(*kernel)))
     x = np.ones((24, 24), np.float32)
-    compiled(
+    Compiled(
         lambda xp, x: [
             xp.sum(xp.tanh(xp.matmul(x, x)), (0,)),
             xp.argsort(x, 3),
-            xp.argsort(xp.concatenate([x] * 70, 1), 65),
+            xp.argsort(xp.concatenate([x] * 70, 1), 130),
         ],
         x,
         target=HOST._replace(vector_bytes=16, registers=32),
     )
     machine_of_aarch64 = (183).to_bytes(2, "little")
-    assert len(objects) > 3
-    assert {code[18:20] for code in objects} == {machine_of_aarch64}
+    (code,) = object_codes([compiler.module_text(sources, "kernel")], arm)
+    assert len(sources) > 6 and code[18:20] == machine_of_aarch64

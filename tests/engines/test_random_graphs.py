@@ -44,8 +44,8 @@ def layer(random, x, flag, depth):
         predicate = flag if random.integers(2) else tf.reduce_sum(tf.matmul(x, x, transpose_a=True)) > 5
         return tf.cond(predicate, lambda: same_width(x), lambda: -x)
     if kind == 9:
-        turns = [3, tf.cast(flag, tf.int32) * 2, tf.shape(x)[0] % 3][random.integers(3)]
-        return tf.while_loop(lambda turn, _: turn < turns, lambda turn, x: (turn + 1, same_width(x)), (0, x))[1]
+        count = [3, tf.cast(flag, tf.int32) * 2, tf.shape(x)[0] % 3][random.integers(3)]
+        return tf.while_loop(lambda at, _: at < count, lambda at, x: (at + 1, same_width(x)), (0, x))[1]
     return tf.reduce_mean(tf.scan(lambda state, each: same_width(state) + each, tf.stack([x, -x, x * x]), x), 0)
 
 

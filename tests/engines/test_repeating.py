@@ -28,69 +28,69 @@ def recurrent(xs):
 
 
 def subscripted(xs):
-    def turn(at, state):
+    def body(at, state):
         return at + 1, cell(state, xs[at]) * xs[-1 - at, ..., at % 6, None] + xs[:, at % 2][0]
 
-    return tf.while_loop(lambda at, _: at < tf.shape(xs)[0], turn, (0, tf.zeros_like(xs[0])))[1]
+    return tf.while_loop(lambda at, _: at < tf.shape(xs)[0], body, (0, tf.zeros_like(xs[0])))[1]
 
 
 def branching(xs):
-    def turn(state, x):
+    def body(state, x):
         return tf.cond(tf.reduce_sum(x) > 0, lambda: cell(state, x), lambda: state * tf.sigmoid(x))
 
-    return tf.scan(turn, xs, tf.ones_like(xs[0]))
+    return tf.scan(body, xs, tf.ones_like(xs[0]))
 
 
 def growing_until_enough(xs):
-    def turn(at, state, total, seen):
+    def body(at, state, total, seen):
         state = cell(state, xs[0])
         return at + 1, state, total + tf.reduce_mean(tf.sigmoid(state)), seen.write(at, state)
 
     start = (0, xs[-1], 0.0, tf.TensorArray(tf.float32, 0, dynamic_size=True))
     limit = tf.cast(tf.shape(xs)[0], tf.float32)
-    return tf.while_loop(lambda at, state, total, seen: total < limit, turn, start)[-1].stack()
+    return tf.while_loop(lambda at, state, total, seen: total < limit, body, start)[-1].stack()
 
 
 def reading_what_it_wrote(xs):
     seen = tf.TensorArray(tf.float32, tf.shape(xs)[0] + 1, clear_after_read=False).write(0, xs[0])
 
-    def turn(at, seen):
+    def body(at, seen):
         return at + 1, seen.write(at + 1, cell(seen.read(at), 1.0))
 
-    return tf.while_loop(lambda at, seen: at + 1 < seen.size(), turn, (0, seen))[1].stack()
+    return tf.while_loop(lambda at, seen: at + 1 < seen.size(), body, (0, seen))[1].stack()
 
 
 def writing_sometimes(xs):
-    def turn(at, kept):
+    def body(at, kept):
         return at + 1, tf.cond(xs[at, 0, 0] > 0, lambda: kept.write(kept.size(), cell(xs[at], 0.0)), lambda: kept)
 
     start = (0, tf.TensorArray(tf.float32, 1, dynamic_size=True).write(0, xs[0]))
-    return tf.stop_gradient(tf.while_loop(lambda at, _: at < tf.shape(xs)[0], turn, start)[1].stack()) * xs[0]
+    return tf.stop_gradient(tf.while_loop(lambda at, _: at < tf.shape(xs)[0], body, start)[1].stack()) * xs[0]
 
 
 def nested(xs):
-    def turn(state, x):
+    def body(state, x):
         return tf.while_loop(lambda at, _: at < 3, lambda at, inner: (at + 1, cell(inner, x)), (0, state))[1]
 
-    return tf.foldl(turn, xs, tf.zeros_like(xs[0]))
+    return tf.foldl(body, xs, tf.zeros_like(xs[0]))
 
 
 def writing_out_of_order(xs):
     count = tf.shape(xs)[0]
 
-    def turn(at, seen):
+    def body(at, seen):
         return at + 1, seen.write(tf.where(tf.equal(at % 2, 0), at // 2, count - 1 - at // 2), cell(xs[at], 0.0))
 
-    return tf.while_loop(lambda at, _: at < count, turn, (0, tf.TensorArray(tf.float32, count)))[1].stack()
+    return tf.while_loop(lambda at, _: at < count, body, (0, tf.TensorArray(tf.float32, count)))[1].stack()
 
 
 def reading_one_element_often(xs):
     rows = tf.TensorArray(tf.float32, tf.shape(xs)[0], clear_after_read=False).unstack(xs)
 
-    def turn(at, state):
+    def body(at, state):
         return at + 1, cell(state, rows.read(at // 3))
 
-    return tf.while_loop(lambda at, _: at < tf.shape(xs)[0], turn, (0, xs[0]))[1]
+    return tf.while_loop(lambda at, _: at < tf.shape(xs)[0], body, (0, xs[0]))[1]
 
 
 WHOLLY_NATIVE = [scanned, scanned_backwards, recurrent, branching, growing_until_enough, subscripted]
@@ -120,17 +120,17 @@ def test_values_and_gradients_agree(model, repeated_loops, monkeypatch):
 
 
 @pytest.mark.parametrize("model", WHOLLY_NATIVE)
-def test_no_turn_runs_on_the_host(model, repeated_loops, monkeypatch):
+def test_no_iteration_runs_on_the_host(model, repeated_loops, monkeypatch):
     from stillflow.engines.numpy import interpreter
 
-    turns, carry_over = [], interpreter.carry_over
-    monkeypatch.setattr(interpreter, "carry_over", lambda *args: turns.append(1) or carry_over(*args))
+    iterations, carry_over = [], interpreter.carry_over
+    monkeypatch.setattr(interpreter, "carry_over", lambda *args: iterations.append(1) or carry_over(*args))
     results(model, [(200, 3)] * 2)
-    # Tracing an inner loop also takes its turns.
-    assert len(turns) <= (6 if model is nested else 0)
+    # Tracing an inner loop also takes its iterations.
+    assert len(iterations) <= (6 if model is nested else 0)
 
 
-def test_a_turn_that_returns_to_python_midway_keeps_its_rows(repeated_loops, monkeypatch):
+def test_an_iteration_that_reiterations_to_python_midway_keeps_its_rows(repeated_loops, monkeypatch):
     from stillflow.engines.native import calls
 
     whole = results(scanned, [(9, 3)])
@@ -142,7 +142,7 @@ def counting(body, size, **options):
     limit = tf.placeholder(tf.int32, [])
     array = tf.TensorArray(tf.float32, size, element_shape=[2], **options)
     loop = tf.while_loop(lambda at, _: at < limit, lambda at, array: (at + 1, body(at, array)), (0, array))
-    return lambda turns, session=tf.Session(): session.run(loop[1].stack(), {limit: turns})  # noqa: B008
+    return lambda iterations, session=tf.Session(): session.run(loop[1].stack(), {limit: iterations})  # noqa: B008
 
 
 @pytest.mark.parametrize(
@@ -173,12 +173,12 @@ def test_a_bad_read_raises_the_hosts_error(period, message, repeated_loops):
 def test_a_branch_not_taken_has_no_effect_and_fails_no_check(repeated_loops):
     odd, table, limit = tf.Variable(0), tf.constant([5, 7]), tf.placeholder(tf.int32, [])
 
-    def turn(at, total):
+    def body(at, total):
         looked_up = tf.cond(at < 2, lambda: tf.gather(table, at), lambda: 0)
         counted = tf.cond(tf.equal(at % 2, 1), lambda: odd.assign_add(1) * 0, lambda: 0)
         return at + 1, total + looked_up + counted
 
-    loop, session = tf.while_loop(lambda at, _: at < limit, turn, (0, 0)), tf.Session()
+    loop, session = tf.while_loop(lambda at, _: at < limit, body, (0, 0)), tf.Session()
     session.run(odd.initializer)
     assert session.run(loop, {limit: 100_001}) == (100_001, 12)
     assert session.run(odd) == 50_000
@@ -203,4 +203,4 @@ def test_auto_does_not_write_out_a_loop_whose_length_keeps_changing(monkeypatch)
         profiling.active.on_numpy.clear()
         session.run(y, {xs: np.ones((20 + run % 50, 3, 6))})
     assert "MatMul" not in {op.type for op in profiling.active.on_numpy}
-    assert "its number of turns keeps changing" in profiling.active.reasons.values()
+    assert "its number of iterations keeps changing" in profiling.active.reasons.values()

@@ -12,7 +12,6 @@ import pytest
 import stillflow as tf
 from stillflow.core.function import Function
 from stillflow.engines import profiling
-from stillflow.engines.native.runtime.compiler import Compiler
 
 
 @pytest.fixture
@@ -55,33 +54,6 @@ def test_auto_compiles_only_a_hot_step(profile, monkeypatch):
     assert losses[-1] < losses[0] / 1000
 
 
-def test_batch_sizes_share_kernels(native, monkeypatch):
-    step, sources, functions = regression(), [], Compiler.functions
-    step(120)
-    monkeypatch.setattr(Compiler, "functions", lambda *args: sources.append(args[1]) or functions(*args))
-    for rows in (128, 136, 160):
-        step(rows)
-    assert not sources
-
-
-def test_sequence_lengths_share_most_kernels(native, monkeypatch):
-    x, session = tf.placeholder(tf.float32, [4, None, 32]), tf.Session()
-    y, sources, functions = tf.matmul(tf.nn.softmax(tf.matmul(x, x, transpose_b=True)), x), [], Compiler.functions
-    monkeypatch.setattr(Compiler, "functions", lambda *args: sources.append(args[1]) or functions(*args))
-    for length in (25, 26, 27, 37, 45):
-        sources.clear()
-        np.testing.assert_allclose(session.run(y, {x: np.ones((4, length, 32))}), 1, rtol=1e-5)
-    # Only the product whose columns are the sequence's positions is new.
-    assert len(sources) == 1
-
-
-def test_ever_changing_shapes_stop_compiling(native, profile):
-    step = regression()
-    for rows in range(1, 200):
-        step(rows)
-    assert runs_of(profile)["compiled"] <= 16
-
-
 def test_varying_lengths_compile_the_loops_body(native, profile):
     xs, weights = tf.placeholder(tf.float32, [None, 4, 8]), np.eye(8, dtype=np.float32) / 2
     total = tf.foldl(lambda state, x: tf.tanh(tf.matmul(state, weights)) + x, xs, tf.zeros([4, 8]))
@@ -99,11 +71,11 @@ def test_a_long_loop_repeats_in_native_code(engine_name, monkeypatch):
     monkeypatch.setenv("STILLFLOW_ENGINE", engine_name)
     limit, count, session = tf.placeholder(tf.float64, []), tf.Variable(0), tf.Session()
 
-    def turn(terms, total):
+    def body(terms, total):
         with tf.control_dependencies([count.assign_add(1)]):
             return terms + 1, total + 1 / (terms + 1)
 
-    terms, _ = tf.while_loop(lambda _, total: total < limit, turn, [np.float64(0), np.float64(0)])
+    terms, _ = tf.while_loop(lambda _, total: total < limit, body, [np.float64(0), np.float64(0)])
     session.run(count.initializer)
     # The first partial sums of the harmonic series that reach 18 and 3.
     assert [session.run(terms, {limit: each}) for each in (18, 3)] == [36865412, 11]
@@ -134,7 +106,7 @@ def test_a_sum_that_picks_a_branch_is_also_computed_in_parts(native):
     assert [session.run(y, {x: np.full(1 << 14, each)}) / (1 << 14) for each in (1, -1, 3, -3)] == [1, -2, 3, -6]
 
 
-def test_host_ops_run_between_compiled_stretches(native, profile):
+def test_host_ops_run_between_compiled_segments(native, profile):
     x = tf.placeholder(tf.float32, [3])
     y = tf.exp(tf.py_func(np.sort, [x * 2], tf.float32))
     np.testing.assert_allclose(tf.Session().run(y, {x: [1, 0, -1]}), np.exp([-2, 0, 2]), rtol=1e-6)

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from primitives import trace
 
 import stillflow as tf
 from stillflow.arrays.cell import Cell
@@ -10,9 +11,8 @@ from stillflow.arrays.primitives import Window
 
 jax = pytest.importorskip("jax", reason="needs stillflow[xla]")
 
-from stillflow.engines.xla import hardware, program, repeating  # noqa: E402
+from stillflow.engines.xla import hardware, loops, program  # noqa: E402
 from stillflow.engines.xla.jax_arrays import settings  # noqa: E402
-from stillflow.engines.xla.tracer import Tracer  # noqa: E402
 
 
 @pytest.fixture(autouse=True)
@@ -133,8 +133,8 @@ def test_conds_in_a_loop_are_decided_on_the_device(monkeypatch, programs):
 
 def test_a_loop_of_unknown_length_repeats_on_the_device(monkeypatch):
     start, peak, runs = tf.placeholder(tf.int64, []), tf.Variable(np.int64(0)), []
-    original = repeating._Form.run
-    monkeypatch.setattr(repeating._Form, "run", lambda *args: runs.append(1) or original(*args))
+    original = loops._Form.run
+    monkeypatch.setattr(loops._Form, "run", lambda *args: runs.append(1) or original(*args))
 
     def collatz(n, steps):
         with tf.control_dependencies([peak.assign(tf.maximum(peak, n))]):
@@ -164,7 +164,7 @@ def test_variables_stay_on_the_device_and_survive_a_failed_check(tmp_path):
     assert not jax.config.jax_enable_x64
 
 
-def test_towers_and_host_ops_between_stretches(monkeypatch, programs):
+def test_towers_and_host_ops_between_segments(monkeypatch, programs):
     x, weights, grads = tf.placeholder(tf.float32, [4, 2]), tf.Variable([[1.0], [2.0]]), []
     for index, part in enumerate(tf.split(x, 2)):
         with tf.device(f"/gpu:{index}"):

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 class Span(NamedTuple):
     start: Any
-    count: Any  # type: ignore[assignment]
+    count: Any
     step: int
 
     @property

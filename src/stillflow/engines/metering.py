@@ -47,7 +47,7 @@ class Meter(Actions):
         # The slots whose shape has changed from one run to another, and whether any size has.
         self.varying: set[int] = set()
         self.is_dynamic = False
-        # Each loop's first few numbers of iterations, and the loops that are too long to unroll, or grow what they carry.
+        # Each loop's first few numbers of iterations, and the loops that are too long to unroll or grow their values.
         self.lengths: dict[Step, set[int]] = {}
         self.repeated: set[Step] = set()
         self._iterations = 0
@@ -153,6 +153,8 @@ _COSTS: dict[str, Callable[..., float]] = {
     "max_pool_grad": lambda result, x, pooled, grad, window: 2 * _sliding(grad, window),
     **dict.fromkeys(("erf", "erfc", "lgamma"), lambda result, x: result.size * _PER_SPECIAL_FUNCTION),
     "scatter": lambda result, x, indices, updates, combine: getattr(updates, "size", 1) * _PER_SCATTERED_ELEMENT,
-    "scatter_into": lambda result, cell, indices, updates, combine: getattr(updates, "size", 1) * _PER_SCATTERED_ELEMENT,
+    "scatter_into": lambda result, cell, indices, updates, combine: (
+        getattr(updates, "size", 1) * _PER_SCATTERED_ELEMENT
+    ),
     "sample": lambda result, *_: result.size * _PER_SAMPLE,
 }

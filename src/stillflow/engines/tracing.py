@@ -47,7 +47,7 @@ def is_plain(loop: Step) -> bool:
 
 
 class Tracing(Actions):
-    """With `steady` inputs, what is recorded serves every iteration of a loop, during which only those stay the same."""
+    """With `steady` inputs, what is recorded serves every iteration of a loop, in which only those stay the same."""
 
     is_profiled = False
 

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 import operator
 from collections.abc import Iterable, Sequence
 
 from stillflow.ir.dims import FUNCTIONS, Atom, Dim, Monomial, Size
 
-OPERATIONS = {"+": operator.add, "*": operator.mul, **FUNCTIONS}
+OPERATIONS: dict[str, Callable[[int, int], int]] = {"+": operator.add, "*": operator.mul, **FUNCTIONS}
 
 
 class Formulas:
@@ -22,7 +23,7 @@ class Formulas:
             is_symbol = atom.kind == "symbol"
             self._places[number,] = atom.a if is_symbol else self._step(atom.kind, *map(self._place, atom[1:3]))
         self.results = [self._place(each) for each in sizes]
-        self._steps = [(OPERATIONS[kind], *places) for kind, *places in self.steps]
+        self._steps = [(OPERATIONS[kind], at, left, right) for kind, at, left, right in self.steps]
 
     def _step(self, kind: str, left: int, right: int) -> int:
         if (kind, left, right) not in self._places:

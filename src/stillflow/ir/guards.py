@@ -124,7 +124,11 @@ class Guards:
         derived = self._derived(source) if source in self._formulas else None
         if derived is not None and example(derived) == size:
             found = derived
-        elif size < 2 or not self._history.knows(source) or not (is_open or source in self._history.varied or size in self._open_sizes):
+        elif (
+            size < 2
+            or not self._history.knows(source)
+            or not (is_open or source in self._history.varied or size in self._open_sizes)
+        ):
             # Kernels treat 0 and 1 in their own ways.
             found = size
         else:

@@ -14,7 +14,7 @@ from stillflow.ir.rules import ELEMENTWISE, REDUCTIONS
 
 _MOST_NODES = 64
 _MOST_ELEMENTS = 1 << 14
-_OWN_FORMS: dict[str, Callable[..., Any]] = {
+_OWN_FORMS: dict[str, Any] = {
     "concatenate": lambda *items: np.concatenate(items[:-1], items[-1]),
     "slice": lambda x, spans: x[(*(each.key for each in spans), ...)],
     "embed": lambda x, shape, spans, fill: NUMPY.embed(x, shape, tuple(each.key for each in spans), fill),

@@ -208,7 +208,7 @@ class Tracer:
         x, key = settled(x), spelled_out(key, x.ndim)
         if _is_concrete(x, *((each.start, each.stop) if type(each) is slice else each for each in key)):
             return x[(*key, ...)]
-        spans, shape = [], []
+        spans, shape = list[Span](), []
         for item in key:
             if type(item) is slice:
                 spans.append(span_of(x.shape[len(spans)], item))

@@ -81,7 +81,7 @@ def _max_pool_grad_grad(xp: Arrays, input: Array, output: Array, in_grad: Array,
     return sliding.in_format(xp, _at_maxima(xp, x, pooled, grad, _window(x.shape, *attrs)), attrs[3])
 
 
-def _padding_correction(xp: Arrays, extents: tuple[int, ...], window: Window, dtype: Any) -> np.ndarray:
+def _padding_correction(xp: Arrays, extents: Sequence[int], window: Window, dtype: Any) -> np.ndarray:
     """What turns a mean over each whole window into one over its part inside the input."""
     covered = xp.depthwise(xp.full((1, *extents, 1), 1, np.float64), np.ones((*window.size, 1)), window)
     return xp.cast(math.prod(window.size) / covered, dtype)

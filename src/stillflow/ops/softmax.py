@@ -69,7 +69,7 @@ def _dense_loss_shapes(op: Operation) -> list[Shape]:
 def softmax_cross_entropy(xp: Arrays, features: Array, labels: Array) -> tuple[Array, Array]:
     if features.shape != labels.shape:
         try:
-            shape = broadcast(features.shape, labels.shape)
+            shape: Any = broadcast(features.shape, labels.shape)
         except ValueError:
             raise errors.invalid(
                 f"logits and labels must be broadcastable: logits_size={list(features.shape)} "

@@ -96,7 +96,9 @@ def row_of(container: Any) -> Row | None:
     rows = container.rows
     # Kernels look at shapes, so the program is specialised to them.
     may_be_shape = rows.dtype.kind == "i" and rows.ndim <= 2 and rows[0].size <= LONGEST_SHAPE
-    is_constant = may_be_shape and (not rows.strides[0] or ((rows.ndim == 2 or len(rows) > 2) and (rows == rows[0]).all()))
+    is_constant = may_be_shape and (
+        not rows.strides[0] or ((rows.ndim == 2 or len(rows) > 2) and (rows == rows[0]).all())
+    )
     return Row(rows.shape[1:], rows.dtype, tuple(rows[0].ravel().tolist()) if is_constant else None)
 
 

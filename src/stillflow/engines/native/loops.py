@@ -13,8 +13,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from stillflow.engines.segments import Partitioner
-from stillflow.plan.steps import Loop
 from stillflow.arrays.fallback import Untraceable
 from stillflow.engines.compiling import key_of, traced
 from stillflow.engines.loops import CompiledLoop
@@ -23,6 +21,7 @@ from stillflow.engines.native.program import Program
 from stillflow.engines.native.runtime.pool import aligned, aligned_copy
 from stillflow.engines.native.stand_ins import LentContainer, LentContainers
 from stillflow.engines.numpy.interpreter import Action, Slots, carry_over
+from stillflow.engines.segments import Partitioner
 from stillflow.engines.tracing import Tracing
 from stillflow.ir.dims import Dim, example, same
 from stillflow.ir.guards import Key, Signature
@@ -30,6 +29,7 @@ from stillflow.ir.nodes import Graph
 from stillflow.ir.passes.appending import Growth, append_in_place
 from stillflow.ir.tracer import Tracer
 from stillflow.ops.containers import Container
+from stillflow.plan.steps import Loop
 
 # A value that starts empty has a size of its own after this many iterations; kernels treat 0 and 1 specially.
 _ITERATIONS_TO_GROW = 2
@@ -127,7 +127,7 @@ class NativeLoop(CompiledLoop):
         if containers.used:
             updates[steady.stop] = containers.final_marks()
         graph = tracer.finish([tracer.lift(slots[loop.predicate])])
-        graph.writes.update(updates)
+        graph.writes.update(updates.items())
         return graph, containers.uses()
 
     def run(self, form: _Form, slots: Slots) -> bool:

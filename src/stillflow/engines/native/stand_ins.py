@@ -13,7 +13,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from stillflow.ir.values import follows_from_sizes
 from stillflow.arrays.fallback import Untraceable
 from stillflow.arrays.primitives import Array, Arrays
 from stillflow.engines.native.lending import FACTS, LONGEST_SHAPE, MARKS, Row, Use, Way, container_at, row_of, row_sizes
@@ -22,6 +21,7 @@ from stillflow.ir.nodes import Node
 from stillflow.ir.rules import INT64
 from stillflow.ir.traced import Traced
 from stillflow.ir.tracer import Tracer
+from stillflow.ir.values import follows_from_sizes
 from stillflow.ops.containers import Elements, Gradients
 
 
@@ -129,7 +129,9 @@ class LentContainer(StandIn):
         high = self._open().high
         if self.is_read:
             raise Untraceable("it pushes onto a stack that it pops")
-        is_shape = value.dtype.kind == "i" and value.ndim <= 1 and type(value.size) is int and 0 < value.size <= LONGEST_SHAPE
+        is_shape = (
+            value.dtype.kind == "i" and value.ndim <= 1 and type(value.size) is int and 0 < value.size <= LONGEST_SHAPE
+        )
         if is_shape and not self.writes and (type(value) is not Traced or follows_from_sizes(value.node)):
             self.row = Row(value.shape, value.dtype, tuple(np.ravel(self._xp.sizes_of(value)).tolist()))
             self.writes += 1

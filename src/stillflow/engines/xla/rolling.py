@@ -1,7 +1,7 @@
 """Finds the iterations of an unrolled loop that record the same primitives, so that they can become one `lax.scan`.
 
-Tensor arrays, stacks and counters exist only while tracing, so the scan needs none of them: an operand of an iteration is
-made in that iteration, or by the iteration before, or before the loop.
+Tensor arrays, stacks and counters exist only while tracing, so the scan needs none of them: an operand of an iteration
+is made in that iteration, or by the iteration before, or before the loop.
 """
 
 from __future__ import annotations
@@ -16,7 +16,7 @@ _FEWEST_ITERATIONS = 4
 
 
 class Operand(NamedTuple):
-    """`kind` is "own" or "carried", from the node at `position` of an iteration; or "fixed" or "scanned", from outside."""
+    """`kind` is "own" or "carried", from an iteration's node at `position`; or "fixed" or "scanned", from outside."""
 
     kind: str
     position: int

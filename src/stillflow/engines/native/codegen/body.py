@@ -176,8 +176,8 @@ def write_body(
             first = (places[stream] + detail).address() >> 3
             value = first.spread(lanes) + code.counting(lanes, INDEX) * code.index(steps[stream]).spread(lanes)
         elif op == "gather":
-            table, bounds = places[stream] + detail[0], (places[each] for each in detail[1:])
-            value = _gather(table, steps[stream], args[0], *bounds, uniform[operands[0]])
+            table, extent, stride = places[stream] + detail[0], places[detail[1]], places[detail[2]]
+            value = _gather(table, steps[stream], args[0], extent, stride, uniform[operands[0]])
         elif op == "cast":
             value = elementwise.cast(args[0], dtype)
         elif op == "bitcast":

@@ -341,8 +341,8 @@ class _Unit:
 
         if operands.listed:
             fours = operands.span[1] // 4 * 4
-            for span, count in (((0, fours), 4), ((fours, operands.span[1]), 1)):
-                with code.loop(*span, count) as first:
+            for start, stop, count in ((0, fours, 4), (fours, operands.span[1], 1)):
+                with code.loop(start, stop, count) as first:
                     write_listed(first, count)
         else:
             with self._steps(operands, kernel.unrolled) as (a_offset, b_offset):

@@ -144,7 +144,7 @@ class Mask(NamedTuple):
     """Which lanes of a row's last vector are in the row: the first `count`, which may be more than there are."""
 
     lanes: Register
-    count: Register
+    count: Any
 
 
 class Pointer:

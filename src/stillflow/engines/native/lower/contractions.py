@@ -1,4 +1,4 @@
-"""Matrix products and convolutions as one kind of stage, the "product". `tiling.py` later decides how it is computed."""
+"""Matrix products and convolutions as one kind of stage, the "product". `tiling.py` decides how it is computed."""
 
 from __future__ import annotations
 

@@ -1,7 +1,7 @@
 """Turns a sum of many small matrix products into one large one.
 
-The gradient of a recurrent layer's weights is such a sum, with a product for each iteration. Done one by one, each reads
-and writes the whole result; with the operands laid end to end, the sums stay in registers.
+The gradient of a recurrent layer's weights is such a sum, with a product for each iteration. Done one by one, each
+reads and writes the whole result; with the operands laid end to end, the sums stay in registers.
 """
 
 from __future__ import annotations

@@ -59,7 +59,11 @@ def _emitted(machine: Any, module: Any) -> bytes:
 
 
 def _object_code(target: Target, text: str) -> bytes:
-    with target_machine(target) as machine, llvm.create_context() as context, llvm.parse_assembly(text, context) as module:
+    with (
+        target_machine(target) as machine,
+        llvm.create_context() as context,
+        llvm.parse_assembly(text, context) as module,
+    ):
         module.triple, module.data_layout = target.triple, str(machine.target_data)
         module.verify()
         # The source is already vectorised and tiled, so only cheap cleaning is worth its time.
