@@ -371,3 +371,20 @@ def numeric_checks(tf, t):
     tf.log(x)
     checks = tf.add_check_numerics_ops()
     return t.run(checks), t.raises(lambda: t.run(checks, {x: [0.0, 1.0]})), tf.verify_tensor_all_finite(x, "x")
+
+
+def positions_pass_over_nan(tf, t):
+    nan, inf = np.nan, np.inf
+    rows = [[1, nan, 3], [nan, 2, 1], [nan, nan, nan], [nan, -inf, -inf], [nan, inf, inf], [3, 1, nan]]
+    found = [tf.nn.top_k(t.feed(rows[:2]), 1).indices]
+    for x in (t.feed(rows), t.feed(rows, np.float64), t.feed(rows, np.float16), t.feed(np.tile(rows, 13), np.float32)):
+        found += [find(x, axis) for find in (tf.argmax, tf.argmin) for axis in (0, 1)]
+    return found
+
+
+def complex_second_derivatives(tf, t):
+    t.skip_names()
+    x, first, second = (t.feed(np.complex128([each, 0.2 - 0.4j])) for each in (0.5 + 0.3j, 1 + 2j, 2 - 1j))
+    functions = (tf.reciprocal, tf.rsqrt, tf.sigmoid, tf.sqrt, tf.tanh, tf.exp, tf.log, tf.square, tf.sin, tf.tan)
+    found = [tf.gradients(tf.gradients(f(x), x, first), [x, first], second) for f in functions]
+    return found, [getattr(tf.raw_ops, f"{name}Grad")(y=x, dy=first) for name in ("Tanh", "Sigmoid", "Sqrt", "Rsqrt")]

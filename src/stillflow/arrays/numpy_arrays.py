@@ -62,6 +62,12 @@ def _scatter_in_place(x: np.ndarray, indices: Array, updates: Array, combine: st
         getattr(np, combine).at(x, indices, updates)
 
 
+def _position(find: Any, x: Array, axis: int, worst: float) -> Array:
+    if x.dtype.kind in "fV" and x.size and np.isnan(x.max()):
+        x = np.where(np.isnan(x), x.dtype.type(worst), x)
+    return find(x, axis).astype(np.int64, copy=False)
+
+
 class NumpyArrays:
     erf, erfc, lgamma, digamma = (staticmethod(_special(name)) for name in ("erf", "erfc", "gammaln", "digamma"))
     conv = staticmethod(numpy_windows.conv)
@@ -98,10 +104,10 @@ class NumpyArrays:
         return (x.real if x.dtype.kind == "c" and np.dtype(dtype).kind != "c" else x).astype(dtype, copy=False)
 
     def argmax(self, x: Array, axis: int) -> Array:
-        return x.argmax(axis).astype(np.int64, copy=False)
+        return _position(np.ndarray.argmax, x, axis, -np.inf)
 
     def argmin(self, x: Array, axis: int) -> Array:
-        return x.argmin(axis).astype(np.int64, copy=False)
+        return _position(np.ndarray.argmin, x, axis, np.inf)
 
     def cumsum(self, x: Array, axis: int) -> Array:
         return x.cumsum(axis, x.dtype)

@@ -109,7 +109,7 @@ class Arrays(Protocol):
     def cast(self, x: Array, dtype: Any) -> Array: ...
 
     def argmax(self, x: Array, axis: int) -> Array:
-        """int64; the first of equals."""
+        """int64; the first of equals. A NaN counts as the worst value, so it is passed over."""
 
     def argmin(self, x: Array, axis: int) -> Array: ...
 

@@ -17,18 +17,27 @@ from stillflow.ops.shape_rules import merged_inputs, same_shape
 _ERF_SLOPE = 2 / math.sqrt(math.pi)
 
 
-def _fused_op(type: str, kernel: Kernel, gradient_type: str, gradient_kernel: Kernel, slope: Formula) -> None:
-    """An op whose gradient is an op too, `dy` times a function of the result y. `slope(y)` is that function's."""
+def _fused_op(
+    type: str, kernel: Kernel, gradient_type: str, gradient_kernel: Kernel, slope: Formula, conjugates: bool = True
+) -> None:
+    """An op whose gradient is an op too, `dy` times a function of the result y. `slope(y)` is that function's.
+
+    `conjugates` says whether the gradient op takes the conjugate of y itself, or is given it.
+    """
+
+    def build(y: Tensor, dy: Tensor) -> Tensor:
+        return getattr(raw, gradient_type)(y, dy)
+
     forward = op(type, "x: T -> y: T", shape=same_shape, types=INEXACT)(kernel)
-    forward.gradient(lambda op, grad: getattr(raw, gradient_type)(op.outputs[0], grad))
+    forward.gradient(lambda op, grad: build(op.outputs[0] if conjugates else conj(op.outputs[0]), grad))
     backward = op(gradient_type, "y: T, dy: T -> z: T", shape=merged_inputs, types=INEXACT)(
-        lambda xp, y, dy: gradient_kernel(xp, xp.conjugate(y) if y.dtype.kind == "c" else y, dy)
+        lambda xp, y, dy: gradient_kernel(xp, xp.conjugate(y) if conjugates and y.dtype.kind == "c" else y, dy)
     )
 
     @backward.gradient
     def _(op: Operation, grad: Tensor) -> list[Tensor]:
         (y, dy), grad = op.inputs, to_tensor(grad)
-        return [grad * conj(dy) * slope(conj(y)), getattr(raw, gradient_type)(y, grad)]
+        return [(conj(grad) * dy if conjugates else grad * conj(dy)) * slope(conj(y)), build(conj(y), grad)]
 
 
 def _arctan2_gradients(grad: Tensor, y: Tensor, x: Tensor, z: Tensor) -> tuple[Tensor, Tensor]:
@@ -48,9 +57,16 @@ _fused_op(
 _fused_op(
     "Rsqrt", lambda xp, x: 1 / xp.sqrt(x), "RsqrtGrad", lambda xp, y, dy: dy * y * (y * y) / -2, lambda y: y * y * -1.5
 )
-_fused_op("Tanh", lambda xp, x: xp.tanh(x), "TanhGrad", lambda xp, y, dy: dy * (1 - y * y), lambda y: y * -2)
 _fused_op(
-    "Sigmoid", lambda xp, x: xp.sigmoid(x), "SigmoidGrad", lambda xp, y, dy: dy * y * (1 - y), lambda y: 1 - y * 2
+    "Tanh", lambda xp, x: xp.tanh(x), "TanhGrad", lambda xp, y, dy: dy * (1 - y * y), lambda y: y * -2, conjugates=False
+)
+_fused_op(
+    "Sigmoid",
+    lambda xp, x: xp.sigmoid(x),
+    "SigmoidGrad",
+    lambda xp, y, dy: dy * y * (1 - y),
+    lambda y: 1 - y * 2,
+    conjugates=False,
 )
 
 unary_op("Exp", lambda xp, x: xp.exp(x), lambda g, x, y: g * y)

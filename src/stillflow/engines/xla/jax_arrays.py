@@ -95,10 +95,10 @@ class JaxArrays:
         return x.astype(dtype)
 
     def argmax(self, x: Array, axis: int) -> Array:
-        return jnp.argmax(x, axis)
+        return jnp.nanargmax(x, axis).clip(0)
 
     def argmin(self, x: Array, axis: int) -> Array:
-        return jnp.argmin(x, axis)
+        return jnp.nanargmin(x, axis).clip(0)
 
     def cumsum(self, x: Array, axis: int) -> Array:
         return jnp.cumsum(x, axis, x.dtype)

@@ -101,9 +101,11 @@ class Primitives(Recorder):
         return View(self, stage, kept_shape, tuple(strides[axis] for axis in range(x.ndim)))
 
     def _position_of(self, name: str, x: View, axis: int) -> View:
+        if x.dtype.kind == "f":
+            x = self.where(x == x, x, -math.inf if name == "max" else math.inf)
         found = x == self.reduce(name, x, (axis,), True)
         positions = self.cast(self.iota(x.shape[axis]), np.int32)[(..., *[None] * (x.ndim - 1 - axis))]
-        candidates = self.where(found | (x != x) if x.dtype.kind == "f" else found, positions, x.shape[axis])
+        candidates = self.where(found, positions, x.shape[axis])
         return self.cast(self.reduce("min", candidates, (axis,)), INT64)
 
     def argmax(self, x: View, axis: int) -> View:
