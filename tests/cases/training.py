@@ -375,3 +375,29 @@ def supervisor(tf, t):
 
     tf.train.basic_train_loop(chief, one_step)
     return events, seen, t.raises(fail), tf.get_default_graph().finalized
+
+
+def raw_sparse_updates_apply_repeats_in_turn(tf, t):
+    t.skip_names()
+    grad, indices = t.uniform(6, 2), t.feed([1, 3, 1, 0, 1, 3])
+    rules = {
+        "Adagrad": ("var accum", {}),
+        "Momentum": ("var accum", {"momentum": 0.9}),
+        "Adadelta": ("var accum accum_update", {"rho": 0.9, "epsilon": 0.1}),
+        "RMSProp": ("var ms mom", {"rho": 0.9, "momentum": 0.5, "epsilon": 0.1}),
+        "Ftrl": ("var accum linear", {"l1": 0.1, "l2": 0.2, "lr_power": -0.5}),
+        "ProximalAdagrad": ("var accum", {"l1": 0.1, "l2": 0.2}),
+    }
+    steps, held = [], []
+    for name, (slots, settings) in rules.items():
+        for prefix in ("", "Resource"):
+            made = {slot: tf.Variable(np.ones((4, 2), "f"), use_resource=bool(prefix)) for slot in slots.split()}
+            inputs = {slot: each.handle if prefix else each for slot, each in made.items()}
+            build = getattr(tf.raw_ops, f"{prefix}SparseApply{name}")
+            steps.append(build(lr=0.5, grad=grad, indices=indices, **inputs, **settings))
+            held.append(made)
+    # One thread, since TensorFlow's rows would race.
+    session = tf.Session(config=tf.ConfigProto(intra_op_parallelism_threads=1))
+    session.run(tf.global_variables_initializer())
+    session.run(steps, t.feeds)
+    return session.run(held)

@@ -36,7 +36,7 @@ LOOP_CONDITION = Role("LOOP_CONDITION")
 # It joins control edges, and runs even if they come from branches that were not taken.
 CONTROL_TRIGGER = Role("CONTROL_TRIGGER")
 
-# It sums the rows of its input `grad` that have equal `indices`, so the graph need not do that first.
+# Where its `indices` are a Unique's, it sums the rows of `grad` that have equal ones, so a plan need not do that.
 SPARSE_UPDATE = Role("SPARSE_UPDATE")
 # The parts of such a needless sum, which `plan/deduplication.py` finds.
 UNIQUE = Role("UNIQUE")

@@ -6,12 +6,15 @@ from collections.abc import Callable
 from functools import reduce
 from typing import Any
 
+import numpy as np
+
 from stillflow.arrays.cell import Cell
 from stillflow.arrays.primitives import Array, Arrays
 from stillflow.core import dtypes, errors, roles
 from stillflow.core.operation import Operation
 from stillflow.core.registry import op
 from stillflow.core.shapes import Shape, merge
+from stillflow.ops.context import Context
 from stillflow.ops.shape_rules import with_rank
 from stillflow.ops.variables import check_same_shape, held_shape
 
@@ -22,21 +25,25 @@ Rule = Callable[..., tuple[Array, ...]]
 def _with_attrs(step: Callable[..., Cell], rule: Rule) -> Callable[..., Cell]:
     """A kernel declares its attrs as keywords, so there is one for each set of attrs that these ops have."""
 
-    def plain(xp: Arrays, *inputs: Any, use_locking: bool = False) -> Cell:
-        return step(xp, inputs)
+    def plain(xp: Arrays, *inputs: Any, ctx: Context, use_locking: bool = False) -> Cell:
+        return step(xp, ctx.op, inputs)
 
-    def with_nesterov(xp: Arrays, *inputs: Any, use_locking: bool = False, use_nesterov: bool = False) -> Cell:
-        return step(xp, inputs, use_nesterov=use_nesterov)
+    def with_nesterov(
+        xp: Arrays, *inputs: Any, ctx: Context, use_locking: bool = False, use_nesterov: bool = False
+    ) -> Cell:
+        return step(xp, ctx.op, inputs, use_nesterov=use_nesterov)
 
-    def with_slots(xp: Arrays, *inputs: Any, use_locking: bool = False, update_slots: bool = True) -> Cell:
-        return step(xp, inputs, update_slots=update_slots)
+    def with_slots(
+        xp: Arrays, *inputs: Any, ctx: Context, use_locking: bool = False, update_slots: bool = True
+    ) -> Cell:
+        return step(xp, ctx.op, inputs, update_slots=update_slots)
 
     attrs = rule.__kwdefaults__ or {}
     return with_nesterov if "use_nesterov" in attrs else with_slots if "update_slots" in attrs else plain
 
 
 def _dense_step(rule: Rule, count: int, grad_at: int) -> Callable[..., Cell]:
-    def step(xp: Arrays, inputs: tuple[Any, ...], **attrs: bool) -> Cell:
+    def step(xp: Arrays, op: Operation, inputs: tuple[Any, ...], **attrs: bool) -> Cell:
         cells = inputs[:count]
         values = [xp.read(cell) for cell in cells]
         for cell, value in zip(cells, values):
@@ -50,19 +57,41 @@ def _dense_step(rule: Rule, count: int, grad_at: int) -> Callable[..., Cell]:
     return step
 
 
-def _sparse_step(rule: Rule, count: int, grad_at: int) -> Callable[..., Cell]:
-    """Costs only the rows it touches. Gradients with the same index add up, as the optimizers want."""
+def _rounds(indices: np.ndarray) -> list[np.ndarray]:
+    """The positions of each index's first occurrence, then those of the second ones, and so on."""
+    order = np.argsort(indices, kind="stable")
+    earlier = np.arange(len(order)) - np.searchsorted(indices[order], indices[order])
+    return np.split(order[np.argsort(earlier, kind="stable")], np.cumsum(np.bincount(earlier))[:-1])
 
-    def step(xp: Arrays, inputs: tuple[Any, ...], **attrs: bool) -> Cell:
+
+def _sparse_step(rule: Rule, count: int, grad_at: int) -> Callable[..., Cell]:
+    """Costs only the rows it touches. Gradients with the same index are applied in turn."""
+
+    def step(xp: Arrays, op: Operation, inputs: tuple[Any, ...], **attrs: bool) -> Cell:
         from stillflow.ops.variable_slices import combined_duplicates
 
+        def rows_at(indices: Array) -> list[Array]:
+            return [xp.take(xp.read(cell), indices, 0) for cell in cells]
+
+        def apply(rows: list[Array], grad: Array, indices: Array) -> None:
+            others = (*inputs[count:grad_at], grad, *inputs[grad_at + 2 :])
+            for cell, changed in zip(cells, rule(xp, *rows, *others, **attrs)):
+                xp.scatter_into(cell, indices, changed, "replace")
+
         cells, (grad, indices) = inputs[:count], inputs[grad_at : grad_at + 2]
-        rows = [xp.take(xp.read(cell), indices, 0) for cell in cells]
+        rows = rows_at(indices)
         if indices.ndim != 1 or any(each.shape != grad.shape for each in rows):
             raise errors.invalid(f"The gradient of {cells[0].name} needs one row for each item of a vector of indices.")
-        others = (*inputs[count:grad_at], combined_duplicates(xp, indices, grad, "add"), *inputs[grad_at + 2 :])
-        for cell, changed in zip(cells, rule(xp, *rows, *others, **attrs)):
-            xp.scatter_into(cell, indices, changed, "replace")
+        source = op.inputs[grad_at + 1]
+        if source.op.role is roles.UNIQUE and source.value_index == 0:
+            # Repeats come only from a plan that has left out the Unique and the sum, to have the sum done here.
+            apply(rows, combined_duplicates(xp, indices, grad, "add"), indices)
+        elif len(rounds := _rounds(np.asarray(indices))) == 1:
+            apply(rows, grad, indices)
+        else:
+            for positions in rounds:
+                chosen = xp.take(indices, positions, 0)
+                apply(rows_at(chosen), xp.take(grad, positions, 0), chosen)
         return cells[0]
 
     return step

@@ -1,7 +1,7 @@
 """Finds where an optimizer sums the gradient rows of equal indices just before a sparse update.
 
-TensorFlow's update ops need that, so graphs hold it. Stillflow's do the sum themselves, and leaving it out spares the
-step a Unique, whose shape depends on the data and so cannot be compiled.
+An update op that follows a Unique can do the sum itself. Leaving it out spares the step the Unique, whose shape depends
+on the data and so cannot be compiled.
 """
 
 from __future__ import annotations
