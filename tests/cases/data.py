@@ -318,3 +318,36 @@ def older_spellings(tf, t):
     iterators = [tf.data.make_initializable_iterator(each) for each in datasets + [four.apply(each) for each in moved]]
     t.run([each.initializer for each in iterators])
     return [_until_end(tf, t, each.get_next()) for each in iterators], contrib.reduce_dataset(four, total)
+
+
+def _seeded(tf):
+    return lambda *_: tf.random_uniform((), seed=11)
+
+
+def seeds_start_with_each_iterator(tf, t):
+    t.skip_names()
+    numbers = (
+        tf.data.Dataset.range(5).shuffle(5, seed=2).map(lambda x: (x, _seeded(tf)())).batch(5).repeat().prefetch(1)
+    )
+    iterators = [tf.data.make_initializable_iterator(numbers) for _ in range(2)]
+    batches, seen = [each.get_next() for each in iterators], []
+    for _ in range(2):
+        t.run([each.initializer for each in iterators])
+        seen += [t.run(batches), t.run(batches)]
+    return seen
+
+
+def seeds_of_equal_functions(tf, t):
+    t.skip_names()
+    data, draw = tf.data.Dataset, _seeded(tf)
+    pair = data.range(2).map(draw)
+    sets = [
+        data.zip((pair, data.range(2).map(draw))),
+        data.zip((pair, pair)),
+        pair.concatenate(pair),
+        data.range(2).flat_map(lambda _: data.range(2).map(draw)),
+        data.range(9).filter(lambda _: draw() > 0.5).map(lambda x: (x, draw())),
+    ]
+    total, single = pair.reduce(0.0, tf.add), tf.data.experimental.get_single_element(pair.take(1))
+    batches = [tf.data.make_one_shot_iterator(each.batch(9)).get_next() for each in sets]
+    return t.run(batches), [t.run([total, single]) for _ in range(2)]

@@ -97,6 +97,19 @@ class Resources:
             self.lock.release()
 
 
+class _Instance(Resources):
+    """A session's resources, in which functions and their ops start with no state."""
+
+    def __init__(self, session: Resources) -> None:
+        self._session, self._state = session, {}
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._session, name)
+
+    def get(self, key: Any, create: Callable[[], State]) -> State:
+        return super().get(key, create) if isinstance(key, Operation | Function) else self._session.get(key, create)
+
+
 class Context:
     """The `ctx` of a kernel: its op, and the session's state."""
 
@@ -118,9 +131,27 @@ class Context:
     def cell(self, value: Any = None) -> Cell:
         return Cell(self.op.attrs.get("shared_name") or self.op.name, self.resources.lock, value)
 
-    def function(self, reference: FunctionRef) -> Runner:
-        """Runs a function of the graph's library on the host."""
+    def function(self, reference: FunctionRef, fresh_seeds: bool = False) -> Runner:
+        """Runs a function of the graph's library on the host. With `fresh_seeds`, its random ops start over."""
         function = self.op.graph.functions.get(reference.name) or self.resources.graph.functions.get(reference.name)
         if function is None:
             raise errors.NotFoundError.of(f"The graph's library has no function {reference.name!r}.")
+        if fresh_seeds and self.resources.get(("seeded", function), lambda: _has_seeds(function)):
+            return _Instance(self.resources).runner(function)
         return self.resources.runner(function)
+
+
+def _has_seeds(function: Function) -> bool:
+    """Whether it, or a function that it calls, has a seeded op."""
+    pending, seen = [function], {function}
+    while pending:
+        graph = pending.pop().graph
+        for op in graph.get_operations():
+            if "seed2" in op.attrs and (op.attrs.get("seed") or op.attrs["seed2"]):
+                return True
+            values = (each for value in op.attrs.values() for each in (value if type(value) is tuple else [value]))
+            names = {op.type, *(each.name for each in values if type(each) is FunctionRef)}
+            called = {graph.functions[name] for name in names if name in graph.functions} - seen
+            pending += called
+            seen |= called
+    return False

@@ -14,7 +14,18 @@ from stillflow.arrays.primitives import Array
 from stillflow.core import dtypes
 from stillflow.ops import sparse_storage
 from stillflow.ops.context import Context
-from stillflow.ops.datasets import Dataset, Element, Slices, Stream, at_least, dataset_op, flattened, listed, stream
+from stillflow.ops.datasets import (
+    Dataset,
+    Element,
+    Reading,
+    Slices,
+    Stream,
+    at_least,
+    dataset_op,
+    flattened,
+    listed,
+    stream,
+)
 from stillflow.ops.elements import padded, row_count, rows, stacked
 from stillflow.ops.string_tensors import items, scalar
 
@@ -25,8 +36,8 @@ _PADDED = f"{_BATCH}, padded_shapes: N*int64, padding_values: *Toutput_types"
 def _grouped(source: Dataset, size: int, drop_remainder: bool, join: Callable[[list[Any]], Element]) -> Dataset:
     at_least(1, batch_size=size)
 
-    def start(fused: bool) -> Stream:
-        elements = source.start(fused)
+    def start(reading: Reading) -> Stream:
+        elements = source.start(reading)
 
         def step() -> Element | None:
             group = list(islice(elements, size))
@@ -84,7 +95,7 @@ def unbatch(ctx: Context, source: Dataset) -> Dataset:
         row_count(element)
         return zip(*map(rows, element))
 
-    return Dataset(lambda fused: flattened(ctx, map(split, source.start(fused))))
+    return Dataset(lambda reading: flattened(ctx, map(split, source.start(reading))))
 
 
 def _windows(
@@ -93,8 +104,8 @@ def _windows(
     at_least(1, size=size, shift=shift, stride=stride)
     span = (size - 1) * stride + 1
 
-    def start(fused: bool) -> Stream:
-        elements, to_skip = source.start(fused), 0
+    def start(reading: Reading) -> Stream:
+        elements, to_skip = source.start(reading), 0
         window: deque[Element] = deque()
 
         def step() -> Element | None:

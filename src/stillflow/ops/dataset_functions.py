@@ -13,7 +13,18 @@ from stillflow.core import errors
 from stillflow.core.cores import usable_cores
 from stillflow.ops.context import Context
 from stillflow.ops.dataset_batches import batch
-from stillflow.ops.datasets import Dataset, Element, Stream, at_least, bound, dataset_op, flattened, listed, stream
+from stillflow.ops.datasets import (
+    Dataset,
+    Element,
+    Reading,
+    Stream,
+    at_least,
+    bound,
+    dataset_op,
+    flattened,
+    listed,
+    stream,
+)
 from stillflow.ops.elements import held
 from stillflow.ops.string_tensors import only, scalar
 
@@ -22,9 +33,9 @@ _FOLD = "input_dataset: variant, initial_state: *Tstate, other_arguments: *Targu
 _MAP_HINTS: dict[str, Any] = {"use_inter_op_parallelism": True, "preserve_cardinality": False}
 
 
-def _mapping(ctx: Context, captured: list[Array]) -> Callable[[Element], Any]:
+def _mapping(ctx: Context, captured: list[Array], reading: Reading) -> Callable[[Element], Any]:
     """A function that runs out of input ends the dataset, by giving None."""
-    function, ends = bound(ctx, "f", captured), not ctx.op.attrs["preserve_cardinality"]
+    function, ends = bound(ctx, "f", captured, reading), not ctx.op.attrs["preserve_cardinality"]
 
     def apply(element: Element) -> Any:
         try:
@@ -40,8 +51,10 @@ def _mapping(ctx: Context, captured: list[Array]) -> Callable[[Element], Any]:
 @dataset_op("MapDataset", _CALL, ["f"], experimental=True, **_MAP_HINTS)
 @dataset_op("ParallelMapDataset", f"{_CALL}, num_parallel_calls: int32", ["f"], sloppy=False, **_MAP_HINTS)
 def mapped(ctx: Context, source: Dataset, captured: list[Array], threads: int = 1) -> Dataset:
-    apply = _mapping(ctx, captured)
-    return Dataset(lambda fused: stream(map(apply, source.start(fused)).__next__), source.size)
+    def start(reading: Reading) -> Stream:
+        return stream(map(_mapping(ctx, captured, reading), source.start(reading)).__next__)
+
+    return Dataset(start, source.size)
 
 
 @dataset_op(
@@ -55,8 +68,8 @@ def map_and_batch(ctx: Context, source: Dataset, captured: list[Array], size: in
     return batch(ctx, mapped(ctx, source, captured), size, drop)
 
 
-def _predicate(ctx: Context, captured: list[Array]) -> Callable[[Element], bool]:
-    function = bound(ctx, "predicate", captured)
+def _predicate(ctx: Context, captured: list[Array], reading: Reading) -> Callable[[Element], bool]:
+    function = bound(ctx, "predicate", captured, reading)
 
     def holds(element: Element) -> bool:
         ctx.resources.check_running()
@@ -67,30 +80,27 @@ def _predicate(ctx: Context, captured: list[Array]) -> Callable[[Element], bool]
 
 @dataset_op("FilterDataset", _CALL, ["predicate"])
 def filtered(ctx: Context, source: Dataset, captured: list[Array]) -> Dataset:
-    holds = _predicate(ctx, captured)
-    return Dataset(lambda fused: filter(holds, source.start(fused)))
+    return Dataset(lambda reading: filter(_predicate(ctx, captured, reading), source.start(reading)))
 
 
 @dataset_op("TakeWhileDataset", _CALL, ["predicate"], experimental=True)
 def take_while(ctx: Context, source: Dataset, captured: list[Array]) -> Dataset:
-    holds = _predicate(ctx, captured)
-
-    def start(fused: bool) -> Stream:
-        elements = source.start(fused)
+    def start(reading: Reading) -> Stream:
+        holds, elements = _predicate(ctx, captured, reading), source.start(reading)
         return stream(lambda: element if holds(element := next(elements)) else None)
 
     return Dataset(start)
 
 
-def _opening(ctx: Context, attr: str, captured: list[Array]) -> Callable[[Element], Stream]:
-    function = bound(ctx, attr, captured)
-    return lambda element: held(function(element)[0]).start(False)
+def _opening(ctx: Context, attr: str, captured: list[Array], reading: Reading) -> Callable[[Element], Stream]:
+    function = bound(ctx, attr, captured, reading)
+    inner = reading.branch(ctx.op, fused=False)
+    return lambda element: held(function(element)[0]).start(inner)
 
 
 @dataset_op("FlatMapDataset", _CALL, ["f"])
 def flat_map(ctx: Context, source: Dataset, captured: list[Array]) -> Dataset:
-    opened = _opening(ctx, "f", captured)
-    return Dataset(lambda fused: flattened(ctx, map(opened, source.start(fused))))
+    return Dataset(lambda reading: flattened(ctx, map(_opening(ctx, "f", captured, reading), source.start(reading))))
 
 
 _CYCLE = f"{_CALL}, cycle_length: int64, block_length: int64"
@@ -107,10 +117,9 @@ _CYCLE = f"{_CALL}, cycle_length: int64, block_length: int64"
 def interleave(ctx: Context, source: Dataset, captured: list[Array], cycle: int, block: int, *hints: Any) -> Dataset:
     cycle = usable_cores() if cycle == -1 else cycle
     at_least(1, cycle_length=cycle, block_length=block)
-    opened = _opening(ctx, "f", captured)
 
-    def start(fused: bool) -> Stream:
-        waiting = map(opened, source.start(fused))
+    def start(reading: Reading) -> Stream:
+        waiting = map(_opening(ctx, "f", captured, reading), source.start(reading))
         streams: dict[int, Stream] = {}
         place = taken = 0
 
@@ -138,10 +147,9 @@ def interleave(ctx: Context, source: Dataset, captured: list[Array], cycle: int,
 
 @dataset_op("ScanDataset", _FOLD, ["f"], experimental=True, preserve_cardinality=False)
 def scan(ctx: Context, source: Dataset, initial: list[Array], captured: list[Array]) -> Dataset:
-    apply = _mapping(ctx, captured)
-
-    def start(fused: bool) -> Stream:
-        elements, state = source.start(fused), list(initial)
+    def start(reading: Reading) -> Stream:
+        apply = _mapping(ctx, captured, reading)
+        elements, state = source.start(reading), list(initial)
 
         def step() -> Element | None:
             results = apply([*state, *next(elements)])
@@ -157,8 +165,9 @@ def scan(ctx: Context, source: Dataset, initial: list[Array], captured: list[Arr
 
 @dataset_op("ReduceDataset", f"{_FOLD} -> components: *output_types", ["f"], use_inter_op_parallelism=True)
 def reduce(ctx: Context, source: Dataset, state: list[Array], captured: list[Array]) -> Element:
-    function = bound(ctx, "f", captured)
-    for element in source.start(False):
+    reading = Reading()
+    function = bound(ctx, "f", captured, reading)
+    for element in source.start(reading):
         ctx.resources.check_running()
         state = function([*state, *element])
     return state
@@ -175,11 +184,11 @@ def _key(number: int) -> Array:
 
 @_grouping_op("GroupByWindowDataset", "key_func", "reduce_func", "window_size_func")
 def group_by_window(ctx: Context, source: Dataset, *captured: list[Array]) -> Dataset:
-    key_of, size_of = bound(ctx, "key_func", captured[0]), bound(ctx, "window_size_func", captured[2])
-    opened = _opening(ctx, "reduce_func", captured[1])
-
-    def start(fused: bool) -> Stream:
-        elements = source.start(fused)
+    def start(reading: Reading) -> Stream:
+        key_of = bound(ctx, "key_func", captured[0], reading)
+        opened = _opening(ctx, "reduce_func", captured[1], reading)
+        size_of = bound(ctx, "window_size_func", captured[2], reading)
+        elements = source.start(reading)
         groups: dict[int, list[Element]] = {}
         sizes: dict[int, int] = {}
 
@@ -209,14 +218,13 @@ _REDUCER = ("key_func", "init_func", "reduce_func", "finalize_func")
 
 @_grouping_op("GroupByReducerDataset", *_REDUCER)
 def group_by_reducer(ctx: Context, source: Dataset, *captured: list[Array]) -> Dataset:
-    key_of, begin, advance, finalize = map(partial(bound, ctx), _REDUCER, captured)
-
-    def reduced(fused: bool) -> Stream:
+    def reduced(reading: Reading) -> Stream:
+        key_of, begin, advance, finalize = map(partial(bound, ctx, reading=reading), _REDUCER, captured)
         states: dict[int, Element] = {}
-        for element in source.start(fused):
+        for element in source.start(reading):
             ctx.resources.check_running()
             key = only(key_of(element)[0], "key")
             states[key] = advance([*(states[key] if key in states else begin([_key(key)])), *element])
         return map(finalize, [states[key] for key in sorted(states)])
 
-    return Dataset(lambda fused: flattened(ctx, map(reduced, [fused])))
+    return Dataset(lambda reading: flattened(ctx, map(reduced, [reading])))

@@ -15,7 +15,18 @@ from stillflow.core import errors
 from stillflow.formats import protos, records, tensor_proto
 from stillflow.formats.paths import local_path
 from stillflow.ops.context import Context, Resources
-from stillflow.ops.datasets import INFINITE, UNKNOWN, Dataset, Element, Stream, at_least, dataset_op, flattened, stream
+from stillflow.ops.datasets import (
+    INFINITE,
+    UNKNOWN,
+    Dataset,
+    Element,
+    Reading,
+    Stream,
+    at_least,
+    dataset_op,
+    flattened,
+    stream,
+)
 from stillflow.ops.elements import random_bits, wait_until
 from stillflow.ops.string_tensors import items
 
@@ -49,17 +60,19 @@ def _shuffled(ctx: Context, source: Stream, size: int, bits: Iterator[int]) -> S
 
 def _shuffle(ctx: Context, source: Dataset, size: int, seeds: tuple[int, int], reshuffle: bool) -> Dataset:
     at_least(1, buffer_size=size)
+    given = seeds
     if seeds == (0, 0):
         seeds = (int.from_bytes(os.urandom(8)), 1)
-    epoch_seeds = random_bits(*seeds)
+    epochs = weakref.WeakKeyDictionary[Reading, Iterator[int]]()
 
-    def start(fused: bool) -> Stream:
+    def start(reading: Reading) -> Stream:
+        epoch_seeds = epochs.setdefault(reading, random_bits(*given))
         bits = random_bits(*((next(epoch_seeds), next(epoch_seeds)) if reshuffle else seeds))
-        return _shuffled(ctx, source.start(fused), size, bits)
+        return _shuffled(ctx, source.start(reading), size, bits)
 
-    def fused_epochs() -> Callable[[bool], Stream]:
+    def fused_epochs() -> Callable[[Reading], Stream]:
         bits = random_bits(*seeds)
-        return lambda fused: _shuffled(ctx, source.start(fused), size, bits)
+        return lambda reading: _shuffled(ctx, source.start(reading), size, bits)
 
     dataset = Dataset(start, source.size)
     dataset.fused_epochs = fused_epochs if reshuffle else None
@@ -67,8 +80,8 @@ def _shuffle(ctx: Context, source: Dataset, size: int, seeds: tuple[int, int], r
 
 
 def _repeat(source: Dataset, count: int, always_fused: bool = False) -> Dataset:
-    def start(fused: bool) -> Stream:
-        fuses = always_fused or (fused and count != 1)
+    def start(reading: Reading) -> Stream:
+        fuses = always_fused or (reading.fused and count != 1)
         start_epoch = source.fused_epochs() if fuses and source.fused_epochs else source.start
         epoch: Stream = iter(())
         left = count
@@ -76,7 +89,7 @@ def _repeat(source: Dataset, count: int, always_fused: bool = False) -> Dataset:
         def step() -> Any:
             nonlocal epoch, left
             if (element := next(epoch, None)) is None and left:
-                epoch, left = start_epoch(fused), left - 1
+                epoch, left = start_epoch(reading), left - 1
                 return next(epoch)
             return element
 
@@ -108,8 +121,8 @@ def repeat(ctx: Context, source: Dataset, count: int) -> Dataset:
 def _slice(ctx: Context, source: Dataset, first: int, stride: int, most: int) -> Dataset:
     """A negative `most` is no limit."""
 
-    def start(fused: bool) -> Stream:
-        elements, to_skip, left = source.start(fused), first, most
+    def start(reading: Reading) -> Stream:
+        elements, to_skip, left = source.start(reading), first, most
 
         def step() -> Any:
             nonlocal to_skip, left
@@ -152,13 +165,17 @@ def shard(ctx: Context, source: Dataset, count: int, index: int) -> Dataset:
 def concatenate(ctx: Context, *parts: Dataset) -> Dataset:
     sizes = [each.size for each in parts]
     size = INFINITE if INFINITE in sizes else UNKNOWN if UNKNOWN in sizes else sum(sizes)
-    return Dataset(lambda fused: flattened(ctx, map(lambda each: each.start(fused), parts)), size)  # noqa: C417
+
+    def start(reading: Reading) -> Stream:
+        return flattened(ctx, map(lambda index: parts[index].start(reading.branch(ctx.op, index)), (0, 1)))  # noqa: C417
+
+    return Dataset(start, size)
 
 
 @dataset_op("ZipDataset", "input_datasets: N*variant")
 def zipped(ctx: Context, parts: list[Dataset]) -> Dataset:
-    def start(fused: bool) -> Stream:
-        streams = [each.start(fused) for each in parts]
+    def start(reading: Reading) -> Stream:
+        streams = [each.start(reading.branch(ctx.op, index)) for index, each in enumerate(parts)]
         return stream(lambda: list(chain(*[next(each) for each in streams])))
 
     return Dataset(start, min((each.size for each in parts if each.size != INFINITE), default=INFINITE))
@@ -168,8 +185,9 @@ def zipped(ctx: Context, parts: list[Dataset]) -> Dataset:
     "DirectedInterleaveDataset", "selector_input_dataset: variant, data_input_datasets: N*variant", experimental=True
 )
 def choose(ctx: Context, selector: Dataset, parts: list[Dataset]) -> Dataset:
-    def start(fused: bool) -> Stream:
-        choices, streams = selector.start(fused), {index: each.start(fused) for index, each in enumerate(parts)}
+    def start(reading: Reading) -> Stream:
+        choices = selector.start(reading)
+        streams = {index: each.start(reading.branch(ctx.op, index)) for index, each in enumerate(parts)}
 
         def step() -> Any:
             while streams:
@@ -189,7 +207,7 @@ def choose(ctx: Context, selector: Dataset, parts: list[Dataset]) -> Dataset:
 
 @dataset_op("UniqueDataset", _INPUT, experimental=True)
 def unique(ctx: Context, source: Dataset) -> Dataset:
-    def start(fused: bool) -> Stream:
+    def start(reading: Reading) -> Stream:
         seen: set[Any] = set()
 
         def is_new(element: Element) -> bool:
@@ -198,15 +216,15 @@ def unique(ctx: Context, source: Dataset) -> Dataset:
             seen.add(tuple(items(element[0])))
             return len(seen) > count
 
-        return filter(is_new, source.start(fused))
+        return filter(is_new, source.start(reading))
 
     return Dataset(start)
 
 
 @dataset_op("IgnoreErrorsDataset", _INPUT, experimental=True)
 def ignore_errors(ctx: Context, source: Dataset) -> Dataset:
-    def start(fused: bool) -> Stream:
-        elements = source.start(fused)
+    def start(reading: Reading) -> Stream:
+        elements = source.start(reading)
 
         def step() -> Any:
             while True:
@@ -232,12 +250,12 @@ def _recorded(elements: Stream, add: Callable[[Any], None], finish: Callable[[],
 def _cached_in_memory(source: Dataset) -> Dataset:
     complete: list[list[Any]] = []
 
-    def start(fused: bool) -> Stream:
+    def start(reading: Reading) -> Stream:
         kept: list[Any] = []
         return (
             iter(complete[0])
             if complete
-            else _recorded(source.start(fused), kept.append, lambda: complete.append(kept))
+            else _recorded(source.start(reading), kept.append, lambda: complete.append(kept))
         )
 
     return Dataset(start, source.size)
@@ -246,7 +264,7 @@ def _cached_in_memory(source: Dataset) -> Dataset:
 def _cached_in_file(source: Dataset, path: str, width: int) -> Dataset:
     """One record for each tensor. The file gets its name only once it is whole."""
 
-    def start(fused: bool) -> Stream:
+    def start(reading: Reading) -> Stream:
         if os.path.exists(path):
             tensors = map(tensor_proto.proto_to_array, map(protos.TensorProto.FromString, records.read_records(path)))
             return zip(*[tensors] * width)
@@ -262,7 +280,7 @@ def _cached_in_file(source: Dataset, path: str, width: int) -> Dataset:
             os.replace(writer.path, path)
             discard.detach()
 
-        return _recorded(source.start(fused), add, finish)
+        return _recorded(source.start(reading), add, finish)
 
     return Dataset(start, source.size)
 
@@ -319,10 +337,10 @@ class _Buffer:
 def prefetch(ctx: Context, source: Dataset, size: int) -> Dataset:
     at_least(-1, buffer_size=size)
 
-    def start(fused: bool) -> Stream:
+    def start(reading: Reading) -> Stream:
         buffer = _Buffer(ctx.resources, size if size > 0 else _AUTOMATIC_PREFETCH)
         # Nothing is read before the first request, since tables and variables may be initialized after the iterator.
-        waiting = [threading.Thread(None, buffer.fill, "Dataset.prefetch", (source.start(fused),), daemon=True)]
+        waiting = [threading.Thread(None, buffer.fill, "Dataset.prefetch", (source.start(reading),), daemon=True)]
 
         def step() -> Any:
             if waiting:
@@ -339,7 +357,7 @@ def prefetch(ctx: Context, source: Dataset, size: int) -> Dataset:
 def optimize(ctx: Context, source: Dataset, optimizations: Array) -> Dataset:
     """Of TensorFlow's default rewrites, only this one changes what comes out."""
     fuses = b"shuffle_and_repeat_fusion" in items(optimizations)
-    return Dataset(lambda fused: source.start(fuses), source.size)
+    return Dataset(lambda reading: source.start(reading.branch(ctx.op, fused=fuses)), source.size)
 
 
 @dataset_op("ModelDataset", _INPUT, algorithm=0, cpu_budget=0)

@@ -17,7 +17,18 @@ from stillflow.core import errors
 from stillflow.formats import records, text_files
 from stillflow.formats.paths import local_path
 from stillflow.ops.context import Context
-from stillflow.ops.datasets import Dataset, Element, Slices, Stream, bound, dataset_op, flattened, listed, stream
+from stillflow.ops.datasets import (
+    Dataset,
+    Element,
+    Reading,
+    Slices,
+    Stream,
+    bound,
+    dataset_op,
+    flattened,
+    listed,
+    stream,
+)
 from stillflow.ops.elements import random_bits, row_count
 from stillflow.ops.string_tensors import items, scalar
 from stillflow.ops.text_numbers import CsvColumns
@@ -44,7 +55,7 @@ def from_sparse_slices(ctx: Context, indices: Array, values: Array, shape: Array
         entries = slice(*indices[:, 0].searchsorted([number, number + 1]))
         return indices[entries, 1:], values[entries], shape[1:]
 
-    return Dataset(lambda fused: map(row, range(shape[0])), int(shape[0]))
+    return Dataset(lambda reading: map(row, range(shape[0])), int(shape[0]))
 
 
 def _number(value: int) -> Element:
@@ -54,12 +65,12 @@ def _number(value: int) -> Element:
 @dataset_op("RangeDataset", "start: int64, stop: int64, step: int64")
 def from_range(ctx: Context, start: int, stop: int, step: int) -> Dataset:
     numbers = range(start, stop, step)
-    return Dataset(lambda fused: map(_number, numbers), max(0, -((start - stop) // step)))
+    return Dataset(lambda reading: map(_number, numbers), max(0, -((start - stop) // step)))
 
 
 @dataset_op("RandomDataset", "seed: int64, seed2: int64", experimental=True)
 def from_random_bits(ctx: Context, seed: int, seed2: int) -> Dataset:
-    return Dataset(lambda fused: map(_number, random_bits(seed, seed2)), -1)
+    return Dataset(lambda reading: map(_number, random_bits(seed, seed2)), -1)
 
 
 @dataset_op(
@@ -69,13 +80,14 @@ def from_random_bits(ctx: Context, seed: int, seed2: int) -> Dataset:
     functions=("init_func", "next_func", "finalize_func"),
 )
 def from_generator(ctx: Context, *captured: list[Array]) -> Dataset:
-    begin, advance, finalize = map(partial(bound, ctx), ("init_func", "next_func", "finalize_func"), captured)
+    def start(reading: Reading) -> Stream:
+        attrs = ("init_func", "next_func", "finalize_func")
+        begin, advance, finalize = map(partial(bound, ctx, reading=reading), attrs, captured)
 
-    def end(state: Element) -> None:
-        with suppress(errors.OpError):
-            finalize(state)
+        def end(state: Element) -> None:
+            with suppress(errors.OpError):
+                finalize(state)
 
-    def start(fused: bool) -> Stream:
         state = begin(())
 
         def step() -> Element | None:
@@ -96,7 +108,7 @@ def _from_files(ctx: Context, filenames: Any, read: Callable[[str], Iterator[Any
         path = local_path(name)
         return map(partial(parse, path) if parse else lambda record: (scalar(record),), read(path))
 
-    return Dataset(lambda fused: flattened(ctx, map(elements, items(filenames))))
+    return Dataset(lambda reading: flattened(ctx, map(elements, items(filenames))))
 
 
 _FILES = "filenames: string, compression_type: string, buffer_size: int64"

@@ -25,13 +25,28 @@ Stream: TypeAlias = Iterator[Any]
 INFINITE, UNKNOWN = -1, -2
 
 
-class Dataset:
-    """`start(fused)` gives a new stream of elements; `fused` asks for the order of TensorFlow's optimized graph."""
+class Reading:
+    """One iterator's use of a dataset, from its initialization on and over all epochs. Seeded numbers start with it."""
 
-    def __init__(self, start: Callable[[bool], Stream], size: int = UNKNOWN) -> None:
+    def __init__(self, fused: bool = False) -> None:
+        self.fused = fused  # asks for the order of TensorFlow's optimized graph
+        self._kept: dict[Any, Any] = {}
+
+    def kept(self, key: Any, create: Callable[[], Any]) -> Any:
+        return self._kept[key] if key in self._kept else self._kept.setdefault(key, create())
+
+    def branch(self, *key: Any, fused: bool | None = None) -> Reading:
+        """The reading of one input among several, which may all be the same dataset."""
+        return self.kept(("branch", *key), lambda: Reading(self.fused if fused is None else fused))
+
+
+class Dataset:
+    """`start(reading)` gives a new stream of elements."""
+
+    def __init__(self, start: Callable[[Reading], Stream], size: int = UNKNOWN) -> None:
         self.start, self.size = start, size
         # For a shuffled dataset: what starts its epochs if it is fused with a repeat.
-        self.fused_epochs: Callable[[], Callable[[bool], Stream]] | None = None
+        self.fused_epochs: Callable[[], Callable[[Reading], Stream]] | None = None
 
     def reordered(self, change: Callable[[Dataset], Dataset]) -> Dataset:
         """Applies a change that picks, repeats or moves elements without looking at them."""
@@ -45,7 +60,7 @@ class Slices(Dataset):
         def row(position: int) -> Element:
             return [array[position, ...] for array in arrays]
 
-        super().__init__(lambda fused: map(row, positions.start(fused)), positions.size)
+        super().__init__(lambda reading: map(row, positions.start(reading)), positions.size)
         self.arrays, self.positions = arrays, positions
 
     def reordered(self, change: Callable[[Dataset], Dataset]) -> Dataset:
@@ -53,7 +68,7 @@ class Slices(Dataset):
 
 
 def listed(elements: Sequence[Any]) -> Dataset:
-    return Dataset(lambda fused: iter(elements), len(elements))
+    return Dataset(lambda reading: iter(elements), len(elements))
 
 
 def stream(step: Callable[[], Any]) -> Stream:
@@ -80,9 +95,9 @@ def at_least(least: int, **values: Any) -> None:
             raise errors.invalid(f"{name} must be a scalar of at least {least}, not {value}.")
 
 
-def bound(ctx: Context, attr: str, captured: list[Array]) -> Callable[[Element], list[Any]]:
+def bound(ctx: Context, attr: str, captured: list[Array], reading: Reading) -> Callable[[Element], list[Any]]:
     """The function that an attr names, with its captured arguments."""
-    run = ctx.function(ctx.op.attrs[attr])
+    run = reading.kept((ctx.op, attr), lambda: ctx.function(ctx.op.attrs[attr], fresh_seeds=True))
     return lambda element: run(*element, *captured)
 
 

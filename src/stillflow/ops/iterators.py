@@ -17,7 +17,7 @@ from stillflow.core.shapes import TensorShape
 from stillflow.formats import records
 from stillflow.formats.paths import local_path
 from stillflow.ops.context import Context
-from stillflow.ops.datasets import Dataset, Element, Stream, dataset_op, declared_shapes
+from stillflow.ops.datasets import Dataset, Element, Reading, Stream, dataset_op, declared_shapes
 from stillflow.ops.elements import POLL_SECONDS, held
 from stillflow.ops.shape_rules import scalars
 from stillflow.ops.string_tensors import host_op, only, scalar
@@ -34,7 +34,7 @@ class Iterator:
             self._resources.check_running()
         try:
             if self.elements is None and self._factory:
-                self.elements = held(self._factory()[0]).start(False)
+                self.elements = held(self._factory()[0]).start(Reading())
             if self.elements is None:
                 raise errors.FailedPreconditionError.of(
                     f"The iterator {self.name} has not been initialized. Run its initializer first."
@@ -82,7 +82,7 @@ def one_shot_iterator(
 
 @host_op("MakeIterator", "dataset: variant, iterator: resource ->", stateful=True)
 def make_iterator(xp: Arrays, dataset: Any, handle: Any) -> None:
-    held(handle).elements = held(dataset).start(False)
+    held(handle).elements = held(dataset).start(Reading())
 
 
 _NEXT = "iterator: resource -> components: *output_types"
@@ -141,7 +141,7 @@ host_op("IteratorFromStringHandle", _FROM_STRING, shape=scalars, stateful=True)(
 
 @dataset_op("DatasetToSingleElement", "dataset: variant -> components: *output_types")
 def single_element(ctx: Context, source: Dataset) -> Element:
-    elements = list(islice(source.start(False), 2))
+    elements = list(islice(source.start(Reading()), 2))
     if len(elements) != 1:
         raise errors.invalid(f"The dataset must have one element, but it has {'more' if elements else 'none'}.")
     return elements[0]
@@ -161,7 +161,7 @@ def cardinality(ctx: Context, source: Dataset) -> Array:
 def write_records(ctx: Context, source: Dataset, filename: bytes, compression: bytes) -> None:
     writer = records.RecordWriter(local_path(filename), compression)
     try:
-        for (record,) in source.start(False):
+        for (record,) in source.start(Reading()):
             ctx.resources.check_running()
             writer.write(only(record, "record"))
     finally:
