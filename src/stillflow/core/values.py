@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+import numbers
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -29,6 +31,26 @@ def byte_strings(value: Any) -> np.ndarray:
     return strings
 
 
+def _is_array_like(value: Any) -> bool:
+    """Whether it has a type and a shape of its own, by any of the protocols that NumPy reads."""
+    if isinstance(value, Operators):
+        return False
+    if any(hasattr(value, name) for name in ("__array__", "__array_interface__", "__array_struct__")):
+        return True
+    try:
+        return not isinstance(value, bytes) and memoryview(value) is not None
+    except TypeError:
+        return False
+
+
+def _is_sequence(kind: type) -> bool:
+    return (
+        hasattr(kind, "__len__")
+        and hasattr(kind, "__getitem__")
+        and not issubclass(kind, str | bytes | Mapping | Operators)
+    )
+
+
 def _leaf_kinds(value: Any) -> dict[str, Any]:
     """For each NumPy kind among the leaves of a nested list, one example."""
     kinds: dict[str, Any] = {}
@@ -38,8 +60,10 @@ def _leaf_kinds(value: Any) -> dict[str, Any]:
         for kind, example in dict(zip(map(type, level), level)).items():
             if issubclass(kind, list | tuple | range | TensorShape):
                 deeper += (item for each in level if type(each) is kind for item in each)
-            elif issubclass(kind, np.ndarray):
-                kinds.update({_kind_of(each): each for each in level if type(each) is kind})
+            elif not issubclass(kind, int | float | np.generic) and _is_array_like(example):
+                kinds.update({_kind_of(np.asarray(each)): each for each in level if type(each) is kind})
+            elif _is_sequence(kind) and not issubclass(kind, np.generic):
+                deeper += (each[index] for each in level if type(each) is kind for index in range(len(each)))
             else:
                 kinds[_kind_of(example)] = example
         if not deeper:
@@ -60,6 +84,8 @@ def _kind_of(leaf: Any) -> str:
     if isinstance(leaf, str | bytes):
         return "S"
     if not isinstance(leaf, np.ndarray | np.generic | int | float | complex):
+        if isinstance(leaf, numbers.Real):
+            return "i" if isinstance(leaf, numbers.Integral) else "f"
         raise TypeError(f"Failed to convert object of type {type(leaf)} to Tensor. Contents: {leaf!r:.200}.")
     return {"u": "i", "U": "S", "O": "S", "V": "f"}.get(kind := np.asarray(leaf).dtype.kind, kind)
 
@@ -108,7 +134,7 @@ def to_array(value: Any, dtype: DType | None = None) -> np.ndarray:
     if kind is int and (dtype is None or dtype is dtypes.int32) and value in _INT32:
         return np.array(value, np.int32)
     with np.errstate(all="ignore"):
-        if isinstance(value, Operators) or not (hasattr(value, "__array__") or isinstance(value, memoryview)):
+        if kind is list or kind is tuple or not _is_array_like(value):
             return _from_python(value, dtype)
         array = np.asarray(value)
         if array.dtype.kind in "SUOT":
