@@ -139,3 +139,8 @@ def test_test_main(python):
     """
     result = python(source, *RUN, "program.py")
     assert (result.returncode, result.stderr.splitlines()[-1]) == (0, "OK (skipped=1)")
+
+
+def test_numpy_prints_and_flattens_as_it_did(python):
+    source = "import numpy as np; print([np.float32(21)], np.in1d([[1, 2], [3, 4]], [2, 3]).tolist())"
+    assert python(source, *RUN, "program.py").stdout == "[21.0] [False, True, True, False]\n"

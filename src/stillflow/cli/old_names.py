@@ -22,6 +22,10 @@ def _of_one_element(convert: Callable[[Any], Any]) -> Callable[[Any], Any]:
     return lambda array: convert(np.asarray(array).reshape(()) if array.ndim and array.size == 1 else array)
 
 
+def _in1d(ar1: Any, ar2: Any, assume_unique: bool = False, invert: bool = False, *, kind: Any = None) -> np.ndarray:
+    return np.isin(ar1, ar2, assume_unique, invert, kind=kind).ravel()
+
+
 def _restore_array_methods() -> None:
     methods = {name: _of_one_element(getattr(np.ndarray, name)) for name in ("__float__", "__int__", "__complex__")}
     # An array's type refuses new attributes, so its flag is lifted for a moment.
@@ -43,7 +47,7 @@ def restore_old_names() -> None:
             **{"NINF": -np.inf, "unicode": str, "math": math, "mat": np.asmatrix, "asscalar": np.ndarray.item},
             **{"float_": np.float64, "complex_": np.complex128, "string_": np.bytes_, "unicode_": np.str_},
             **{"bool8": np.bool_, "int0": np.intp, "round_": np.round, "product": np.prod, "cumproduct": np.cumprod},
-            **{"alltrue": np.all, "sometrue": np.any, "row_stack": np.vstack, "in1d": np.isin, "trapz": np.trapezoid},
+            **{"alltrue": np.all, "sometrue": np.any, "row_stack": np.vstack, "in1d": _in1d, "trapz": np.trapezoid},
             "VisibleDeprecationWarning": np.exceptions.VisibleDeprecationWarning,
         },
         collections: {name: getattr(collections.abc, name) for name in collections.abc.__all__ if name != "ByteString"},
@@ -53,3 +57,5 @@ def restore_old_names() -> None:
         for name, value in names.items():
             vars(module).setdefault(name, value)
     _restore_array_methods()
+    # Programs print lists of fetched numbers into logs and files, where `np.float32(0.5)` would replace `0.5`.
+    np.set_printoptions(legacy="1.25")
