@@ -77,7 +77,7 @@ class Probe:
         try:
             function()
         except Exception as error:
-            return next(kind.__name__ for kind in type(error).__mro__ if "NotAllowedInGraph" not in kind.__name__)
+            return type(error).__name__
         return None
 
 

@@ -12,10 +12,6 @@ def _internal(tf, package, module):
     return importlib.import_module("tensorflow.python.{}.{}".format(package, module))
 
 
-def _is_refused(t, fetch):
-    return t.raises(lambda: t.run(fetch)) in ("ValueError", "InaccessibleTensorError")
-
-
 def cond_results(tf, t):
     x, y, p = t.uniform(3), t.uniform(2), t.feed(True)
     return [
@@ -50,7 +46,7 @@ def cond_mistakes(tf, t):
         t.raises(lambda: tf.cond(p, lambda: x, lambda: 1)),
         t.raises(lambda: tf.cond(p, lambda: (x, x), lambda: x)),
         t.raises(lambda: tf.cond(x > 0, lambda: x, lambda: x)),
-        _is_refused(t, inner[0]),
+        t.raises(lambda: t.run(inner[0])),
     ]
 
 
@@ -132,7 +128,7 @@ def while_mistakes(tf, t):
     x, inner = t.uniform(2), []
     tf.while_loop(lambda y: y[0] < 1, lambda y: inner.append(y + 1) or inner[0], [x])
     return [
-        _is_refused(t, inner[0]),
+        t.raises(lambda: t.run(inner[0])),
         t.raises(lambda: tf.cond(x[0] > 0, lambda: inner[0] + 1, lambda: x)),
         t.raises(lambda: tf.while_loop(lambda y: True, lambda y: tf.concat([y, y], 0), [x])),
         t.raises(lambda: tf.while_loop(lambda y: True, lambda y: (y, y), [x])),

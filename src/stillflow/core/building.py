@@ -32,6 +32,8 @@ class Building(threading.local):
         self.container = ""
         # If set, its `adopt(op)` is called with every new op.
         self.flow_context: Any = None
+        # Whether the ops at the top level are a loop's or a cond's own, which may take values from inside it.
+        self.is_wiring = False
 
     def control_inputs_for(self, inputs: list[Tensor]) -> list[Operation]:
         """The open dependencies that an op does not already have through its inputs."""

@@ -11,6 +11,14 @@ UNAVAILABLE, DATA_LOSS, UNAUTHENTICATED = range(14, 17)
 Self = TypeVar("Self", bound="OpError")
 
 
+class InaccessibleTensorError(ValueError):
+    """A tensor is used outside the branch, loop or function in which it has a value."""
+
+
+class OperatorNotAllowedInGraphError(TypeError):
+    """Python asks a graph tensor for what only its value could tell, such as its truth."""
+
+
 class OpError(Exception):
     """A failure while running an op or reading a file."""
 

@@ -27,6 +27,10 @@ _VALID_NAME = re.compile(r"[A-Za-z0-9.][A-Za-z0-9_.\-/>]*\Z")
 _VALID_INNER_NAME = re.compile(r"[A-Za-z0-9_.\-/>]*\Z")
 
 
+def outside_its_loop(tensor: Tensor) -> ValueError:
+    return ValueError(f"Cannot use '{tensor.op.name}' outside the while loop that it is in. Make it a loop variable.")
+
+
 @also_private("finalized seed version", _last_id="version", _nodes_by_name="ops")
 class Graph:
     """A set of operations, and the tensors that flow between them."""
@@ -62,6 +66,10 @@ class Graph:
         """Adds an op under the open scopes. `name` is final and unique; `attrs` are plain and complete."""
         self._check_open()
         building = self.building
+        if building.flow_context is None and not building.is_wiring:
+            for tensor in inputs:
+                if (context := tensor.op.flow_context) is not None and context.loop is not None:
+                    raise outside_its_loop(tensor)
         op = Operation()
         op.graph, op.name, op.type, op.inputs, op.attrs, op.device = self, name, type, inputs, attrs, device
         op.definition = definition = registry.lookup(type)

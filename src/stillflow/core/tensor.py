@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from stillflow.core import defaults, late, shapes
 from stillflow.core.dtypes import DType
+from stillflow.core.errors import OperatorNotAllowedInGraphError
 from stillflow.core.private_names import also_private
 from stillflow.core.shapes import Shape, TensorShape
 
@@ -101,10 +102,15 @@ class Tensor(Operators):
         return None if self.extents is None else len(self.extents)
 
     def __iter__(self) -> Iterator[Tensor]:
-        raise TypeError(f"A graph tensor cannot be iterated ({self.name}); use tf.unstack or tf.map_fn.")
+        raise OperatorNotAllowedInGraphError(
+            f"A graph tensor cannot be iterated ({self.name}); use tf.unstack or tf.map_fn."
+        )
+
+    def __contains__(self, item: Any) -> bool:
+        raise OperatorNotAllowedInGraphError(f"A graph tensor cannot be searched ({self.name}); use tf.equal.")
 
     def __bool__(self) -> bool:
-        raise TypeError(
+        raise OperatorNotAllowedInGraphError(
             f"A graph tensor has no truth value before it runs ({self.name}); "
             "write `if t is not None` to test for one, or tf.cond to branch on its value."
         )

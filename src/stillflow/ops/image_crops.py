@@ -62,7 +62,10 @@ def _grid(
         raise errors.invalid(
             f"Cannot crop {shape} to {size} by {method!r}: use positive sizes, and bilinear or nearest."
         )
-    xp.check((box_ind >= 0) & (box_ind < batch), f"box_index has values outside [0, {batch}).")
+    try:
+        xp.check((box_ind >= 0) & (box_ind < batch), f"box_index has values outside [0, {batch}).")
+    except errors.InvalidArgumentError as error:
+        raise errors.OutOfRangeError.of(error.message) from None
     y, x = _samples(xp, boxes, 0, height, size[0], method), _samples(xp, boxes, 1, width, size[1], method)
     top = xp.reshape(xp.cast(box_ind, np.int64), [box_ind.size, 1, 1, 1]) * height
     return y, x, [((top + row) * width + column)[..., 0] for row in y[:2] for column in x[:2]]

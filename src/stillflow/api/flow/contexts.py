@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Protocol
 
 from stillflow.core import roles
 from stillflow.core.building import Setting
-from stillflow.core.graph import Graph, get_default_graph
+from stillflow.core.graph import Graph, get_default_graph, outside_its_loop
 from stillflow.core.operation import Operation
 from stillflow.core.shapes import Shape
 from stillflow.core.tensor import Tensor
@@ -54,7 +54,7 @@ def is_invariant(op: Operation) -> bool:
 
 def inside(graph: Graph, context: Context | None) -> Setting:
     """Builds in another context than the current one, free of the open control dependencies."""
-    return Setting(graph.building, flow_context=context, dependencies=())
+    return Setting(graph.building, flow_context=context, dependencies=(), is_wiring=context is None)
 
 
 def captured_in(context: Context | None, tensor: Tensor) -> Tensor:
@@ -105,9 +105,7 @@ class Context:
             if loop is self.loop and encloses(self, home):
                 return tensor
             if self.outer is None and loop is not None:
-                raise ValueError(
-                    f"Cannot use '{tensor.op.name}' outside the while loop that it is in. Make it a loop variable."
-                )
+                raise outside_its_loop(tensor)
             self.captured[tensor] = self._bring_in(captured_in(self.outer, tensor))
         return self.captured[tensor]
 

@@ -14,6 +14,7 @@ from stillflow.core.attrs import FunctionRef
 from stillflow.core.building import Setting
 from stillflow.core.conversion import convert_to_tensor
 from stillflow.core.dtypes import DType, as_dtype
+from stillflow.core.errors import InaccessibleTensorError
 from stillflow.core.function import Function
 from stillflow.core.graph import Graph, get_default_graph
 from stillflow.core.operation import Operation
@@ -52,6 +53,8 @@ class FunctionGraph(Graph):
                     copy = self.add_op("Const", [], [tensor.dtype], self.unique_name("captured_constant"), attrs)
                 self._constants[tensor] = copy.outputs[0]
             return self._constants[tensor]
+        if getattr(tensor.graph, "outer_graph", None) is self:
+            raise InaccessibleTensorError(f"{tensor!r} exists only inside an inner function; return it from there.")
         if isinstance(self.outer_graph, FunctionGraph):
             tensor = self.outer_graph.capture(tensor)
         elif tensor.graph is not self.outer_graph:

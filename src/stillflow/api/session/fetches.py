@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from stillflow.core.composites import IndexedSlices, IndexedSlicesValue, SparseTensor, SparseTensorValue
+from stillflow.core.errors import InaccessibleTensorError
 from stillflow.core.graph import Graph
 from stillflow.core.operation import Operation
 from stillflow.core.tensor import Tensor
@@ -68,7 +69,9 @@ def fetched_element(graph: Graph, fetch: Any) -> Tensor | Operation:
     except (ValueError, KeyError) as error:
         raise ValueError(f"Fetch argument {fetch!r} cannot be interpreted as a Tensor. {error.args[0]}") from None
     if not graph.is_fetchable(element):
-        raise ValueError(f"Operation {element.name!r} has been marked as not fetchable: it is inside a cond or a loop.")
+        raise InaccessibleTensorError(
+            f"Operation {element.name!r} has been marked as not fetchable: it is inside a cond or a loop."
+        )
     return element
 
 

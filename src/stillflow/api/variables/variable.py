@@ -314,6 +314,9 @@ class ResourceVariable(Variable):
     handle = property(lambda self: self._variable)
     create = Variable.initializer
 
+    def __bool__(self) -> bool:
+        return bool(self._snapshot)
+
     def _as_graph_element(self) -> Tensor:
         return self._snapshot if self._snapshot.op.type == "ReadVariableOp" else self._snapshot.op.inputs[0]
 
