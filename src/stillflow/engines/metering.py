@@ -77,7 +77,7 @@ class Meter(Actions):
         def run(slots: Slots) -> None:
             before = self.seconds
             action(slots)
-            shape = getattr(slots[watched], "shape", ())
+            shape = getattr(slots[watched], "shape", None) or ()
             size = math.prod(shape)
             self.seconds += passes * (_PER_STEP + size * (_PER_ELEMENT if size < _LARGE else _PER_LARGE_ELEMENT))
             usage.seconds += self.seconds - before

@@ -178,6 +178,8 @@ def _name_in_function(tensor: Tensor) -> str:
             if index < count:
                 return f"{op.name}:{argument.name}:{index}"
             index -= count
+    elif op.type in op.graph.functions:
+        return f"{op.name}:{function_to_proto(op.graph.functions[op.type]).signature.output_arg[index].name}:0"
     return f"{op.name}:output:{index}"
 
 

@@ -143,10 +143,10 @@ def _concat_gradient(grad: Any, values: Sequence[Tensor], axis_input: Tensor, jo
     axis: Any = known_int(axis_input)
     if axis is not None and joined is not None:
         axis = normal_axis(axis, len(joined))
-        if isinstance(grad, IndexedSlices) and axis == 0:
-            return _split_rows(grad, values)
-    elif axis is None:
+    if axis is None:
         axis = raw.Cast(axis_input, DstT=dtypes.int32)
+    elif isinstance(grad, IndexedSlices) and axis == 0:
+        return _split_rows(grad, values)
     lengths = [
         raw.Shape(each)[axis]
         if isinstance(axis, Tensor) or not each.extents or each.extents[axis] is None

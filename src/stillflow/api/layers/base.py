@@ -20,12 +20,14 @@ from stillflow.api.math import elementwise
 from stillflow.api.variables import scopes
 from stillflow.api.variables.partitions import PartitionedVariable
 from stillflow.api.variables.settings import VariableAggregation, VariableSynchronization
+from stillflow.api.variables.variable import Variable
 from stillflow.core import dtypes, nest
 from stillflow.core.composites import is_tensor
 from stillflow.core.conversion import convert_to_tensor
 from stillflow.core.graph import Graph, get_default_graph
 from stillflow.core.operation import Operation
 from stillflow.core.scopes import GraphKeys, get_collection_ref, name_scope, outermost_graph
+from stillflow.core.tensor import Tensor
 
 # Keras's hints about a model's input, which say nothing to a layer that is called on a tensor.
 _INPUT_HINTS = ("input_shape", "batch_input_shape", "batch_size", "input_dim", "autocast")
@@ -34,6 +36,7 @@ _INPUT_HINTS = ("input_shape", "batch_input_shape", "batch_size", "input_dim", "
 class _Calling(threading.local):
     # The `training` argument of the layer being called, which the layers inside it inherit.
     training: Any = None
+    inputs: Any = None
 
 
 _calling = _Calling()
@@ -73,8 +76,8 @@ class Layer:
         self._trainable_weights: list[Any] = []
         self._non_trainable_weights: list[Any] = []
         self._named_weights: dict[str, Any] = {}
-        self._updates: list[tuple[Any, Any]] = []  # each with the inputs that it was computed from, or None
-        self._losses: list[tuple[Any, Any]] = []
+        self._updates: list[tuple[Any, bool]] = []  # each with whether it depends on a call's inputs
+        self._losses: list[tuple[Any, bool]] = []
         self._weight_losses: list[Callable[[], Any]] = []
         self._init_set_name(name)
         self._scope: Any = None
@@ -139,7 +142,8 @@ class Layer:
     def add_update(self, updates: Any, inputs: Any = None) -> None:
         for update in nest.flatten(updates):
             made = update() if callable(update) else update
-            self._updates.append((made if isinstance(made, Operation) else convert_to_tensor(made).op, inputs))
+            op = made if isinstance(made, Operation) else convert_to_tensor(made).op
+            self._updates.append((op, _depends_on(op, _calling.inputs if _calling.inputs is not None else inputs)))
 
     def get_updates_for(self, inputs: Any) -> list[Any]:
         return _computed_from(self._updates, inputs) if self.updates else []
@@ -152,7 +156,7 @@ class Layer:
         given = [loss for loss in nest.flatten(losses) if loss is not None]
         functions = [loss for loss in given if callable(loss)]
         tensors = [_as_loss(loss) for loss in given if not callable(loss)]
-        self._losses += [(loss, inputs) for loss in tensors]
+        self._losses += [(loss, inputs is not None) for loss in tensors]
         self._weight_losses += functions
         _add_new_to_collection(GraphKeys.REGULARIZATION_LOSSES, tensors + self._build_weight_losses(functions))
 
@@ -262,7 +266,7 @@ class Layer:
             if any(isinstance(each, np.ndarray | float | int) for each in nest.flatten(inputs)):
                 inputs = nest.map_structure(_convert_number, inputs)
             assert_input_compatibility(self.input_spec, inputs, self.name)
-            _calling.training = training
+            outer_inputs, _calling.inputs, _calling.training = _calling.inputs, inputs, training
             try:
                 with name_scope(scope.original_name_scope):
                     self._maybe_build(inputs)
@@ -271,7 +275,7 @@ class Layer:
                         raise ValueError(f"The `call` of the layer {self.name!r} returned None, not tensors.")
                     self._regularize_activity(inputs, outputs)
             finally:
-                _calling.training = outer_training
+                _calling.inputs, _calling.training = outer_inputs, outer_training
         _add_new_to_collection(GraphKeys.UPDATE_OPS, self.updates)
         return outputs
 
@@ -324,6 +328,27 @@ def _regularize(name: str, regularizer: Callable[[Any], Any], weight: Any) -> An
         return regularizer(weight)
 
 
-def _computed_from(entries: list[tuple[Any, Any]], inputs: Any) -> list[Any]:
-    wanted = list(map(id, nest.flatten(inputs)))
-    return [value for value, source in entries if list(map(id, nest.flatten(source))) == wanted]
+def _depends_on(value: Tensor | Operation, inputs: Any) -> bool:
+    """Whether data or control edges lead from any of the inputs to the value."""
+    sources = {each for each in nest.flatten(inputs) if isinstance(each, Tensor)}
+    sources |= {each.op.outputs[0] for each in nest.flatten(inputs) if isinstance(each, Variable)}
+    if not sources or value in sources:
+        return bool(sources)
+    # What was built before the inputs cannot depend on them, which spares a walk through the whole model.
+    first = min(each.op.id for each in sources)
+    pending = [value if isinstance(value, Operation) else value.op]
+    seen = set(pending)
+    while pending:
+        op = pending.pop()
+        if not sources.isdisjoint(op.inputs):
+            return True
+        earlier = {each for each in (*(t.op for t in op.inputs), *op.control_inputs) if each.id > first} - seen
+        pending += earlier
+        seen |= earlier
+    return False
+
+
+def _computed_from(entries: list[tuple[Any, bool]], inputs: Any) -> list[Any]:
+    if inputs is None:
+        return [value for value, is_conditional in entries if not is_conditional]
+    return [value for value, is_conditional in entries if is_conditional and _depends_on(value, inputs)]

@@ -19,7 +19,8 @@ _UNWEIGHTED = {"sum": "SparseSegmentSum", "mean": "SparseSegmentMean", "sqrtn": 
 
 def _as_column(values: Tensor, rows: Tensor) -> Tensor:
     """A vector shaped to broadcast along the first axis of `rows`."""
-    return shaping.reshape(values, packing.concat([[-1], creation.ones_like(shaping.shape(rows)[1:])], 0))
+    ones = creation.ones_like(shaping.shape(rows)[1:]) if rows.extents is None else [1] * (len(rows.extents) - 1)
+    return shaping.reshape(values, packing.concat([[-1], ones], 0) if isinstance(ones, Tensor) else [-1, *ones])
 
 
 def embedding_lookup_sparse(
@@ -46,16 +47,13 @@ def embedding_lookup_sparse(
             return getattr(raw, _UNWEIGHTED[combiner])(rows, places, segments, name=scope)
         weights = _as_column(elementwise.cast(sp_weights.values, rows.dtype), rows)
         weighted = gathering.gather(rows, places) * weights
-        weighted.set_shape([None, *rows.shape[1:]] if rows.extents else None)
         if combiner == "sum":
             return raw.SegmentSum(weighted, segments, name=scope)
         if combiner == "mean":
             size = raw.SegmentSum(weights, segments)
         else:
             size = elementwise.sqrt(raw.SegmentSum(weights * weights, segments))
-        result = raw.RealDiv(raw.SegmentSum(weighted, segments), size, name=scope)
-        result.set_shape(weighted.shape)
-        return result
+        return raw.RealDiv(raw.SegmentSum(weighted, segments), size, name=scope)
 
 
 def safe_embedding_lookup_sparse(

@@ -23,7 +23,7 @@ def _jacobians(x: Any, x_shape: Any, y: Any, y_shape: Any, start: Any, delta: fl
         raise AssertionError(
             f"Gradients need floating-point or complex tensors, not {x.dtype.name} and {y.dtype.name}."
         )
-    point = np.array(np.random.random_sample(x_shape) if start is None else start, x.dtype.as_numpy_dtype)
+    point = np.array(np.random.random_sample(x_shape) if start is None else start, x.dtype.as_numpy_dtype, order="C")
     if list(point.shape) != list(x_shape):
         raise AssertionError(f"x_init_value has the shape {point.shape}, but x_shape is {x_shape}.")
     if start is None and x.dtype.is_complex:

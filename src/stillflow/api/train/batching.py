@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import partial, reduce
+from functools import partial
 from typing import Any
 
 from stillflow.api.array import creation, gathering, shaping
@@ -77,10 +77,12 @@ def _restored(batch: list[Any], stores: dict[int, _SparseStore]) -> list[Any]:
 def _element_shapes(examples: list[list[Tensor]], many: bool) -> list[TensorShape]:
     if unknown := [each.name for example in examples for each in example if each.extents is None]:
         raise ValueError(f"The rank of {unknown[0]} is unknown; call set_shape on it, or give shapes.")
-    return [
-        reduce(TensorShape.merge_with, (each.shape.with_rank_at_least(many)[many:] for each in column))
-        for column in zip(*examples)
-    ]
+    shapes = [[each.shape.with_rank_at_least(many)[many:] for each in example] for example in examples]
+    for column in zip(*shapes):
+        for shape in column[1:]:
+            column[0].assert_is_compatible_with(shape)
+    # The first source decides: an extent that it leaves free may be padded, whatever the others know of theirs.
+    return shapes[0]
 
 
 def _enqueue(queue: QueueBase, example: list[Tensor], keep: Tensor, many: bool) -> Operation:
