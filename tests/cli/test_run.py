@@ -1,5 +1,6 @@
 """The three ways in, each in a process of its own."""
 
+import multiprocessing
 import subprocess
 import sys
 import textwrap
@@ -51,15 +52,34 @@ def test_an_array_of_one_element_is_a_number_again(python):
     assert "TypeError" in result.stderr
 
 
-def test_spawned_children_inherit(python):
-    source = """
+@pytest.mark.parametrize("way", [["program.py"], ["-m", "program"]])
+@pytest.mark.parametrize("method", multiprocessing.get_all_start_methods())
+def test_children_inherit(python, method, way):
+    source = f"""
         import multiprocessing, numpy as np, tensorflow as tf
-        def child():
-            print(tf.__version__, np.float("2"))
+        TWO = np.float("2")
+        def doubled(x):
+            return int(tf.Session().run(tf.constant(TWO) * x))
         if __name__ == "__main__":
-            multiprocessing.get_context("spawn").Process(target=child).start()
+            with multiprocessing.get_context("{method}").Pool(2) as pool:
+                print(pool.map(doubled, [1, 2]))
     """
-    assert python(source, *RUN, "program.py").stdout == "1.15.5 2.0\n"
+    result = python(source, *RUN, *way)
+    assert (result.stdout, result.stderr) == ("[2, 4]\n", "")
+
+
+@pytest.mark.skipif("forkserver" not in multiprocessing.get_all_start_methods(), reason="needs a fork server")
+def test_a_fork_server_imports_nothing_too_early(python):
+    source = """
+        import multiprocessing, numpy as np
+        TWO = np.float("2")
+        if __name__ == "__main__":
+            multiprocessing.set_start_method("forkserver")
+            multiprocessing.set_forkserver_preload(["__main__", "program"])
+            multiprocessing.Process(target=print, args=[TWO]).start()
+    """
+    result = python(source, *RUN, "program.py")
+    assert (result.stdout, result.stderr) == ("2.0\n", "")
 
 
 def test_a_traceback_starts_in_the_program(python):

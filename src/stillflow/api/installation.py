@@ -25,7 +25,14 @@ def repeat_in_spawned_children(function: Callable[[], None]) -> None:
     from multiprocessing import spawn
 
     original = spawn.get_preparation_data
-    spawn.get_preparation_data = lambda name: original(name) | {function.__name__: _Repeated(function)}
+
+    def preparation_data(name: str) -> dict[str, Any]:
+        # A fork server gets none of this, so it must leave all importing to its children.
+        if server := sys.modules.get("multiprocessing.forkserver"):
+            server.set_forkserver_preload([])
+        return original(name) | {function.__name__: _Repeated(function)}
+
+    spawn.get_preparation_data = preparation_data
 
 
 def install() -> None:
