@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     job = parser.add_argument_group("data-parallel training, for programs that use horovod.tensorflow")
     job.add_argument("--workers", type=int, metavar="N", help="start N workers here; with --rank, the size of the job")
-    job.add_argument("--rank", type=int, help="be this one worker of a job (default: from Slurm or Open MPI)")
+    job.add_argument("--rank", type=int, help="be this one worker of a job (default: from its launcher)")
     job.add_argument("--local-rank", type=int, metavar="RANK", help="this worker's place on its machine, and its GPU")
     job.add_argument("--coordinator", metavar="HOST:PORT", help="where rank 0 listens (default: loopback)")
     parser.add_argument("-m", dest="module", nargs=argparse.REMAINDER, help="a module to run, and its arguments")

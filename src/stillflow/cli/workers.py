@@ -10,7 +10,7 @@ import subprocess
 import sys
 import time
 
-from stillflow.engines.xla import membership
+from stillflow.engines.xla import hardware, membership
 
 _SECONDS_BETWEEN_LOOKS = 0.1
 # For the others to report what they saw, and then to obey SIGTERM.
@@ -83,9 +83,11 @@ def start(options: argparse.Namespace) -> int | str | None:
                 raise ValueError("--rank needs --workers, the number of workers in the job, and must be below it.")
             for name, value in zip(membership.OWN_VARIABLES, (options.rank, options.workers, options.local_rank)):
                 os.environ.update({} if value is None else {name: str(value)})
+        if (options.workers or 1) > 1:
+            hardware.require_collectives()
         if options.rank is not None or options.workers is None:
             membership.membership(os.environ)
             return None
-    except ValueError as error:
+    except (ValueError, NotImplementedError, ImportError) as error:
         return f"stillflow run: {error}"
     return _launch(options.workers, options.coordinator or _free_address())

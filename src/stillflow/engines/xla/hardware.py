@@ -4,6 +4,9 @@ from __future__ import annotations
 
 import functools
 import os
+import pkgutil
+import platform
+import sys
 from importlib.util import find_spec
 from typing import Any
 
@@ -13,12 +16,32 @@ from stillflow.core import errors
 _DRIVER_FILES = ("/dev/nvidiactl", "/dev/dxg", "/dev/kfd")
 
 
-def load_jax(purpose: str) -> Any:
+def _require_jax(purpose: str) -> None:
     if find_spec("jax") is None:
         raise ImportError(f"{purpose} needs JAX. Install it with: pip install 'stillflow[xla]'", name="jax")
+
+
+def load_jax(purpose: str) -> Any:
+    _require_jax(purpose)
     import jax
 
     return jax
+
+
+def require_collectives() -> None:
+    """Raises unless workers can reach each other from this machine."""
+    purpose = "Training on several workers"
+    if sys.platform == "win32":
+        raise NotImplementedError(f"{purpose} cannot work on Windows, where JAX has no collectives. Use WSL.")
+    if sys.platform == "darwin" and platform.machine() == "x86_64":
+        raise NotImplementedError(f"{purpose} needs JAX, which is not made for Intel Macs or an Intel Python.")
+    _require_jax(purpose)
+
+
+def has_plugin(kind: str) -> bool:
+    """Whether JAX's plugin for "cuda" or "rocm" is installed."""
+    plugins = find_spec("jax_plugins")
+    return bool(plugins and any(kind in each.name for each in pkgutil.iter_modules(plugins.submodule_search_locations)))
 
 
 @functools.cache
