@@ -82,7 +82,7 @@ def test_the_traits_for_engines_are_on_the_right_ops():
     def having(trait):
         return {op_type for op_type, definition in definitions.items() if getattr(definition, trait)}
 
-    assert having("collective") == {"HorovodAllreduce", "HorovodAllgather", "HorovodBroadcast"}
+    assert having("collective") == {"HorovodAllreduce", "HorovodAllgather", "HorovodBroadcast", "HorovodJoin"}
     assert having("checkpoint") == {"Save", "SaveSlices", "SaveV2", "Restore", "RestoreSlice", "RestoreV2"}
     callers = {
         op_type for op_type, each in definitions.items() if "FunctionRef" in each.kernel.__annotations__.values()

@@ -3,16 +3,19 @@
 import importlib.util
 import json
 import os
+import shutil
 import socket
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
-from stillflow.engines.xla.membership import Membership, membership
+from stillflow.cli import workers
+from stillflow.engines.xla import hardware
 
-needs_jax = pytest.mark.skipif(not importlib.util.find_spec("jax"), reason="needs stillflow[xla]")
+needs_jax = pytest.mark.skipif(not importlib.util.find_spec("jax") or os.name == "nt", reason="needs JAX's Gloo")
 RUN = [sys.executable, "-m", "stillflow", "run"]
 
 TRAINING = """
@@ -75,6 +78,52 @@ if rank == 0:
         session.run(results[0])
 """
 
+UNEVEN_DATA = """
+import numpy as np, pytest, tensorflow as tf, horovod.tensorflow as hvd
+
+hvd.init()
+rank, session = hvd.rank(), tf.Session()
+assert (hvd.size(), hvd.local_size(), hvd.local_rank(), hvd.cross_rank(), hvd.cross_size()) == (2, 2, rank, 0, 1)
+assert hvd.broadcast_object(rank and {"rate": lambda step: step / 4}, 1)["rate"](2) == 0.5
+assert hvd.broadcast_object_fn()(b"ab\\0" * (2 - rank)) == b"ab\\0ab\\0"
+assert hvd.allgather_object([None] * rank) == [[], [None]]
+
+# The sum of the two gradients is beyond float16, and half of it is not.
+weight = tf.Variable(0.0)
+optimizer = hvd.DistributedOptimizer(
+    tf.train.GradientDescentOptimizer(1.0), compression=hvd.Compression.fp16, gradient_predivide_factor=2.0
+)
+train, join = optimizer.minimize(weight * [40000.0, 48000.0][rank]), hvd.join()
+session.run(weight.initializer)
+for _ in range(1 if rank else 3):
+    session.run(train)
+assert session.run(join) == 0
+assert session.run(weight) == (-44000 if rank else -44000 - 2 * 20000)
+
+for kind in tf.int64, tf.bfloat16, tf.complex64:
+    total = hvd.allreduce(tf.ones([2, 3], kind), op=hvd.Sum)
+    assert rank == 0 or session.run(total).tolist() == [[1] * 3] * 2
+    assert session.run(join) == 1
+with pytest.raises(tf.errors.FailedPreconditionError, match="Worker 1 waits in hvd.join"):
+    session.run([hvd.allgather([1]), join][rank])
+"""
+
+ALONE = """
+import sys, pytest, tensorflow as tf, horovod.tensorflow as hvd
+
+assert hvd.gloo_built() and hvd.gloo_enabled() and hvd.nccl_built() == (hvd.cuda_built() or hvd.rocm_built())
+assert not (hvd.mpi_built() or hvd.mpi_enabled() or hvd.ddl_built() or hvd.ccl_built() or "jax" in sys.modules)
+hvd.init()
+assert hvd.mpi_threads_supported() and hvd.is_homogeneous() and (hvd.cross_rank(), hvd.cross_size()) == (0, 1)
+assert (hvd.broadcast_object("a"), hvd.allgather_object("a")) == ("a", ["a"])
+scaled = [hvd.allreduce(each, prescale_factor=0.5, postscale_factor=3) for each in (5.0, 6)]
+assert tf.Session().run([hvd.join(), *scaled]) == [0, 7.5, 9]
+with pytest.raises(tf.errors.InvalidArgumentError, match="root_rank is 1"):
+    hvd.broadcast_object("a", 1)
+with pytest.raises(ValueError, match="hvd.Average only"):
+    hvd.DistributedOptimizer(tf.train.AdamOptimizer(), op=hvd.Sum, gradient_predivide_factor=2)
+"""
+
 
 @pytest.fixture(autouse=True)
 def two_devices_or_none(monkeypatch):
@@ -85,6 +134,21 @@ def two_devices_or_none(monkeypatch):
 
 def run(folder, *words):
     return subprocess.run([*RUN, *words], cwd=folder, capture_output=True, text=True, timeout=120)
+
+
+def run_apart(folder, flags_and_variables):
+    processes = [
+        subprocess.Popen(
+            [*RUN, *flags, "program.py"], cwd=folder, env={**os.environ, **variables}, stderr=subprocess.PIPE, text=True
+        )
+        for flags, variables in flags_and_variables
+    ]
+    try:
+        complaints = [each.communicate(timeout=120)[1] for each in processes]
+    finally:
+        for each in processes:
+            each.kill()
+    assert [each.returncode for each in processes] == [0, 0], "\n".join(complaints)
 
 
 @needs_jax
@@ -110,22 +174,8 @@ def test_collectives_between_workers_that_were_started_apart(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as server:
         address = f"127.0.0.1:{server.getsockname()[1]}"
     from_slurm = {"SLURM_PROCID": "1", "SLURM_STEP_NUM_TASKS": "2", "SLURM_LOCALID": "1", "STILLFLOW_ENGINE": "xla"}
-    workers = [
-        subprocess.Popen(
-            [*RUN, "--coordinator", address, *flags, "program.py"],
-            cwd=tmp_path,
-            env={**os.environ, **environment},
-            stderr=subprocess.PIPE,
-            text=True,
-        )
-        for flags, environment in [(["--workers", "2", "--rank", "0"], {}), ([], from_slurm)]
-    ]
-    try:
-        complaints = [worker.communicate(timeout=120)[1] for worker in workers]
-    finally:
-        for worker in workers:
-            worker.kill()
-    assert [worker.returncode for worker in workers] == [0, 0], "\n".join(complaints)
+    flags = ["--coordinator", address]
+    run_apart(tmp_path, [([*flags, "--workers", "2", "--rank", "0"], {}), (flags, from_slurm)])
 
 
 @pytest.mark.parametrize(
@@ -133,7 +183,7 @@ def test_collectives_between_workers_that_were_started_apart(tmp_path):
     [
         (["--workers", "0"], "1 or more"),
         (["--workers", "2", "--rank", "2"], "must be below it"),
-        (["--workers", "2", "--rank", "1"], "--coordinator HOST:PORT"),
+        pytest.param(["--workers", "2", "--rank", "1"], "--coordinator HOST:PORT", marks=needs_jax),
         (["--workers", "2", "--coordinator", "127.0.0.1"], "must be HOST:PORT"),
     ],
 )
@@ -142,15 +192,33 @@ def test_bad_flags_are_explained(tmp_path, flags, complaint):
     assert complaint in run(tmp_path, *flags, "program.py").stderr
 
 
-def test_places_are_read_from_slurm_and_open_mpi():
-    slurm = {"SLURM_PROCID": "5", "SLURM_STEP_NUM_TASKS": "8", "SLURM_LOCALID": "1", "SLURM_JOB_ID": "77"}
-    place = membership({**slurm, "SLURM_STEP_NUM_NODES": "2", "SLURM_STEP_NODELIST": "r[2,3]gpu[07-09,12],other"})
-    assert (*place[:3], place.coordinator.partition(":")[0]) == (5, 8, 1, "r2gpu07")
-    assert membership({**slurm, "SLURM_STEP_NUM_NODES": "1"}).coordinator.startswith("127.0.0.1:")
-    mpi = {"OMPI_COMM_WORLD_RANK": "1", "OMPI_COMM_WORLD_SIZE": "2", "OMPI_COMM_WORLD_LOCAL_RANK": "1"}
-    place = membership({**slurm, **mpi, "OMPI_COMM_WORLD_LOCAL_SIZE": "2"})
-    assert (*place[:3], place.coordinator.partition(":")[0]) == (1, 2, 1, "127.0.0.1")
-    with pytest.raises(ValueError, match="--coordinator"):
-        membership({**mpi, "OMPI_COMM_WORLD_LOCAL_SIZE": "1"})
-    # A batch script has a rank, but is no step.
-    assert membership({"SLURM_PROCID": "0", "SLURM_NTASKS": "8"}) == Membership()
+@needs_jax
+def test_workers_under_horovodrun_join_and_share_objects(tmp_path):
+    (tmp_path / "program.py").write_text(UNEVEN_DATA)
+    job = {"HOROVOD_SIZE": "2", "HOROVOD_LOCAL_SIZE": "2", "HOROVOD_GLOO_RENDEZVOUS_PORT": str(os.getpid())}
+    run_apart(tmp_path, [([], {**job, "HOROVOD_RANK": rank, "HOROVOD_LOCAL_RANK": rank}) for rank in "01"])
+
+
+@needs_jax
+@pytest.mark.skipif(not shutil.which("mpiexec.hydra"), reason="needs MPICH")
+def test_workers_under_mpich_join_and_share_objects(tmp_path):
+    (tmp_path / "program.py").write_text(UNEVEN_DATA)
+    command = ["mpiexec.hydra", "-launcher", "fork", "-n", "2", *RUN, "program.py"]
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=120)
+    assert result.returncode == 0, result.stderr
+
+
+def test_a_lone_worker_answers_every_call(tmp_path):
+    (tmp_path / "program.py").write_text(ALONE)
+    result = run(tmp_path, "program.py")
+    assert result.returncode == 0, result.stderr
+
+
+@pytest.mark.parametrize(
+    ("system", "complaint"), [("win32", "cannot work on Windows"), ("darwin", "Intel Macs"), ("linux", "[xla]")]
+)
+def test_workers_are_refused_where_they_cannot_work(monkeypatch, system, complaint):
+    monkeypatch.setattr(hardware, "sys", SimpleNamespace(platform=system))
+    monkeypatch.setattr(hardware, "platform", SimpleNamespace(machine=lambda: "x86_64"))
+    monkeypatch.setitem(sys.modules, "jax", None)
+    assert complaint in workers.start(SimpleNamespace(workers=2, rank=None, local_rank=None, coordinator=None))

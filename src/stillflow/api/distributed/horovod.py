@@ -6,7 +6,31 @@ from collections.abc import Iterable
 from typing import Any
 
 from stillflow.api.array import packing, shaping
-from stillflow.api.distributed.job import init, is_initialized, local_rank, local_size, rank, size
+from stillflow.api.distributed.build import (
+    ccl_built,
+    cuda_built,
+    ddl_built,
+    gloo_built,
+    gloo_enabled,
+    mlsl_built,
+    mpi_built,
+    mpi_enabled,
+    mpi_threads_supported,
+    nccl_built,
+    rocm_built,
+)
+from stillflow.api.distributed.job import (
+    cross_rank,
+    cross_size,
+    init,
+    is_homogeneous,
+    is_initialized,
+    local_rank,
+    local_size,
+    rank,
+    size,
+)
+from stillflow.api.distributed.objects import allgather_object, broadcast_object, broadcast_object_fn
 from stillflow.api.flow import grouping
 from stillflow.api.math import elementwise
 from stillflow.api.train.hook_protocol import SessionRunHook
@@ -20,7 +44,10 @@ from stillflow.core.operation import Operation
 from stillflow.core.tensor import Tensor
 from stillflow.ops import raw
 
-__all__ = ["init", "is_initialized", "local_rank", "local_size", "rank", "size"]
+__all__ = ["cross_rank", "cross_size", "init", "is_homogeneous", "is_initialized", "local_rank", "local_size", "rank"]
+__all__ += ["ccl_built", "cuda_built", "ddl_built", "gloo_built", "gloo_enabled", "mlsl_built", "mpi_built"]
+__all__ += ["mpi_enabled", "mpi_threads_supported", "nccl_built", "rocm_built"]
+__all__ += ["allgather_object", "broadcast_object", "broadcast_object_fn", "join", "size"]
 __all__ += ["Average", "BroadcastGlobalVariablesHook", "Compression", "DistributedOptimizer", "Sum", "allgather"]
 __all__ += ["allreduce", "broadcast", "broadcast_global_variables", "broadcast_variables", "shutdown"]
 
@@ -47,6 +74,12 @@ class Compression:
     none, fp16 = _Narrowing(None), _Narrowing(dtypes.float16)
 
 
+def _scaled(tensor: Tensor, factor: float) -> Tensor:
+    if factor != 1 and tensor.dtype.is_integer:
+        return elementwise.cast(elementwise.cast(tensor, dtypes.float64) * factor, tensor.dtype)
+    return tensor if factor == 1 else tensor * factor
+
+
 def allreduce(
     tensor: Any,
     average: bool | None = None,
@@ -54,6 +87,8 @@ def allreduce(
     device_sparse: str = "",
     compression: Any = Compression.none,
     op: str | None = None,
+    prescale_factor: float = 1.0,
+    postscale_factor: float = 1.0,
     name: str | None = None,
 ) -> Any:
     """The mean over all workers, or the sum. Sparse rows are gathered rather than added."""
@@ -61,10 +96,10 @@ def allreduce(
         raise ValueError("Give either average=, or op= as hvd.Average or hvd.Sum.")
     is_mean = op != Sum if average is None else average
     if isinstance(tensor, IndexedSlices):
-        values = allgather(tensor.values)
+        values = _scaled(allgather(tensor.values), prescale_factor * postscale_factor)
         return IndexedSlices(values / size() if is_mean else values, allgather(tensor.indices), tensor.dense_shape)
-    narrowed, context = compression.compress(convert_to_tensor(tensor))
-    total = compression.decompress(raw.HorovodAllreduce(narrowed, name=name), context)
+    narrowed, context = compression.compress(_scaled(convert_to_tensor(tensor), prescale_factor))
+    total = _scaled(compression.decompress(raw.HorovodAllreduce(narrowed, name=name), context), postscale_factor)
     return (total // size() if total.dtype.is_integer else total / size()) if is_mean else total
 
 
@@ -74,6 +109,11 @@ def allgather(tensor: Any, name: str | None = None) -> Tensor:
 
 def broadcast(tensor: Any, root_rank: int, name: str | None = None) -> Tensor:
     return raw.HorovodBroadcast(tensor, root_rank=root_rank, name=name)
+
+
+def join() -> Tensor:
+    """Run by a worker that is out of data: it adds zeros to the others' allreduces, and gives the last rank to join."""
+    return raw.HorovodJoin()
 
 
 def broadcast_variables(variables: Iterable[Any], root_rank: int) -> Operation:
@@ -122,14 +162,22 @@ class DistributedOptimizer(Optimizer):
         sparse_as_dense: bool = False,
         backward_passes_per_step: int = 1,
         op: str = Average,
+        gradient_predivide_factor: float = 1.0,
     ) -> None:
         if not isinstance(optimizer, Optimizer):
             raise ValueError(f"DistributedOptimizer wraps a tf.train.Optimizer, not {optimizer!r}.")
         if backward_passes_per_step != 1:
             raise NotImplementedError("backward_passes_per_step must be 1; add the gradients up in a variable instead.")
+        if gradient_predivide_factor != 1 and (op != Average or not gradient_predivide_factor > 0):
+            raise ValueError("gradient_predivide_factor must be above 0, and goes with op=hvd.Average only.")
         super().__init__(use_locking, name or f"Distributed{type(optimizer).__name__}")
         self._optimizer, self._sparse_as_dense = optimizer, sparse_as_dense
-        self._options = {"compression": compression, "op": op}
+        self._options = {
+            "compression": compression,
+            "op": op,
+            "prescale_factor": 1 / gradient_predivide_factor,
+            "postscale_factor": gradient_predivide_factor,
+        }
 
     def compute_gradients(self, *args: Any, **kwargs: Any) -> list[tuple[Any, Any]]:
         pairs = self._optimizer.compute_gradients(*args, **kwargs)

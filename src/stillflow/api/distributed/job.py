@@ -34,7 +34,7 @@ def init(comm: Any = None) -> None:
     if _place is None:
         place = membership(os.environ)
         if place.size > 1:
-            hardware.load_jax("Training on several workers")
+            hardware.require_collectives()
             from stillflow.engines.xla.collectives import Job
 
             _job = Job(place)
@@ -45,30 +45,62 @@ def is_initialized() -> bool:
     return _place is not None
 
 
-def _joined() -> Membership:
+def _own_place() -> Membership:
     if _place is None:
         raise ValueError("Horovod has not been initialized; call hvd.init() first.")
     return _place
 
 
 def rank() -> int:
-    return _joined().rank
+    return _own_place().rank
 
 
 def size() -> int:
-    return _joined().size
+    return _own_place().size
 
 
 def local_rank() -> int:
-    return _joined().local_rank
+    return _own_place().local_rank
+
+
+def _machines() -> list[int]:
+    job = others()
+    return job.machines if job else [0]
 
 
 def local_size() -> int:
-    return _job.local_size if _job else size()
+    return _machines().count(_machines()[rank()])
 
 
-def _others() -> Job | None:
-    _joined()
+def _peers_across_machines() -> list[int]:
+    """The ranks that have the same place on their machines as this one."""
+    machines = _machines()
+    places = [machines[:each].count(machine) for each, machine in enumerate(machines)]
+    return [each for each, place in enumerate(places) if place == places[rank()]]
+
+
+def cross_rank() -> int:
+    """This worker's place among those with its local rank."""
+    return _peers_across_machines().index(rank())
+
+
+def cross_size() -> int:
+    """How many machines have a worker with this one's local rank."""
+    return len(_peers_across_machines())
+
+
+def is_homogeneous() -> bool:
+    """Whether all machines have equally many workers."""
+    return len(set(map(_machines().count, _machines()))) == 1
+
+
+def check_root(root_rank: int) -> None:
+    if not 0 <= root_rank < size():
+        raise errors.invalid(f"root_rank is {root_rank}, but the ranks are 0 to {size() - 1}.")
+
+
+def others() -> Job | None:
+    _own_place()
     return _job
 
 
@@ -79,7 +111,7 @@ _PLAIN_TYPES = (*dtypes.NUMBERS, dtypes.bool)
 
 @op("HorovodAllreduce", "tensor: T -> sum: T", shape=same_shape, types=dtypes.NUMBERS, **_COLLECTIVE)
 def _allreduce(xp: Arrays, tensor: Array, *, ctx: Context) -> Array:
-    job = _others()
+    job = others()
     return job.allreduce(ctx.op.name, tensor) if job else tensor
 
 
@@ -99,7 +131,7 @@ def _any_rows(op: Operation) -> Shape:
 def _allgather(xp: Arrays, tensor: Array, *, ctx: Context) -> Array:
     if not tensor.ndim:
         raise errors.invalid("A scalar cannot be gathered: it has no first axis.")
-    job = _others()
+    job = others()
     return job.allgather(ctx.op.name, tensor) if job else tensor
 
 
@@ -111,12 +143,17 @@ def _allgather_gradient(op: Operation, grad: Tensor) -> Tensor:
 
 @op("HorovodBroadcast", _SIGNATURE, shape=same_shape, types=_PLAIN_TYPES, **_COLLECTIVE)
 def _broadcast(xp: Arrays, tensor: Array, *, ctx: Context, root_rank: int) -> Array:
-    if not 0 <= root_rank < size():
-        raise errors.invalid(f"root_rank is {root_rank}, but the ranks are 0 to {size() - 1}.")
-    job = _others()
+    check_root(root_rank)
+    job = others()
     return job.broadcast(ctx.op.name, tensor, root_rank) if job else tensor
 
 
 @_broadcast.gradient
 def _broadcast_gradient(op: Operation, grad: Tensor) -> Tensor:
     return raw.HorovodAllreduce(grad) * int(rank() == op.attrs["root_rank"])
+
+
+@op("HorovodJoin", "-> output: int32", shape=lambda op: (), differentiable=False, **_COLLECTIVE)
+def _join(xp: Arrays) -> Array:
+    job = others()
+    return np.array(job.join() if job else 0, np.int32)

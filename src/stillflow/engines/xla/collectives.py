@@ -4,30 +4,29 @@ from __future__ import annotations
 
 import atexit
 import contextlib
-import functools
 import ipaddress
 import os
 import socket
 import sys
 import threading
 import zlib
+from typing import NamedTuple
 
 import jax
 import numpy as np
-from jax._src import distributed, xla_bridge
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
-from jaxlib import _jax
 
 from stillflow.arrays.primitives import Array
-from stillflow.core import errors
+from stillflow.core import dtypes, errors
 from stillflow.engines import selection
-from stillflow.engines.xla import hardware
+from stillflow.engines.xla import hardware, jax_internals
 from stillflow.engines.xla.membership import Membership, host_and_port
 
 _SECONDS_OF_SILENCE = 20
 # Rank 0 may evaluate and export long after the others have finished.
 _SECONDS_TO_WAIT_AT_EXIT = 7 * 24 * 3600
-_LEAVING = -1
+# Announced in place of a call's checksum.
+_LEAVING, _JOINED = -1, -2
 _RELAUNCH = "Launch the job again to resume from its last checkpoint."
 
 
@@ -40,7 +39,7 @@ def _address_towards(host: str, port: int) -> str:
 
 
 def _connect(place: Membership) -> None:
-    if xla_bridge.backends_are_initialized():
+    if jax_internals.has_started():
         raise RuntimeError("Call hvd.init() before anything that looks for GPUs, runs a session or uses JAX.")
     host, port = host_and_port(place.coordinator)
     own_address = _address_towards(host, port)
@@ -50,8 +49,7 @@ def _connect(place: Membership) -> None:
     # gRPC would otherwise reach the coordinator through any web proxy that is set.
     os.environ.setdefault("no_grpc_proxy", host)
     has_own_gpu = len(os.environ.get("CUDA_VISIBLE_DEVICES", ",").split(",")) == 1
-    # JAX's preemption service would swallow SIGTERM.
-    with distributed._ENABLE_PREEMPTION_SERVICE(False):
+    with jax_internals.without_preemption_service():
         jax.distributed.initialize(
             place.coordinator,
             place.size,
@@ -62,9 +60,7 @@ def _connect(place: Membership) -> None:
             shutdown_timeout_seconds=_SECONDS_TO_WAIT_AT_EXIT,
             coordinator_bind_address=place.coordinator,
         )
-    # JAX has no public way to say where Gloo listens, and by itself takes the address of the machine's name.
-    gloo = _jax.make_gloo_tcp_collectives(distributed.global_state.client, hostname=own_address)
-    xla_bridge.register_backend_factory("cpu", functools.partial(xla_bridge.make_cpu_client, gloo), fail_quietly=False)
+    jax_internals.make_gloo_listen_on(own_address)
     hardware.local_devices()
 
 
@@ -96,6 +92,15 @@ def _bytes_of(value: Array) -> np.ndarray:
     return np.array(value, order="C").reshape(-1).view(np.uint8)
 
 
+class _Announcement(NamedTuple):
+    """What a worker tells the others before each collective."""
+
+    code: int
+    number: int = 0
+    # Of an allreduce, as a DataType's number, so that a worker that has joined can add zeros to it.
+    summed_type: int = 0
+
+
 class Job:
     """Every worker makes the same calls in the same order. Each call first checks that, so a slip cannot hang."""
 
@@ -106,8 +111,8 @@ class Job:
         self._devices = _Team("gpu", place) if selection.usable_gpus() else self._hosts
         self._ending: str | None = None
         self._is_broken = False
-        machines = self._announce("hvd.init", zlib.crc32(socket.gethostname().encode()))
-        self.local_size = machines.count(machines[place.rank])
+        # One number for each rank, the same for those on one machine.
+        self.machines = self._announce("hvd.init", zlib.crc32(socket.gethostname().encode()))
         atexit.register(self._leave, os.getpid())
 
     def _run(self, team: _Team, name: str, vector: Array) -> Array:
@@ -119,27 +124,54 @@ class Job:
             # Not AbortedError, after which a monitored session would try again for ever.
             raise errors.UnknownError.of(self._ending) from None
 
-    def _announce(self, call: str, number: int = 0) -> list[int]:
-        """Each worker's `number`, once all are at the same call."""
+    def _exchange(self, call: str, own: _Announcement) -> list[_Announcement]:
+        """Each worker's announcement, once all that have not joined are at the same call."""
         if self._ending:
             raise errors.UnknownError.of(self._ending)
-        code = zlib.crc32(call.encode())
-        codes, numbers = self._run(self._hosts, "gather", np.array([code, number], np.int64)).T.tolist()
+        heard = [_Announcement(*row) for row in self._run(self._hosts, "gather", np.array(own, np.int64)).tolist()]
+        codes = [each.code for each in heard]
         if _LEAVING in codes:
             self._ending = f"Worker {codes.index(_LEAVING)} has exited, while this one waits for it in {call}."
             raise errors.UnknownError.of(self._ending)
-        if others := [rank for rank, each in enumerate(codes) if each != code]:
+        if len(set(codes) - {_JOINED}) > 1:
+            other = next(rank for rank, code in enumerate(codes) if code not in (own.code, _JOINED))
             raise errors.FailedPreconditionError.of(
-                f"Worker {self._place.rank} is at {call}, but worker {others[0]} is not. All workers must run the "
+                f"Worker {self._place.rank} is at {call}, but worker {other} is not. All workers must run the "
                 "same collectives, in the same order, on tensors of the same type and shape."
             )
-        return numbers
+        if _JOINED in codes and any(each.code != _JOINED and not each.summed_type for each in heard):
+            raise errors.FailedPreconditionError.of(
+                f"Worker {codes.index(_JOINED)} waits in hvd.join(), where it takes part in allreduces only, but "
+                "another is at an allgather or a broadcast. For sparse gradients, pass sparse_as_dense=True."
+            )
+        return heard
+
+    def _announce(self, call: str, number: int = 0, summed_type: int = 0) -> list[int]:
+        """Each worker's `number`."""
+        heard = self._exchange(call, _Announcement(zlib.crc32(call.encode()), number, summed_type))
+        return [each.number for each in heard]
+
+    def _sum(self, value: Array) -> Array:
+        with jax.enable_x64(True):
+            return self._run(self._devices, "sum", value.reshape(-1)).reshape(value.shape) if value.size else value
 
     def allreduce(self, name: str, value: Array) -> Array:
         with self._lock:
-            self._announce(f"the allreduce {name} of {value.dtype}{list(value.shape)}")
-            with jax.enable_x64(True):
-                return self._run(self._devices, "sum", value.reshape(-1)).reshape(value.shape) if value.size else value
+            summed_type = dtypes.as_dtype(value.dtype).as_datatype_enum
+            self._announce(f"the allreduce {name} of {value.dtype}{list(value.shape)}", value.size, summed_type)
+            return self._sum(value)
+
+    def join(self) -> int:
+        """Adds zeros to the others' allreduces until all have joined. Gives the last to do so, the highest if tied."""
+        with self._lock:
+            waited = 0
+            while True:
+                heard = self._exchange("hvd.join", _Announcement(_JOINED, waited))
+                busy = next((each for each in heard if each.code != _JOINED), None)
+                if busy is None:
+                    return max(rank for rank, each in enumerate(heard) if each.number == 0)
+                self._sum(np.zeros(busy.number, dtypes.as_dtype(busy.summed_type).numpy))
+                waited += 1
 
     def allgather(self, name: str, value: Array) -> Array:
         with self._lock:
@@ -170,4 +202,4 @@ class Job:
             os._exit(1)
         if not self._ending:
             with contextlib.suppress(errors.UnknownError):
-                self._run(self._hosts, "gather", np.array([_LEAVING, 0], np.int64))
+                self._run(self._hosts, "gather", np.array(_Announcement(_LEAVING), np.int64))
