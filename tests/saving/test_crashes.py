@@ -6,7 +6,7 @@ import os
 import shutil
 import signal
 import sys
-import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -181,11 +181,12 @@ def test_reader_beside_two_writers_sees_one_generation(tmp_path):
         for _ in range(15):
             model.save(tmp_path)
 
-    writers = [threading.Thread(target=keep_saving, args=[Model(generation)]) for generation in (1, 2)]
-    for writer in writers:
-        writer.start()
-    while any(writer.is_alive() for writer in writers):
-        reader = tf.train.NewCheckpointReader(tmp_path / "m")
-        assert set(reader.get_tensor("a")) == {reader.get_tensor("b")}
+    with ThreadPoolExecutor(2) as threads:
+        writers = [threads.submit(keep_saving, model) for model in (Model(1), Model(2))]
+        while not all(writer.done() for writer in writers):
+            reader = tf.train.NewCheckpointReader(tmp_path / "m")
+            assert set(reader.get_tensor("a")) == {reader.get_tensor("b")}
+            del reader
+    assert [writer.result() for writer in writers] == [None, None]
     assert restored_generation(tmp_path) in (1, 2)
     assert_only_checkpoint_files(tmp_path)

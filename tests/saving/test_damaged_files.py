@@ -5,9 +5,9 @@ import gzip
 import io
 import os
 import random
+import re
 import struct
 
-import cramjam
 import numpy as np
 import pytest
 from google.protobuf.message import DecodeError
@@ -89,7 +89,7 @@ def test_nonsense_under_a_valid_checksum(tmp_path):
 def test_checkpoint_error_gives_the_cause(tmp_path, suffix, content, cause):
     file = write_checkpoint(tmp_path, suffix)
     file.write_bytes(file.read_bytes()[:-9] if content is None else content)
-    with pytest.raises(tf.errors.DataLossError, match=f"{file}: .*{cause}"):
+    with pytest.raises(tf.errors.DataLossError, match=f"{re.escape(str(file))}: .*{cause}"):
         read_all(tmp_path / "m")
 
 
@@ -143,6 +143,8 @@ def test_table_round_trip(rows):
 
 
 def test_snappy_blocks_and_shared_prefixes():
+    cramjam = pytest.importorskip("cramjam", reason="cramjam does not load under Wine", exc_type=ImportError)
+
     def block(content, kind):
         return content + bytes([kind]) + struct.pack("<I", coding.masked_crc(content + bytes([kind])))
 
@@ -168,9 +170,9 @@ def test_model_file_error_gives_the_cause(tmp_path, content, cause):
     file = tmp_path / "saved_model.pb"
     file.write_bytes(content)
     for read in (tf.train.import_meta_graph, model_files.read_model):
-        with pytest.raises(OSError, match=f"{file}: .*{cause}"):
+        with pytest.raises(OSError, match=f"{re.escape(str(file))}: .*{cause}"):
             read(file)
-    with pytest.raises(OSError, match=str(file)):
+    with pytest.raises(OSError, match=re.escape(str(file))):
         tf.saved_model.load(tf.Session(), ["serve"], tmp_path)
 
 

@@ -120,6 +120,7 @@ def test_ops_of_tensorflow_2_exports():
     features = [
         {"n": {"int64_list": {"value": row}}, "x": {"float_list": {"value": [0.5]}}} for row in ([1, 2], [], [3])
     ]
+    features = [{key: tf.train.Feature(**value) for key, value in each.items()} for each in features]
     batch = [tf.train.Example(features={"feature": each}).SerializeToString() for each in features]
     kinds = {"sparse_types": [tf.int64], "ragged_value_types": [tf.int64], "ragged_split_types": [tf.int32]}
 

@@ -1,5 +1,6 @@
 import codecs
 import os
+import re
 import shutil
 import tracemalloc
 
@@ -98,11 +99,11 @@ def test_state_file_may_point_elsewhere(tmp_path):
 @pytest.mark.parametrize("content", [b"", b'model_checkpoint_path: "m', b"\0" * 40])
 def test_damaged_state_file_is_named(tmp_path, content):
     (tmp_path / "checkpoint").write_bytes(content)
-    with pytest.raises(ValueError, match=str(tmp_path / "checkpoint")):
+    with pytest.raises(ValueError, match=re.escape(str(tmp_path / "checkpoint"))):
         tf.train.latest_checkpoint(tmp_path)
 
 
-@pytest.mark.parametrize("prefix", ["m", "./m", "runs/", "runs/m.ckpt", "[a]*/m"])
+@pytest.mark.parametrize("prefix", ["m", "./m", "runs/", "runs/m.ckpt", "[a]/m" if os.name == "nt" else "[a]*/m"])
 def test_relative_prefixes(tmp_path, monkeypatch, prefix):
     monkeypatch.chdir(tmp_path)
     assert save(prefix, v=6) == prefix

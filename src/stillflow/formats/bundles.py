@@ -15,7 +15,7 @@ import numpy as np
 
 from stillflow.core import dtypes, errors
 from stillflow.core.attrs import to_bytes, to_text
-from stillflow.formats import coding, damage, protos, slices, staging, tables, tensor_proto
+from stillflow.formats import coding, damage, held_files, protos, slices, staging, tables, tensor_proto
 from stillflow.formats.slices import Checkpoint, Item, Slice, Stored
 
 INDEX = ".index"
@@ -161,7 +161,7 @@ def write_bundle(prefix: str, items: Iterable[Item]) -> None:
     entries: dict[bytes, Any] = {}
     with damage.os_errors(prefix):
         os.makedirs(os.path.dirname(prefix) or ".", exist_ok=True)
-    with staging.replacing(prefix) as staged:
+    with staging.replacing(prefix, is_checkpoint=True) as staged:
         with open(staged + shard_suffix(0, 1), "wb") as file:
             for item in items:
                 key = to_bytes(item.name)
@@ -190,10 +190,10 @@ def merge_bundles(sources: Sequence[str], prefix: str) -> None:
         shards += [source + shard_suffix(shard, count) for shard in range(count)]
     with damage.os_errors(prefix):
         os.makedirs(os.path.dirname(prefix) or ".", exist_ok=True)
-    with staging.replacing(prefix) as staged:
+    with staging.replacing(prefix, is_checkpoint=True) as staged:
         _write_index(staged, len(shards), entries)
         for shard, path in enumerate(shards):
-            os.replace(path, staged + shard_suffix(shard, len(shards)))
+            held_files.replace(path, staged + shard_suffix(shard, len(shards)))
     for source in set(sources) - {prefix}:
         with contextlib.suppress(OSError):
-            os.remove(source + INDEX)
+            held_files.remove(source + INDEX)

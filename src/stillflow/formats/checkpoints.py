@@ -8,7 +8,7 @@ import os
 import re
 
 from stillflow.core import errors
-from stillflow.formats import bundles, staging
+from stillflow.formats import bundles, held_files, staging
 from stillflow.formats.slices import Checkpoint
 from stillflow.formats.v1_checkpoints import V1Checkpoint
 
@@ -47,6 +47,13 @@ def main_file(path: str) -> str | None:
     return staging.locate(path, bundles.INDEX) or next(iter(_v1_files(path)), None)
 
 
+def modification_time(path: str) -> float | None:
+    while file := main_file(path):
+        with contextlib.suppress(FileNotFoundError):  # A save has just moved it into place.
+            return os.path.getmtime(file)
+    return None
+
+
 def exists(path: str) -> bool:
     return main_file(path) is not None
 
@@ -80,7 +87,14 @@ def open_checkpoint(path: str) -> Checkpoint:
     if prefix != path:
         kind = errors.NotFoundError if path.endswith(bundles.INDEX) else errors.DataLossError
         raise kind.of(f"{path} is only one file of a checkpoint. Pass the prefix that they share, {prefix}.")
-    return V1Checkpoint(path, shards)
+    while True:
+        try:
+            return V1Checkpoint(path, shards)
+        except errors.NotFoundError:
+            # A save may just have moved them into place.
+            tried, shards = shards, _v1_files(path)
+            if shards in ([], tried):
+                raise
 
 
 def remove_checkpoint(path: str, is_v2: bool, meta_graph_suffix: str) -> None:
@@ -93,4 +107,4 @@ def remove_checkpoint(path: str, is_v2: bool, meta_graph_suffix: str) -> None:
     files = bundle if is_v2 else _v1_files(path)
     for file in (*files, f"{prefix}.{meta_graph_suffix}"):
         with contextlib.suppress(FileNotFoundError):
-            os.remove(file)
+            held_files.remove(file)

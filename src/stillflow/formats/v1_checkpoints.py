@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from stillflow.core import errors
-from stillflow.formats import damage, protos, slices, staging, tables, tensor_proto
+from stillflow.formats import damage, held_files, protos, slices, staging, tables, tensor_proto
 from stillflow.formats.slices import Checkpoint, Item, Slice, Stored
 
 _ROLE = "checkpoint"
@@ -31,7 +31,7 @@ class V1Checkpoint(Checkpoint):
         self._shards: list[tuple[str, tables.Table, dict[str, Stored]]] = []
         for shard in shards:
             with damage.reported(shard, _ROLE):
-                self._files.append(open(shard, "rb"))  # noqa: SIM115
+                self._files.append(held_files.open_movable(shard))
                 self._add_shard(shard, tables.Table(self._files[-1]))
 
     def _add_shard(self, shard: str, table: tables.Table) -> None:
@@ -78,5 +78,5 @@ def write_v1_checkpoint(path: str, items: Sequence[Item]) -> None:
             tensor_proto.write_values(row.data.data, item.value, item.dtype)
             yield key, row.SerializeToString()
 
-    with staging.replacing(path) as staged, open(staged, "wb") as file:
+    with staging.replacing(path, is_checkpoint=True) as staged, open(staged, "wb") as file:
         tables.write_table(file, encoded())

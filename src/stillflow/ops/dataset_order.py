@@ -12,7 +12,7 @@ from typing import Any
 
 from stillflow.arrays.primitives import Array
 from stillflow.core import errors
-from stillflow.formats import protos, records, tensor_proto
+from stillflow.formats import held_files, protos, records, tensor_proto
 from stillflow.formats.paths import local_path
 from stillflow.ops.context import Context, Resources
 from stillflow.ops.datasets import (
@@ -261,6 +261,13 @@ def _cached_in_memory(source: Dataset) -> Dataset:
     return Dataset(start, source.size)
 
 
+def _discard(writer: records.RecordWriter) -> None:
+    try:
+        writer.close()
+    finally:
+        held_files.remove(writer.path)
+
+
 def _cached_in_file(source: Dataset, path: str, width: int) -> Dataset:
     """One record for each tensor. The file gets its name only once it is whole."""
 
@@ -269,7 +276,6 @@ def _cached_in_file(source: Dataset, path: str, width: int) -> Dataset:
             tensors = map(tensor_proto.proto_to_array, map(protos.TensorProto.FromString, records.read_records(path)))
             return zip(*[tensors] * width)
         writer = records.RecordWriter(f"{path}.{os.urandom(4).hex()}.partial")
-        discard = weakref.finalize(writer, os.remove, writer.path)
 
         def add(element: Element) -> None:
             for tensor in element:
@@ -277,9 +283,10 @@ def _cached_in_file(source: Dataset, path: str, width: int) -> Dataset:
 
         def finish() -> None:
             writer.close()
-            os.replace(writer.path, path)
+            held_files.patiently(os.replace, writer.path, path)
             discard.detach()
 
+        discard = weakref.finalize(add, _discard, writer)
         return _recorded(source.start(reading), add, finish)
 
     return Dataset(start, source.size)

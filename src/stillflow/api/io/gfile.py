@@ -11,7 +11,7 @@ from typing import Any, BinaryIO, NamedTuple
 
 from stillflow.core import errors
 from stillflow.core.attrs import to_bytes
-from stillflow.formats import damage, staging
+from stillflow.formats import damage, held_files, staging
 from stillflow.formats.paths import glob, local_path
 
 
@@ -180,7 +180,7 @@ def makedirs(path: Any) -> None:
 
 def remove(path: Any) -> None:
     with _using(path) as local:
-        os.remove(local)
+        held_files.remove(local)
 
 
 def rmtree(path: Any) -> None:
@@ -204,7 +204,7 @@ def copy(src: Any, dst: Any, overwrite: bool = False) -> None:
 
 def rename(src: Any, dst: Any, overwrite: bool = False) -> None:
     with _using(src) as local:
-        os.replace(local, _target(dst, overwrite))
+        held_files.replace(local, _target(dst, overwrite))
 
 
 def read_file_to_string(filename: Any, binary_mode: bool = False) -> Any:

@@ -99,8 +99,8 @@ def checkpoint_exists(checkpoint_prefix: Any) -> bool:
 
 
 def get_checkpoint_mtimes(checkpoint_prefixes: Iterable[Any]) -> list[float]:
-    files = (checkpoints.main_file(local_path(prefix)) for prefix in checkpoint_prefixes)
-    return [os.path.getmtime(file) for file in files if file]
+    times = (checkpoints.modification_time(local_path(prefix)) for prefix in checkpoint_prefixes)
+    return [each for each in times if each is not None]
 
 
 def remove_checkpoint(

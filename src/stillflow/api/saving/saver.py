@@ -172,7 +172,7 @@ class Saver:
             raise ValueError(f"The name of {prefix} is that of the file which lists the checkpoints. Use another.")
         _make_folder_of(prefix)
         saved = oversized = None
-        with staging.replacing(prefix) as staged:
+        with staging.replacing(prefix, is_checkpoint=True) as staged:
             if not self._is_empty:
                 feeds = {self.saver_def.filename_tensor_name: staged}
                 saved = to_text(sess.run(self.saver_def.save_tensor_name, feeds)).replace(staged, prefix)
