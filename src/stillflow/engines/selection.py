@@ -86,9 +86,9 @@ def _backend(config: Any) -> Callable[[Resources], Backend] | None:
 
 
 def _native() -> Callable[[Resources], Backend] | None:
-    from stillflow.engines.native.availability import can_execute_memory
+    from stillflow.engines.native.availability import can_compile
 
-    if not can_execute_memory():
+    if not can_compile():
         return None
     from stillflow.engines.native.backend import NativeBackend
 

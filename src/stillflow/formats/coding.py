@@ -11,9 +11,9 @@ import numpy as np
 
 def crc32c(data: Any, so_far: int = 0) -> int:
     """The CRC of bytes or of a contiguous uint8 array, continuing from `so_far`."""
-    import google_crc32c
+    import crc32c as library
 
-    return google_crc32c.extend(so_far, data)
+    return library.crc32c(data, so_far)
 
 
 def mask(crc: int) -> int:
