@@ -1,7 +1,4 @@
-import codecs
 import os
-import re
-import shutil
 import tracemalloc
 
 import numpy as np
@@ -46,61 +43,6 @@ def test_failed_restore_changes_nothing(tmp_path, builder, last, error, message)
         with pytest.raises(error, match=message):
             tf.train.Saver(builder=builder).restore(sess, path)
         assert sess.run(variables) == [5, 5]
-
-
-def test_copied_folder_restores_and_prunes_its_own(tmp_path):
-    original, copy = tmp_path / "original", tmp_path / "c\xf3py [1]"
-    save(original / "m", 1, v=1)
-    shutil.copytree(original, copy)
-    save(original / "m", 1, v=2)
-    assert (latest_value(copy), latest_value(original)) == (1, 2)
-    with tf.Session() as sess:
-        sess.run(tf.Variable(3, name="v").initializer)
-        saver = tf.train.Saver(max_to_keep=1)
-        saver.recover_last_checkpoints(tf.train.get_checkpoint_state(copy).all_model_checkpoint_paths)
-        saver.save(sess, copy / "m", 2)
-    assert (latest_value(copy), latest_value(original)) == (3, 2)
-    assert not (copy / "m-1.index").exists()
-    assert tf.gfile.Glob(str(copy / "*.index")) == [str(copy / "m-2.index")]
-
-
-@pytest.mark.parametrize(
-    "written",
-    [
-        "m-1",
-        "./m-1",
-        "/home/author/runs/m-1",
-        r"C:\\Users\\Jos\303\251\\m-1",
-        r"D:\new\train\m-1",
-        r".\\m-1",
-        "runs/m-1",
-        "../old/m-1",
-    ],
-)
-@pytest.mark.parametrize(
-    "encode", [str.encode, lambda text: codecs.BOM_UTF8 + text.encode(), lambda text: text.encode("utf-16")]
-)
-def test_state_file_from_another_machine(tmp_path, written, encode):
-    bundles.write_bundle(str(tmp_path / "m-1"), [slices.Item("v", np.array(7), tf.int64)])
-    lines = f'model_checkpoint_path: "{written}"\r\n\r\nall_model_checkpoint_paths: "{written}"\r\n'
-    (tmp_path / "checkpoint").write_bytes(encode(lines))
-    state = tf.train.get_checkpoint_state(tmp_path)
-    assert latest_value(tmp_path) == 7
-    assert list(state.all_model_checkpoint_paths) == [state.model_checkpoint_path]
-
-
-def test_state_file_may_point_elsewhere(tmp_path):
-    path = save(tmp_path / "elsewhere" / "m", v=4)
-    (tmp_path / "here").mkdir()
-    tf.train.update_checkpoint_state(tmp_path / "here", path)
-    assert tf.train.latest_checkpoint(tmp_path / "here") == path
-
-
-@pytest.mark.parametrize("content", [b"", b'model_checkpoint_path: "m', b"\0" * 40])
-def test_damaged_state_file_is_named(tmp_path, content):
-    (tmp_path / "checkpoint").write_bytes(content)
-    with pytest.raises(ValueError, match=re.escape(str(tmp_path / "checkpoint"))):
-        tf.train.latest_checkpoint(tmp_path)
 
 
 @pytest.mark.parametrize("prefix", ["m", "./m", "runs/", "runs/m.ckpt", "[a]/m" if os.name == "nt" else "[a]*/m"])

@@ -9,7 +9,7 @@ from typing import Any
 
 from stillflow.api.io.gfile import local_path
 from stillflow.api.platform import logs
-from stillflow.formats import checkpoint_state, checkpoints, damage, message_files, protos
+from stillflow.formats import checkpoint_state, checkpoints, damage, protos
 
 STATE_FILE = "checkpoint"
 
@@ -51,7 +51,7 @@ def write_state(folder: str, state: Any, latest_filename: str | None, relative: 
     path = os.path.join(folder, latest_filename or STATE_FILE)
     if path == state.model_checkpoint_path:
         raise RuntimeError(f"Save path '{path}' is that of the file which lists the checkpoints. Use another.")
-    message_files.write_message(path, state, as_text=True)
+    checkpoint_state.write_state(path, state)
 
 
 def update_checkpoint_state(
