@@ -1,7 +1,5 @@
 """The native engine's primitives against NumPy's, on seeded random shapes, for two vector widths."""
 
-from stillflow.engines.native.table import Table
-from stillflow.engines.native.codegen.launch import kernel_source
 import threading
 
 import numpy as np
@@ -13,6 +11,8 @@ from stillflow.arrays.numpy_arrays import NUMPY
 from stillflow.arrays.primitives import Window
 from stillflow.engines.compiling import key_of
 from stillflow.engines.native import target
+from stillflow.engines.native.codegen.launch import kernel_source
+from stillflow.engines.native.lower import winograd
 from stillflow.engines.native.pipeline import Pipeline
 from stillflow.engines.native.prepared import Preparations
 from stillflow.engines.native.program import Program
@@ -20,6 +20,7 @@ from stillflow.engines.native.runtime import compiler
 from stillflow.engines.native.runtime.object_code import object_codes
 from stillflow.engines.native.runtime.pool import Arenas
 from stillflow.engines.native.runtime.pool_source import pool_sources
+from stillflow.engines.native.table import Table
 
 HOST = target.host()
 # Wider tiles than the host has registers for still run, since LLVM splits the vectors.
@@ -200,10 +201,10 @@ def test_windows(seed):
         pooled = xp.max_pool(xp.rint(x), window)
         return [
             xp.conv(x, filters, window),
-            xp.conv_input_grad(grad, filters, window, shape),
+            xp.conv_input_grad(grad, filters, window, x.shape),
             xp.conv_filter_grad(x, grad, window),
             xp.depthwise(x, weights, window),
-            xp.depthwise_input_grad(same_grad, weights, window, shape),
+            xp.depthwise_input_grad(same_grad, weights, window, x.shape),
             xp.depthwise_filter_grad(x, same_grad, window),
             xp.max_pool_grad(xp.rint(x), pooled, same_grad, window),
         ]
@@ -303,20 +304,49 @@ def test_a_large_weight_that_changes_is_read_in_place(rows, depth, columns):
         np.testing.assert_allclose(program([x])[0], x @ start * factor, atol=1e-3)
 
 
-@pytest.mark.parametrize(("size", "width"), [(3, 16), (3, 15), (5, 12), (5, 14)])
-def test_convolutions_with_fewer_products(size, width):
-    random, window = np.random.default_rng(0), Window((size, size), (1, 1), (1, 1), ((size // 2,) * 2,) * 2)
-    shapes = (6, 11, width, 48), (size, size, 48, 64), (6, 11, width, 64)
-    arrays = [random.normal(size=each).astype(np.float32) for each in shapes]
+def convolutions(size):
+    window = Window((size, size), (1, 1), (1, 1), ((size // 2,) * 2,) * 2)
+    return lambda xp, x, filters, grad: [
+        xp.conv(x, filters, window),
+        xp.conv_input_grad(grad, filters, window, x.shape),
+        xp.conv_filter_grad(x, grad, window),
+    ]
 
-    def function(xp, x, filters, grad):
-        return [
-            xp.conv(x, filters, window),
-            xp.conv_input_grad(grad, filters, window, x.shape),
-            xp.conv_filter_grad(x, grad, window),
-        ]
 
-    assert_agree(function, *arrays, tolerance=1e-5)
+@pytest.fixture(params=[(1, 2), (2, 2)])
+def fewer_products(request, monkeypatch):
+    """Makes every convolution use Winograd's algorithm, with each of its tiles."""
+    monkeypatch.setattr(winograd, "tiles_for", lambda *_: request.param)
+    monkeypatch.setattr(winograd, "gradient_pays", lambda x, *_: type(x.shape[0]) is int)
+
+
+def convolution_arrays(size, width):
+    random, shapes = np.random.default_rng(0), ((6, 11, width, 10), (size, size, 10, 20), (6, 11, width, 20))
+    return [random.normal(size=each).astype(np.float32) for each in shapes]
+
+
+@pytest.mark.parametrize(("size", "width", "threads"), [(3, 16, 2), (3, 15, 3), (5, 12, 3), (5, 13, 2)])
+def test_convolutions_with_fewer_products(size, width, threads, fewer_products):
+    assert_agree(convolutions(size), *convolution_arrays(size, width), tolerance=1e-5, threads=threads)
+
+
+@pytest.mark.parametrize("size", [3, 5])
+def test_an_output_depends_on_its_own_window_alone(size, fewer_products):
+    function, (x, filters, grad) = convolutions(size), convolution_arrays(size, 14)
+    # Holes, and two channels that are never both in use within one window.
+    x[:, 1:8, 3:10], grad[:, 2:9, 1:8] = 0, 0
+    x[:, :, 3:, 0], grad[:, :, : 3 + size // 2, 1] = 0, 0
+    x[:, :, 1::2, 2], grad[:, :, ::2, 3] = 0, 0
+    for ours, theirs in zip(
+        Compiled(function, x, filters, grad)([x, filters, grad]), function(NUMPY, x, filters, grad)
+    ):
+        assert (theirs == 0).any()
+        np.testing.assert_array_equal(ours == 0, theirs == 0)
+    x[0, 9, 0, 4], grad[1, 4, 11, 5], x[2, 5, 12, 1] = np.nan, np.nan, 1e30
+    assert Compiled(function, x, filters, grad)([x, filters, grad]) is None, "the filter's gradient is left to NumPy"
+    got = Compiled(lambda *given: function(*given)[:2], x, filters, grad)([x, filters, grad])
+    for ours, theirs in zip(got, function(NUMPY, x, filters, grad)):
+        np.testing.assert_allclose(*(np.where(abs(theirs) > 1e6, 0, each) for each in (ours, theirs)), atol=1e-3)
 
 
 @pytest.mark.parametrize("seed", range(6))

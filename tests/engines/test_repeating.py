@@ -130,7 +130,7 @@ def test_no_iteration_runs_on_the_host(model, repeated_loops, monkeypatch):
     assert len(iterations) <= (6 if model is nested else 0)
 
 
-def test_an_iteration_that_reiterations_to_python_midway_keeps_its_rows(repeated_loops, monkeypatch):
+def test_an_iteration_that_returns_to_python_midway_keeps_its_rows(repeated_loops, monkeypatch):
     from stillflow.engines.native import calls
 
     whole = results(scanned, [(9, 3)])

@@ -11,7 +11,7 @@ from stillflow.arrays.primitives import Window
 
 jax = pytest.importorskip("jax", reason="needs stillflow[xla]")
 
-from stillflow.engines.xla import hardware, loops, program  # noqa: E402
+from stillflow.engines.xla import backend, loops, program  # noqa: E402
 from stillflow.engines.xla.jax_arrays import settings  # noqa: E402
 
 
@@ -39,11 +39,9 @@ def assert_agree(got, expected):
 
 
 def compare_primitives(function, *arrays):
-    tracer = Tracer(arrays)
     with settings(), np.errstate(all="ignore"):
-        outputs = function(tracer, *(tracer.source("input", each, place) for place, each in enumerate(arrays)))
-        compiled = program.Program(tracer, [], outputs, hardware.device_for(None), jax.device_put)
-        assert_agree(compiled(arrays), function(NUMPY, *arrays))
+        compiled = backend.XlaBackend(tf.Session().resources).compile(trace(function, arrays)[0])
+        assert_agree(compiled.start(arrays, [])(), function(NUMPY, *arrays))
 
 
 def compare_runs(monkeypatch, fetches, feeds):

@@ -26,6 +26,7 @@ def span_of(extent: Any, key: slice) -> Span:
     def bound(given: Any, default: Any) -> Any:
         if given is None:
             return default
+        given = given.item() if hasattr(given, "item") else given
         return max(given + extent, -(step < 0)) if given < 0 else min(given, extent - (step < 0))
 
     start = bound(key.start, first)

@@ -124,7 +124,7 @@ class Program:
             )
         for cell, value in zip(self._updated, states):
             cell.replace(value)
-        # Copies that are queued now arrive with the step's end, and do not each wait for the device in iteration.
+        # Copies that are queued now arrive with the step's end, and do not each wait for the device in turn.
         for each in (holds, *(results[place] for place in self._small)):
             each.copy_to_host_async()
         # Waiting also means that the caller may write to what it fed.

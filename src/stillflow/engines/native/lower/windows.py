@@ -15,7 +15,7 @@ from stillflow.arrays.fallback import Untraceable
 from stillflow.arrays.numpy_arrays import extreme
 from stillflow.arrays.primitives import Array, Window
 from stillflow.arrays.spans import Span
-from stillflow.engines.native.lower import winograd  # noqa
+from stillflow.engines.native.lower import winograd
 from stillflow.engines.native.lower.contractions import contract
 from stillflow.engines.native.lower.stages import dense_strides
 from stillflow.engines.native.lower.views import View
@@ -52,6 +52,11 @@ def _taps(patches: View, size: Sequence[int]) -> list[View]:
     return [patches[(..., *tap, slice(None))] for tap in np.ndindex(*size)]
 
 
+def _by_taps(filters: View, window: Window) -> View:
+    """With the window's own numbers for extents, where guards hold symbols equal to them."""
+    return filters.view((*window.size, *filters.shape[len(window.size) :]), filters.strides)
+
+
 def _window_axes(x: View) -> tuple[int, ...]:
     return tuple(range(x.ndim - 1, 2 * x.ndim - 3))
 
@@ -59,6 +64,10 @@ def _window_axes(x: View) -> tuple[int, ...]:
 def conv(xp: Any, x: View, filters: View, window: Window) -> Array:
     if x.dtype.kind != "f":
         raise Untraceable("integer convolutions are not compiled")
+    filters, outputs = _by_taps(filters, window), _output_extents(window, x.shape[1:-1])
+    if tiles := winograd.tiles_for(x, (*outputs, filters.shape[-1]), window):
+        padded = _padded(xp, x, winograd.padding(window, outputs, tiles), 0)
+        return winograd.conv(xp, padded, filters, window, outputs, tiles)
     if _is_narrow(hint(x.shape[-1]), hint(filters.shape[-1]), window):
         return _conv_by_taps(xp, x, filters, window)
     return contract(xp, _patches(xp, x, window), filters[(None,) * (x.ndim - 1)], x.ndim - 1)
@@ -85,6 +94,9 @@ def _conv_by_taps(xp: Any, x: View, filters: View, window: Window) -> Array:
 
 
 def conv_filter_grad(xp: Any, x: View, grad: View, window: Window) -> Array:
+    if winograd.gradient_pays(x, grad, window):
+        padded = _padded(xp, x, winograd.padding(window, grad.shape[1:3], (1, winograd.GRADIENT_TILE)), 0)
+        return winograd.conv_filter_grad(xp, padded, grad, window, _patches(xp, winograd.nonzero_bits(xp, x), window))
     patches, positions = _patches(xp, x, window), x.ndim - 1
     taps = range(positions, patches.ndim - 1)
     if hint(grad.shape[-1]) <= _NARROW and hint(x.shape[-1]) >= 2 * _NARROW:
@@ -215,6 +227,7 @@ def _spread_along(xp: Any, axis: int, grad: View, filters: View, window: Window,
 
 
 def conv_input_grad(xp: Any, grad: View, filters: View, window: Window, input_shape: Sequence[Size]) -> Array:
+    filters = _by_taps(filters, window)
     for axis, size in enumerate(window.size):
         if size > 1 and grad.shape[axis + 1] == 1 and is_static(input_shape[axis + 1], *window.padding[axis]):
             return _spread_along(xp, axis, grad, filters, window, input_shape)
@@ -231,6 +244,7 @@ def _is_global(window: Window, shape: Sequence[Size]) -> bool:
 
 
 def depthwise_input_grad(xp: Any, grad: View, filters: View, window: Window, input_shape: Sequence[Size]) -> Array:
+    filters = _by_taps(filters, window)
     if _is_global(window, input_shape):
         return grad * filters
     return _transposed(

@@ -32,7 +32,7 @@ _MOST_IMBALANCE = 1.1
 _MOST_WAITING_BYTES = 1 << 25
 # What a slice should have in use at once, counting arrays that fusion will never store.
 _LIVE_BYTES = 4 * CACHE_BYTES
-_MOST_ROW_BYTES = CACHE_BYTES
+_MOST_ROW_BYTES = 2 * CACHE_BYTES
 # Longer slices leave an idle thread too little to take from a slow one.
 _LONG_CYCLES = 1e6
 
