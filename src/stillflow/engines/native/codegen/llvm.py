@@ -171,22 +171,24 @@ class Pointer:
     def address(self) -> Register:
         return Register(self.code, INDEX, 0, self.code.emit(f"ptrtoint {self} to i64"))
 
-    def _masked(self, verbs: tuple[str, str], lanes: int, stride: Number) -> tuple[str, str]:
-        """The intrinsic that takes neighbouring elements, or the one for strided ones, and its operand for where."""
+    def _masked(self, verbs: tuple[str, str], lanes: int, stride: Number) -> tuple[str, str, str]:
+        """The intrinsic that takes neighbouring elements, or the one for strided ones, and its operands for where."""
+        # LLVM 20, which Intel Macs have, needs this as an operand. Later versions upgrade that spelling.
+        alignment = f"i32 {self.dtype.itemsize}"
         kind = f"v{lanes}{'f' if self.dtype.kind == 'f' else 'i'}{self.dtype.itemsize * 8}"
         if stride == 1:
-            return f"llvm.masked.{verbs[0]}.{kind}.p0", f"ptr align {self.dtype.itemsize} {self.name}"
+            return f"llvm.masked.{verbs[0]}.{kind}.p0", str(self), alignment
         offsets = self.code.counting(lanes, INDEX) * self.code.index(stride).spread(lanes)
         each = self.code.emit(f"getelementptr {type_name(self._stored)}, {self}, {offsets}")
-        return f"llvm.masked.{verbs[1]}.{kind}.v{lanes}p0", f"<{lanes} x ptr> align {self.dtype.itemsize} {each}"
+        return f"llvm.masked.{verbs[1]}.{kind}.v{lanes}p0", f"<{lanes} x ptr> {each}", alignment
 
     def load(self, lanes: int = 0, stride: Number = 1) -> Register:
         code, kind = self.code, type_name(self._stored, lanes)
         if lanes and stride == 0:
             return self.load().spread(lanes)
         if lanes and code.mask:
-            function, where = self._masked(("load", "gather"), lanes, stride)
-            name = code.call(kind, function, where, code.mask.lanes, f"{kind} zeroinitializer")
+            function, *where = self._masked(("load", "gather"), lanes, stride)
+            name = code.call(kind, function, *where, code.mask.lanes, f"{kind} zeroinitializer")
         elif lanes and stride != 1:
             return code.vector([(self + lane * stride).load() for lane in range(lanes)])
         else:
@@ -198,8 +200,8 @@ class Pointer:
         value = value if isinstance(value, Register) else self.code.constant(value, self.dtype)
         if value.lanes and self.code.mask:
             stored = value.convert("zext", np.uint8) if self.dtype == BOOL else value
-            function, where = self._masked(("store", "scatter"), value.lanes, stride)
-            self.code.call("void", function, stored, where, self.code.mask.lanes)
+            function, *where = self._masked(("store", "scatter"), value.lanes, stride)
+            self.code.call("void", function, stored, *where, self.code.mask.lanes)
         elif value.lanes and stride != 1:
             for lane in range(value.lanes):
                 (self + lane * stride).store(value.lane(lane))
