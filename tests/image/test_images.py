@@ -45,6 +45,12 @@ def test_a_damaged_file_gives_an_image_or_a_clear_error(path):
                 assert any(cause in error.message for cause in ("corrupted", "Expected image", "limit")), error.message
 
 
+def test_what_a_cut_jpeg_lacks_is_recovered_as_grey():
+    whole = run(tf.image.encode_jpeg(np.random.default_rng(0).integers(0, 256, (96, 32, 3), np.uint8)))
+    image = run(tf.image.decode_jpeg(whole[: len(whole) // 2], try_recover_truncated=True))
+    assert (image[:16] == run(tf.image.decode_jpeg(whole))[:16]).all() and (image[-32:] == 128).all()
+
+
 def test_alpha_added_to_a_palette_is_opaque():
     (palette,) = (path for path in FILES if path.name == "palette.png")
     assert (run(tf.image.decode_png(palette.read_bytes(), 4))[..., 3] == 255).all()

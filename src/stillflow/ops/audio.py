@@ -14,6 +14,7 @@ from stillflow.arrays.primitives import Array, Arrays
 from stillflow.core import errors
 from stillflow.core.operation import Operation
 from stillflow.core.shapes import Shape
+from stillflow.formats import wav
 from stillflow.ops.shape_rules import (
     scalars,
     with_rank,
@@ -33,16 +34,10 @@ def _clip_shapes(op: Operation) -> list[Shape]:
 @host_op("DecodeWav", "contents: string -> audio: float32, sample_rate: int32", shape=_clip_shapes)
 def decode_wav(xp: Arrays, contents: Array, *, desired_channels: int = -1, desired_samples: int = -1) -> Any:
     try:
-        with wave.open(io.BytesIO(only(contents, "contents"))) as file:
-            channels, width, rate, length = file.getparams()[:4]
-            data = file.readframes(length)
-    except (wave.Error, EOFError, RuntimeError) as error:
-        raise errors.invalid(f"The data is not a WAV file of 16-bit PCM: {str(error) or 'it ends too soon'}.") from None
-    if width != 2:
-        raise errors.invalid(f"Can only read 16-bit WAV files, but this has {8 * width} bits a sample; convert it.")
-    if len(data) < length * channels * width:
-        raise errors.invalid(f"The WAV file is cut: it declares {length} samples but has {len(data) // channels // 2}.")
-    samples = np.frombuffer(data, "<i2").reshape(length, channels)
+        samples, rate = wav.decode(only(contents, "contents"))
+    except ValueError as error:
+        raise errors.invalid(f"The data is not a whole WAV file of 16-bit PCM: {error}.") from None
+    length, channels = samples.shape
     audio = np.zeros(
         (length if desired_samples < 0 else desired_samples, channels if desired_channels < 0 else desired_channels),
         np.float32,
