@@ -134,3 +134,14 @@ def test_ops_of_tensorflow_2_exports():
     assert parse(batch[0])[:5] == [[[0], [1]], [1, 2], [2], [0.5], [1, 2]]
     branches = [trace_function(each, [(tf.int32, [])], "branch")[0] for each in (tf.negative, tf.square)]
     assert tf.Session().run(raw.StatelessCase(1, [3], Tout=[tf.int32], branches=branches)) == [9]
+
+
+@pytest.mark.parametrize("as_text", [False, True])
+def test_an_op_type_with_a_namespace_loads(tmp_path, as_text):
+    tf.placeholder(tf.float32, name="x")
+    meta = tf.train.export_meta_graph()
+    meta.graph_def.node.add(name="y", op="Addons>Gelu", input=["x"])
+    path = tf.train.write_graph(meta, tmp_path, "m.meta", as_text)
+    with tf.Graph().as_default() as graph:
+        tf.train.import_meta_graph(path)
+    assert graph.get_operation_by_name("y").type == "Addons>Gelu"

@@ -1,5 +1,7 @@
+import io
 import os
 import tracemalloc
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,7 +10,7 @@ from hypothesis import strategies as st
 
 import stillflow as tf
 from stillflow.api.saving.saver_builders import BaseSaverBuilder
-from stillflow.formats import bundles, checkpoints, protos, slices
+from stillflow.formats import bundles, checkpoints, protos, slices, tables
 
 
 def save(prefix, step=None, **values):
@@ -60,6 +62,20 @@ def test_another_spelling_does_not_displace_the_new_checkpoint(tmp_path):
         for prefix in (f"{tmp_path}/m", f"{tmp_path}/./m"):
             saver.save(sess, prefix)
     assert latest_value(tmp_path) == 3
+
+
+@pytest.mark.parametrize(("name", "number"), [("float8_e4m3fn", 25), ("type_77", 77)])
+def test_an_entry_of_a_later_type_leaves_the_others_readable(tmp_path, name, number):
+    index = Path(save(tmp_path / "m", later=np.zeros(2, np.uint8), v=8) + ".index")
+    rows = dict(tables.Table(io.BytesIO(index.read_bytes())).items())
+    entry = protos.BundleEntryProto.FromString(rows[b"later"])
+    entry.dtype = number
+    with index.open("wb") as file:
+        tables.write_table(file, {**rows, b"later": entry.SerializeToString()}.items())
+    reader = tf.train.load_checkpoint(tmp_path / "m")
+    assert (reader.get_tensor("v"), reader.get_variable_to_shape_map()) == (8, {"later": [2], "v": []})
+    with pytest.raises(tf.errors.UnimplementedError, match=f"later .* is a {name}"):
+        reader.get_tensor("later")
 
 
 def test_object_based_checkpoint_restores_by_name(tmp_path):

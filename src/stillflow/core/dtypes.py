@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import builtins
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -40,7 +40,7 @@ class DType:
 
     @property
     def is_numpy_compatible(self) -> builtins.bool:
-        return self.base_dtype not in (resource, variant)
+        return self._storage != "object" or self.base_dtype is string
 
     @property
     def is_bool(self) -> builtins.bool:
@@ -126,13 +126,25 @@ class DType:
         return f"tf.{self.name}"
 
 
-def _define(name: str, number: int, storage: str | None = None) -> DType:
+def _create(name: str, number: int, storage: str | None) -> DType:
     base, ref = object.__new__(DType), object.__new__(DType)
     for made, suffix, offset in ((base, "", 0), (ref, "_ref", _REF_OFFSET)):
         made.name, made.as_datatype_enum, made._storage = name + suffix, number + offset, storage or name
         made.base_dtype, made.as_ref, made.is_ref = base, ref, made is ref
+    return base
+
+
+def _define(name: str, number: int, storage: str | None = None) -> DType:
+    base = _create(name, number, storage)
+    for made in (base, base.as_ref):
         _BY_KEY[made.name] = _BY_KEY[made.as_datatype_enum] = made
     return base
+
+
+@cache
+def later_type(name: str, number: int) -> DType:
+    """A type of a later TensorFlow, such as float8. A file may list it, but it has no values here."""
+    return _create(name, number, "object")
 
 
 float32 = _define("float32", 1)

@@ -12,6 +12,8 @@ from stillflow.formats.tensor_proto import MAX_MESSAGE_BYTES
 
 _CONTROL_CHARACTERS = re.compile(rb"[\0-\x08\x0e-\x1f]")
 _WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+# Libraries put a namespace before their types, as in Addons>Gelu, and a function's name is a type too.
+_OP_TYPE = re.compile(r"[\w.][\w.>/-]*")
 _HEAD_BYTES = 1 << 16
 _MAX_CAUSE = 200
 
@@ -72,7 +74,7 @@ def _parse(content: bytes, kind: str) -> Any:
     if kind in protos.MODEL_KINDS:
         # Other bytes often parse too, as unknown fields or as the wrong ones.
         graphs = _graphs_in(message)
-        if not graphs or not all(node.name and node.op.isidentifier() for graph in graphs for node in graph.node):
+        if not graphs or not all(node.name and _OP_TYPE.fullmatch(node.op) for graph in graphs for node in graph.node):
             raise ValueError(f"it holds no graph, so it is cut short or not a {kind}")
     return message
 

@@ -18,6 +18,7 @@ _HEADER = struct.Struct("<QI")
 _CHECKSUM = struct.Struct("<I")
 _CHUNK = 1 << 20
 _GZIP_BITS = 16
+_FLUSH_MARK = b"\0\0\xff\xff"
 
 
 def window_bits_for(compression: str | bytes | None, bits: int = zlib.MAX_WBITS) -> int | None:
@@ -28,24 +29,37 @@ def window_bits_for(compression: str | bytes | None, bits: int = zlib.MAX_WBITS)
 
 
 class _Inflater(io.RawIOBase):
-    """Reads one or more concatenated zlib or gzip streams."""
+    """Reads one or more concatenated zlib or gzip streams, and ignores any padding after them."""
 
-    def __init__(self, file: io.BufferedReader, window_bits: int) -> None:
-        self._file, self._window_bits = file, window_bits
+    def __init__(self, file: io.BufferedReader, window_bits: int, may_be_unfinished: bool) -> None:
+        self._file, self._window_bits, self._may_be_unfinished = file, window_bits, may_be_unfinished
         self._stream: Any = None
+        self._last_bytes, self._has_ended = b"", False
+
+    def _read(self) -> bytes:
+        data = self._file.read(_CHUNK >> 4)
+        self._last_bytes = (self._last_bytes + data[-len(_FLUSH_MARK) :])[-len(_FLUSH_MARK) :]
+        return data
+
+    def _starts_a_stream(self, data: bytes) -> bool:
+        if self._window_bits > _GZIP_BITS:
+            return data.startswith(b"\x1f\x8b")
+        return len(data) > 1 and data[0] & 0x8F == zlib.DEFLATED and int.from_bytes(data[:2]) % 31 == 0
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        while True:
+        while not self._has_ended:
             if self._stream is None or self._stream.eof:
-                data = (self._stream and self._stream.unused_data) or self._file.read(_CHUNK >> 4)
-                if not data:
+                data = self._stream.unused_data if self._stream else b""
+                data += self._read() if len(data) < 2 else b""
+                if not data or (self._stream and not self._starts_a_stream(data)):
+                    self._has_ended = True
                     return 0
                 self._stream = zlib.decompressobj(self._window_bits)
             else:
-                data = self._stream.unconsumed_tail or self._file.read(_CHUNK >> 4)
+                data = self._stream.unconsumed_tail or self._read()
             try:
                 inflated = self._stream.decompress(data, len(buffer))
             except zlib.error as error:
@@ -55,19 +69,29 @@ class _Inflater(io.RawIOBase):
                 buffer[: len(inflated)] = inflated
                 return len(inflated)
             if not data and not self._stream.eof:
+                if self._may_be_unfinished or self._last_bytes == _FLUSH_MARK:
+                    return 0
                 raise errors.DataLossError.of(f"Cannot decompress {self._file.name}: it is cut short.")
+        return 0
 
     def close(self) -> None:
         self._file.close()
         super().close()
 
 
-def open_compressed(path: Any, compression: str | bytes | None = None) -> io.BufferedReader:
-    """The bytes of a file that is compressed as 'GZIP' or 'ZLIB', or not at all."""
+def open_compressed(
+    path: Any, compression: str | bytes | None = None, may_be_unfinished: bool = False
+) -> io.BufferedReader:
+    """The bytes of a file that is compressed as 'GZIP' or 'ZLIB', or not at all.
+
+    A stream may stop where its writer flushed it, or anywhere if it `may_be_unfinished`.
+    """
     window_bits = window_bits_for(compression)
     with damage.os_errors(path):
         file = open(os.fsdecode(path), "rb")  # noqa: SIM115
-    return file if window_bits is None else io.BufferedReader(_Inflater(file, window_bits), _CHUNK >> 4)
+    return (
+        file if window_bits is None else io.BufferedReader(_Inflater(file, window_bits, may_be_unfinished), _CHUNK >> 4)
+    )
 
 
 def read_up_to(file: io.BufferedReader, size: int) -> bytes:
@@ -90,10 +114,9 @@ def read_records(path: Any, compression: str | bytes | None = None) -> Generator
             return errors.DataLossError.of(damage.describe(path, "record file", cause))
         return errors.DataLossError.of(f"Cannot read the record file {path}: {cause}.")
 
-    with open_compressed(path, compression) as file:
-        while header := file.read(_HEADER.size):
-            if len(header) < _HEADER.size:
-                raise damaged("cut short")
+    # A file that is still being written stops anywhere. As in TensorFlow, a record counts once its header is whole.
+    with open_compressed(path, compression, may_be_unfinished=True) as file:
+        while len(header := file.read(_HEADER.size)) == _HEADER.size:
             length, checksum = _HEADER.unpack(header)
             if checksum != masked_crc(header[:8]):
                 raise damaged("corrupted")

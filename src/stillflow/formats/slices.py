@@ -15,6 +15,7 @@ from stillflow.core.attrs import to_bytes, to_text
 from stillflow.core.dtypes import DType
 from stillflow.core.origin import printable
 from stillflow.core.suggestions import near_names
+from stillflow.formats import protos
 from stillflow.formats.tensor_proto import static_shape
 
 # A start and a length in each dimension.
@@ -102,12 +103,16 @@ def slice_key(name: str, part: Slice) -> bytes:
     return b"\0" + escaped + b"\0\1" + _ordered_unsigned(len(part)) + cuts
 
 
+def type_name(number: int) -> str:
+    return protos.DataType.Name(number) if number in protos.DataType.values() else f"DT_TYPE_{number}"
+
+
 def stored_from_protos(dtype: int, shape: Any, parts: Iterable[Any]) -> Stored:
     """Checks what a file lists for one tensor. No slices means that it is whole."""
     try:
         kind = dtypes.as_dtype(dtype).base_dtype
     except TypeError:
-        raise ValueError(f"it holds a tensor of the unknown type number {dtype}") from None
+        kind = dtypes.later_type(type_name(dtype).removeprefix("DT_").lower(), dtype)
     extents = static_shape(shape)
     cuts = [slice_from_proto(part) for part in parts] or [whole(len(extents))]
     for part in cuts:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import chain
 from typing import Any, TypeAlias
 
@@ -11,10 +12,11 @@ import numpy as np
 
 from stillflow.arrays.primitives import Array, Arrays
 from stillflow.core import dtypes, errors
+from stillflow.core.attrs import to_text
 from stillflow.core.dtypes import DType
 from stillflow.core.operation import Operation
 from stillflow.core.shapes import Shape, TensorShape
-from stillflow.formats import protos
+from stillflow.formats.example_maps import feature_maps, is_sound
 from stillflow.ops.elements import padded
 from stillflow.ops.shape_rules import with_rank
 from stillflow.ops.string_tensors import host_op, items, only, ragged_indices, shown
@@ -24,16 +26,18 @@ FIELDS = {dtypes.float32.numpy: "float_list", dtypes.int64.numpy: "int64_list", 
 Rows: TypeAlias = list[Any]
 
 
-def _messages(kind: str, records: list[bytes]) -> list[Any]:
+@contextlib.contextmanager
+def _maps(records: list[bytes], keys: list[str], sequences: bool = False) -> Iterator[tuple[list[Any], list[Any]]]:
+    """The records' features and feature lists, which may turn out damaged only when they are looked at."""
     from google.protobuf.message import DecodeError
 
-    parse, messages = getattr(protos, kind).FromString, []
-    for record in records:
-        try:
-            messages.append(parse(record))
-        except DecodeError:
-            raise errors.invalid(f"Could not parse {shown(record)} as a tf.train.{kind}.") from None
-    return messages
+    try:
+        yield feature_maps(records, keys, sequences)
+    except DecodeError:
+        culprit = next((record for record in records if not is_sound(record, keys, sequences)), records[0])
+        raise errors.invalid(
+            f"Could not parse {shown(culprit)} as a tf.train.{'Sequence' * sequences}Example."
+        ) from None
 
 
 def _values(feature: Any, key: str, dtype: Any) -> Any:
@@ -100,7 +104,7 @@ def first_only(parsed: list[list[Array]]) -> list[list[Array]]:
 
 
 def _keys(tensors: list[Array]) -> list[str]:
-    return [only(each, "key").decode() for each in tensors]
+    return [to_text(only(each, "key")) for each in tensors]
 
 
 def _shapes(rank: int, sparse: int, leading: tuple[Any, ...], dense: Sequence[TensorShape]) -> list[Shape]:
@@ -143,9 +147,11 @@ def parse_example(
     if np.size(names) not in (0, len(serialized)):
         raise errors.invalid(f"Got {np.size(names)} example names for {len(serialized)} records; give one for each.")
 
+    sparse, dense = _keys(sparse_keys), _keys(dense_keys)
+
     def parse(records: list[bytes]) -> Any:
-        maps = [example.features.feature for example in _messages("Example", records)]
-        return _features(maps, _keys(sparse_keys), sparse_types, _keys(dense_keys), dense_shapes, defaults)
+        with _maps(records, sparse + dense) as (maps, _):
+            return _features(maps, sparse, sparse_types, dense, dense_shapes, defaults)
 
     try:
         return parse(items(serialized))
@@ -179,20 +185,19 @@ def parse_single_example(
     sparse_types: Sequence[DType],
     dense_shapes: Sequence[TensorShape],
 ) -> Any:
-    (example,) = _messages("Example", [only(serialized, "record")])
-    parsed = _features([example.features.feature], sparse_keys, sparse_types, dense_keys, dense_shapes, defaults)
-    return first_only(parsed)
+    with _maps([only(serialized, "record")], [*sparse_keys, *dense_keys]) as (maps, _):
+        return first_only(_features(maps, sparse_keys, sparse_types, dense_keys, dense_shapes, defaults))
 
 
-def _steps(example: Any, key: str, dtype: Any) -> Rows:
-    found = example.feature_lists.feature_list.get(key)
+def _steps(lists: Any, key: str, dtype: Any) -> Rows:
+    found = lists.get(key)
     return [_values(feature, key, dtype) for feature in found.feature] if found else []
 
 
-def _dense_steps(example: Any, key: str, dtype: Any, shape: TensorShape, optional: Collection[str]) -> Array:
-    if key not in optional and key not in example.feature_lists.feature_list:
+def _dense_steps(lists: Any, key: str, dtype: Any, shape: TensorShape, optional: Collection[str]) -> Array:
+    if key not in optional and lists.get(key) is None:
         raise errors.invalid(f"The feature list {key!r} is required but could not be found; or set allow_missing.")
-    return _fixed(_steps(example, key, dtype), key, shape.extents, np.empty(0, dtype))
+    return _fixed(_steps(lists, key, dtype), key, shape.extents, np.empty(0, dtype))
 
 
 def _sequence_shapes(op: Operation) -> list[Shape]:
@@ -263,14 +268,14 @@ def parse_sequence_example(
     feature_list_sparse_types: Sequence[DType] = (),
     feature_list_dense_shapes: Sequence[TensorShape] = (),
 ) -> Any:
-    examples = _messages("SequenceExample", items(serialized))
-    maps = [example.context.feature for example in examples]
+    keys = [*context_sparse_keys, *context_dense_keys, *feature_list_sparse_keys, *feature_list_dense_keys]
     dense = list(zip(feature_list_dense_keys, feature_list_dense_types, feature_list_dense_shapes))
-    return _features(
-        maps, context_sparse_keys, context_sparse_types, context_dense_keys, context_dense_shapes, defaults
-    ) + _sequences(
-        examples, feature_list_sparse_keys, feature_list_sparse_types, dense, feature_list_dense_missing_assumed_empty
-    )
+    with _maps(items(serialized), keys, sequences=True) as (maps, lists):
+        return _features(
+            maps, context_sparse_keys, context_sparse_types, context_dense_keys, context_dense_shapes, defaults
+        ) + _sequences(
+            lists, feature_list_sparse_keys, feature_list_sparse_types, dense, feature_list_dense_missing_assumed_empty
+        )
 
 
 @host_op(
@@ -303,11 +308,11 @@ def parse_single_sequence_example(
     feature_list_sparse_types: Sequence[DType] = (),
     feature_list_dense_shapes: Sequence[TensorShape] = (),
 ) -> Any:
-    examples = _messages("SequenceExample", [only(serialized, "record")])
-    maps = [examples[0].context.feature]
-    context = _features(
-        maps, _keys(sparse_keys), context_sparse_types, _keys(dense_keys), context_dense_shapes, defaults
-    )
+    keys = _keys([*sparse_keys, *dense_keys, *sparse_list_keys, *dense_list_keys])
     dense = list(zip(_keys(dense_list_keys), feature_list_dense_types, feature_list_dense_shapes))
-    lists = _sequences(examples, _keys(sparse_list_keys), feature_list_sparse_types, dense, _keys(items(optional)))
-    return first_only(context) + first_only(lists)
+    with _maps([only(serialized, "record")], keys, sequences=True) as (maps, lists):
+        context = _features(
+            maps, _keys(sparse_keys), context_sparse_types, _keys(dense_keys), context_dense_shapes, defaults
+        )
+        steps = _sequences(lists, _keys(sparse_list_keys), feature_list_sparse_types, dense, _keys(items(optional)))
+    return first_only(context) + first_only(steps)

@@ -9,7 +9,7 @@ from stillflow.api.io.gfile import local_path
 from stillflow.api.saving import management
 from stillflow.core.attrs import to_bytes, to_text
 from stillflow.core.dtypes import DType
-from stillflow.formats import checkpoints, protos
+from stillflow.formats import checkpoints, slices
 
 
 class CheckpointReader:
@@ -33,7 +33,7 @@ class CheckpointReader:
 
     def debug_string(self) -> bytes:
         return b"".join(
-            to_bytes(f"{name} ({protos.DataType.Name(int(stored.dtype))}) [{','.join(map(str, stored.shape))}]\n")
+            to_bytes(f"{name} ({slices.type_name(int(stored.dtype))}) [{','.join(map(str, stored.shape))}]\n")
             for name, stored in self.checkpoint.tensors.items()
         )
 
