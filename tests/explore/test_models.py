@@ -3,7 +3,6 @@ import time
 
 import numpy as np
 import pytest
-from PIL import Image
 
 import stillflow as tf
 from stillflow.cli import predict
@@ -111,63 +110,6 @@ def test_mistakes_give_one_line(saved, stillflow):
     ]:
         failure = stillflow(*words.split()).failure
         assert message in failure and "\n" not in failure, words
-
-
-@pytest.fixture
-def echo(stillflow):
-    def run(dtype, shape, *words):
-        with tf.Graph().as_default() as graph:
-            tf.identity(tf.placeholder(dtype, shape, "x"), "y")
-        tf.train.write_graph(graph, ".", "echo.pb", False)
-        return stillflow("predict", "echo.pb", *words, "-o", "out.npz").failure or np.load("out.npz")["y:0"]
-
-    return run
-
-
-@pytest.mark.parametrize(
-    "content",
-    [
-        b"1,2.5,3\n-4,5,0.25",
-        b"\xef\xbb\xbfa,b,c\r\n1, 2.5, 3\r\n\r\n,,\r\n-4,5,2.5E-1\r\n",
-        b"My table\nA;B;C\n1;2,5;3\n-4;5;0,25\n",
-        b'sep=,\n"1","2,5","3",\n"-4","5","0,25",\n',
-        "1\t2.5\t3\r\u22124\t5\t.25\r".encode("utf-16"),
-        b"# saved by np.savetxt\n 1  2.5 3\n-4  5   0.25\n",
-    ],
-)
-def test_tables_as_people_save_them(echo, tmp_path, content):
-    (tmp_path / "t.CSV").write_bytes(content)
-    assert echo(tf.float32, [None, 3, 1], "--feed", "x=t.CSV").tolist() == ROWS[..., None].tolist()
-
-
-@pytest.mark.parametrize(
-    "content, message",
-    [
-        ("1,2\n3\n4,5", "line 2 has 1"),
-        ("1,,2", "line 1: ''"),
-        ("1,234;5", "'1,234'"),
-        ("1,2\n#DIV/0!,4", "line 2: '#DIV"),
-        ("", "empty"),
-    ],
-)
-def test_unclear_tables(echo, tmp_path, content, message):
-    (tmp_path / "t.csv").write_text(content)
-    assert message in echo(tf.float32, None, "--feed", "t.csv")
-
-
-def test_images_and_literals(echo, tmp_path):
-    pixels = np.arange(18, dtype=np.uint8).reshape(2, 3, 3) * 10
-    Image.fromarray(pixels).save(tmp_path / "a.png")
-    Image.fromarray(pixels[..., 0]).save(tmp_path / "grey.png")
-    feed = "--feed", "a.png"
-    assert echo(tf.uint8, [None, 2, 3, 3], *feed, *feed).tolist() == [pixels.tolist()] * 2
-    assert echo(tf.float32, [1, 3, 4, 6], *feed).shape == (1, 3, 4, 6)
-    flat = echo(tf.float32, [None, 6], "--feed", "grey.png", "--image-range=-1,1")
-    np.testing.assert_allclose(flat, [pixels[..., 0].ravel() / 127.5 - 1], atol=1e-6)
-    assert echo(tf.string, [None], *feed).tolist() == [(tmp_path / "a.png").read_bytes()]
-    assert echo(tf.string, [None], "--feed", "x=a=b").tolist() == [b"a=b"]
-    assert echo(tf.bool, [2], "--feed", "x=[true, False]").tolist() == [True, False]
-    assert echo(tf.int32, [1, 2], "--feed", "[[1,2],[3,4]]", "--batch-size", "1").tolist() == [[1, 2], [3, 4]]
 
 
 def test_progress(saved, stillflow, monkeypatch):

@@ -6,24 +6,24 @@ import ast
 import math
 import os
 import re
-import zipfile
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from stillflow.cli import pictures
 from stillflow.cli.csv_tables import read_table
 from stillflow.cli.model_commands import note
+from stillflow.cli.numpy_files import arrays_in
+from stillflow.cli.pictures import RangeOption
 from stillflow.core import dtypes, shapes
 from stillflow.core.tensor import Tensor
 from stillflow.core.values import byte_strings
 from stillflow.explore.listing import counted
 from stillflow.explore.loading import described
 
-_IMAGES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".pgm", ".ppm")
 _TABLES = (".csv", ".tsv")
-_FILE_SUFFIXES = (*_IMAGES, *_TABLES, ".npy", ".npz", ".txt", ".wav")
-_MODES = {1: "L", 3: "RGB", 4: "RGBA"}
+_FILE_SUFFIXES = (*pictures.SUFFIXES, *_TABLES, ".npy", ".npz", ".txt", ".wav")
 _WORDS = {"true": True, "false": False, "nan": math.nan, "inf": math.inf, "infinity": math.inf}
 
 
@@ -48,56 +48,11 @@ def _literal(text: str, is_text: bool) -> Any:
         raise ValueError("it is neither a file nor a literal such as 0.5, true or [[1, 2], [3, 4]]") from None
 
 
-def arrays_in(path: str) -> dict[str, np.ndarray]:
-    """The arrays of an .npz file, or the one of an .npy file."""
-    with open(path, "rb") as file:
-        if not file.read(6).startswith((b"\x93NUMPY", b"PK")):
-            raise ValueError("it is not a NumPy file; write it with np.save")
-    try:
-        loaded = np.load(path, allow_pickle=False)
-        return {"": loaded} if isinstance(loaded, np.ndarray) else dict(loaded)
-    except (EOFError, zipfile.BadZipFile) as error:
-        raise ValueError(f"it is cut short or damaged ({error})") from None
-
-
-def _image(path: str, tensor: Tensor, value_range: tuple[float, float] | None) -> np.ndarray:
-    from PIL import Image, ImageOps
-
-    shape: Any = tensor.extents if tensor.extents is not None else (None,) * 4
-    try:
-        with Image.open(path) as opened:
-            picture: Any = ImageOps.exif_transpose(opened)
-    except Image.DecompressionBombError as error:
-        raise ValueError(str(error)) from None
-    if picture.mode.startswith("I;16"):
-        picture = Image.fromarray((np.asarray(picture) >> 8).astype(np.uint8))
-    channels_first = len(shape) == 4 and shape[1] in _MODES and shape[3] not in _MODES
-    if len(shape) == 4 or (len(shape) == 3 and shape[2] in _MODES):
-        height, width, channels = (shape[2], shape[3], shape[1]) if channels_first else shape[-3:]
-    elif len(shape) == 3:
-        height, width, channels = shape[1], shape[2], 1
-    else:
-        height, width, channels = None, None, 3 if shape[-1:] == (3 * picture.width * picture.height,) else 1
-    if (channels or 3) not in _MODES:
-        raise ValueError(f"an image has 1, 3 or 4 channels, not {channels}")
-    picture = picture.convert(_MODES[channels or 3])
-    if (size := (width or picture.width, height or picture.height)) != picture.size:
-        note(f"Resized {path} from {picture.width}x{picture.height} to {size[0]}x{size[1]}.")
-        picture = picture.resize(size, Image.Resampling.BILINEAR)
-    pixels = np.atleast_3d(np.asarray(picture))
-    if value_range:
-        pixels = value_range[0] + pixels / 255 * (value_range[1] - value_range[0])
-    if len(shape) < 3:
-        return pixels[..., 0] if pixels.shape == (*shape, 1) else pixels.ravel()
-    if len(shape) == 3 and shape[2] not in _MODES:
-        return pixels[..., 0]
-    return pixels.transpose(2, 0, 1) if channels_first else pixels
-
-
 def _table(path: str, tensor: Tensor, is_text: bool) -> np.ndarray:
-    rows, headings = read_table(path, not is_text)
+    rows, headings, has_index = read_table(path, not is_text)
     if headings:
-        note(f"Skipped {counted(headings, 'row')} of headings in {path}. Columns are fed in order, not by name.")
+        skipped = f"{counted(headings, 'row')} of headings" + " and the column of row numbers" * has_index
+        note(f"Skipped {skipped} in {path}. Columns are fed in order, not by name.")
     table, shape = np.array(rows, object if is_text else None), tensor.extents
     if shape is None or shapes.compatible(table.shape, shape):
         return table
@@ -108,7 +63,7 @@ def _table(path: str, tensor: Tensor, is_text: bool) -> np.ndarray:
     return table.reshape(-1, *example) if shapes.is_static(example) and math.prod(example) == table.shape[1] else table
 
 
-def _read(source: str, tensor: Tensor, image_range: tuple[float, float] | None) -> Any:
+def _read(source: str, tensor: Tensor, image_range: RangeOption) -> Any:
     is_text, suffix = tensor.dtype.base_dtype is dtypes.string, os.path.splitext(source)[1].lower()
     if os.path.isdir(source) and not is_text:
         raise ValueError("it is a folder; repeat --feed for each file")
@@ -121,7 +76,11 @@ def _read(source: str, tensor: Tensor, image_range: tuple[float, float] | None) 
         return next(iter(arrays.values()))
     if is_text and suffix not in _TABLES:
         return Path(source).read_bytes()
-    return _image(source, tensor, image_range) if suffix in _IMAGES else _table(source, tensor, is_text)
+    return (
+        pictures.image_for(source, tensor, image_range)
+        if suffix in pictures.SUFFIXES
+        else _table(source, tensor, is_text)
+    )
 
 
 def _converted(value: Any, tensor: Tensor) -> np.ndarray:
@@ -147,9 +106,7 @@ def _fitted(value: Any, tensor: Tensor, shape: shapes.Shape, is_example: bool = 
     raise ValueError(f"its shape is {array.shape}")
 
 
-def value_of(
-    sources: list[Source], tensor: Tensor, image_range: tuple[float, float] | None, batched: bool
-) -> np.ndarray:
+def value_of(sources: list[Source], tensor: Tensor, image_range: RangeOption, batched: bool) -> np.ndarray:
     """Several sources are joined into one batch. If the run is `batched`, it may be longer than the tensor's."""
     shape, parts = tensor.extents, []
     if shape and (batched or len(sources) > 1):
@@ -157,7 +114,7 @@ def value_of(
     for source, loaded in sources:
         try:
             value = _read(source, tensor, image_range) if loaded is None else loaded
-            is_image = source.lower().endswith(_IMAGES) and isinstance(value, np.ndarray)
+            is_image = source.lower().endswith(pictures.SUFFIXES) and isinstance(value, np.ndarray)
             parts.append(_fitted(value, tensor, shape, is_image))
         except (ValueError, TypeError, OSError) as error:
             shown = source if len(source) < 200 else source[:40] + "..."

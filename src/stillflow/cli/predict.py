@@ -5,18 +5,19 @@ from __future__ import annotations
 import argparse
 import contextlib
 import io
+import math
 import sys
 import threading
 import time
-import zipfile
 from collections.abc import Iterator
 from typing import Any, TextIO
 
 import numpy as np
 
-from stillflow.cli import feed_values, model_commands
+from stillflow.cli import feed_values, model_commands, numpy_files
 from stillflow.cli.feed_values import Source
 from stillflow.cli.model_commands import note
+from stillflow.cli.pictures import RangeOption
 from stillflow.core.origin import printable
 from stillflow.core.tensor import Tensor
 from stillflow.explore import roles
@@ -26,12 +27,16 @@ from stillflow.formats import staging
 SECONDS_BETWEEN_REPORTS = 2.0
 
 
-def _range(text: str) -> tuple[float, float]:
+def _range(text: str) -> RangeOption:
+    if text == "stored":
+        return "stored"
     try:
         low, high = map(float, text.split(","))
+        if low != high and math.isfinite(high - low):
+            return low, high
     except ValueError:
-        raise argparse.ArgumentTypeError(f"{text!r} is not two numbers such as 0,1") from None
-    return low, high
+        pass
+    raise argparse.ArgumentTypeError(f"{text!r} is neither two different numbers, such as 0,1, nor 'stored'")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -45,7 +50,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--output", "-o", metavar="OUT.npz", help="where to save the results (default: print them)")
     parser.add_argument("--batch-size", type=int, metavar="N", help="run N rows at a time")
-    parser.add_argument("--image-range", type=_range, metavar="LOW,HIGH", help="black and white (default: 0,255)")
+    parser.add_argument(
+        "--image-range",
+        type=_range,
+        metavar="LOW,HIGH",
+        help="black and white: 0,1 or =-1,1 or 0,255, or 'stored' (default: what the graph shows)",
+    )
 
 
 def _named_sources(feeds: list[str]) -> Iterator[tuple[str | None, Source]]:
@@ -55,7 +65,7 @@ def _named_sources(feeds: list[str]) -> Iterator[tuple[str | None, Source]]:
             yield name.strip(), Source(text)
         elif feed.lower().endswith(".npz"):
             try:
-                arrays = feed_values.arrays_in(feed)
+                arrays = numpy_files.arrays_in(feed)
             except ValueError as error:
                 raise ValueError(f"Cannot read {feed}: {error}.") from None
             yield from ((None if key == "arr_0" else key, Source(feed, array)) for key, array in arrays.items())
@@ -128,14 +138,6 @@ def _in_batches(model: Model, feeds: dict[Tensor, np.ndarray], size: int, progre
     return [np.concatenate(results) for results in zip(*parts)]
 
 
-def _save(path: str, results: dict[str, np.ndarray]) -> None:
-    """As `np.savez` does, but under any name. Strings are saved as bytes, which load without pickle."""
-    with staging.replacing(path) as staged, zipfile.ZipFile(staged, "w") as archive:
-        for name, array in results.items():
-            with archive.open(f"{name}.npy", "w", force_zip64=True) as file:
-                np.save(file, array.astype(bytes) if array.dtype.hasobject else array, allow_pickle=False)
-
-
 @model_commands.command("predict")
 def execute(options: argparse.Namespace) -> None:
     sources = list(_named_sources(options.feed))
@@ -161,7 +163,7 @@ def execute(options: argparse.Namespace) -> None:
         for (name, tensor), value in zip(model.signature.outputs.items(), values)
     }
     if options.output:
-        _save(options.output, results)
+        numpy_files.save_arrays(options.output, results)
     for (name, array), tensor in zip(results.items(), model.outputs):
         print(printable(f"{name}  {tensor.dtype.base_dtype.name}  {array.shape}"))
         if not options.output:
