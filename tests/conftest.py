@@ -66,9 +66,9 @@ def repeated_loops(monkeypatch):
     from stillflow.plan.steps import Loop
 
     monkeypatch.setenv("STILLFLOW_ENGINE", "native")
-    reason = segments.host_reason
+    reason = segments.Partitioner._reason
     monkeypatch.setattr(
-        segments.Partitioner, "_reason", lambda _, step: "a test" if type(step) is Loop else reason(step)
+        segments.Partitioner, "_reason", lambda self, step: "a test" if type(step) is Loop else reason(self, step)
     )
     forms, form = [], loops._Form
     monkeypatch.setattr(loops, "_Form", lambda *fields: forms.append(form(*fields)) or forms[-1])

@@ -49,7 +49,7 @@ def layer(random, x, flag, depth):
     return tf.reduce_mean(tf.scan(lambda state, each: same_width(state) + each, tf.stack([x, -x, x * x]), x), 0)
 
 
-def history(seed, batch=5):
+def history(seed, batch=5, later_batches=()):
     random, graph = np.random.default_rng(seed), tf.Graph()
     dtype, width = [np.float32, np.float64][seed % 4 == 0], int(random.choice(WIDTHS))
     with graph.as_default(), tf.Session() as session:
@@ -57,15 +57,18 @@ def history(seed, batch=5):
         y = x * tf.Variable(np.ones(width, dtype))
         for _ in range(4):
             y = layer(random, y, flag, 0)
+        # Many large steps would magnify rounding.
+        rate = 1e-3 if later_batches else 0.01
         optimizers = [
-            tf.train.GradientDescentOptimizer(0.01),
-            tf.train.MomentumOptimizer(0.01, 0.9),
-            tf.train.AdagradOptimizer(0.01),
+            tf.train.GradientDescentOptimizer(rate),
+            tf.train.MomentumOptimizer(rate, 0.9),
+            tf.train.AdagradOptimizer(rate),
         ]
         step = optimizers[seed % 3].minimize(tf.reduce_sum(tf.sin(y)) * 5 / batch, tf.train.get_or_create_global_step())
         session.run(tf.global_variables_initializer())
         seen = []
-        for rows, truth in [(batch, True), (batch, True), (batch, False), (0, True), (batch + 2, False), (batch, True)]:
+        runs = [(batch, True), (batch, True), (batch, False), (0, True), (batch + 2, False), (batch, True)]
+        for rows, truth in runs + [(rows, rows % 3 > 0) for rows in later_batches]:
             seen.append(session.run([y, step], {x: random.normal(size=(rows, width)), flag: truth})[0])
         seen += session.run(tf.global_variables())
         return [*seen, session.run(y, {x: np.resize([1, np.nan, 0.5], (batch, width)), flag: False})]
@@ -97,3 +100,13 @@ def test_repeated_loops_give_the_same(seed, repeated_loops, monkeypatch):
     monkeypatch.setenv("STILLFLOW_ENGINE", "numpy")
     for got, expected in zip(repeated, history(seed), strict=True):
         np.testing.assert_allclose(got, expected, rtol=1e-3, atol=2e-4, strict=True)
+
+
+@pytest.mark.parametrize("seed", range(34, 50))
+def test_changing_sizes_give_the_same(seed, request, monkeypatch):
+    request.getfixturevalue(["symbolic", "repeated_loops", "thin_slices", "symbolic"][seed % 4])
+    batches = [9, 1, 4, 0, 2, 33, 1, 8, 13, 3, 0, 17, 64, 2]
+    compiled = history(seed, 6, batches)
+    monkeypatch.setenv("STILLFLOW_ENGINE", "numpy")
+    for got, expected in zip(compiled, history(seed, 6, batches), strict=True):
+        np.testing.assert_allclose(got, expected, rtol=2e-3, atol=1e-3, strict=True)

@@ -75,6 +75,10 @@ def nested(xs):
     return tf.foldl(body, xs, tf.zeros_like(xs[0]))
 
 
+def nested_scans(xs):
+    return tf.foldl(lambda state, x: tf.foldl(cell, tf.stack([x, -x, x * x]), state), xs, tf.zeros_like(xs[0]))
+
+
 def writing_out_of_order(xs):
     count = tf.shape(xs)[0]
 
@@ -107,7 +111,7 @@ def results(model, shapes):
 
 
 @pytest.mark.parametrize(
-    "model", [*WHOLLY_NATIVE, reading_what_it_wrote, writing_out_of_order, reading_one_element_often]
+    "model", [*WHOLLY_NATIVE, nested_scans, reading_what_it_wrote, writing_out_of_order, reading_one_element_often]
 )
 def test_values_and_gradients_agree(model, repeated_loops, monkeypatch):
     shapes = [(7, 3), (150, 3), (1, 3), (7, 2), (20, 3), (7, 3)]

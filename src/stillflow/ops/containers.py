@@ -14,7 +14,7 @@ from stillflow.ops import element_lists
 
 
 class Container:
-    """An engine may stand in for one with an object of its own that has the methods which a loop's turn calls."""
+    """An engine may stand in for one with an object of its own that has the methods which an iteration calls."""
 
     closed = False
 

@@ -33,7 +33,7 @@ from stillflow.plan.steps import Loop
 
 # A value that starts empty has a size of its own after this many iterations; kernels treat 0 and 1 specially.
 _ITERATIONS_TO_GROW = 2
-_LEAST_ROOM = 128
+_LEAST_ROOM, _ENDLESS = 128, 1 << 40
 _WHOLE_AXES = (slice(None),) * 64
 
 
@@ -51,6 +51,10 @@ class _Form(NamedTuple):
     reshaped: list[int]
     growths: list[Growth]
     is_steady: bool
+
+    def match_with_room(self, key: list[Any], values: list[Any]) -> list[int] | None:
+        """As if every room were large enough."""
+        return self.signature.match(key[: len(key) - len(self.growths)] + [(_ENDLESS,)] * len(self.growths), values)
 
 
 class NativeLoop(CompiledLoop):
@@ -133,9 +137,9 @@ class NativeLoop(CompiledLoop):
     def run(self, form: _Form, slots: Slots) -> bool:
         values, count = [slots[slot] for slot in self.inputs], len(self.inputs)
         values += _blank_lines(form.lines)
-        key, lock, epoch = [*key_of(values), *[(1,)] * len(form.growths)], self.resources.lock, object()
+        key, lock, epoch = [*key_of(values), *[(0,)] * len(form.growths)], self.resources.lock, object()
         with lock:
-            symbols = form.signature.match(key, values)
+            symbols = form.match_with_room(key, values)
         if symbols is None:
             return False
         for place in form.in_place:
@@ -171,14 +175,17 @@ class NativeLoop(CompiledLoop):
             resources.check_running()
             with resources.lock:
                 # Besides the sizes, another thread may have changed a variable's shape, or what a probe reads.
-                if (symbols := match(key, values)) is None:
+                symbols = match(key, values)
+                if (roomy := form.match_with_room(key, values) if symbols is None else symbols) is None:
                     return False, None
-                grown = {each: each.at(symbols) for each in lengths}
+                grown = {each: each.at(roomy) for each in lengths}
                 if cramped := [each for each in growths if key[each.room][0] < grown[each.length]]:
                     for place, room, axis, length in cramped:
                         key[room] = (max(2 * grown[length], _LEAST_ROOM),)
                         values[room] = _room(values[place], axis, *key[room])
                     continue
+                if symbols is None:
+                    return False, None
                 if loans and not form.is_steady and not all(each.fits(symbols) for each in loans):
                     return False, None
                 finish = program.start(values, symbols, epoch)

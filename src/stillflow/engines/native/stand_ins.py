@@ -63,6 +63,8 @@ class LentContainer(StandIn):
         self._model = container_at(way, containers.tracer.guards.inputs)
         self._gradients: dict[str, LentContainer] = {}
         self.row: Row | None = None
+        # The constant pushes so far: where, what, and under which condition.
+        self._unwritten: list[tuple[Array, Array, Array]] = []
         self.is_read, self.writes, self.changes = False, 0, 0
 
     @property
@@ -125,18 +127,34 @@ class LentContainer(StandIn):
     def _index(self, index: Array) -> Array:
         return Traced(self._xp, self._xp.lift(self._xp.cast(self._xp.reshape(index, ()), INT64)))
 
+    def _constant_row(self, value: Array) -> Row | None:
+        """For a shape, which is the same in every iteration and so needs no memory."""
+        is_short = value.ndim <= 1 and type(value.size) is int and 0 < value.size <= LONGEST_SHAPE
+        if value.dtype.kind != "i" or not is_short or (type(value) is Traced and not follows_from_sizes(value.node)):
+            return None
+        return Row(value.shape, value.dtype, tuple(np.ravel(self._xp.sizes_of(value)).tolist()))
+
+    def _write_constants(self) -> None:
+        """Once an iteration has pushed two that differ."""
+        if self._unwritten:
+            self.row, self.writes, condition = None, 0, self._xp.condition
+            for high, value, self._xp.condition in self._unwritten:  # noqa: B020
+                self._put(high, high != self._size, value)
+            self._unwritten, self._xp.condition = [], condition
+
     def push(self, xp: Arrays, value: Array) -> None:
         high = self._open().high
+        if not hasattr(value, "ndim"):
+            raise Untraceable("it pushes a tensor array or another object onto a stack")
         if self.is_read:
             raise Untraceable("it pushes onto a stack that it pops")
-        is_shape = (
-            value.dtype.kind == "i" and value.ndim <= 1 and type(value.size) is int and 0 < value.size <= LONGEST_SHAPE
-        )
-        if is_shape and not self.writes and (type(value) is not Traced or follows_from_sizes(value.node)):
-            self.row = Row(value.shape, value.dtype, tuple(np.ravel(self._xp.sizes_of(value)).tolist()))
-            self.writes += 1
+        row = self._constant_row(value)
+        if row and self.row in (None, row):
+            self.row, self.writes = row, self.writes + 1
+            self._unwritten.append((high, value, self._xp.condition))
             xp.check(high != self._size, "the stack is full")
         else:
+            self._write_constants()
             self._put(high, high != self._size, value)
         self._change(high=high + 1)
 
