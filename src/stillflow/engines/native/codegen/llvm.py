@@ -117,9 +117,14 @@ class Register:
     __floordiv__, __rfloordiv__ = _arithmetic("", "udiv"), _arithmetic("", "udiv", reflected=True)
     __mod__, __rmod__ = _arithmetic("", "urem"), _arithmetic("", "urem", reflected=True)
     __and__, __or__, __xor__ = _arithmetic("", "and"), _arithmetic("", "or"), _arithmetic("", "xor")
-    __lshift__, __rshift__ = _arithmetic("", "shl"), _arithmetic("", "ashr", "lshr")
+    __lshift__, _shifted_right = _arithmetic("", "shl"), _arithmetic("", "ashr", "lshr")
     __lt__, __le__, __gt__, __ge__ = (_comparison(relation) for relation in ("lt", "le", "gt", "ge"))
     equals, differs = _comparison("eq"), _comparison("ne")
+
+    def __rshift__(self, other: Any) -> Register:
+        if self.lanes == 1:  # LLVM 20 aborts on the high half of a product in a vector of one lane.
+            return self.code.vector([self.lane(0) >> self.like(other).lane(0)])
+        return self._shifted_right(other)
 
     def __neg__(self) -> Register:
         return self.derived(f"fneg {self}") if self.dtype.kind == "f" else 0 - self
