@@ -47,7 +47,7 @@ def _is_sequence(kind: type) -> bool:
     return (
         hasattr(kind, "__len__")
         and hasattr(kind, "__getitem__")
-        and not issubclass(kind, str | bytes | Mapping | Operators)
+        and not issubclass(kind, str | bytes | np.generic | Mapping | Operators)
     )
 
 
@@ -62,8 +62,9 @@ def _leaf_kinds(value: Any) -> dict[str, Any]:
                 deeper += (item for each in level if type(each) is kind for item in each)
             elif not issubclass(kind, int | float | np.generic) and _is_array_like(example):
                 kinds.update({_kind_of(np.asarray(each)): each for each in level if type(each) is kind})
-            elif _is_sequence(kind) and not issubclass(kind, np.generic):
-                deeper += (each[index] for each in level if type(each) is kind for index in range(len(each)))
+            elif _is_sequence(kind):
+                sequences: list[Any] = [each for each in level if type(each) is kind]
+                deeper += (each[index] for each in sequences for index in range(len(each)))
             else:
                 kinds[_kind_of(example)] = example
         if not deeper:

@@ -25,7 +25,7 @@ from stillflow.api.flow.contexts import (
 )
 from stillflow.api.flow.recovery import recover_contexts
 from stillflow.api.gradients import sums
-from stillflow.api.gradients.registration import get_gradient_function, passes_no_gradient
+from stillflow.api.gradients.registration import get_gradient_function
 from stillflow.api.gradients.sums import Gradient
 from stillflow.api.gradients.tape import Tape
 from stillflow.core import dtypes, roles
@@ -40,17 +40,19 @@ from stillflow.ops import raw
 
 
 def _between(ys: Iterable[Tensor], xs: Iterable[Tensor], stops: Collection[Operation]) -> dict[Tensor, None]:
-    """The tensors on a differentiable path from `xs` to `ys`."""
+    """The tensors on a path of differentiable types from `xs` to `ys`.
+
+    The path may cross a StopGradient: as in 1.15, a loop variable behind one passes on zeros, not None.
+    """
     pending = [x for x in xs if sums.is_differentiable(x.dtype)]
     reached, seen = set(pending), set(stops)
     while pending:
         for op in pending.pop().uses:
             if op not in seen:
                 seen.add(op)
-                if not passes_no_gradient(op):
-                    outputs = [tensor for tensor in op.outputs if sums.is_differentiable(tensor.dtype)]
-                    reached.update(outputs)
-                    pending += outputs
+                outputs = [tensor for tensor in op.outputs if sums.is_differentiable(tensor.dtype)]
+                reached.update(outputs)
+                pending += outputs
     pending = [y for y in ys if y in reached]
     between, walked = dict.fromkeys(pending), set(stops)
     while pending:
