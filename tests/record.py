@@ -40,14 +40,26 @@ def op_definitions(tf):
     }
 
 
+def passing_no_gradient(tf):
+    """For each op type that may be differentiated, whether it is declared to pass no gradient."""
+    from tensorflow.python.framework import ops
+
+    tf.contrib.rnn, tf.contrib.seq2seq  # noqa: B018 (loading them registers their ops)
+    registry = ops._gradient_registry
+    return {name: registry.lookup(name) is None for name in sorted(registry.list())}
+
+
+TABLES = {"op_definitions": op_definitions, "passing_no_gradient": passing_no_gradient}
+
+
 def main():
     import tensorflow as tf
 
     assert tf.__version__ == "1.15.5", "The answers come from TensorFlow 1.15.5, not " + tf.__version__
     tf.logging.set_verbosity(tf.logging.ERROR)
     failed = False
-    for area in sys.argv[1:] or [*harness.areas(), "op_definitions"]:
-        answers = op_definitions(tf) if area == "op_definitions" else {}
+    for area in sys.argv[1:] or [*harness.areas(), *TABLES]:
+        answers = TABLES[area](tf) if area in TABLES else {}
         for name, case in ({} if answers else harness.cases_of(area)).items():
             try:
                 answers[name] = harness.observe(case, tf)[0]

@@ -5,7 +5,8 @@ import json
 import harness
 import pytest
 
-from stillflow.core.registry import DEFINITIONS
+from stillflow.core import dtypes
+from stillflow.core.registry import DEFINITIONS, GRADIENTS
 from stillflow.formats import protos
 from stillflow.formats.graph_proto import attr_from_proto
 from stillflow.ops import families
@@ -47,3 +48,29 @@ def test_definition_is_tensorflows(op_type):
                 attr_from_proto(protos.AttrValue.FromString(bytes.fromhex(default[0])))
             )
             assert repr(definition.defaults.get(name)) == repr(expected), name
+
+
+def test_the_same_ops_pass_no_gradient():
+    """Stopping a gradient where TensorFlow refuses to differentiate would train with a part of it, silently."""
+
+    def may_be_inexact(definition, arguments):
+        return any(
+            each.is_floating or each.is_complex
+            for argument in arguments
+            for each in (
+                [argument.dtype] if argument.dtype else definition.types.get(argument.type_attr, dtypes.FLOATS)
+            )
+        )
+
+    passes_none = json.loads(harness.answers_path("passing_no_gradient").read_text())
+    # TensorFlow has a function for each of these, which gives None.
+    passes_none |= dict.fromkeys(("Ceil", "Floor", "FloorDiv", "Rint", "Round", "TruncateDiv"), True)
+    differing = [
+        name
+        for name, definition in DEFINITIONS.items()
+        if name in RECORDED
+        and may_be_inexact(definition, definition.inputs)
+        and may_be_inexact(definition, definition.outputs)
+        and (GRADIENTS.get(name, False) is None) != passes_none.get(name, False)
+    ]
+    assert differing == []

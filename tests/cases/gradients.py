@@ -124,3 +124,41 @@ def checked_numerically(tf, t):
         return tf.test.compute_gradient(x, [2], y, [2, 2], start), bool(
             tf.test.compute_gradient_error(x, [2], y, [2, 2]) < 1e-8
         )
+
+
+def zeros_behind_a_stop_in_a_loop(tf, t):
+    t.skip_names()
+    xs = a, b, c, d = [t.uniform() for _ in range(4)]
+    stop = tf.stop_gradient
+
+    def last(body, *first):
+        return tf.while_loop(lambda i, *_: i < 2, lambda i, *values: [i + 1, *body(*values)], [0, *first])[1]
+
+    ys = [
+        last(lambda u, v: [stop(v), d], d, b),
+        last(lambda u, v, w: [v, stop(w), b], a, d, d),
+        last(lambda u, v: [u * c, v * d], a, b),
+        last(lambda u: [u * stop(c)], stop(a)),
+        stop(last(lambda u: [u * c], a)) * b,
+        tf.scan(lambda u, _: tf.map_fn(lambda _: tf.round(u), tf.stack([c, c]))[1], tf.stack([c, c]), d),
+    ]
+    return [tf.gradients(y, xs) for y in ys]
+
+
+def none_or_refusal(tf, t):
+    t.skip_names()
+    x, held = t.uniform(3), tf.Variable([1.0, 2.0, 3.0])
+    sparse = tf.SparseTensor([[0], [1], [2]], x, [3])
+    stopped = [
+        tf.math.reduce_euclidean_norm(x),
+        tf.image.hsv_to_rgb(x),
+        tf.sparse_concat(0, [sparse, sparse]).values,
+        tf.scatter_add(held, [0, 1, 2], x),
+    ]
+    refused = [tf.unique(x).y, tf.scatter_update(held, [0, 1, 2], x), tf.bincount([0, 1, 1], x)]
+    return [tf.gradients(y, x) for y in stopped], [t.raises(lambda: tf.gradients(y, x)) for y in refused]
+
+
+def through_hsv(tf, t):
+    ties = t.feed([[0.5, 0.5, 0.2], [0.2, 0.5, 0.5], [0.5, 0.2, 0.2], [0.2, 0.2, 0.5], [0.3, 0.3, 0.3], [0, 0, 0]])
+    return [t.gradients(tf.image.rgb_to_hsv(x), x) for x in (t.uniform(4, 5, 3, low=0.1), ties)]

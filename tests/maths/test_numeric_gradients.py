@@ -63,7 +63,7 @@ def test_selection(triple, known, seed):
     check_gradients(lambda c, x, y: tf.where_v2(c > 1, x, y), triple.input_shapes, known, seed)
 
 
-@pytest.mark.parametrize("name", ["sum", "mean", "prod", "max", "min", "logsumexp", "euclidean_norm"])
+@pytest.mark.parametrize("name", ["sum", "mean", "prod", "max", "min", "logsumexp"])
 @quick
 @given(shapes.array_shapes(max_dims=3, max_side=3), st.data(), st.booleans(), knowledge, seeds)
 def test_reductions(name, shape, data, keepdims, known, seed):

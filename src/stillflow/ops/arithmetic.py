@@ -190,7 +190,7 @@ def _broadcast_rank(op: Operation) -> Shape:
     return max(lengths) if all(map(is_static, lengths)) else (None,)
 
 
-@op("BroadcastArgs", "s0#: T=int32, s1#: T -> r0: T", shape=_broadcast_rank, differentiable=False)
+@op("BroadcastArgs", "s0#: T=int32, s1#: T -> r0: T", shape=_broadcast_rank)
 def broadcast_args(xp: Arrays, s0: Array, s1: Array, *, T: DType) -> Array:
     return xp.sizes(broadcast(tuple(s0.tolist()), tuple(s1.tolist())), T.numpy)
 

@@ -16,7 +16,6 @@ from stillflow.ops.shape_rules import with_rank
     "step_ids: T, parent_ids: T, max_sequence_lengths: int32, end_token: T -> beams: T",
     shape=lambda op: merge(with_rank(op.inputs[0].extents, 3), op.inputs[1].extents),
     host=True,
-    differentiable=False,
 )
 def gather_tree(xp: Arrays, step_ids: Array, parent_ids: Array, max_sequence_lengths: Array, end_token: Array) -> Array:
     if step_ids.ndim != 3 or parent_ids.shape != step_ids.shape or max_sequence_lengths.shape != step_ids.shape[1:2]:

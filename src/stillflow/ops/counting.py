@@ -19,7 +19,6 @@ from stillflow.ops.shape_rules import same_shape
     "arr: int32, size: int32, weights: T -> bins: T",
     shape=lambda op: (known_int(op.inputs[1]),),
     host=True,
-    differentiable=False,
 )
 def bincount(xp: Arrays, arr: Array, size: Array, weights: Array) -> Array:
     """No weights means ones. Values past the last bin are left out."""
@@ -36,7 +35,6 @@ def bincount(xp: Arrays, arr: Array, size: Array, weights: Array) -> Array:
     "values: T, value_range: T, nbins!: int32 -> out: dtype",
     shape=lambda op: (known_int(op.inputs[2]),),
     types=REALS,
-    differentiable=False,
 )
 def histogram(xp: Arrays, values: Array, value_range: Array, nbins: Array, *, dtype: DType = int32) -> Array:
     count = int(nbins)

@@ -163,7 +163,9 @@ def scan(ctx: Context, source: Dataset, initial: list[Array], captured: list[Arr
     return Dataset(start, source.size)
 
 
-@dataset_op("ReduceDataset", f"{_FOLD} -> components: *output_types", ["f"], use_inter_op_parallelism=True)
+@dataset_op(
+    "ReduceDataset", f"{_FOLD} -> components: *output_types", ["f"], differentiable=False, use_inter_op_parallelism=True
+)
 def reduce(ctx: Context, source: Dataset, state: list[Array], captured: list[Array]) -> Element:
     reading = Reading()
     function = bound(ctx, "f", captured, reading)

@@ -121,6 +121,7 @@ def dataset_op(
     functions: Sequence[str] = (),
     structure: Sequence[str] = tuple(_STRUCTURE),
     experimental: bool = False,
+    differentiable: bool = True,
     **hints: Any,
 ) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     """Defines an op by `build(ctx, *inputs)`. Scalars of a fixed type arrive as Python values, variants as datasets.
@@ -130,6 +131,7 @@ def dataset_op(
         functions: the attrs that name functions.
         structure: which of the attrs that describe the elements the op has.
         experimental: whether TensorFlow also has it under its older name, with `Experimental` in front.
+        differentiable: as for `op`.
         hints: the other attrs, with their defaults.
     """
     makes_dataset = "->" not in signature
@@ -146,7 +148,9 @@ def dataset_op(
         shape = declared_shapes if "*output_types" in signature.partition("->")[2] else scalars
         for name in [op_type, f"Experimental{op_type}"][: 1 + experimental]:
             full_signature = signature + " -> handle: variant" * makes_dataset
-            definition = host_op(name, full_signature, shape=shape, stateful=True, dataset=bool(functions))(kernel)
+            definition = host_op(
+                name, full_signature, shape=shape, stateful=True, dataset=bool(functions), differentiable=differentiable
+            )(kernel)
             definition.keywords = ("ctx", *kinds)
         return build
 

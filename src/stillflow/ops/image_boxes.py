@@ -194,6 +194,8 @@ def draw_boxes(xp: Arrays, images: Array, boxes: Array, colors: Array) -> Array:
     return drawn
 
 
-@host_op("DrawBoundingBoxes", "images: T=float32, boxes: float32 -> output: T", shape=_canvas_shape)
+@host_op(
+    "DrawBoundingBoxes", "images: T=float32, boxes: float32 -> output: T", shape=_canvas_shape, differentiable=False
+)
 def draw_boxes_in_default_colours(xp: Arrays, images: Array, boxes: Array) -> Array:
     return draw_boxes(xp, images, boxes, np.empty(0))

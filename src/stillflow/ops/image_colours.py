@@ -8,9 +8,12 @@ import numpy as np
 
 from stillflow.arrays.primitives import Array, Arrays
 from stillflow.core import dtypes, errors
+from stillflow.core.conversion import to_tensor
 from stillflow.core.operation import Operation
 from stillflow.core.registry import op
 from stillflow.core.shapes import Shape, merge
+from stillflow.core.tensor import Tensor
+from stillflow.ops import raw
 from stillflow.ops.shape_rules import (
     merge_extents,
     same_shape,
@@ -45,7 +48,34 @@ def rgb_to_hsv(xp: Arrays, images: Array) -> Array:
     return xp.concatenate([hue, saturation, high], images.ndim - 1)
 
 
-@op("HSVToRGB", "images: T=float32 -> output: T", shape=_coloured, types=dtypes.FLOATS)
+@rgb_to_hsv.gradient
+def _(op: Operation, grad: Tensor) -> Tensor:
+    def channels(tensor: Tensor) -> list[Tensor]:
+        return [tensor[..., channel : channel + 1] for channel in range(3)]
+
+    def only(chosen: Tensor) -> Tensor:
+        return raw.Cast(chosen, DstT=images.dtype)
+
+    def reciprocal(x: Tensor) -> Tensor:
+        return raw.DivNoNan(raw.OnesLike(x), x)
+
+    images = op.inputs[0]
+    (red, green, blue), (by_hue, by_saturation, by_value) = channels(images), channels(to_tensor(grad))
+    high, low = channels(op.outputs[0])[2], raw.Minimum(raw.Minimum(red, green), blue)
+    # Among equal channels, the first is the highest and the last is the lowest.
+    at_high, at_low = only(raw.Equal(images, high)), only(raw.Equal(images, low))
+    is_high = raw.Cumprod(1 - at_high, -1, exclusive=True) * at_high
+    is_low = raw.Cumprod(1 - at_low, -1, exclusive=True, reverse=True) * at_low
+    # Up to a constant, the hue is (the channel after the highest - the one before it) / (6 * spread).
+    first, second, third = channels(is_high)
+    signs = raw.ConcatV2([third - second, first - third, second - first], -1)
+    per_spread, per_high = reciprocal(high - low), reciprocal(high) * only(high > 0)
+    offset = raw.Sum(signs * images, -1, keep_dims=True) * per_spread
+    hue_slope = (signs - offset * (is_high - is_low)) * per_spread / 6
+    return by_hue * hue_slope + by_saturation * (is_high * low * per_high - is_low) * per_high + by_value * is_high
+
+
+@op("HSVToRGB", "images: T=float32 -> output: T", shape=_coloured, types=dtypes.FLOATS, differentiable=False)
 def hsv_to_rgb(xp: Arrays, images: Array) -> Array:
     merge(images.shape[-1:], (3,))
     saturation = images[..., 1:2]

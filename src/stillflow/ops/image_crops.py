@@ -166,6 +166,7 @@ def _glimpses_shape(op: Operation) -> Shape:
     "ExtractGlimpse",
     "input: float32, size: int32, offsets: float32 -> glimpse: float32",
     shape=_glimpses_shape,
+    differentiable=False,
     stateful=True,
 )
 def extract_glimpse(
@@ -240,7 +241,10 @@ _WINDOW_OPTIONS: dict[str, Any] = {
 
 
 @host_op(
-    "SampleDistortedBoundingBoxV2", f"{_WINDOW_INPUTS}, min_object_covered: float32 -> {_WINDOW}", **_WINDOW_OPTIONS
+    "SampleDistortedBoundingBoxV2",
+    f"{_WINDOW_INPUTS}, min_object_covered: float32 -> {_WINDOW}",
+    differentiable=False,
+    **_WINDOW_OPTIONS,
 )
 def sample_window(
     xp: Arrays,
@@ -278,7 +282,7 @@ def sample_window(
     return begin, size, np.array([[window]], np.float32) / extents
 
 
-@host_op("SampleDistortedBoundingBox", f"{_WINDOW_INPUTS} -> {_WINDOW}", **_WINDOW_OPTIONS)
+@host_op("SampleDistortedBoundingBox", f"{_WINDOW_INPUTS} -> {_WINDOW}", differentiable=False, **_WINDOW_OPTIONS)
 def legacy_sample_window(
     xp: Arrays,
     *inputs: Array,

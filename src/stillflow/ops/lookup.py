@@ -112,6 +112,7 @@ def _found_shape(op: Operation) -> Shape:
     "LookupTableFindV2",
     "table_handle: @, keys: Tin, default_value: Tout -> values: Tout",
     shape=_found_shape,
+    differentiable=False,
 )
 def find(xp: Arrays, handle: Any, keys: Array, default_value: Array) -> Array:
     table: Table = held(handle)

@@ -120,7 +120,6 @@ def _define(op_type: str, rule: Rule, names: list[str], count: int, has_ref_form
             types=dtypes.NUMBERS,
             writes=names[:count],
             role=roles.SPARSE_UPDATE if sparse else None,
-            differentiable=False,
         )(kernel)
 
 

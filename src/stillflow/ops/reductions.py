@@ -43,11 +43,10 @@ def _reduced_shape(op: Operation) -> Shape:
     return None if axes is None else tuple(n for i, n in enumerate(shape) if i not in axes)
 
 
-def _reduction_op(type: str, reduce: Kernel, formula: Formula | None) -> None:
-    """`reduce(xp, x, axes, keepdims)` computes, and `formula(op, grad)` is the input's gradient. None is for bools."""
-    kind = "T" if formula else "bool"
+def _reduction_op(type: str, reduce: Kernel, formula: Formula | None, kind: str = "T") -> None:
+    """`reduce(xp, x, axes, keepdims)` computes, and `formula(op, grad)` is the input's gradient. None passes none."""
     signature = f"input: {kind}, reduction_indices!: Tidx=int32 -> output: {kind}"
-    types = {"Tidx": INDICES} | ({"T": NUMBERS} if formula else {})
+    types = {"Tidx": INDICES} | ({"T": NUMBERS} if kind == "T" else {})
 
     @op(type, signature, shape=_reduced_shape, types=types, differentiable=formula is not None)
     def definition(xp: Arrays, input: Array, reduction_indices: Array, *, keep_dims: bool = False) -> Array:
@@ -140,9 +139,9 @@ _reduction_op("Mean", _mean, _mean_gradient)
 _reduction_op("Prod", lambda xp, *args: xp.prod(*args), _product_gradient)
 _reduction_op("Max", lambda xp, *args: xp.max(*args), _extreme_gradient)
 _reduction_op("Min", lambda xp, *args: xp.min(*args), _extreme_gradient)
-_reduction_op("Any", lambda xp, *args: xp.max(*args), None)
-_reduction_op("All", lambda xp, *args: xp.min(*args), None)
-_reduction_op("EuclideanNorm", _euclidean_norm, lambda op, g: op.inputs[0] * _realigned(op, g / op.outputs[0]))
+_reduction_op("Any", lambda xp, *args: xp.max(*args), None, "bool")
+_reduction_op("All", lambda xp, *args: xp.min(*args), None, "bool")
+_reduction_op("EuclideanNorm", _euclidean_norm, None)
 
 
 def _position_shape(op: Operation) -> Shape:

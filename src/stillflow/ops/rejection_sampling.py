@@ -130,13 +130,13 @@ def gamma_slope(xp: Arrays, alpha: Array, sample: Array) -> Array:
     return np.where(x == 0, 0, np.where(x < a, -below, above) / (2 * step * density)).astype(alpha.dtype)
 
 
-@op("RandomPoissonV2", "shape!: S, rate: R=float64 -> output: dtype", differentiable=False, **_SAMPLER)
+@op("RandomPoissonV2", "shape!: S, rate: R=float64 -> output: dtype", **_SAMPLER)
 def poisson(
     xp: Arrays, shape: Array, rate: Array, *, ctx: Context, seed: int = 0, seed2: int = 0, dtype: DType = dtypes.int64
 ) -> Array:
     return _sample(xp, ctx, shape, rate.astype(np.float64), _poissons).astype(dtype.numpy)
 
 
-@op("RandomPoisson", "shape!: S, rate: dtype -> output: dtype", differentiable=False, **_SAMPLER)
+@op("RandomPoisson", "shape!: S, rate: dtype -> output: dtype", **_SAMPLER)
 def legacy_poisson(xp: Arrays, shape: Array, rate: Array, *, ctx: Context, seed: int = 0, seed2: int = 0) -> Array:
     return poisson(xp, shape, rate, ctx=ctx, dtype=ctx.op.attrs["dtype"])

@@ -58,20 +58,17 @@ def _distinct(x: Array, axis: Sequence[int], index_type: DType) -> tuple[Array, 
     return x.take(firsts, along), numbers.astype(index_type.numpy), counts.astype(index_type.numpy)
 
 
-_ON_HOST: dict[str, Any] = {"host": True, "differentiable": False}
-
-
-@op("Unique", "x: T -> y: T, idx: out_idx", shape=_unique_shapes, role=roles.UNIQUE, **_ON_HOST)
+@op("Unique", "x: T -> y: T, idx: out_idx", shape=_unique_shapes, role=roles.UNIQUE, host=True)
 def unique(xp: Arrays, x: Array, *, out_idx: DType = dtypes.int32) -> Any:
     return _distinct(x, (), out_idx)[:2]
 
 
-@op("UniqueV2", "x: T, axis: Taxis=int64 -> y: T, idx: out_idx", shape=_unique_shapes, **_ON_HOST)
+@op("UniqueV2", "x: T, axis: Taxis=int64 -> y: T, idx: out_idx", shape=_unique_shapes, host=True)
 def unique_v2(xp: Arrays, x: Array, axis: Array, *, out_idx: DType = dtypes.int32) -> Any:
     return _distinct(x, axis, out_idx)[:2]
 
 
-@op("UniqueWithCounts", "x: T -> y: T, idx: out_idx, count: out_idx", shape=_unique_shapes, **_ON_HOST)
+@op("UniqueWithCounts", "x: T -> y: T, idx: out_idx, count: out_idx", shape=_unique_shapes, host=True)
 def unique_with_counts(xp: Arrays, x: Array, *, out_idx: DType = dtypes.int32) -> Any:
     return _distinct(x, (), out_idx)
 
@@ -80,7 +77,7 @@ def unique_with_counts(xp: Arrays, x: Array, *, out_idx: DType = dtypes.int32) -
     "UniqueWithCountsV2",
     "x: T, axis: Taxis=int64 -> y: T, idx: out_idx, count: out_idx",
     shape=_unique_shapes,
-    **_ON_HOST,
+    host=True,
 )
 def unique_with_counts_v2(xp: Arrays, x: Array, axis: Array, *, out_idx: DType = dtypes.int32) -> Any:
     return _distinct(x, axis, out_idx)
@@ -92,7 +89,7 @@ def _difference_shapes(op: Operation) -> list[Shape]:
     return [(None,), (None,)]
 
 
-@op("ListDiff", "x!: T, y!: T -> out: T, idx: out_idx", shape=_difference_shapes, differentiable=False)
+@op("ListDiff", "x!: T, y!: T -> out: T, idx: out_idx", shape=_difference_shapes)
 def list_diff(xp: Arrays, x: Array, y: Array, *, out_idx: DType = dtypes.int32) -> Any:
     with_rank(x.shape, 1)
     unwanted = set(y.tolist())
@@ -105,7 +102,7 @@ def _bound(op_type: str, side: Any) -> None:
         op_type,
         "sorted_inputs: T, values: T -> output: out_type",
         shape=lambda op: with_rank(op.inputs[1].extents, 2),
-        **_ON_HOST,
+        host=True,
     )
     def kernel(xp: Arrays, sorted_inputs: Array, values: Array, *, out_type: DType = dtypes.int32) -> Array:
         merge_extents(len(sorted_inputs), len(values))
@@ -122,6 +119,6 @@ def _unravelled_shape(op: Operation) -> Shape:
     return None if indices is None else (*with_rank(op.inputs[1].extents, 1), *indices)
 
 
-@op("UnravelIndex", "indices: Tidx=int32, dims: Tidx -> output: Tidx", shape=_unravelled_shape, **_ON_HOST)
+@op("UnravelIndex", "indices: Tidx=int32, dims: Tidx -> output: Tidx", shape=_unravelled_shape, host=True)
 def unravel_index(xp: Arrays, indices: Array, dims: Array) -> Array:
     return np.array(np.unravel_index(indices, dims), indices.dtype)

@@ -253,7 +253,6 @@ def _recast_shape(shape: Shape, old_size: int, new_size: int) -> Any:
     shape=lambda op: _recast_shape(op.inputs[0].extents, op.attrs["T"].size, op.attrs["type"].size),
     types=dict.fromkeys(("T", "type"), dtypes.NUMBERS | dtypes.QUANTIZED_DTYPES),
     host=True,
-    differentiable=False,
 )
 def bitcast(xp: Arrays, input: Array, *, type: DType) -> Array:
     extents = _recast_shape(input.shape, input.dtype.itemsize, type.size)

@@ -60,6 +60,7 @@ def add(xp: Arrays, *inputs: Array) -> Any:
     "SparseAddGrad",
     "backprop_val_grad: T, a_indices: int64, b_indices: int64, sum_indices: int64 -> a_val_grad: T, b_val_grad: T",
     shape=lambda op: [with_rank(each.extents, 2)[:1] for each in op.inputs[1:3]],
+    differentiable=False,
 )
 def add_grad(xp: Arrays, backprop_val_grad: Array, a_indices: Array, b_indices: Array, sum_indices: Array) -> Any:
     return [

@@ -140,6 +140,7 @@ def _concatenated(op: Operation) -> list[Shape]:
     "SparseConcat",
     "indices: N*int64, values: N*T, shapes: N*int64 -> output_indices: int64, output_values: T, output_shape: int64",
     shape=_concatenated,
+    differentiable=False,
 )
 def concat(xp: Arrays, indices: list[Array], values: list[Array], shapes: list[Array], *, concat_dim: int) -> Any:
     is_axis = np.arange(len(shapes[0])) == normal_axis(concat_dim, len(shapes[0]))

@@ -128,6 +128,7 @@ def _distances_shape(op: Operation) -> Shape:
     "EditDistance",
     f"{_set_signature('hypothesis', True)}, {_set_signature('truth', True)} -> output: float32",
     shape=_distances_shape,
+    differentiable=False,
 )
 def edit_distance(xp: Arrays, *inputs: Array, normalize: bool = True) -> Array:
     hypotheses, truths = _sparse_groups(*inputs[:3]), _sparse_groups(*inputs[3:])

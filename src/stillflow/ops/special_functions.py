@@ -25,7 +25,7 @@ def _from_scipy(name: str, *arrays: Array) -> Array:
     return np.asarray(getattr(scipy.special, name)(*(each.astype(np.float64) for each in arrays)), arrays[0].dtype)
 
 
-def _order_op(type: str, compute: Callable[[Array, Array], Array], formula: Formula | None) -> None:
+def _order_op(type: str, compute: Callable[[Array, Array], Array], formula: Formula) -> None:
     binary_op(type, lambda xp, a, x: compute(a, x), formula, FLOATS, "a: T, x: T -> z: T", host=True)
 
 
@@ -49,7 +49,10 @@ unary_op("Lgamma", lambda xp, x: xp.lgamma(x), lambda g, x, y: g * raw.Digamma(x
 unary_op("Digamma", lambda xp, x: xp.digamma(x), lambda g, x, y: g * raw.Polygamma(scalar_like(1, x), x), FLOATS)
 _order_op("Igamma", lambda a, x: _from_scipy("gammainc", a, x), _igamma_gradients)
 _order_op("Igammac", lambda a, x: _from_scipy("gammaincc", a, x), lambda g, *rest: _igamma_gradients(-g, *rest))
-_order_op("IgammaGradA", _igamma_slope, None)
+# It has no gradient of its own, and asking for one is an error.
+op("IgammaGradA", "a: T, x: T -> z: T", shape=broadcast_inputs, types=FLOATS, host=True)(
+    lambda xp, a, x: _igamma_slope(a, x)
+)
 _order_op(
     "Polygamma", lambda a, x: _from_scipy("polygamma", a, x), lambda g, a, x, z: (None, g * raw.Polygamma(a + 1, x))
 )

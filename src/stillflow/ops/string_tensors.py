@@ -15,8 +15,8 @@ _MOST_SHOWN = 80
 
 
 def host_op(type: str, signature: str, **options: Any) -> Any:
-    """`op`, for a kernel that runs on the host and passes no gradient."""
-    return op(type, signature, host=True, differentiable=False, **options)
+    """`op`, for a kernel that runs on the host."""
+    return op(type, signature, host=True, **options)
 
 
 def items(tensor: Array) -> list[Any]:

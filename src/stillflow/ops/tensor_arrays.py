@@ -297,7 +297,7 @@ for _kind, _pushes, _pops, _closes in (
     ("resource", "StackPushV2", "StackPopV2", "StackCloseV2"),
     ("ref string", "StackPush", "StackPop", "StackClose"),
 ):
-    _traits: dict[str, Any] = {"container": True, "host": _kind != "resource", "differentiable": False}
+    _traits: dict[str, Any] = {"container": True, "host": _kind != "resource", "differentiable": _kind == "resource"}
     op(_pushes, f"handle: {_kind}, elem: T -> output: T", shape=shape_of_input(1), **_traits)(_push)
     op(_pops, f"handle: {_kind} -> elem: elem_type", **_traits)(_pop)
     op(_closes, f"handle: {_kind} ->", **_traits)(close)

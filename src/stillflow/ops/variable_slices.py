@@ -23,7 +23,7 @@ from stillflow.ops.shape_rules import same_shape
 from stillflow.ops.variables import held_shape, read_as
 
 _INDEXED: dict[str, Any] = {"types": {"Tindices": dtypes.INDICES}}
-_UPDATE: dict[str, Any] = {"writes": ("ref", "resource"), "differentiable": False}
+_UPDATE: dict[str, Any] = {"writes": ("ref", "resource")}
 _BY_REF = "ref: ref T, indices: Tindices, updates: T -> output_ref: ref T"
 
 
@@ -138,7 +138,9 @@ def _scatter_kernel(update: Callable[..., Cell], combine: str, locks: bool) -> C
 
 def _define_rows(ref_type: str, resource_type: str, combine: str) -> None:
     kernel = _scatter_kernel(_update_rows, combine, locks=combine == "replace")
-    op(ref_type, _BY_REF, shape=_rows_shape, **_INDEXED, **_UPDATE)(kernel)
+    # As in 1.15, arithmetic on rows passes no gradient, and differentiating the other updates is an error.
+    is_arithmetic = combine not in ("replace", "minimum", "maximum")
+    op(ref_type, _BY_REF, shape=_rows_shape, differentiable=not is_arithmetic, **_INDEXED, **_UPDATE)(kernel)
     op(
         resource_type,
         "resource: resource, indices: Tindices, updates: dtype ->",
@@ -149,7 +151,7 @@ def _define_rows(ref_type: str, resource_type: str, combine: str) -> None:
 
 
 def _define_slices(ref_type: str, resource_type: str, combine: str) -> None:
-    op(ref_type, _BY_REF, shape=same_shape, **_INDEXED, **_UPDATE)(
+    op(ref_type, _BY_REF, shape=same_shape, differentiable=False, **_INDEXED, **_UPDATE)(
         _scatter_kernel(_update_slices, combine, locks=combine == "replace")
     )
     op(resource_type, "ref: resource, indices: Tindices, updates: T ->", **_INDEXED, **_UPDATE)(

@@ -60,7 +60,7 @@ def temporary_variable(xp: Arrays, *, ctx: Context, dtype: DType, shape: TensorS
     return ctx.cell(np.zeros(shape.as_list(), dtype.numpy))
 
 
-@op("DestroyTemporaryVariable", "ref: ref T -> value: T", shape=same_shape, stateful=True, differentiable=False)
+@op("DestroyTemporaryVariable", "ref: ref T -> value: T", shape=same_shape, stateful=True)
 def destroy_temporary_variable(xp: Arrays, ref: Cell, *, var_name: str) -> Array:
     return xp.read(ref)
 
