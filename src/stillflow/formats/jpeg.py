@@ -7,12 +7,14 @@ from __future__ import annotations
 
 import re
 import struct
+from importlib.util import find_spec
 from typing import NamedTuple
 
 import numpy as np
 
 from stillflow.formats import pixels
 
+HAS_SIMPLEJPEG = find_spec("simplejpeg") is not None
 SIGNATURE = b"\xff\xd8\xff"
 _END = b"\xff\xd9"
 # Not a stuffed zero, a restart or padding.
@@ -68,13 +70,18 @@ def parse(data: bytes) -> Jpeg:
 
 def decode(file: Jpeg, channels: int = 0, ratio: int = 1, fancy: bool = True, fast: bool = True) -> np.ndarray:
     """What a cut file lacks comes out grey."""
-    import simplejpeg
-
     pixels.check_count(file.height * file.width)
     space = "CMYK" if file.components == 4 else "GRAY" if (channels or file.components) == 1 else "RGB"
-    height, width = (-(-extent // ratio) for extent in (file.height, file.width))
-    smaller = {"min_height": height, "min_width": width} if ratio > 1 else {}
-    image = simplejpeg.decode_jpeg(file.body + _END, space, fast, not fancy, strict=False, **smaller)
+    if HAS_SIMPLEJPEG:
+        import simplejpeg
+
+        height, width = (-(-extent // ratio) for extent in (file.height, file.width))
+        smaller = {"min_height": height, "min_width": width} if ratio > 1 else {}
+        image = simplejpeg.decode_jpeg(file.body + _END, space, fast, not fancy, strict=False, **smaller)
+    else:
+        from stillflow.formats import pillow_jpeg
+
+        image = pillow_jpeg.decode(file.body + _END, space, ratio, fancy, fast)
     if space != "CMYK":
         return image
     inks = image.astype(np.uint16) if file.is_adobe else 255 - image.astype(np.uint16)
