@@ -1,5 +1,7 @@
 """When a compiling engine leaves work to NumPy, and what it says about that."""
 
+import sys
+
 import numpy as np
 import pytest
 
@@ -51,6 +53,11 @@ def test_without_executable_memory_everything_runs_on_numpy(profile, monkeypatch
     x = tf.placeholder(tf.float32, [2])
     assert tf.Session().run(x * 2, {x: [1, 2]}).tolist() == [2, 4]
     assert profile.on_numpy and not profile.compiled
+
+
+def test_without_llvmlite_nothing_compiles(monkeypatch):
+    monkeypatch.setitem(sys.modules, "llvmlite", None)
+    assert not availability.can_compile.__wrapped__()
 
 
 def test_running_out_of_memory_is_tensorflows_error_and_changes_nothing(monkeypatch):
