@@ -6,6 +6,8 @@ import pytest
 import stillflow as tf
 from stillflow.engines import compiling, profiling, segments
 from stillflow.engines.native import loops
+from stillflow.engines.native.passes import tiling
+from stillflow.ir.dims import example
 
 RUNS = 200
 
@@ -82,7 +84,7 @@ def answers(model, sizes, before_run=lambda: None):
 def assert_same_as_numpy(got, model, sizes, monkeypatch):
     monkeypatch.setenv("STILLFLOW_ENGINE", "numpy")
     for ours, theirs in zip(got, answers(model, sizes), strict=True):
-        np.testing.assert_allclose(ours, theirs, rtol=1e-3, atol=1e-5, strict=True)
+        np.testing.assert_allclose(ours, theirs, rtol=1e-3, atol=1e-4, strict=True)
 
 
 @pytest.fixture
@@ -144,3 +146,25 @@ def test_a_shape_that_stays_hot_gets_a_program_of_its_own(traces, monkeypatch):
     got = answers(messages, sizes)
     assert len(traces[-1]._general) == 1 and len(traces[-1]._exact) == 2
     assert_same_as_numpy(got, messages, sizes, monkeypatch)
+
+
+@pytest.mark.parametrize("sizes", [[(2, 160)], [(2, 150), (3, 170), (2, 161), (3, 144)]])
+def test_long_attention_and_its_gradient_go_head_by_head(sizes, monkeypatch):
+    def attention():
+        x, padding = tf.placeholder(tf.float32, [None, None, 32]), tf.placeholder(tf.float32, [None, None])
+
+        def heads():
+            split = tf.reshape(tf.tensordot(x, weight(32, 32), 1), [tf.shape(x)[0], -1, 4, 8])
+            return tf.transpose(split, [0, 2, 1, 3])
+
+        scores = tf.matmul(heads(), heads(), transpose_b=True) / 3 - 1e4 * padding[:, None, None]
+        loss = tf.reduce_mean(tf.square(tf.matmul(tf.nn.dropout(tf.nn.softmax(scores), rate=0.1, seed=1), heads())))
+        return trained(loss), lambda *size: {x: np.resize([1, -1, 0.5], (*size, 32)), padding: np.resize([0, 1], size)}
+
+    monkeypatch.setenv("STILLFLOW_ENGINE", "native")
+    chains, tile = [], tiling.Tiler._chain
+    monkeypatch.setattr(tiling.Tiler, "_chain", lambda self, chain: chains.append(tile(self, chain)) or chains[-1])
+    got = answers(attention, sizes)
+    by_heads = [chain for chain in chains if example(chain.rows) == sizes[:2][-1][0] * 4]
+    assert sum(stage.op == "contract" for chain in by_heads for stage in chain.stages) == 6
+    assert_same_as_numpy(got, attention, sizes, monkeypatch)

@@ -208,3 +208,39 @@ def test_auto_does_not_write_out_a_loop_whose_length_keeps_changing(monkeypatch)
         session.run(y, {xs: np.ones((20 + run % 50, 3, 6))})
     assert "MatMul" not in {op.type for op in profiling.active.on_numpy}
     assert "its number of iterations keeps changing" in profiling.active.reasons.values()
+
+
+def growing(kind):
+    """A loop that appends to what it carries, and gives that."""
+    count, table = tf.placeholder(tf.int32, []), tf.placeholder(tf.float32, [None])
+
+    def body(at, past, tokens, seen):
+        row = tf.sin(tf.reduce_mean(past, 1, keepdims=True) + tf.gather(table, at))
+        past = tf.concat([past, tf.tile(row, [1, 3 if kind == "by threes" else 1, 1])], 1)
+        length = tf.shape(past)[1]
+        past = past[:, -100:] if kind == "up to a limit" else past
+        tokens = tf.concat([tokens, [length]], 0)
+        return at + 1, past, tokens, seen.write(at, tf.reduce_sum(past) if kind != "with rows" else tf.shape(past)[1:])
+
+    seen = tf.TensorArray(tf.int32 if kind == "with rows" else tf.float32, 0, dynamic_size=True)
+    shapes = [tf.TensorShape(each) for each in ([], [2, None, 3], [None], None)]
+    start = 0, tf.ones([2, 1, 3]), tf.zeros([1 if kind == "of one length" else 4], tf.int32), seen
+    _, past, tokens, seen = tf.while_loop(lambda at, *_: at < count, body, start, shapes)
+    session = tf.Session()
+    return lambda length, rows=999: session.run([past, tokens, seen.stack()], {count: length, table: np.arange(rows)})
+
+
+@pytest.mark.parametrize("kind", ["by ones", "by threes", "up to a limit", "of one length", "with rows"])
+def test_values_that_grow_agree(kind, repeated_loops, monkeypatch):
+    lengths = [300, 5, 700, 129, 1]
+    compiled = list(map(growing(kind), lengths))
+    assert any(form.program.advances for form in repeated_loops) or kind == "up to a limit"
+    monkeypatch.setenv("STILLFLOW_ENGINE", "numpy")
+    for ours, theirs in zip(compiled, map(growing(kind), lengths)):
+        for got, expected in zip(ours, theirs):
+            np.testing.assert_allclose(got, expected, rtol=1e-4, atol=1e-3, strict=True)
+
+
+def test_a_failed_check_in_a_growing_loop_names_its_index(repeated_loops):
+    with pytest.raises(tf.errors.InvalidArgumentError, match="200 is not in"):
+        growing("by ones")(300, rows=200)

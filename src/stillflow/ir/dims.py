@@ -47,6 +47,11 @@ def is_static(*sizes: Size) -> bool:
     return Dim not in map(type, sizes)
 
 
+def holds_symbols(tree: Any) -> bool:
+    """In nested tuples."""
+    return any(map(holds_symbols, tree)) if isinstance(tree, tuple) else type(tree) is Dim
+
+
 def terms_of(size: Size) -> Terms:
     return size.terms if type(size) is Dim else {(): size} if size else {}
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from stillflow.arrays.numpy_arrays import NUMPY
-from stillflow.ir.dims import Dim, hint, substituted
+from stillflow.ir.dims import Dim, hint, holds_symbols, substituted
 from stillflow.ir.nodes import SOURCES, Node, ancestors
 from stillflow.ir.rules import ELEMENTWISE, REDUCTIONS
 
@@ -56,6 +56,11 @@ class Probe:
             copy = copies[node] = Node(node.primitive, args, node.attrs, node.dtype, node.shape)
             copy.known, copy.index = node.known, len(copies)
         self.nodes = ancestors([copy])
+
+    @property
+    def has_symbols(self) -> bool:
+        is_symbolic = (each.known is not None and each.known.dtype.hasobject for each in self.nodes)
+        return any(is_symbolic) or any(holds_symbols((each.shape, each.attrs)) for each in self.nodes)
 
     def __call__(self, inputs: Sequence[Any], symbols: Sequence[int]) -> np.ndarray:
         if len(self.nodes) == 1 and self.nodes[0].primitive == "input":

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,7 @@ from stillflow.engines.native.program import Program
 from stillflow.engines.native.runtime.pool import Arenas
 from stillflow.engines.numpy.interpreter import Action
 from stillflow.engines.segments import Partitioner
+from stillflow.ir.dims import Size
 from stillflow.ir.nodes import Graph
 from stillflow.ir.passes import run_passes
 from stillflow.ops.context import Resources
@@ -39,8 +40,10 @@ class NativeBackend:
     def is_array(self, value: Any) -> bool:
         return isinstance(value, np.ndarray | np.generic) and value.dtype in _TYPES
 
-    def compile(self, graph: Graph, steady_inputs: Collection[int] = (), repeats: bool = False) -> Program:
-        arguments = target.host(), self._threads, self._preparations, steady_inputs, repeats
+    def compile(
+        self, graph: Graph, steady_inputs: Collection[int] = (), repeats: bool = False, following: Sequence[Size] = ()
+    ) -> Program:
+        arguments = target.host(), self._threads, self._preparations, steady_inputs, repeats, following
         show(run_passes(graph))
         return Program(Pipeline(graph, *arguments), self._arenas)
 

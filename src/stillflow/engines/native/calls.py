@@ -16,6 +16,7 @@ from stillflow.engines.native.codegen.contraction_kernel import plan_contraction
 from stillflow.engines.native.codegen.launch import CHUNKS, HEADER, Address, Launch, abstracted, passed, plan_point
 from stillflow.engines.native.codegen.map_kernel import plan_map
 from stillflow.engines.native.codegen.sequential_kernels import plan_sequential
+from stillflow.engines.native.codegen.size_kernels import write_advance, write_guards
 from stillflow.engines.native.lower.stages import Stage
 from stillflow.engines.native.passes.chaining import Chain
 from stillflow.engines.native.passes.fusion import Group
@@ -112,14 +113,24 @@ def _chunks(units: Size, cycles: Size, threads: int) -> Size:
     return minimum(minimum(each * threads, units), cycles // (CYCLES_WORTH_SHARING // 2))
 
 
+def _size_call(write: Callable[..., None], target: Target) -> tuple[Call, Size]:
+    words = [compiler_for(target).kernel(write, ()), 0, 1, 1, HEADER]
+    return Call(words, 0, [Stage("sizes", (), np.dtype(np.int64), 0)], []), 0
+
+
 class CallLists:
     """A layout's calls, added to a table. Giving `run` each of `starts` in turn, with the run's arrays, runs them all.
 
-    With a `repeat_flag`, a short list runs many times in one call, while the bool at that base is true.
+    With a `repeat_flag`, a short list runs many times in one call, while the bool at that base is true. If it
+    `advances`, each time first checks the guards, and last moves the table on to the next sizes.
     """
 
-    def __init__(self, layout: Layout, table: Table, target: Target, threads: int, repeat_flag: int = 0) -> None:
+    def __init__(
+        self, layout: Layout, table: Table, target: Target, threads: int, repeat_flag: int = 0, advances: bool = False
+    ) -> None:
         launched, pool = list(_launched(layout, table, target, threads)), pool_for(target)
+        if advances:
+            launched = [_size_call(write_guards, target), *launched, _size_call(write_advance, target)]
         self.calls = [call for call, _ in launched]
         lists: list[list[Any]] = []
         cycles, pointing = math.inf, list[Any]()

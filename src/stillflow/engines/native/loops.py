@@ -1,7 +1,8 @@
 """Repeats one compiled iteration in native code.
 
 Carried values are updated in place. What the loop takes from outside counts as steady, so weights are packed once for
-all iterations. If the sizes change from one iteration to the next, Python binds them again in between.
+all iterations. A value that is appended to grows in place. If sizes change in any other way, Python binds them again
+between iterations.
 """
 
 from __future__ import annotations
@@ -23,10 +24,10 @@ from stillflow.engines.native.stand_ins import LentContainer, LentContainers
 from stillflow.engines.numpy.interpreter import Action, Slots, carry_over
 from stillflow.engines.segments import Partitioner
 from stillflow.engines.tracing import Tracing
-from stillflow.ir.dims import Dim, example, same
+from stillflow.ir.dims import Dim, Size, example, same
 from stillflow.ir.guards import Key, Signature
 from stillflow.ir.nodes import Graph
-from stillflow.ir.passes.appending import Growth, append_in_place
+from stillflow.ir.passes.appending import Growth, append_in_place, following_symbols
 from stillflow.ir.tracer import Tracer
 from stillflow.ops.containers import Container
 from stillflow.plan.steps import Loop
@@ -104,7 +105,10 @@ class NativeLoop(CompiledLoop):
         for at in [at for at in range(count) if at in graph.writes and 0 in map(example, guards.key[at])]:
             del graph.writes[at]
         is_steady, in_place = not (reshaped or growths or looks), [at for at in range(count) if at in graph.writes]
-        program = backend.compile(graph, range(count, marks), is_steady)
+        following = [] if is_steady or reshaped or looks else following_symbols(guards, growths)
+        if following and _rows_change(uses, guards.sizes.symbols, following):
+            following = []
+        program = backend.compile(graph, range(count, marks), is_steady or bool(following), following)
         return _Form(program, guards.signature(), uses, lines, in_place, reshaped, growths, is_steady)
 
     def _record(self, lines: int, tracer: Tracer) -> tuple[Graph, list[Use]]:
@@ -169,41 +173,51 @@ class NativeLoop(CompiledLoop):
         self, form: _Form, key: list[Any], values: list[Any], loans: list[Loan], epoch: Any
     ) -> tuple[bool, list[int] | None]:
         """Until the loop ends, a check fails, which it says, or the form fits no longer. Gives the last symbols."""
-        program, match, resources, growths = form.program, form.signature.match, self.resources, form.growths
-        lengths = list(dict.fromkeys(each.length for each in growths))
+        program, resources = form.program, self.resources
         while True:
             resources.check_running()
             with resources.lock:
                 # Besides the sizes, another thread may have changed a variable's shape, or what a probe reads.
-                symbols = match(key, values)
-                if (roomy := form.match_with_room(key, values) if symbols is None else symbols) is None:
-                    return False, None
-                grown = {each: each.at(roomy) for each in lengths}
-                if cramped := [each for each in growths if key[each.room][0] < grown[each.length]]:
-                    for place, room, axis, length in cramped:
-                        key[room] = (max(2 * grown[length], _LEAST_ROOM),)
-                        values[room] = _room(values[place], axis, *key[room])
-                    continue
-                if symbols is None:
+                if (symbols := form.signature.match(key, values)) is None:
+                    if _make_room(form, key, values):
+                        continue
                     return False, None
                 if loans and not form.is_steady and not all(each.fits(symbols) for each in loans):
                     return False, None
-                finish = program.start(values, symbols, epoch)
+                before, finish = symbols.copy(), program.start(values, symbols, epoch)
                 outputs = finish() if program.writes else None
             outputs = outputs if program.writes else finish()
-            if outputs is None:
+            if outputs is None and symbols == before:
                 return True, symbols
-            for place, value in zip(form.reshaped, outputs[1:]):
-                values[place], key[place] = value, value.shape
-            for place, room, axis, length in growths:
-                values[place] = values[room][(*_WHOLE_AXES[:axis], slice(grown[length]))]
+            for place, room, axis, length, grown in form.growths:
+                extent = (length if program.advances else grown).at(symbols)
+                values[place] = values[room][(*_WHOLE_AXES[:axis], slice(extent))]
                 key[place] = values[place].shape
-            if not outputs[0]:
-                return False, symbols
+            if outputs is not None:
+                for place, value in zip(form.reshaped, outputs[1:]):
+                    values[place], key[place] = value, value.shape
+                if not outputs[0]:
+                    return False, symbols
+
+
+def _make_room(form: _Form, key: list[Any], values: list[Any]) -> bool:
+    """Says whether any value lacked it."""
+    symbols = form.match_with_room(key, values) if form.growths else None
+    cramped = [each for each in form.growths if symbols and key[each.room][0] < each.grown.at(symbols)]
+    for place, room, axis, _, grown in cramped:
+        key[room] = (max(2 * grown.at(symbols), _LEAST_ROOM),)
+        values[room] = _room(values[place], axis, *key[room])
+    return bool(cramped)
 
 
 def _blank_lines(count: int) -> list[np.ndarray]:
     return [np.zeros((count, width), np.int64) for width in (MARKS, FACTS)]
+
+
+def _rows_change(uses: list[Use], symbols: list[Dim], following: list[Size]) -> bool:
+    changing = {number for number, pair in enumerate(zip(symbols, following)) if pair[0] is not pair[1]}
+    sizes = (size for use in uses if use.row for size in (*use.row.shape, *(use.row.constant or ())))
+    return any(type(each) is Dim and changing & each.symbols for each in sizes)
 
 
 def _is_same_shape(a: Sequence[Any], b: Sequence[Any]) -> bool:

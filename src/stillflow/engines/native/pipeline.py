@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from stillflow.engines.native.calls import CallLists
 from stillflow.engines.native.lower.lowering import Lowered
@@ -16,7 +16,7 @@ from stillflow.engines.native.passes.tiling import Tiler
 from stillflow.engines.native.prepared import Preparations, Prepared
 from stillflow.engines.native.table import Table
 from stillflow.engines.native.target import Target
-from stillflow.ir.dims import maximum
+from stillflow.ir.dims import Size, maximum
 from stillflow.ir.nodes import Graph
 
 # A kernel may read this many bytes past the end of a buffer in the arena.
@@ -27,7 +27,7 @@ class Pipeline:
     """A run's arrays are the arena, the table, and one for each of `inputs`, `variables`, `kept`, `points`, `results`.
 
     `steady_inputs` are the places of those that stay the same for many runs, as variables do. If it `repeats`, the
-    main calls run again while the first output is true.
+    main calls run again while the first output is true; with `following`, the symbols take those values in between.
     """
 
     def __init__(
@@ -38,6 +38,7 @@ class Pipeline:
         preparations: Preparations,
         steady_inputs: Collection[int] = (),
         repeats: bool = False,
+        following: Sequence[Size] = (),
     ) -> None:
         lowered = self.lowered = Lowered(graph, target, threads)
         xp, roots = lowered.xp, lowered.roots
@@ -47,7 +48,7 @@ class Pipeline:
             each for each in stages if each.op == "point" or (each.op == "input" and each.detail not in steady_inputs)
         )
         changing = changing_stages(stages, [*given, *lowered.results, *lowered.updates, *lowered.updates.values()])
-        chains = Tiler(xp, stages, changing).run(list(chained(stages, changing, target, threads)))
+        chains = Tiler(xp, stages, changing).run(list(chained(xp, stages, changing)))
         stages = ancestors(roots)
         changing = changing_stages(stages, [*changing, *(each for chain in chains for each in chain.stages)]) & set(
             stages
@@ -71,8 +72,11 @@ class Pipeline:
         layouts = Layout(fuse(prepared), dict(places), {}, 0), Layout(groups, places, lowered.updates, first_update)
         flag = places[lowered.outputs[0]].base if repeats else 0
         self.preparation = CallLists(layouts[0], self.table, target, threads)
-        self.main = CallLists(layouts[1], self.table, target, threads, flag)
+        self.main = CallLists(layouts[1], self.table, target, threads, flag, bool(following))
+        self.advances = bool(following)
         arena_size = maximum(*(each.arena.size for each in layouts)) + _OVERRUN
+        if following:
+            self.table.let_advance(following, list(graph.sizes.guards), arena_size)
         extents = (extent for shape in lowered.results.values() for extent in shape)
         self.table.finish([arena_size, *extents], len(graph.sizes.symbols), threads)
 

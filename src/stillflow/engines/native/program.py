@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from stillflow.arrays.cell import Cell, keep
+from stillflow.engines.native.codegen.size_kernels import ARENA_BYTES
 from stillflow.engines.native.lower.stages import Stage
 from stillflow.engines.native.pipeline import Pipeline
 from stillflow.engines.native.prepared import writable
@@ -35,7 +36,7 @@ class Program:
         self._inputs: list[int] = [each.detail for each in pipeline.inputs]
         self._cells: list[Cell] = [each.detail for each in pipeline.variables]
         self._updated: list[Cell] = [each.detail for each in lowered.updates.values() if each.op == "variable"]
-        self._replaced = lowered.replaced
+        self._replaced, self.advances = lowered.replaced, pipeline.advances
         self.writes = bool(self._updated or self._replaced)
         self._kept, self._held = [pipeline.prepared[each] for each in pipeline.kept], list(pipeline.prepared.values())
         self._watched: list[Cell] = [each.detail for each in pipeline.watched if each.op == "variable"]
@@ -53,7 +54,8 @@ class Program:
     def start(self, inputs: Sequence[Any], symbols: list[int], epoch: Any = None) -> Callable[[], list[Any] | None]:
         """Gives the rest of the run, which gives the outputs; or None, with nothing changed, if a check failed.
 
-        The steady inputs are those of the last run if the `epoch` is.
+        The steady inputs are those of the last run if the `epoch` is. A program that `advances` leaves in `symbols`
+        those of its first unfinished iteration.
         """
         words, sizes = self._table.bound(symbols)
         arrays = [self._arenas.take(sizes[0]), words]
@@ -76,7 +78,16 @@ class Program:
                 return lambda: None
             for each in self._kept:
                 arrays.append(each.value)
+        if self.advances:
+            arrays[1] = words.copy()
+            arrays[1][ARENA_BYTES] = len(arrays[0])
+            return partial(self._advance, (*arrays, *self._points, *results), results, symbols)
         return partial(self._finish, (*arrays, *self._points, *results), results)
+
+    def _advance(self, arrays: tuple[np.ndarray, ...], results: list[Any], symbols: list[int]) -> list[Any] | None:
+        outputs = self._finish(arrays, results)
+        symbols[:] = arrays[1][self._table.symbols].tolist()
+        return outputs
 
     def _prepare(self, arrays: list[np.ndarray], versions: list[Any]) -> bool:
         self._versions, memory = None, writable(self._kept)

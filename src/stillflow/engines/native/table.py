@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from stillflow.engines.native.codegen import size_kernels as preamble
 from stillflow.engines.native.runtime.compiler import Kernel
 from stillflow.engines.native.runtime.pool import pool_for
 from stillflow.engines.native.target import Target
@@ -18,13 +19,20 @@ class Table:
     """A word is a number, a `Dim` or a `Kernel`. Once finished, `bound` gives them all as numbers."""
 
     def __init__(self, target: Target) -> None:
-        self._target, self._words = target, list[Any]()
+        self._target, self._words = target, list[Any]([0] * preamble.PREAMBLE)
 
     def add(self, words: Iterable[Any]) -> int:
         """Gives their place."""
         start = len(self._words)
         self._words += words
         return start
+
+    def let_advance(self, following: Sequence[Size], guards: Sequence[Size], arena_size: Size) -> None:
+        """What the kernels of `size_kernels.py` need."""
+        words = self._words
+        words[preamble.FOLLOWING], words[preamble.SYMBOL_COUNT] = self.add(following), len(following)
+        words[preamble.GUARDS], words[preamble.GUARD_COUNT] = self.add(guards), len(guards)
+        words[preamble.NEEDED_BYTES] = arena_size
 
     def finish(self, reported: Sequence[Size], symbol_count: int, threads: int) -> None:
         """The `reported` sizes are those that Python needs to know."""
@@ -38,7 +46,8 @@ class Table:
         kinds, (zero, *results) = list(OPERATIONS), (first + each for each in formulas.results)
         steps = [(kinds.index(kind), first + at, first + a, first + b) for kind, at, a, b in formulas.steps]
         steps += [(kinds.index("+"), place, result, zero) for place, result in zip(places, results)]
-        self._steps, self._symbols = np.array(steps, np.int64), slice(first, first + symbol_count)
+        self._steps, self.symbols = np.array(steps, np.int64), slice(first, first + symbol_count)
+        self._template[: preamble.SYMBOLS + 1] = self._steps.ctypes.data, len(steps), first
         self._resolve = pool.resolve
         self._last: tuple[Any, np.ndarray, list[int]] = (None if places else []), self._template, list(reported)
         del self._words
@@ -48,7 +57,7 @@ class Table:
         last = self._last
         if last[0] != symbols:
             words = self._template.copy()
-            words[self._symbols] = symbols
-            self._resolve(self._steps, len(self._steps), words)
-            last = self._last = symbols, words, words[self._reported].tolist()
+            words[self.symbols] = symbols
+            self._resolve(words)
+            last = self._last = symbols.copy(), words, words[self._reported].tolist()
         return last[1], last[2]

@@ -8,7 +8,7 @@ from stillflow.engines.native.codegen.body import write_row
 from stillflow.engines.native.codegen.elementwise import OPERATIONS, cast
 from stillflow.engines.native.codegen.launch import Address, Launch, passed
 from stillflow.engines.native.codegen.llvm import INDEX, Code, Number, Register, Variable, smaller
-from stillflow.engines.native.lower.stages import Stage
+from stillflow.engines.native.lower.stages import MOST_SELECTED, Stage
 from stillflow.engines.native.target import Target
 from stillflow.ir.dims import ceil_divide, hint
 
@@ -31,7 +31,8 @@ def plan_sequential(target: Target, threads: int, stage: Stage) -> Launch:
         return Launch(_write_scan, (combine, result, first, passed(length), width, lanes), units, count * 2)
     if stage.op == "select":
         rows, length, kept = stage.detail
-        description = (result, first, passed(length), passed(kept), target.vector_bytes // first.stage.dtype.itemsize)
+        lanes = target.vector_bytes // max(first.stage.dtype.itemsize, 4)
+        description = (result, first, passed(length), passed(kept), lanes)
         return Launch(_write_select, description, rows, count * 2 + stage.size * kept * 4)
     if stage.op == "argsort":
         rows, length = stage.detail
@@ -76,26 +77,35 @@ def _precedes(a: Register, b: Register) -> Register:
 
 
 def _write_select(code: Code, description: Any, begin: Register, end: Register) -> None:
-    """An insertion sort that keeps only the first few positions."""
-    result, source, length, kept, _ = description
+    """An insertion sort that keeps only the first few positions. It skips a vector in which none would get in."""
+    result, source, length, kept, lanes = description
+    # The keys of the positions so far, after one element that is read and ignored.
+    best = code.array(source.dtype, MOST_SELECTED + 1) + 1
     with code.loop(begin, end) as unit:
         order, keys = result + unit * kept, source + unit * length
         order.store(0)
         last = Variable(keys.load())
-        with code.loop(1, length) as position:
+        best.store(last.get())
+
+        def offer(position: Register) -> None:
             key = (keys + position).load()
             with code.when((position < kept) | _precedes(key, last.get())):
                 filled = smaller(position, kept - 1)
                 place = Variable(filled)
-
-                def before() -> Register:
-                    return (order + (place.get() - smaller(place.get(), 1))).load()
-
-                with code.repeat_while(lambda: (place.get() > 0) & _precedes(key, (keys + before()).load())):
-                    (order + place.get()).store(before())
+                with code.repeat_while(lambda: (place.get() > 0) & _precedes(key, (best + (place.get() - 1)).load())):
+                    for each in (order, best):
+                        (each + place.get()).store((each + (place.get() - 1)).load())
                     place.set(place.get() - 1)
                 (order + place.get()).store(position)
-                last.set((keys + (order + filled).load()).load())
+                (best + place.get()).store(key)
+                last.set((best + filled).load())
+
+        with code.loop(1, length, lanes) as start:
+            is_worth_a_look = Variable(code.constant(True, bool))
+            with code.when((start >= kept) & (start + lanes <= length)):
+                is_worth_a_look.set(_precedes((keys + start).load(lanes), last.get().spread(lanes)).any())
+            with code.when(is_worth_a_look.get()), code.loop(start, smaller(start + lanes, length)) as position:
+                offer(position)
 
 
 def _write_sort(code: Code, description: Any, begin: Register, end: Register) -> None:

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from functools import reduce
 from typing import Any
 
+from stillflow.engines.native.lower import heads
 from stillflow.engines.native.lower.stages import Access, Axis, Product, Stage
 from stillflow.engines.native.lower.views import View
 from stillflow.ir.dims import hint, is_static
@@ -25,6 +26,11 @@ def matmul(xp: Any, a: View, b: View) -> View:
     swap = [*range(len(batch)), a.ndim - 1, a.ndim - 2]
     if hint(columns) < 8 and hint(rows) > 2 * hint(columns) and a.strides[-2] == 1:
         return matmul(xp, b.permuted(swap), a.permuted(swap)).permuted(swap)
+    scores = max(a.shape, (*batch, rows, columns), key=lambda shape: hint(math.prod(shape)))
+    if not heads.is_scores(scores, a.dtype.itemsize):
+        return contract(xp, a, b[..., None, :, :], a.ndim - 1)
+    xp.scores.add(scores)
+    a, b = (heads.in_head_order(xp, each, scores) for each in (a, b))
     return contract(xp, a, b[..., None, :, :], a.ndim - 1)
 
 

@@ -13,7 +13,7 @@ from stillflow.arrays.fallback import Untraceable
 from stillflow.arrays.primitives import Array
 from stillflow.engines.native.lower import contractions, sampling, windows
 from stillflow.engines.native.lower.recorder import Recorder, literal_of, memory_order
-from stillflow.engines.native.lower.stages import COMBINERS, Reduction, Stage, dense_strides, merged
+from stillflow.engines.native.lower.stages import COMBINERS, MOST_SELECTED, Reduction, Stage, dense_strides, merged
 from stillflow.engines.native.lower.views import View
 from stillflow.engines.native.target import Target
 from stillflow.ir.dims import Size, is_static
@@ -26,8 +26,6 @@ _WITH_WINDOWS = (
 )  # fmt: skip
 # A reduction this short is written out, so that it fuses with what follows.
 _MOST_UNROLLED = 4
-# Up to this many of a row's smallest are kept in order as they are met; for more, the row is sorted.
-_MOST_SELECTED = 128
 
 
 class Primitives(Recorder):
@@ -154,7 +152,7 @@ class Primitives(Recorder):
 
     def argsort(self, x: View, count: Size) -> View:
         keys, rows = (self.dense(x).access,), math.prod(x.shape[:-1])
-        if is_static(count) and count <= _MOST_SELECTED:
+        if is_static(count) and count <= MOST_SELECTED:
             stage = self.stage("select", keys, INT64, rows * count, (rows, x.shape[-1], count))
             return View(self, stage, (*x.shape[:-1], count))
         # The second half of the stage's buffer is the merge sort's working space.

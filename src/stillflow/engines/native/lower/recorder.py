@@ -10,6 +10,7 @@ import numpy as np
 
 from stillflow.arrays.primitives import Array
 from stillflow.arrays.spans import Span
+from stillflow.engines.native.lower.heads import in_head_order
 from stillflow.engines.native.lower.stages import SOURCES, Access, Placement, Stage, dense_strides, merged, refined
 from stillflow.engines.native.lower.views import View
 from stillflow.engines.native.target import Target
@@ -38,6 +39,8 @@ class Recorder:
         self.target, self.threads = target, threads
         self.made = 0
         self.current_op: Any = None
+        # The shapes of attention scores that are to be taken head by head.
+        self.scores: set[tuple[Size, ...]] = set()
         self._stages: dict[Any, Stage] = {}
 
     def new_stage(self, op: str, args: tuple[Access, ...], dtype: Any, size: Size, detail: Any = None) -> Stage:
@@ -97,6 +100,8 @@ class Recorder:
         if any(each.shape != shape for each in operands):
             shape = broadcast(*(each.shape for each in operands))
             operands = [each.stretched(shape) for each in operands]
+        if shape in self.scores and op != "gather" and any(all(each.strides) for each in operands):
+            operands = [in_head_order(self, each, shape) for each in operands]
         axes = [
             axis for axis, extent in enumerate(shape) if extent != 1 and any(each.strides[axis] for each in operands)
         ]

@@ -27,6 +27,8 @@ SINKS = frozenset({"store", "reduce", "check"})
 # Each reduction, with the elementwise primitive that it repeats.
 COMBINERS = {"sum": "add", "prod": "multiply", "max": "maximum", "min": "minimum"}
 REDUCERS = {combine: name for name, combine in COMBINERS.items()}
+# Up to this many of a row's smallest are kept in order as they are met; for more, the row is sorted.
+MOST_SELECTED = 128
 
 
 def merged(walk: Iterable[tuple[Size, Size]]) -> Walk:

@@ -11,11 +11,11 @@ import math
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from functools import reduce
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from stillflow.engines.native.codegen.elementwise import COSTS
 from stillflow.engines.native.lower.stages import SOURCES, WHOLE_ARRAY, Product, Stage, Walk
-from stillflow.engines.native.target import CACHE_BYTES, CYCLES_WORTH_SHARING, Target
+from stillflow.engines.native.target import CACHE_BYTES, CYCLES_WORTH_SHARING
 from stillflow.ir.dims import Size, assume_nonnegative, common_divisor, hint, is_static, maximum, minimum
 
 # A partial product may be as large as this many rows of its operands.
@@ -87,10 +87,11 @@ def _can_lead(stage: Stage, cut: _Cut) -> bool:
 class _Search:
     """One chain while it grows. `others` are the stages that were met since the last chain ended, and did not join."""
 
-    def __init__(
-        self, changing: Collection[Stage], uses: Counter[Stage], target: Target, threads: int, others: list[Stage]
-    ) -> None:
-        self._changing, self._uses, self._target, self._threads = changing, uses, target, threads
+    def __init__(self, xp: Any, changing: Collection[Stage], uses: Counter[Stage], others: list[Stage]) -> None:
+        self._changing, self._uses, self._target, self._threads = changing, uses, xp.target, xp.threads
+        self._heads = {math.prod(shape): hint(shape[0] * shape[1]) for shape in xp.scores}
+        # Once attention's scores have joined, the rows stay as many as the heads.
+        self._fewest_rows = 0
         self.members: dict[Stage, _Cut] = {}
         self.others, self._waiting = others, set[Stage]()
         self._rows: Size = 0
@@ -143,12 +144,15 @@ class _Search:
     def _is_even(self, count: Size, stage: Stage) -> bool:
         rows = hint(count)
         most = -(-rows // self._threads) * self._threads
-        return rows > 1 and most <= rows * _MOST_IMBALANCE and stage.usual_bytes <= rows * _MOST_ROW_BYTES
+        heads = self._heads.get(stage.count)
+        is_fine = rows >= heads if heads else stage.usual_bytes <= rows * _MOST_ROW_BYTES
+        return rows > 1 and most <= rows * _MOST_IMBALANCE and is_fine
 
     def _join(self, stage: Stage, cut: _Cut) -> bool:
         rows = common_divisor(self._rows, cut.rows)
-        if not self._is_even(rows, stage):
+        if not self._is_even(rows, stage) or hint(rows) < self._fewest_rows:
             return False
+        self._fewest_rows = max(self._fewest_rows, self._heads.get(stage.count, 0))
         self.members[stage], self._rows = cut, rows
         return True
 
@@ -158,6 +162,8 @@ class _Search:
         leads = bool(cut and _can_lead(stage, cut) and self._is_even(cut.rows, stage))
         waits = any(each.stage in self._waiting for each in stage.args)
         read = [place for place, each in enumerate(stage.args) if each.stage in members]
+        # The values' projection may come between attention's scores and their use.
+        leads = leads and bool(read or waits or not self._fewest_rows)
         if cut and not waits and (read or leads):
             # Only a sum of partial results, which has no rows of its own, may read them.
             fits = all(cut.local[at] and members[stage.args[at].stage].is_partial == (not cut.rows) for at in read)
@@ -255,18 +261,16 @@ def _live_bytes(stages: Sequence[Stage]) -> int:
     return most
 
 
-def chained(
-    stages: Sequence[Stage], changing: Collection[Stage], target: Target, threads: int
-) -> Iterator[Stage | Chain]:
+def chained(xp: Any, stages: Sequence[Stage], changing: Collection[Stage]) -> Iterator[Stage | Chain]:
     """The stages in an order that they can run in, with each chain's in one piece."""
     uses = Counter(stage.args[1].stage for stage in stages if stage.op == "product")
-    search = _Search(changing, uses, target, threads, [])
+    search = _Search(xp, changing, uses, [])
     for stage in (*stages, None):
         if stage is None or not search.offer(stage):
             before, chain, after = search.finish()
             yield from before
             yield from [chain] if chain else ()
-            search = _Search(changing, uses, target, threads, after)
+            search = _Search(xp, changing, uses, after)
             if stage is not None:
                 search.offer(stage)
     yield from search.others

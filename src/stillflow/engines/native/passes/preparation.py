@@ -3,18 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 from stillflow.engines.native.lower.stages import SOURCES, Stage
-from stillflow.ir.dims import Dim
-
-
-def _has_symbols(tree: Any) -> bool:
-    return any(map(_has_symbols, tree)) if isinstance(tree, tuple) else type(tree) is Dim
+from stillflow.ir.dims import holds_symbols
 
 
 def _is_symbolic(stage: Stage) -> bool:
-    return _has_symbols((stage.size, stage.detail, stage.args))
+    return holds_symbols((stage.size, stage.detail, stage.args))
 
 
 def changing_stages(stages: Sequence[Stage], given: Iterable[Stage]) -> set[Stage]:

@@ -69,7 +69,7 @@ class Pool:
 
     # Takes the place of a list of calls and a tuple of arrays, and gives whether a check failed. It frees the GIL.
     run: Callable[[int, tuple[np.ndarray, ...]], int]
-    resolve: Callable[[np.ndarray, int, np.ndarray], None]
+    resolve: Callable[[np.ndarray], None]
 
     def __init__(self, target: Target) -> None:
         self._target, self._kernels = target, list(map(Kernel, words.pool_sources(target)))
@@ -85,7 +85,7 @@ class Pool:
             if not self.current[0]:
                 run, self._work, resolve = (each.address for each in self._kernels)
                 self.run = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64, ctypes.py_object)(run)
-                self.resolve = ctypes.PYFUNCTYPE(None, ctypes.py_object, ctypes.c_int64, ctypes.py_object)(resolve)
+                self.resolve = ctypes.PYFUNCTYPE(None, ctypes.py_object)(resolve)
                 self._start()
                 if hasattr(os, "register_at_fork"):
                     os.register_at_fork(after_in_child=self._start)

@@ -20,13 +20,12 @@ from stillflow.engines.native.codegen.llvm import (
     Source,
     Variable,
     call_at,
-    larger,
     pointer_at,
     smaller,
 )
+from stillflow.engines.native.codegen.size_kernels import write_formulas
 from stillflow.engines.native.passes.memory import TABLE
 from stillflow.engines.native.target import Target
-from stillflow.ir.formulas import OPERATIONS
 
 # The pool is words, in rows of two cache lines: processors fetch lines in pairs.
 ROW = 16
@@ -132,19 +131,10 @@ def _share(code: Code, target: Target, pool: Pointer, call: Pointer, bases: Poin
 
 
 def _resolve() -> Source:
-    """Runs the steps of a `Formulas` on a table. Both are NumPy arrays."""
+    """Works out the sizes of a table, which is a NumPy array, from its symbols."""
     code = Code()
-    steps, table = (pointer_at((Pointer(code, INDEX, name) + _HEADER).load()) for name in ("%steps", "%table"))
-    with code.loop(0, Register(code, INDEX, 0, "%count")) as number:
-        kind, result, left, right = ((steps + (number * 4 + at)).load() for at in range(4))
-        a, b = (table + left).load(), (table + right).load()
-        is_kind = {name: kind.equals(place) for place, name in enumerate(OPERATIONS)}
-        extreme = is_kind["min"].select(smaller(a, b), larger(a, b))
-        (table + result).store(is_kind["+"].select(a + b, is_kind["*"].select(a * b, extreme)))
-        with code.when(is_kind["//"]):
-            divisor = larger(b, 1)
-            (table + result).store((a < 0).select(a - divisor + 1, a) / divisor)
-    return code.source("ptr %steps, i64 %count, ptr %table")
+    write_formulas(code, pointer_at((Pointer(code, INDEX, "%table") + _HEADER).load()))
+    return code.source("ptr %table")
 
 
 def _run(target: Target) -> Source:
