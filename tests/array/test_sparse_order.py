@@ -15,3 +15,11 @@ def test_order(scale, shape):
     distinct, numbers = distinct_rows(indices)
     assert list(map(tuple, distinct.tolist())) == sorted(set(rows))
     assert np.array_equal(distinct[numbers], indices)
+
+
+def test_softmax_leaves_each_value_with_its_index():
+    where, values = np.array([[1, 0], [0, 1], [1, 1], [0, 0]]), np.array([1.0, 2, 3, 5])
+    dense = np.zeros((2, 2))
+    dense[*where.T] = np.exp(values)
+    got = tf.Session().run(tf.sparse_softmax(tf.SparseTensor(where, values, [2, 2])))
+    np.testing.assert_allclose(got.values, (dense / dense.sum(1, keepdims=True))[*got.indices.T])
