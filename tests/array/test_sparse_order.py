@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import stillflow as tf
 from stillflow.ops.sparse_layout import distinct_rows, row_major
 
 
