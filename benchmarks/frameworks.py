@@ -26,8 +26,8 @@ class Graphs:
     def split(self, x, count):
         return self.tf.split(x, count, 1)
 
-    def fold(self, turn, xs, state):
-        return self.tf.foldl(turn, xs, state)
+    def fold(self, body, xs, state):
+        return self.tf.foldl(body, xs, state)
 
     def conv(self, x, kernel, bias, stride=1):
         y = self.tf.nn.conv2d(x, kernel, [1, stride, stride, 1], "SAME")
@@ -104,9 +104,9 @@ class Torch:
     def split(self, x, count):
         return x.chunk(count, 1)
 
-    def fold(self, turn, xs, state):
+    def fold(self, body, xs, state):
         for x in xs:
-            state = turn(state, x)
+            state = body(state, x)
         return state
 
     def _on_planes(self, function, x, *args, **options):
@@ -216,8 +216,8 @@ class Jax:
     def split(self, x, count):
         return self.jnp.split(x, count, 1)
 
-    def fold(self, turn, xs, state):
-        return self.lax.scan(lambda state, x: (turn(state, x), None), state, xs)[0]
+    def fold(self, body, xs, state):
+        return self.lax.scan(lambda state, x: (body(state, x), None), state, xs)[0]
 
     def conv(self, x, kernel, bias, stride=1, groups=1):
         y = self.lax.conv_general_dilated(x, kernel, (stride, stride), "SAME", None, None, self._LAYOUT, groups)

@@ -94,13 +94,13 @@ def lstm():
     """128 units over 50 steps of 32 sequences, in a loop, with Adam."""
 
     def forward(f, w, xs, y):
-        def turn(state, x):
+        def body(state, x):
             gates = _dense(f, w, "gates", f.concat([x, state[1]], 1))
             enter, candidate, forget, leave = f.split(gates, 4)
             memory = state[0] * f.sigmoid(forget + 1) + f.sigmoid(enter) * f.tanh(candidate)
             return memory, f.tanh(memory) * f.sigmoid(leave)
 
-        return f.cross_entropy(_dense(f, w, "logits", f.fold(turn, xs, (f.zeros([32, 128]),) * 2)[1]), y)
+        return f.cross_entropy(_dense(f, w, "logits", f.fold(body, xs, (f.zeros([32, 128]),) * 2)[1]), y)
 
     return Workload(_layers(gates=(192, 512), logits=(128, 10)), [_data(50, 32, 64), _labels(10, 32)], forward, "adam")
 

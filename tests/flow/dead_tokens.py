@@ -16,7 +16,7 @@ def _is_loop_merge(op):
 
 
 class Executor:
-    """A tag is a tuple of (frame name, turn), outermost first."""
+    """A tag is a tuple of (frame name, iteration), outermost first."""
 
     def __init__(self, fetches, feeds):
         self.feeds, self.followers, self.ops = feeds, defaultdict(list), {each.op for each in fetches}
@@ -29,7 +29,7 @@ class Executor:
                     self.ops.add(source)
                     pending.append(source)
         self.tokens, self.fired, self.queue = {}, set(), deque()
-        self.turns, self.invariants, self.dead_exits = defaultdict(set), defaultdict(list), {}
+        self.iterations, self.invariants, self.dead_exits = defaultdict(set), defaultdict(list), {}
         self.queue.extend((op, ()) for op in sorted(self.ops, key=lambda op: op.id))
         while self.queue or self._finish_a_dead_loop():
             self._try(*self.queue.popleft())
@@ -49,12 +49,12 @@ class Executor:
         self.tokens.update({(op, index, tag): value for index, value in [*enumerate(values), (CONTROL, control)]})
         self.queue.extend((follower, tag) for follower in self.followers[op])
 
-    def _open_turn(self, outer, name, turn):
-        if turn not in self.turns[outer, name]:
-            self.turns[outer, name].add(turn)
+    def _open_iteration(self, outer, name, iteration):
+        if iteration not in self.iterations[outer, name]:
+            self.iterations[outer, name].add(iteration)
             for op, values, control in self.invariants[outer, name]:
-                self._send(op, (*outer, (name, turn)), values, control)
-        return (*outer, (name, turn))
+                self._send(op, (*outer, (name, iteration)), values, control)
+        return (*outer, (name, iteration))
 
     def _try(self, op, tag):
         keys = [(each.op, each.value_index, tag) for each in op.inputs]
@@ -86,14 +86,14 @@ class Executor:
     def _route(self, op, tag, outputs, control):
         if op.type == "Enter":
             name = op.attrs["frame_name"]
-            first = self._open_turn(tag, name, 0)
+            first = self._open_iteration(tag, name, 0)
             if op.attrs["is_constant"]:
                 self.invariants[tag, name].append((op, outputs, control))
-            for turn in list(self.turns[tag, name]) if op.attrs["is_constant"] else [first[-1][1]]:
-                self._send(op, (*tag, (name, turn)), outputs, control)
+            for iteration in list(self.iterations[tag, name]) if op.attrs["is_constant"] else [first[-1][1]]:
+                self._send(op, (*tag, (name, iteration)), outputs, control)
         elif op.type == "NextIteration":
             if control is not DEAD:
-                self._send(op, self._open_turn(tag[:-1], tag[-1][0], tag[-1][1] + 1), outputs)
+                self._send(op, self._open_iteration(tag[:-1], tag[-1][0], tag[-1][1] + 1), outputs)
         elif op.type != "Exit":
             self._send(op, tag, outputs, control)
         elif control is DEAD:

@@ -21,14 +21,14 @@ def _expression(tf, rng, known, counters, depth):
             predicate = tf.equal(rng.choice(counters) % 2, 0)
         return tf.cond(predicate, part, part)
     if kind == "while":
-        turns = rng.choice([0, 1, 2, 3, *counters])
+        iterations = rng.choice([0, 1, 2, 3, *counters])
         state = [0, rng.choice(known), rng.choice(known)]
         loose = [tf.TensorShape([]), tf.TensorShape([None]), tf.TensorShape([None])]
 
         def body(i, a, b):
             return [i + 1, part([a, b], [i]), rng.choice([a, b, *known])]
 
-        return tf.while_loop(lambda i, a, b: i < turns, body, state, loose)[rng.choice([1, 1, 2])]
+        return tf.while_loop(lambda i, a, b: i < iterations, body, state, loose)[rng.choice([1, 1, 2])]
     if kind == "map":
         rows = tf.stack([rng.choice(known), rng.choice(known)])
         return tf.reduce_mean(tf.map_fn(lambda row: part([row]), rows), 0)

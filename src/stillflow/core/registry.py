@@ -82,10 +82,11 @@ class OpDefinition:
         collective: bool,
         checkpoint: bool,
         dataset: bool,
+        blas: bool,
     ) -> None:
         self.type, self.signature, self.kernel, self.shape_rule, self.types = type, signature, kernel, shape, types
         self.host, self.writes, self.handle, self.container = host, writes, handle, container
-        self.role, self.blocking = role, blocking
+        self.role, self.blocking, self.blas = role, blocking, blas
         self.collective, self.checkpoint, self.dataset = collective, checkpoint, dataset
         self.stateful = stateful or handle or container or bool(writes)
         self.dynamic_kernel: Kernel | None = None
@@ -201,6 +202,7 @@ def op(
     collective: bool = False,
     checkpoint: bool = False,
     dataset: bool = False,
+    blas: bool = False,
     differentiable: bool = True,
 ) -> Callable[[Kernel], OpDefinition]:
     """Defines an op type by its kernel, `kernel(xp, *inputs, **attrs)`.
@@ -225,6 +227,7 @@ def op(
         collective: all workers of a job run the op together. Its kernel takes an input on whichever device it is.
         checkpoint: the op saves tensors to a checkpoint, or restores them from one.
         dataset: the op's attrs name functions that an input pipeline calls, as a map does for each element.
+        blas: its host kernel calls BLAS or LAPACK without going through `xp`, so their threads must be limited.
         differentiable: False for an op that passes no gradient.
     """
 
@@ -248,6 +251,7 @@ def op(
             collective=collective,
             checkpoint=checkpoint,
             dataset=dataset,
+            blas=blas,
         )
         if not differentiable:
             GRADIENTS[type] = None

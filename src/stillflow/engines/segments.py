@@ -365,7 +365,7 @@ class CompiledPlan(Interpreter):
             versions = [(cell, cell.version) for cell, _ in signature.variables]
         outputs = finish()
         if program not in self._replayers:
-            make = None if signature.has_probes else getattr(program, "replayer", None)
+            make = None if signature.has_previews else getattr(program, "replayer", None)
             self._replayers[program] = make and make(fed, self._feed_places, self._fetch_places, whole.lock)
         if outputs is not None and (replayer := self._replayers[program]):
             self.replay = partial(replayer, versions)

@@ -20,7 +20,7 @@ from stillflow.engines.compiling import Backend, host_reason
 from stillflow.engines.numpy.interpreter import Action, Actions, Shortcut, Slots
 from stillflow.ir import values
 from stillflow.ir.dims import substituted
-from stillflow.ir.probes import cheap_recipe
+from stillflow.ir.previews import cheap_recipe
 from stillflow.ir.traced import Traced
 from stillflow.ir.tracer import Tracer, settled
 from stillflow.ops.containers import Container

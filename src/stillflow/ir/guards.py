@@ -18,7 +18,7 @@ from stillflow.arrays.fallback import NeedsValue
 from stillflow.ir.dims import Dim, Size, Sizes, example, is_static, quotient
 from stillflow.ir.formulas import Formulas
 from stillflow.ir.nodes import Node
-from stillflow.ir.probes import Probe
+from stillflow.ir.previews import Preview
 
 Key: TypeAlias = tuple[Any, ...]
 Source: TypeAlias = tuple[Any, int]
@@ -26,14 +26,14 @@ Source: TypeAlias = tuple[Any, int]
 Formula: TypeAlias = dict[tuple[Source, ...], int]
 
 _MOST_CALLS = 32
-_MOST_PROBES = 256
+_MOST_PREVIEWS = 256
 _MOST_NOTED_VALUES = 8
 
 
 class Look(NamedTuple):
-    """A probe, and the bytes that it must give; or, if it has a `name`, the sizes."""
+    """A preview, and the bytes that it must give; or, if it has a `name`, the sizes."""
 
-    probe: Callable[[Sequence[Any], Sequence[int]], np.ndarray]
+    preview: Callable[[Sequence[Any], Sequence[int]], np.ndarray]
     name: Any
     expected: Any
     # The places of the inputs that it reads, and the variables.
@@ -98,7 +98,7 @@ class Guards:
         # For each symbol, the source that binds it.
         self._binders: list[Source] = []
         self._looks: Counter[Any] = Counter()
-        self.probes: list[Look] = []
+        self.previews: list[Look] = []
         self.variables: dict[Cell, Any] = {}
         given = {(at, axis): n for at, each in enumerate(key) if type(each) is tuple for axis, n in enumerate(each)}
         for source in sorted(given, key=lambda source: source in self._formulas) if history else ():
@@ -154,26 +154,26 @@ class Guards:
         """Its shape."""
         return self.variables.setdefault(cell, getattr(cell.value, "shape", None))
 
-    def look_at(self, node: Node, probe: Probe, may_vary: bool) -> np.ndarray:
+    def look_at(self, node: Node, preview: Preview, may_vary: bool) -> np.ndarray:
         """The node's value, with symbols for elements that vary, if any may."""
-        if len(self.probes) >= _MOST_PROBES:
+        if len(self.previews) >= _MOST_PREVIEWS:
             raise NeedsValue("it looks at too many values")
         self._looks[node.origin] += 1
         name = ("input", *node.attrs) if node.primitive == "input" else (node.origin, self._looks[node.origin])
-        sources = [each.attrs[0] for each in probe.nodes if each.primitive in ("input", "variable")]
+        sources = [each.attrs[0] for each in preview.nodes if each.primitive in ("input", "variable")]
         # What is computed from the inputs has no history before the first trace.
-        return self.look(probe, name if may_vary else None, sources, self._is_dynamic and node.primitive != "input")
+        return self.look(preview, name if may_vary else None, sources, self._is_dynamic and node.primitive != "input")
 
-    def look(self, probe: Any, name: Any, sources: Collection[Any] = (), is_open: bool = False) -> np.ndarray:
-        """What a probe gives. With a `name` for the history, that may hold symbols."""
-        value = np.array(probe(self.inputs, [each.example for each in self.sizes.symbols]))
+    def look(self, preview: Any, name: Any, sources: Collection[Any] = (), is_open: bool = False) -> np.ndarray:
+        """What a preview gives. With a `name` for the history, that may hold symbols."""
+        value = np.array(preview(self.inputs, [each.example for each in self.sizes.symbols]))
         if name and self._history:
             self._history.note(name, value.ravel().tolist())
             sizes = [self._bind((name, place), size, is_open) for place, size in enumerate(value.ravel().tolist())]
             if not is_static(*sizes):
-                self.probes.append(Look(probe, name, sizes, sources))
+                self.previews.append(Look(preview, name, sizes, sources))
                 return np.array(sizes, object).reshape(value.shape)
-        self.probes.append(Look(probe, None, value.tobytes(), sources))
+        self.previews.append(Look(preview, None, value.tobytes(), sources))
         return value
 
     def fit(self, sizes: np.ndarray, dtype: np.dtype[Any]) -> bool:
@@ -204,7 +204,7 @@ class Guards:
         return formulas
 
     def signature(self) -> Signature:
-        return Signature(self.key, self.variables, self.probes, self._binders, self.sizes)
+        return Signature(self.key, self.variables, self.previews, self._binders, self.sizes)
 
 
 class Signature:
@@ -214,19 +214,19 @@ class Signature:
         self,
         key: Sequence[Any],
         variables: Mapping[Cell, Any],
-        probes: Sequence[Look],
+        previews: Sequence[Look],
         binders: Sequence[Source],
         sizes: Sizes,
     ) -> None:
-        self.is_exact, self.has_probes, self._key = not binders, bool(probes), tuple(key)
+        self.is_exact, self.has_previews, self._key = not binders, bool(previews), tuple(key)
         self.variables = list(variables.items())
         is_open = [type(each) is tuple and not is_static(*each) for each in key]
         self._fixed = [(place, each) for place, each in enumerate(key) if not is_open[place]]
         self._open = [(place, len(each)) for place, each in enumerate(key) if is_open[place]]
-        patterns = [(place, key[place]) for place, _ in self._open] + [(x.name, x.expected) for x in probes if x.name]
+        patterns = [(place, key[place]) for place, _ in self._open] + [(x.name, x.expected) for x in previews if x.name]
         sources = [(name, place) for name, pattern in patterns for place in range(len(pattern))]
         self._binders = [sources.index(each) for each in binders]
-        self._probes = [(probe, len(expected) if name else expected) for probe, name, expected, _ in probes]
+        self._previews = [(preview, len(expected) if name else expected) for preview, name, expected, _ in previews]
         self._formulas = Formulas([*(size for _, each in patterns for size in each), *sizes.guards], len(binders))
 
     def match(self, key: Sequence[Any], inputs: Sequence[Any]) -> list[int] | None:
@@ -234,7 +234,7 @@ class Signature:
             if (None if cell.value is None else cell.value.shape) != shape:
                 return None
         if self.is_exact:
-            return [] if tuple(key) == self._key and self._probed([], inputs) else None
+            return [] if tuple(key) == self._key and self._previewed([], inputs) else None
         for place, expected in self._fixed:
             if key[place] != expected:
                 return None
@@ -243,17 +243,17 @@ class Signature:
             if type(key[place]) is not tuple or len(key[place]) != rank:
                 return None
             found += key[place]
-        if not self._probed(found, inputs):
+        if not self._previewed(found, inputs):
             return None
         symbols = [found[place] for place in self._binders]
         results = self._formulas(symbols)
         return symbols if results[: len(found)] == found and min(results[len(found) :]) >= 0 else None
 
-    def _probed(self, found: list[int], inputs: Sequence[Any]) -> bool:
+    def _previewed(self, found: list[int], inputs: Sequence[Any]) -> bool:
         """Adds the values that hold symbols to `found`."""
-        for probe, expected in self._probes:
+        for preview, expected in self._previews:
             try:
-                value = probe(inputs, [found[place] if place < len(found) else 1 for place in self._binders])
+                value = preview(inputs, [found[place] if place < len(found) else 1 for place in self._binders])
             except (ValueError, IndexError, MemoryError):
                 # The sizes fail a guard that is checked later.
                 return False

@@ -1,6 +1,6 @@
 """Finds the value of a node that a kernel looks at: a shape, an axis, a predicate or a loop's bound.
 
-Arithmetic on sizes is done symbolically. Whatever else the value depends on is computed by a probe before each run.
+Arithmetic on sizes is done symbolically. Whatever else the value depends on is computed by a preview before each run.
 """
 
 from __future__ import annotations
@@ -15,7 +15,7 @@ from stillflow.arrays.fallback import NeedsValue
 from stillflow.ir.dims import Dim, Size, is_static, maximum, minimum
 from stillflow.ir.guards import Guards
 from stillflow.ir.nodes import Node
-from stillflow.ir.probes import Probe, cheap_recipe, computed
+from stillflow.ir.previews import Preview, cheap_recipe, computed
 from stillflow.ir.rules import BOOL, REDUCTIONS
 
 SIZE_TYPES = (np.dtype(np.int32), np.dtype(np.int64))
@@ -90,14 +90,14 @@ def _compute(guards: Guards, node: Node) -> None:
     elif node.primitive not in ("add", "subtract", "multiply", "prod", "sum", "cast") or guards.fit(result, node.dtype):
         node.known = result
     else:
-        _probe(guards, node, False)
+        _preview(guards, node, False)
 
 
-def _probe(guards: Guards, node: Node, may_vary: bool) -> None:
+def _preview(guards: Guards, node: Node, may_vary: bool) -> None:
     recipe = cheap_recipe(node)
     if not recipe:
         raise NeedsValue("it looks at a value that is computed in the same step")
-    node.known = guards.look_at(node, Probe(recipe), may_vary and node.dtype != BOOL and _is_short(node))
+    node.known = guards.look_at(node, Preview(recipe), may_vary and node.dtype != BOOL and _is_short(node))
 
 
 def symbolic_value(guards: Guards, root: Node) -> np.ndarray:
@@ -110,7 +110,7 @@ def symbolic_value(guards: Guards, root: Node) -> np.ndarray:
             # One answer that sums up several fed numbers is likelier to recur than all of them.
             (node.dtype == BOOL or node.primitive in REDUCTIONS) and not follows_from_sizes(node)
         ):
-            _probe(guards, node, True)
+            _preview(guards, node, True)
         elif unknown := [each for each in node.args if each.known is None]:
             pending += unknown
         else:
@@ -120,7 +120,7 @@ def symbolic_value(guards: Guards, root: Node) -> np.ndarray:
 
 def concrete_value(guards: Guards, node: Node) -> np.ndarray:
     if not follows_from_sizes(node):
-        _probe(guards, node, False)
+        _preview(guards, node, False)
     value = symbolic_value(guards, node)
     if value.dtype.hasobject:
         return np.array([int(each) if type(each) is Dim else each for each in value.flat], node.dtype).reshape(

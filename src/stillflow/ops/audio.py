@@ -99,6 +99,7 @@ def _mel_filters(bins: int, rate: int, lowest: float, highest: float, count: int
     "Mfcc",
     "spectrogram: float32, sample_rate: int32 -> output: float32",
     shape=lambda op: (*with_rank(op.inputs[0].extents, 3)[:2], op.attrs["dct_coefficient_count"]),
+    blas=True,
 )
 def mfcc(
     xp: Arrays,

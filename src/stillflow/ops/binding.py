@@ -14,9 +14,6 @@ from stillflow.core.operation import Operation
 from stillflow.ops.context import Context, Resources
 from stillflow.ops.raw import grouped
 
-# Their host kernels call BLAS or LAPACK without going through `xp`.
-_BLAS_FAMILIES = ("stillflow.ops.linear_algebra", "stillflow.ops.audio")
-
 
 def _call_by_type(ctx: Context, *inputs: Any) -> Any:
     """An op without a definition can still be a call of the library function that its type names."""
@@ -30,7 +27,7 @@ def _call_by_type(ctx: Context, *inputs: Any) -> Any:
 def bind(op: Operation, xp: Arrays, resources: Resources | None, dynamic: bool = False) -> Callable[..., Any]:
     """The function gives the value of a lone output tensor, and otherwise a flat sequence of them (or None)."""
     kernel = _bound(op, xp, resources, dynamic)
-    if op.definition and op.definition.host and op.definition.kernel.__module__ in _BLAS_FAMILIES:
+    if op.definition and op.definition.blas:
         kernel = blas_threads.sparing(kernel)
     return resources.screen(op, kernel) if resources and resources.screen else kernel
 

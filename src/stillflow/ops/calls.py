@@ -64,9 +64,9 @@ def _while(
     output_shapes: Sequence[TensorShape] = (),
     parallel_iterations: int = 10,
 ) -> list[Array]:
-    goes_on, turn = ctx.function(cond), ctx.function(body)
+    goes_on, iterate = ctx.function(cond), ctx.function(body)
     while _is_true(goes_on(*input)[0]):
-        input = turn(*input)
+        input = iterate(*input)
         ctx.resources.check_running()
     return input
 

@@ -26,7 +26,7 @@ def _merge_shapes(op: Operation) -> list[Shape]:
 
 def _enter_shape(op: Operation) -> list[Shape]:
     shapes = passed_through(op)
-    # A loop variable may change its shape from one turn to the next.
+    # A loop variable may change its shape from one iteration to the next.
     return shapes if op.attrs["is_constant"] else [None]
 
 

@@ -21,7 +21,7 @@ from stillflow.ops.elementwise import conj, scalar_like
 from stillflow.ops.products import batch_product, split_matrices, stacked
 from stillflow.ops.shape_rules import merge_extents
 
-_matrix_op = partial(op, types=INEXACT, host=True)
+_matrix_op = partial(op, types=INEXACT, host=True, blas=True)
 _SINGULAR = "Input matrix is not invertible."
 
 

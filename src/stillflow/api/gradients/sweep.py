@@ -1,6 +1,6 @@
 """One backward pass over a graph. A loop is a single node of it, whose body gets a pass of its own.
 
-A tensor's gradient lives in the mirror of the tensor's context: the gradient loop for a loop, and for a branch one
+A tensor's gradient lives in the counterpart of the tensor's context: the gradient loop for a loop, and for a branch one
 that is taken under the same condition.
 """
 
@@ -78,7 +78,7 @@ class Sweep:
         self._wanted = set(xs)
         self._active = _between(ys, xs, stops)
         self._grads: dict[Tensor, list[Gradient]] = {}
-        self._mirrors: dict[Context, Context] = {}
+        self._counterparts: dict[Context, Context] = {}
         # The active loop variables and invariants of each loop.
         self._entries: dict[Loop, list[Tensor]] = {}
         routed = [tensor for tensor in self._active if tensor.op.role in roles.ROUTING]
@@ -94,22 +94,22 @@ class Sweep:
     def _is_open(self, context: Context | None) -> bool:
         return encloses(context, self._here)
 
-    def _mirror(self, context: Any) -> Any:
+    def _counterpart(self, context: Any) -> Any:
         if self._is_open(context):
             return self._here
-        if context not in self._mirrors:
-            outer = self._mirror(context.outer)
+        if context not in self._counterparts:
+            outer = self._counterpart(context.outer)
             cond = context.cond if outer is context.outer else Cond(self._graph, outer, context.cond.predicate)
-            self._mirrors.update(zip(context.cond.branches, cond.branches))
-        return self._mirrors[context]
+            self._counterparts.update(zip(context.cond.branches, cond.branches))
+        return self._counterparts[context]
 
     def beside(self, tensor: Tensor) -> Any:
         """Builds where the tensor's gradient lives."""
         return self._within(home_of(tensor))
 
     def _within(self, context: Context | None) -> Any:
-        mirror = self._mirror(context)
-        return nullcontext() if mirror is self._graph.building.flow_context else inside(self._graph, mirror)
+        counterpart = self._counterpart(context)
+        return nullcontext() if counterpart is self._graph.building.flow_context else inside(self._graph, counterpart)
 
     def seed(self, tensor: Tensor, grad: Gradient) -> None:
         self._grads.setdefault(tensor, []).append(grad)
@@ -219,7 +219,7 @@ class Sweep:
                 continue
             with self._within(home):
                 if exclusive:
-                    part = sums.moved_to(self._mirror(home), grad)
+                    part = sums.moved_to(self._counterpart(home), grad)
                 else:
                     part = raw.Select(raw.Equal(op.outputs[1], index), grad, raw.ZerosLike(grad))
             self.seed(tensor, part)
@@ -235,7 +235,7 @@ class Sweep:
         with self._within(branch):
             if isinstance(grad, IndexedSlices):
                 grad = IndexedSlices(grad.values, convert_to_tensor(grad.indices))
-            grad = sums.moved_to(self._mirror(branch), grad)
+            grad = sums.moved_to(self._counterpart(branch), grad)
         with self._within(branch.opposite):
             zeros: Any = sums.zeros_for(tensor, grad.dtype)
             if isinstance(grad, IndexedSlices):
@@ -260,8 +260,8 @@ class Sweep:
                 "Second-order gradients of a while loop are not supported, as in TensorFlow 1. Unroll the loop."
             )
         with Setting(self._graph.building, dependencies=()):
-            tape = Tape(loop, self._mirror)
-            backward = self._mirrors[loop] = tape.backward
+            tape = Tape(loop, self._counterpart)
+            backward = self._counterparts[loop] = tape.backward
             carried = {}
             for merged, finals in variables.items():
                 with self._within(loop.outer):
@@ -290,7 +290,7 @@ class Sweep:
 
     def _sum_of_iterations(self, source: Tensor, grad: Any, loop: Loop) -> Any:
         """The gradient of a loop invariant. Call it with the gradient loop open."""
-        backward, extents = self._mirror(loop), sums.value_extents(source)
+        backward, extents = self._counterpart(loop), sums.value_extents(source)
         if isinstance(grad, Tensor):
             with self._within(loop.outer):
                 zeros = sums.zeros_for(source, grad.dtype)

@@ -39,11 +39,11 @@ class Tape:
     TensorFlow overlaps iterations, so control edges keep each push and pop within its own.
     """
 
-    def __init__(self, forward: Loop, mirror: Callable[[Context | None], Any]) -> None:
-        self.forward, self._mirror = forward, mirror
+    def __init__(self, forward: Loop, counterpart: Callable[[Context | None], Any]) -> None:
+        self.forward, self._counterpart = forward, counterpart
         graph = self._graph = forward.graph
         self._first_id = graph.version
-        outer = mirror(forward.outer)
+        outer = counterpart(forward.outer)
         around: Any = loop_of(outer) and outer.loop.replay
         self._around: Tape | None = around if around and around.forward is loop_of(forward.outer) else None
         # Nested loops share their stacks across the iterations of the outermost.
@@ -117,7 +117,7 @@ class Tape:
             stack = raw.StackV2(-1, elem_type=dtype, name="f_acc")
         with inside(graph, home):
             push = raw.StackPushV2(stack, tensor, swap_memory=self.forward.swap_memory).op
-        with inside(graph, self._mirror(home)):
+        with inside(graph, self._counterpart(home)):
             popped = raw.StackPopV2(stack, elem_type=dtype)
         push.add_control_inputs([self._iteration.op])
         popped.op.add_control_inputs([self.backward.pivot.op])

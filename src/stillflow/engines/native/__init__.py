@@ -1,1 +1,1 @@
-"""The engine that compiles stretches of a plan to machine code through LLVM."""
+"""The engine that compiles segments of a plan to machine code through LLVM."""

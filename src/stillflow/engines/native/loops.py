@@ -86,7 +86,7 @@ class NativeLoop(CompiledLoop):
         )
         reshaped = [at for at in range(count) if not _is_same_shape(guards.key[at], graph.writes[at].shape)]
         changing = {*range(count), marks, marks + 1, *graph.writes}
-        looks = [look for look in guards.probes if not changing.isdisjoint(look.sources)]
+        looks = [look for look in guards.previews if not changing.isdisjoint(look.sources)]
         if any(not {marks, marks + 1}.isdisjoint(look.sources) for look in looks):
             raise Untraceable("it looks at the size of a tensor array")
         cells = [cell for cell in graph.writes if not isinstance(cell, int)]
@@ -177,7 +177,7 @@ class NativeLoop(CompiledLoop):
         while True:
             resources.check_running()
             with resources.lock:
-                # Besides the sizes, another thread may have changed a variable's shape, or what a probe reads.
+                # Besides the sizes, another thread may have changed a variable's shape, or what a preview reads.
                 if (symbols := form.signature.match(key, values)) is None:
                     if _make_room(form, key, values):
                         continue

@@ -119,7 +119,7 @@ class JaxArrays:
         return lax.dynamic_index_in_dim(x, index, keepdims=False, allow_negative_indices=False)
 
     def block(self, x: Array, starts: Array, shape: tuple[int, ...]) -> Array:
-        """A slice whose place is an operand, so that the turns of a loop can differ in it."""
+        """A slice whose place is an operand, so that the iterations of a loop can differ in it."""
         return lax.dynamic_slice(x, list(starts), shape, allow_negative_indices=False)
 
     def slice(self, x: Array, spans: tuple[Span, ...]) -> Array:

@@ -76,7 +76,7 @@ class XlaLoop(CompiledLoop):
     def compile(self, key: Key, inputs: list[Any], slots: Slots) -> _Form:
         backend: Any = self.partitioner.backend
         graph, guards = traced(backend, key, inputs, None, (), self._record)
-        if guards.probes:
+        if guards.previews:
             raise Untraceable("its iterations differ in more than their values")
         return _Form(backend.prepare(graph), guards.signature(), backend.device)
 

@@ -9,7 +9,7 @@ from stillflow.arrays.spans import Span
 from stillflow.ir.dims import Dim, Size
 from stillflow.ir.guards import Guards
 from stillflow.ir.nodes import Graph, Node
-from stillflow.ir.probes import Probe
+from stillflow.ir.previews import Preview
 
 _USUAL_SPARE_ROOM = 256
 
@@ -58,9 +58,9 @@ def following_symbols(guards: Guards, growths: Sequence[Growth]) -> list[Size]:
     growing = {(each.place, each.axis) for each in growths}
     shapes = ((place, shape) for place, shape in enumerate(guards.key) if type(shape) is tuple)
     others = [size for place, shape in shapes for axis, size in enumerate(shape) if (place, axis) not in growing]
-    others += (size for look in guards.probes if look.name for size in look.expected)
+    others += (size for look in guards.previews if look.name for size in look.expected)
     if any(type(each) is Dim and numbers & each.symbols for each in others):
         return []
-    if any(isinstance(look.probe, Probe) and look.probe.has_symbols for look in guards.probes):
+    if any(isinstance(look.preview, Preview) and look.preview.has_symbols for look in guards.previews):
         return []
     return [grown.get(each, each) for each in symbols]

@@ -45,7 +45,7 @@ def cheap_recipe(root: Node) -> set[Node]:
     return seen
 
 
-class Probe:
+class Preview:
     """Computes one node from a segment's inputs, the variables and the symbols."""
 
     def __init__(self, recipe: set[Node]) -> None:
