@@ -106,3 +106,16 @@ def sparse_gradients_through_concat(tf, t):
 def standardizing_integer_images(tf, t):
     pixels = t.random.randint(0, 255, (4, 4, 3))
     return [tf.image.per_image_standardization(t.feed(pixels.astype(kind))) for kind in (np.uint8, np.uint16)]
+
+
+def graph_seeds_after_composite_layers(tf, t):
+    tf.set_random_seed(3)
+    where, table, x = [[0, 0], [0, 1], [2, 0]], t.uniform(6, 4), t.uniform(2, 3, 2, shape=[None, 3, 2])
+    ids = tf.SparseTensor(where, t.feed(np.int64([1, 4, 2])), [3, 2])
+    weights = tf.SparseTensor(where, t.feed([1.0, 2.0, 3.0]), [3, 2])
+    found = [tf.nn.swish(x), *(tf.contrib.layers.unit_norm(x, dim) for dim in range(3))]
+    for combiner in ("sum", "mean", "sqrtn"):
+        found.append(tf.nn.embedding_lookup_sparse(table, ids, weights, combiner=combiner))
+        for given, default in ((weights, None), (None, 1)):
+            found.append(tf.nn.safe_embedding_lookup_sparse(table, ids, given, combiner, default))
+    return found, tf.random_uniform([3])

@@ -61,7 +61,10 @@ def crelu(features: Any, name: str | None = None, axis: int = -1) -> Tensor:
 
 def swish(features: Any) -> Tensor:
     features = convert_to_tensor(features, name="features")
-    return features * elementwise.sigmoid(features)
+    result = features * elementwise.sigmoid(features)
+    # TensorFlow wraps the result in these two ops, and op seeds count them.
+    raw.Identity(result)
+    return raw.IdentityN([result])[0]
 
 
 def bias_add(value: Any, bias: Any, data_format: str | None = None, name: str | None = None) -> Tensor:

@@ -19,8 +19,11 @@ _UNWEIGHTED = {"sum": "SparseSegmentSum", "mean": "SparseSegmentMean", "sqrtn": 
 
 def _as_column(values: Tensor, rows: Tensor) -> Tensor:
     """A vector shaped to broadcast along the first axis of `rows`."""
-    ones = creation.ones_like(shaping.shape(rows)[1:]) if rows.extents is None else [1] * (len(rows.extents) - 1)
-    return shaping.reshape(values, packing.concat([[-1], ones], 0) if isinstance(ones, Tensor) else [-1, *ones])
+    ones = creation.fill(shaping.expand_dims(shaping.rank(rows) - 1, 0), 1)
+    column = shaping.reshape(values, packing.concat([shaping.shape(values), ones], 0))
+    if rows.extents is not None:
+        column.set_shape(values.shape.concatenate([1] * (len(rows.extents) - 1)))
+    return column
 
 
 def embedding_lookup_sparse(
@@ -45,15 +48,30 @@ def embedding_lookup_sparse(
             rows = elementwise.cast(rows, dtypes.float32)
         if sp_weights is None:
             return getattr(raw, _UNWEIGHTED[combiner])(rows, places, segments, name=scope)
-        weights = _as_column(elementwise.cast(sp_weights.values, rows.dtype), rows)
-        weighted = gathering.gather(rows, places) * weights
+        weights, rows = elementwise.cast(sp_weights.values, rows.dtype), gathering.gather(rows, places)
+        weights = _as_column(weights, rows)
+        weighted = rows * weights
         if combiner == "sum":
             return raw.SegmentSum(weighted, segments, name=scope)
+        totals = raw.SegmentSum(weighted, segments)
         if combiner == "mean":
             size = raw.SegmentSum(weights, segments)
         else:
-            size = elementwise.sqrt(raw.SegmentSum(weights * weights, segments))
-        return raw.RealDiv(raw.SegmentSum(weighted, segments), size, name=scope)
+            size = elementwise.sqrt(raw.SegmentSum(elementwise.pow(weights, 2), segments))
+        return raw.RealDiv(totals, size, name=scope)
+
+
+def _usable_entries(ids: SparseTensor, weights: SparseTensor | None, combiner: str | None) -> tuple[Any, Any]:
+    """Leaves out negative ids and, where the weights are to be divided by, those that are not positive."""
+    valid = raw.GreaterEqual(ids.values, 0)
+    if weights is None:
+        return layout.sparse_retain(ids, valid), None
+    valid = raw.LogicalAnd(valid, creation.ones_like(weights.values, dtypes.bool))
+    ids, weights = (layout.sparse_retain(each, valid) for each in (ids, weights))
+    if combiner != "sum":
+        valid = raw.Greater(weights.values, 0)
+        ids, weights = (layout.sparse_retain(each, valid) for each in (ids, weights))
+    return ids, weights
 
 
 def safe_embedding_lookup_sparse(
@@ -67,16 +85,28 @@ def safe_embedding_lookup_sparse(
     max_norm: Any = None,
 ) -> Tensor:
     """Negative ids are skipped, and a row without ids gives the embedding of `default_id`, or zeros."""
-    with name_scope(name, "embedding_lookup", [*shards_of(embedding_weights), sparse_ids]):
-        shape, valid, weights = sparse_ids.dense_shape, sparse_ids.values >= 0, None
-        ids = layout.sparse_reshape(sparse_ids, [reductions.reduce_prod(shape[:-1]), shape[-1]])
-        if sparse_weights is not None:
-            valid = valid if combiner == "sum" else valid & (sparse_weights.values > 0)
-            weights = layout.sparse_retain(SparseTensor(ids.indices, sparse_weights.values, ids.dense_shape), valid)
-            weights = layout.sparse_fill_empty_rows(weights, 1.0)[0]
-        ids, empty = layout.sparse_fill_empty_rows(layout.sparse_retain(ids, valid), default_id or 0)
-        rows = embedding_lookup_sparse(embedding_weights, ids, weights, partition_strategy, None, combiner, max_norm)
+    with name_scope(name, "embedding_lookup", [*shards_of(embedding_weights), sparse_ids]) as scope:
+        shape = sparse_ids.dense_shape
+        rank = (shape.extents and shape.extents[0]) or shaping.size(shape)
+        row_count = reductions.reduce_prod(raw.Slice(shape, [0], [rank - 1]))
+        flat = elementwise.cast([row_count, gathering.gather(shape, rank - 1)], dtypes.int64)
+        # Not `sparse_reshape`, which here would work out a static shape with one op more than op seeds count on.
+        with name_scope(None, "SparseReshape") as reshaping:
+            indices, flat = raw.SparseReshape(sparse_ids.indices, shape, flat, name=reshaping)
+            ids = SparseTensor(indices, shaping.identity(sparse_ids.values), flat)
+        weights = None if sparse_weights is None else SparseTensor(ids.indices, sparse_weights.values, ids.dense_shape)
+        ids, weights = _usable_entries(ids, weights, combiner)
+        ids, empty = layout.sparse_fill_empty_rows(ids, default_id or 0)
+        weights = None if weights is None else layout.sparse_fill_empty_rows(weights, 1.0)[0]
+        inner_name = None if default_id is None else scope
+        rows = embedding_lookup_sparse(
+            embedding_weights, ids, weights, partition_strategy, inner_name, combiner, max_norm
+        )
         if default_id is None:
-            rows = gathering.where(empty, creation.zeros_like(rows), rows)
-        outer = elementwise.cast(shape[:-1], dtypes.int32)
-        return shaping.reshape(rows, packing.concat([outer, shaping.shape(rows)[1:]], 0))
+            empty = shaping.tile(shaping.reshape(empty, [-1, 1]), packing.stack([1, shaping.shape(rows)[1]]))
+            rows = gathering.where(empty, creation.zeros_like(rows), rows, name=scope)
+        outer = raw.Slice(elementwise.cast(shape, dtypes.int32), [0], [rank - 1])
+        result = shaping.reshape(rows, packing.concat([outer, raw.Slice(shaping.shape(rows), [1], [-1])], 0))
+        if isinstance(rank, int) and rows.extents is not None:
+            result.set_shape([None] * (rank - 1) + list(rows.extents[1:]))
+        return result

@@ -156,10 +156,18 @@ def maxout(inputs: Any, num_units: int, axis: int = -1, scope: Any = None) -> An
 
 @add_arg_scope
 def unit_norm(inputs: Any, dim: int, epsilon: float = 1e-7, scope: Any = None) -> Any:
+    def ones(count: int) -> list[Any]:
+        return [tf.ones([count], tf.int32)] if count else []
+
     with tf.variable_scope(scope, "UnitNorm", [inputs]):
         if dim not in range(len(inputs.shape)):
             raise ValueError(f"dim must be an axis of the shape {inputs.shape}, counted from 0, not {dim}.")
-        return tf.div(inputs, tf.sqrt(epsilon + tf.reduce_sum(tf.square(inputs), dim, True)))
+        lengths = tf.sqrt(epsilon + tf.reduce_sum(tf.square(inputs), dim, True))
+        # Tiled rather than broadcast, since op seeds count TensorFlow's ops.
+        before = ones(dim)
+        along = tf.strided_slice(tf.shape(inputs), [dim], [dim + 1])
+        after = ones(len(inputs.shape) - 1 - dim)
+        return tf.div(inputs, tf.tile(lengths, tf.concat([*before, along, *after], 0)))
 
 
 def scale_gradient(inputs: Any, gradient_multiplier: Any) -> Any:
