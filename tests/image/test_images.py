@@ -62,7 +62,7 @@ def test_suppression_picks_each_box_once_and_ties_in_order():
 
 
 def test_a_box_of_no_image_is_refused():
-    with pytest.raises(tf.errors.InvalidArgumentError, match=r"box_index .* \[0, 1\)"):
+    with pytest.raises(tf.errors.OutOfRangeError, match=r"box_index .* \[0, 1\)"):
         run(tf.image.crop_and_resize(tf.zeros([1, 2, 2, 1]), [[0, 0, 1, 1]], [1], [1, 1]))
 
 
