@@ -14,6 +14,8 @@ from stillflow.ir.dims import Size, hint, is_static
 
 # With this many rows, the waste in the last tile is too small to choose a tile by, so batch sizes share a kernel.
 _MANY_ROWS = 96
+# Beyond this many, only the height follows the rows, so that batch sizes share their packed weights.
+_SEVERAL_ROWS = 64
 _MANY_COLUMNS = 512
 # Each multiply-add waits four cycles for the one before it in the same register, and a tile needs some slack.
 _LATENCY = 4.5
@@ -38,10 +40,13 @@ def _best_tile(
         step = loads + sum(max(height * each / 2, (height + each) / 1.6, 1.2 * each, _LATENCY) for each in panels)
         return step / height if rows >= _MANY_ROWS else step * -(-rows // height) / rows
 
+    widths: Sequence[int] = range(1, min(vectors, 10) + 1)
+    if _SEVERAL_ROWS < rows < _MANY_ROWS:
+        widths = [-(-_best_tile(target, itemsize, _MANY_ROWS, columns, tallest, favours_height)[2] // lanes)]
     return min(
         (cycles(height, width), height, min(width * lanes, columns))
         for height in range(1, min(rows, tallest) + 1)
-        for width in range(1, min(vectors, 10) + 1)
+        for width in widths
         if height * width + (width if height > 1 else 0) < target.registers
     )
 
