@@ -50,3 +50,9 @@ def replacing(tf, t):
     replace = tf.contrib.graph_editor.graph_replace
     replaced = replace([loss, second, x], {first: x + 1})
     return replaced, _names(tf.get_collection(tf.GraphKeys.LOSSES)), t.raises(lambda: replace(x, {first: x}))
+
+
+def replacing_a_variable(tf, t):
+    weight = tf.Variable(1.0)
+    doubled, moved = weight * 2, weight + 1
+    return t.raises(lambda: tf.contrib.graph_editor.graph_replace(doubled, {weight: moved}))

@@ -131,6 +131,10 @@ def graph_replace(
     reuse_dst_scope: bool = False,
 ) -> Any:
     """`target_ts` as they would be if computed from the replacements."""
+    if wrong := [each for each in replacement_ts if not isinstance(each, Tensor)]:
+        raise TypeError(
+            f"Only tensors can be replaced, not {wrong[0]!r}. For a variable, give tf.convert_to_tensor of it."
+        )
     targets = nest.flatten(target_ts)
     followers = selection.ControlOutputs(targets[0].graph)
     after = set(selection.get_forward_walk_ops(list(replacement_ts), control_outputs=followers))
