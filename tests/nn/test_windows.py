@@ -103,3 +103,11 @@ def test_an_empty_batch_gives_empty_results():
         y = tf.nn.avg_pool(tf.nn.max_pool(tf.nn.conv2d(x, w, 1, "SAME"), 2, 2, "SAME"), 2, 1, "SAME")
         y, by_x, by_w = session.run([y, *tf.gradients(y, [x, w])], {x: np.zeros((0, 4, 4, 2))})
     assert (y.shape, by_x.shape, by_w.any()) == ((0, 2, 2, 5), (0, 4, 4, 2), False)
+
+
+def test_a_pooled_nan_has_its_own_position(engine):
+    rows = np.float32([[1, np.nan, 3], [4, 6, 5], [np.nan, 2, 1]]).reshape(1, 3, 3, 1)
+    x = tf.placeholder(tf.float32, rows.shape)
+    pooled, argmax = tf.Session().run(tf.nn.max_pool_with_argmax(x, [1, 1, 3, 1], [1] * 4, "VALID"), {x: rows})
+    assert argmax.ravel().tolist() == [1, 4, 6]
+    np.testing.assert_array_equal(pooled, rows.ravel()[argmax])

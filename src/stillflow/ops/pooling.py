@@ -224,7 +224,9 @@ def max_pool_with_argmax(
 ) -> tuple[Array, Array]:
     pooled = _max_pool(xp, input, ksize, strides, padding, "NHWC")
     positions = np.arange(math.prod(input.shape[1:]), dtype=np.int64).reshape(1, *input.shape[1:])
-    argmax = _at_maxima(xp, input, pooled, positions, _window(input.shape, ksize, strides, padding, "NHWC"))
+    # A NaN is its window's result but equals nothing, so an infinity stands in for it.
+    marked = [xp.where(each == each, each, math.inf) if each.dtype.kind == "f" else each for each in (input, pooled)]
+    argmax = _at_maxima(xp, marked[0], marked[1], positions, _window(input.shape, ksize, strides, padding, "NHWC"))
     return pooled, xp.cast(argmax + _image_starts(xp, input.shape) if include_batch_in_index else argmax, Targmax.numpy)
 
 
