@@ -8,9 +8,9 @@ import pytest
 import stillflow as tf
 from stillflow.arrays.fallback import Untraceable
 from stillflow.engines import compiling, profiling
-from stillflow.engines.native import availability
 from stillflow.engines.native.runtime import pool
 from stillflow.ir.tracer import Tracer
+from stillflow.jit import availability
 
 
 @pytest.fixture(autouse=True)

@@ -10,17 +10,16 @@ from stillflow.arrays.cell import Cell
 from stillflow.arrays.numpy_arrays import NUMPY
 from stillflow.arrays.primitives import Window
 from stillflow.engines.compiling import key_of
-from stillflow.engines.native import target
 from stillflow.engines.native.codegen.launch import kernel_source
 from stillflow.engines.native.lower import winograd
 from stillflow.engines.native.pipeline import Pipeline
 from stillflow.engines.native.prepared import Preparations
 from stillflow.engines.native.program import Program
-from stillflow.engines.native.runtime import compiler
-from stillflow.engines.native.runtime.object_code import object_codes
 from stillflow.engines.native.runtime.pool import Arenas
 from stillflow.engines.native.runtime.pool_source import pool_sources
 from stillflow.engines.native.table import Table
+from stillflow.jit import compiler, target
+from stillflow.jit.object_code import object_codes
 
 HOST = target.host()
 # Wider tiles than the host has registers for still run, since LLVM splits the vectors.

@@ -93,7 +93,7 @@ def test_beside_a_training_thread(engine):
 FORKS_WHILE_COMPILING = """
 import os, threading, time, stillflow as tf
 from stillflow.core import forks
-from stillflow.engines.native.runtime import object_cache
+from stillflow.jit import object_cache
 forks.PATIENCE_SECONDS = 1e9
 v, compiling, store = tf.Variable(tf.ones([64, 64])), threading.Event(), object_cache.store
 object_cache.store = lambda *given: (compiling.set(), time.sleep(0.05), store(*given))

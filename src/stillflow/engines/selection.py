@@ -86,7 +86,7 @@ def _backend(config: Any) -> Callable[[Resources], Backend] | None:
 
 
 def _native() -> Callable[[Resources], Backend] | None:
-    from stillflow.engines.native.availability import can_compile
+    from stillflow.jit.availability import can_compile
 
     if not can_compile():
         return None

@@ -11,6 +11,7 @@ from stillflow.arrays.primitives import Array, Arrays
 from stillflow.core import errors
 from stillflow.core.operation import Operation
 from stillflow.core.shapes import Shape, merge
+from stillflow.ops.greedy_suppression import chosen_boxes
 from stillflow.ops.known_values import known_int
 from stillflow.ops.shape_rules import (
     merge_extents,
@@ -27,11 +28,14 @@ _COLOURS = (
 )  # fmt: skip
 
 
-def _intersection_over_union(boxes: Array, scores: Array, threshold: Any) -> Overlaps:
+def _check(boxes: Array, scores: Array, threshold: Any) -> None:
     if scores.ndim != 1 or boxes.shape != (len(scores), 4):
         raise errors.invalid(f"boxes must be [N, 4] and scores [N], not {boxes.shape} and {scores.shape}.")
     if not 0 <= threshold <= 1:
         raise errors.invalid(f"iou_threshold must be in [0, 1], not {threshold}.")
+
+
+def _intersection_over_union(boxes: Array) -> Overlaps:
     low, high = np.minimum(boxes[:, :2], boxes[:, 2:]), np.maximum(boxes[:, :2], boxes[:, 2:])
     areas = (high - low).prod(1)
 
@@ -44,7 +48,7 @@ def _intersection_over_union(boxes: Array, scores: Array, threshold: Any) -> Ove
 
 
 def _select(
-    overlaps: Overlaps, scores: Array, most: Any, threshold: Any, floor: Any, sigma: Any = 0, spared: np.ufunc = np.less
+    overlaps: Overlaps, scores: Array, most: Any, threshold: Any, floor: Any, sigma: Any = 0
 ) -> tuple[Array, Array]:
     """The chosen boxes and their scores, best first. With a `sigma`, an overlap lowers a score (Soft-NMS)."""
     left, scores = np.flatnonzero(scores > floor), scores.copy()
@@ -56,7 +60,7 @@ def _select(
         overlap = overlaps(best, left)
         if sigma > 0:
             scores[left] *= np.exp(-0.5 / sigma * overlap * overlap)
-        left = left[spared(overlap, threshold) & (scores[left] > floor)]
+        left = left[(overlap < threshold) & (scores[left] > floor)]
     return np.array(chosen, np.int32), scores[chosen]
 
 
@@ -92,9 +96,13 @@ def soft_suppression(
 ) -> Any:
     if sigma < 0 or most < 0:
         raise errors.invalid(f"soft_nms_sigma and max_output_size cannot be negative, but are {sigma} and {most}.")
-    found = _select(_intersection_over_union(boxes, scores, threshold), scores, most, threshold, floor, sigma)
-    missing = (most - len(found[0])) * pad_to_max_output_size
-    return *(np.pad(each, (0, missing)) for each in found), np.array(len(found[0]), np.int32)
+    _check(boxes, scores, threshold)
+    if sigma > 0:
+        found = _select(_intersection_over_union(boxes), scores, most, threshold, floor, sigma)
+    else:
+        found = (chosen := chosen_boxes(boxes, scores, most, threshold, floor, False)), scores[chosen]
+    count = np.array(len(found[0]), np.int32)
+    return *(np.pad(each, (0, most - count)) if pad_to_max_output_size else each for each in found), count
 
 
 @_suppression("NonMaxSuppressionV4", _THRESHOLDS, ", valid_outputs: int32")
@@ -163,9 +171,9 @@ def combined_suppression(
         rows = []
         for label in range(classes):
             own, merits = boxes[image, :, label], scores[image, :, label]
-            overlaps = _intersection_over_union(own, merits, threshold)
-            chosen, kept = _select(overlaps, merits, per_class, threshold, floor, spared=np.less_equal)
-            rows.append(np.column_stack([own[chosen], kept, np.full(len(chosen), label)]))
+            _check(own, merits, threshold)
+            chosen = chosen_boxes(own, merits, max(per_class, 0), threshold, floor, True)
+            rows.append(np.column_stack([own[chosen], merits[chosen], np.full(len(chosen), label)]))
         found = np.concatenate(rows)
         counts[image] = min(len(found), length)
         table[image, : counts[image]] = found[np.argsort(-found[:, 4], kind="stable")[:length]]

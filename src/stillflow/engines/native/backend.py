@@ -10,7 +10,6 @@ import numpy as np
 from stillflow.core.cores import thread_count
 from stillflow.engines.compiling import host_reason, show
 from stillflow.engines.loops import CompiledLoop
-from stillflow.engines.native import target
 from stillflow.engines.native.loops import NativeLoop
 from stillflow.engines.native.pipeline import Pipeline
 from stillflow.engines.native.prepared import Preparations
@@ -21,6 +20,7 @@ from stillflow.engines.segments import Partitioner
 from stillflow.ir.dims import Size
 from stillflow.ir.nodes import Graph
 from stillflow.ir.passes import run_passes
+from stillflow.jit import target
 from stillflow.ops.context import Resources
 from stillflow.plan.steps import Loop, all_steps
 

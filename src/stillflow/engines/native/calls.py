@@ -22,12 +22,12 @@ from stillflow.engines.native.passes.chaining import Chain
 from stillflow.engines.native.passes.fusion import Group
 from stillflow.engines.native.passes.memory import Copy, Layout
 from stillflow.engines.native.passes.slice_layout import SliceLayouts
-from stillflow.engines.native.runtime.compiler import compiler_for
+from stillflow.engines.native.runtime.kernels import kernel_for
 from stillflow.engines.native.runtime.pool import pool_for
 from stillflow.engines.native.runtime.pool_source import MOST_REPEATS, MOST_THREADS, REPEAT_FLAG
 from stillflow.engines.native.table import Table
-from stillflow.engines.native.target import CYCLES_WORTH_SHARING, Target
 from stillflow.ir.dims import Size, ceil_divide, hint, maximum, minimum
+from stillflow.jit.target import CYCLES_WORTH_SHARING, Target
 
 _PAGE = 4096
 _CYCLES_PER_CALL = 50
@@ -77,7 +77,7 @@ def _chain_launch(
 
 def _launched(layout: Layout, table: Table, target: Target, threads: int) -> Iterator[tuple[Call, Size]]:
     """Each call with its work. Also adds to the layout's arena one for each thread, if it has chains."""
-    compiler, groups = compiler_for(target), (work for work in layout.work if isinstance(work, Group))
+    groups = (work for work in layout.work if isinstance(work, Group))
     insides = {group: SliceLayouts(group.chain, group.stages, layout) for group in groups if group.chain}
     own_bytes = reduce(maximum, (each.arena.size for inside in insides.values() for each in inside.layouts), 0)
     # Prefetchers run past the end of what a thread uses, and must not take the next one's lines.
@@ -92,7 +92,7 @@ def _launched(layout: Layout, table: Table, target: Target, threads: int) -> Ite
             launch = _launch(work, layout, target, threads)
         write, description, units, cycles = launch
         leaves: list[Any] = []
-        kernel, arguments = compiler.kernel(write, abstracted(description, leaves)), []
+        kernel, arguments = kernel_for(target, write, abstracted(description, leaves)), []
         for leaf in leaves:
             if type(leaf) is Address:
                 base, offset = layout.places[leaf.stage]
@@ -114,7 +114,7 @@ def _chunks(units: Size, cycles: Size, threads: int) -> Size:
 
 
 def _size_call(write: Callable[..., None], target: Target) -> tuple[Call, Size]:
-    words = [compiler_for(target).kernel(write, ()), 0, 1, 1, HEADER]
+    words = [kernel_for(target, write, ()), 0, 1, 1, HEADER]
     return Call(words, 0, [Stage("sizes", (), np.dtype(np.int64), 0)], []), 0
 
 

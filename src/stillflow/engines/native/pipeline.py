@@ -15,9 +15,9 @@ from stillflow.engines.native.passes.regrouping import regroup_products
 from stillflow.engines.native.passes.tiling import Tiler
 from stillflow.engines.native.prepared import Preparations, Prepared
 from stillflow.engines.native.table import Table
-from stillflow.engines.native.target import Target
 from stillflow.ir.dims import Size, maximum
 from stillflow.ir.nodes import Graph
+from stillflow.jit.target import Target
 
 # A kernel may read this many bytes past the end of a buffer in the arena.
 _OVERRUN = 4096

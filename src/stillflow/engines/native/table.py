@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from stillflow.engines.native.codegen import size_kernels as preamble
-from stillflow.engines.native.runtime.compiler import Kernel
 from stillflow.engines.native.runtime.pool import pool_for
-from stillflow.engines.native.target import Target
 from stillflow.ir.dims import Dim, Size
 from stillflow.ir.formulas import OPERATIONS, Formulas
+from stillflow.jit.compiler import Kernel
+from stillflow.jit.target import Target
 
 
 class Table:

@@ -9,9 +9,9 @@ import numpy as np
 
 from stillflow.engines.native.codegen import elementwise
 from stillflow.engines.native.codegen.launch import Address, fail, passed
-from stillflow.engines.native.codegen.llvm import INDEX, Code, Number, Pointer, Register, smaller
 from stillflow.engines.native.lower.stages import Access, Stage, Walk, merged
 from stillflow.ir.dims import Size, is_static, quotient
+from stillflow.jit.llvm import INDEX, Code, Number, Pointer, Register, smaller
 
 # Reads of one buffer this near each other share a pointer.
 _NEAR = 1 << 16

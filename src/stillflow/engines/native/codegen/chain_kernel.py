@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from stillflow.engines.native.codegen.launch import FAILED, KERNEL, LENGTH, fail, run_call
-from stillflow.engines.native.codegen.llvm import INDEX, Code, Pointer, Register, Variable, pointer_at
 from stillflow.engines.native.passes.memory import ABSOLUTE, ARENA, FIRST_ARRAY, TABLE
+from stillflow.jit.llvm import INDEX, Code, Pointer, Register, Variable, pointer_at
 
 
 class Slices(NamedTuple):

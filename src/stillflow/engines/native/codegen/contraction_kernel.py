@@ -14,12 +14,12 @@ from typing import Any, NamedTuple
 
 from stillflow.engines.native.codegen.body import Body, describe, fixed_loads, tail_of, write_body, write_row
 from stillflow.engines.native.codegen.launch import Address, Launch, Passed, passed
-from stillflow.engines.native.codegen.llvm import Code, Number, Pointer, Register, Variable, larger, smaller
 from stillflow.engines.native.codegen.transcendental import multiply_add
 from stillflow.engines.native.codegen.zero_skipping import needed_steps, step_at
 from stillflow.engines.native.lower.stages import Axis, Contraction, Stage, cuts, nested_extents, refined
-from stillflow.engines.native.target import CACHE_BYTES, Target
 from stillflow.ir.dims import Size, ceil_divide, hint, is_static, maximum, minimum, quotient
+from stillflow.jit.llvm import Code, Number, Pointer, Register, Variable, larger, smaller
+from stillflow.jit.target import CACHE_BYTES, Target
 
 _WIDEST_GROUP = 256
 _MOST_GATHERED = 384

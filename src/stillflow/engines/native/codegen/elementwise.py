@@ -12,7 +12,7 @@ import numpy as np
 
 from stillflow.arrays import philox
 from stillflow.engines.native.codegen import transcendental
-from stillflow.engines.native.codegen.llvm import Register
+from stillflow.jit.llvm import Register
 
 
 def _is_float(x: Register) -> bool:

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from stillflow.engines.native.codegen.llvm import INDEX, Code, Number, Pointer, Register, Source, call_at
 from stillflow.ir.dims import Dim, Size
+from stillflow.jit.llvm import INDEX, Code, Number, Pointer, Register, Source, call_at
 
 # Among a program's base addresses, the place of the flag that a failed check sets.
 FAILED = -1

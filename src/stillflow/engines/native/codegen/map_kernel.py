@@ -12,10 +12,10 @@ from stillflow.arrays.numpy_arrays import extreme
 from stillflow.engines.native.codegen.body import Body, describe, fixed_loads, tail_of, write_body, write_row
 from stillflow.engines.native.codegen.elementwise import OPERATIONS
 from stillflow.engines.native.codegen.launch import Launch, Passed, passed
-from stillflow.engines.native.codegen.llvm import Code, Number, Register, Variable, smaller
 from stillflow.engines.native.lower.stages import Stage, cuts, nested_extents, refined
-from stillflow.engines.native.target import Target
 from stillflow.ir.dims import Size, ceil_divide, is_static, quotient
+from stillflow.jit.llvm import Code, Number, Register, Variable, smaller
+from stillflow.jit.target import Target
 
 # Rows at least this long are left to run time, so that kernels serve many sizes.
 _LONG_ROW = 256

@@ -7,10 +7,10 @@ from typing import Any
 from stillflow.engines.native.codegen.body import write_row
 from stillflow.engines.native.codegen.elementwise import OPERATIONS, cast
 from stillflow.engines.native.codegen.launch import Address, Launch, passed
-from stillflow.engines.native.codegen.llvm import INDEX, Code, Number, Register, Variable, smaller
 from stillflow.engines.native.lower.stages import MOST_SELECTED, Stage
-from stillflow.engines.native.target import Target
 from stillflow.ir.dims import ceil_divide, hint
+from stillflow.jit.llvm import INDEX, Code, Number, Register, Variable, smaller
+from stillflow.jit.target import Target
 
 # 2^64 over the golden ratio: the high bits of a key times this are spread evenly.
 _HASH_FACTOR = 0x9E3779B97F4A7C15

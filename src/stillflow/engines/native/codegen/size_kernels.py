@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import Any
 
 from stillflow.engines.native.codegen.launch import fail
-from stillflow.engines.native.codegen.llvm import INDEX, Code, Pointer, Register, larger, pointer_at, smaller
 from stillflow.engines.native.passes.memory import TABLE
 from stillflow.ir.formulas import OPERATIONS
+from stillflow.jit.llvm import INDEX, Code, Pointer, Register, larger, pointer_at, smaller
 
 # A table starts with these words. The steps of its formulas lie at an address, and all else at places in the table.
 PREAMBLE = 9

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from stillflow.engines.native.codegen.llvm import Register, Variable
+from stillflow.jit.llvm import Register, Variable
 
 _LN2 = Fraction("0.69314718055994530941723212145817656807550013436")
 _HALF_PI = Fraction("1.57079632679489661923132169163975144209858469969")

@@ -12,7 +12,7 @@ from operator import or_
 import numpy as np
 
 from stillflow.engines.native.codegen.body import write_row
-from stillflow.engines.native.codegen.llvm import INDEX, Code, Number, Pointer, Register, Variable
+from stillflow.jit.llvm import INDEX, Code, Number, Pointer, Register, Variable
 
 LONGEST_SUM = 4096
 _BYTE, _STEP = np.dtype(np.uint8), np.dtype(np.uint32)

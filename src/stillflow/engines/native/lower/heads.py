@@ -10,8 +10,8 @@ import math
 from typing import Any
 
 from stillflow.engines.native.lower.views import View
-from stillflow.engines.native.target import CACHE_BYTES
 from stillflow.ir.dims import hint
+from stillflow.jit.target import CACHE_BYTES
 
 # An array is copied only if it is at most this share of the scores.
 _SMALL = 1 / 3

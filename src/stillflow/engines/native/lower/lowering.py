@@ -11,9 +11,9 @@ from stillflow.arrays.fallback import Untraceable
 from stillflow.engines.native.lower.primitives import Primitives
 from stillflow.engines.native.lower.stages import SOURCES, Stage
 from stillflow.engines.native.lower.views import View
-from stillflow.engines.native.target import Target
 from stillflow.ir.dims import Size, substituted
 from stillflow.ir.nodes import Graph, Node
+from stillflow.jit.target import Target
 
 
 class Lowered:

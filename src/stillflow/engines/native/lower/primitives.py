@@ -15,9 +15,9 @@ from stillflow.engines.native.lower import contractions, sampling, windows
 from stillflow.engines.native.lower.recorder import Recorder, literal_of, memory_order
 from stillflow.engines.native.lower.stages import COMBINERS, MOST_SELECTED, Reduction, Stage, dense_strides, merged
 from stillflow.engines.native.lower.views import View
-from stillflow.engines.native.target import Target
 from stillflow.ir.dims import Size, is_static
 from stillflow.ir.rules import BOOL, ELEMENTWISE, INT64, TESTS, broadcast
+from stillflow.jit.target import Target
 
 _NEUTRAL = {"add": 0, "subtract": 0, "multiply": 1, "divide": 1}
 _WITH_WINDOWS = (

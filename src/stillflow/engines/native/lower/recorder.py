@@ -13,9 +13,9 @@ from stillflow.arrays.spans import Span
 from stillflow.engines.native.lower.heads import in_head_order
 from stillflow.engines.native.lower.stages import SOURCES, Access, Placement, Stage, dense_strides, merged, refined
 from stillflow.engines.native.lower.views import View
-from stillflow.engines.native.target import Target
 from stillflow.ir.dims import Dim, Size, hint, maximum
 from stillflow.ir.rules import INT64, broadcast
+from stillflow.jit.target import Target
 
 # Other numbers are passed in memory, so that kernels which differ only in them are one kernel.
 _LITERALS = (0, 1, -1, 2, 0.5, 6, math.inf, -math.inf)

@@ -153,7 +153,7 @@ def conv_filter_grad(xp: Any, padded: View, grad: View, window: Window, patch_bi
     An element all of whose products are zero is set to zero. A run that meets an infinity or a NaN is left to NumPy.
     """
     of_inputs, of_filter, of_outputs = _transforms(GRADIENT_TILE, window.size[1])
-    (batch, height, width, channels), columns = grad.shape, ceil_divide(grad.shape[2], GRADIENT_TILE)
+    (batch, height, _, channels), columns = grad.shape, ceil_divide(grad.shape[2], GRADIENT_TILE)
     whole = xp.embed(grad, (batch, height, columns * GRADIENT_TILE, channels), [Span(0, n, 1) for n in grad.shape])
     spread = _at_points(xp, of_outputs, whole, 2, GRADIENT_TILE, columns, 0)
     patches = _with_filter_rows(_at_points(xp, of_inputs, padded, 2, GRADIENT_TILE, columns, 0), window, height)

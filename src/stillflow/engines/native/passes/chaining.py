@@ -15,8 +15,8 @@ from typing import Any, NamedTuple
 
 from stillflow.engines.native.codegen.elementwise import COSTS
 from stillflow.engines.native.lower.stages import SOURCES, WHOLE_ARRAY, Product, Stage, Walk
-from stillflow.engines.native.target import CACHE_BYTES, CYCLES_WORTH_SHARING
 from stillflow.ir.dims import Size, assume_nonnegative, common_divisor, hint, is_static, maximum, minimum
+from stillflow.jit.target import CACHE_BYTES, CYCLES_WORTH_SHARING
 
 # A partial product may be as large as this many rows of its operands.
 _ROWS_PER_PARTIAL = 32

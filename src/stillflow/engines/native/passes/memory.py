@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from stillflow.engines.native.lower.stages import SINKS, WHOLE_ARRAY, Stage
 from stillflow.engines.native.passes.fusion import Group
-from stillflow.engines.native.target import CACHE_LINE
 from stillflow.ir.dims import Size, ceil_divide, hint, is_static, maximum
+from stillflow.jit.target import CACHE_LINE
 
 # The first of a program's base addresses: zero, for what never moves, the arena, and the table of its calls.
 ABSOLUTE, ARENA, TABLE, FIRST_ARRAY = range(4)

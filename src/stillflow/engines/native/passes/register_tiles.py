@@ -9,8 +9,8 @@ from itertools import takewhile
 from typing import Any
 
 from stillflow.engines.native.lower.stages import Axis
-from stillflow.engines.native.target import Target
 from stillflow.ir.dims import Size, hint, is_static
+from stillflow.jit.target import Target
 
 # With this many rows, the waste in the last tile is too small to choose a tile by, so batch sizes share a kernel.
 _MANY_ROWS = 96

@@ -16,8 +16,8 @@ from stillflow.engines.native.lower.stages import REDUCERS, Access, Axis, Contra
 from stillflow.engines.native.lower.views import View
 from stillflow.engines.native.passes.chaining import Chain, is_wide
 from stillflow.engines.native.passes.register_tiles import choose_tile
-from stillflow.engines.native.target import CACHE_BYTES
 from stillflow.ir.dims import Size, ceil_divide, hint, is_static
+from stillflow.jit.target import CACHE_BYTES
 
 # How much of a sum is done at a time when the left operand is read across its rows.
 _STRIDED_BLOCK = 256

@@ -13,8 +13,8 @@ import numpy as np
 
 from stillflow.core.cores import usable_cores
 from stillflow.engines.native.runtime import pool_source as words
-from stillflow.engines.native.runtime.compiler import Kernel, compiler_for
-from stillflow.engines.native.target import CACHE_LINE, Target
+from stillflow.jit.compiler import Kernel, compiler_for
+from stillflow.jit.target import CACHE_LINE, Target
 
 _HUGE_PAGE = 1 << 21
 _MOST_IDLE_ARENAS = 2

@@ -10,7 +10,9 @@ from __future__ import annotations
 import numpy as np
 
 from stillflow.engines.native.codegen.launch import BEGIN, CHUNKS, END, FAILED, LENGTH, run_call
-from stillflow.engines.native.codegen.llvm import (
+from stillflow.engines.native.codegen.size_kernels import write_formulas
+from stillflow.engines.native.passes.memory import TABLE
+from stillflow.jit.llvm import (
     BOOL,
     INDEX,
     Code,
@@ -23,9 +25,7 @@ from stillflow.engines.native.codegen.llvm import (
     pointer_at,
     smaller,
 )
-from stillflow.engines.native.codegen.size_kernels import write_formulas
-from stillflow.engines.native.passes.memory import TABLE
-from stillflow.engines.native.target import Target
+from stillflow.jit.target import Target
 
 # The pool is words, in rows of two cache lines: processors fetch lines in pairs.
 ROW = 16

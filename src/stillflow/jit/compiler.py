@@ -1,4 +1,4 @@
-"""From LLVM source to callable addresses. Equal kernels compile once, and a program's new ones on all cores at once."""
+"""From LLVM source to callable addresses. Kernels that are loaded together compile on all cores at once."""
 
 from __future__ import annotations
 
@@ -6,23 +6,18 @@ import ctypes
 import hashlib
 import os
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import cache
-from typing import Any
 
 import llvmlite
 import llvmlite.binding as llvm
 
-from stillflow.arrays.fallback import Untraceable
 from stillflow.core import forks
-from stillflow.engines.native.codegen.launch import kernel_source
-from stillflow.engines.native.codegen.llvm import Source
-from stillflow.engines.native.runtime import object_cache
-from stillflow.engines.native.runtime.object_code import OPTIONS, object_codes, target_machine
-from stillflow.engines.native.target import Target
+from stillflow.jit import object_cache
+from stillflow.jit.llvm import Source
+from stillflow.jit.object_code import OPTIONS, object_codes, target_machine
+from stillflow.jit.target import Target
 
-# Loaded code is never freed, so there is an end to it.
-_MOST_KERNELS = 20_000
 # Each module has a fixed cost, of about this many characters of source.
 _SHORTEST_MODULE = 10_000
 
@@ -56,7 +51,6 @@ def module_text(sources: list[Source], name: str) -> str:
 class Compiler:
     def __init__(self, target: Target) -> None:
         self.target = target
-        self._kernels: dict[Any, Kernel] = {}
         self.lock = threading.RLock()
         self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target_machine(target))
         # Worker threads run this code until the process is gone, so it must outlive the interpreter.
@@ -69,26 +63,19 @@ class Compiler:
             # A run that is compiling must end before a fork takes this lock, or each would wait for the other.
             forks.go_first()
 
-    def kernel(self, write: Callable[..., None], template: Any) -> Kernel:
-        kernel = self._kernels.get((write, template))
-        if kernel is None:
-            if len(self._kernels) >= _MOST_KERNELS:
-                raise Untraceable(f"{_MOST_KERNELS} kernels are compiled already")
-            kernel = self._kernels.setdefault((write, template), Kernel(kernel_source(write, template)))
-        return kernel
-
     def _key(self, kernels: list[Kernel], place: int) -> str:
         made_from = [each.source for each in kernels], place, self.target, OPTIONS, llvmlite.__version__
         return hashlib.sha256(repr(made_from).encode()).hexdigest()[:40]
 
-    def load(self, kernels: Iterable[Kernel], threads: int) -> None:
+    def load(self, kernels: Iterable[Kernel], threads: int, optimizes: bool = False) -> None:
+        """Source that is not vectorised and tiled already needs LLVM to optimize it."""
         with self.lock:
             new = [each for each in dict.fromkeys(kernels) if not each.address]
             shares = {self._key(share, place): share for place, share in enumerate(_dealt(new, threads))}
             codes = {key: object_cache.load(key) for key in shares}
             missing = [key for key, code in codes.items() if code is None]
             texts = [module_text([each.source for each in shares[key]], f"k{key}") for key in missing]
-            for key, code in zip(missing, object_codes(texts, self.target)):
+            for key, code in zip(missing, object_codes(texts, self.target, optimizes)):
                 object_cache.store(key, code)
                 codes[key] = code
             for key, share in shares.items():

@@ -12,7 +12,7 @@ from typing import Any
 import llvmlite.binding as llvm
 from llvmlite.binding import ffi
 
-from stillflow.engines.native.target import Target
+from stillflow.jit.target import Target
 
 # Each is a switch of LLVM's, its value while we compile, and its default.
 OPTIONS = (
@@ -58,7 +58,7 @@ def _emitted(machine: Any, module: Any) -> bytes:
     return code
 
 
-def _object_code(target: Target, text: str) -> bytes:
+def _object_code(target: Target, optimizes: bool, text: str) -> bytes:
     with (
         target_machine(target) as machine,
         llvm.create_context() as context,
@@ -66,20 +66,23 @@ def _object_code(target: Target, text: str) -> bytes:
     ):
         module.triple, module.data_layout = target.triple, str(machine.target_data)
         module.verify()
-        # The source is already vectorised and tiled, so only cheap cleaning is worth its time.
+        options = llvm.create_pipeline_tuning_options(speed_level=2 if optimizes else 1)
+        # Unrolling doubles the time, and gains little.
+        options.loop_unrolling = False
         with (
-            llvm.create_new_module_pass_manager() as passes,
-            llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=1)) as builder,
+            llvm.create_pass_builder(machine, options) as builder,
+            builder.getModulePassManager() if optimizes else llvm.create_new_module_pass_manager() as passes,
         ):
-            passes.add_sroa_pass()
-            passes.add_simplify_cfg_pass()
+            if not optimizes:
+                passes.add_sroa_pass()
+                passes.add_simplify_cfg_pass()
             passes.run(module, builder)
         return _emitted(machine, module)
 
 
-def object_codes(texts: Sequence[str], target: Target) -> list[bytes]:
+def object_codes(texts: Sequence[str], target: Target, optimizes: bool = False) -> list[bytes]:
     """Each on a thread of its own."""
     if not texts:
         return []
     with _our_options(), ThreadPoolExecutor(len(texts)) as threads:
-        return list(threads.map(partial(_object_code, target), texts))
+        return list(threads.map(partial(_object_code, target, optimizes), texts))

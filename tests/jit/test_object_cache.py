@@ -4,11 +4,11 @@ import os
 import subprocess
 import sys
 
-from stillflow.engines.native.runtime import object_cache
+from stillflow.jit import object_cache
 
 KILLED_WHILE_WRITING = """
 import os
-from stillflow.engines.native.runtime import object_cache
+from stillflow.jit import object_cache
 object_cache._seal = lambda key, code: os._exit(9)
 object_cache.store("key", b"code")
 """
