@@ -2,6 +2,7 @@
 
 import threading
 
+import ml_dtypes
 import numpy as np
 import pytest
 from primitives import trace
@@ -32,6 +33,8 @@ TARGETS = [
 # Work is cut for this many, however many run it. With three, the sizes are also symbols.
 THREADS = [2, 1, 3, 16, 64]
 EXTENTS = [1, 2, 3, 5, 8, 12, 17, 32, 67]
+FUNCTIONS = "exp expm1 log log1p tanh sigmoid sin cos tan erf sqrt sinh cosh lgamma digamma"
+FUNCTIONS += " arcsin arccos arctan arcsinh arccosh arctanh"
 SPECIAL = [0.0, -0.0, 1.0, -1.0, 0.5, np.inf, -np.inf, np.nan]
 
 
@@ -59,19 +62,50 @@ def assert_agree(function, *arrays, target=HOST, tolerance=2e-5, threads=2):
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
-@pytest.mark.parametrize(
-    "name", ["exp", "expm1", "log", "log1p", "tanh", "sigmoid", "sin", "cos", "erf", "sqrt", "arctan"]
-)
+@pytest.mark.parametrize("name", FUNCTIONS.split())
 def test_functions_are_accurate_to_a_few_ulp(name, dtype):
-    random, info = np.random.default_rng(0), np.finfo(dtype)
+    random, info, is_scipys = np.random.default_rng(0), np.finfo(dtype), name in ("erf", "lgamma", "digamma")
     sizes = np.exp(random.uniform(np.log(1e-30), np.log(1e30), 4000))
     x = np.concatenate(
         [sizes, -sizes, random.uniform(-4, 4, 4000), random.uniform(-80, 80, 4000), SPECIAL, [info.max]]
     ).astype(dtype)
     (got,) = Compiled(lambda xp, x: [getattr(xp, name)(x)], x)([x])
     with np.errstate(all="ignore"):
-        expected = getattr(NUMPY, name)(x.astype(np.float64 if name == "erf" else np.longdouble)).astype(dtype)
-    np.testing.assert_allclose(got, expected, rtol=5 * info.eps, atol=4 * info.tiny)
+        expected = getattr(NUMPY, name)(x.astype(np.float64 if is_scipys else np.longdouble)).astype(dtype)
+    if name in ("lgamma", "digamma"):
+        # Near their roots only the absolute error is small, and near their poles SciPy's own is 1e-13.
+        np.testing.assert_allclose(
+            got[x > -np.inf], expected[x > -np.inf], rtol=max(5 * info.eps, 1e-12), atol=50 * info.eps
+        )
+    else:
+        np.testing.assert_allclose(got, expected, rtol=5 * info.eps, atol=4 * info.tiny)
+
+
+@pytest.mark.parametrize("name", ["power", "arctan2"])
+def test_functions_of_two_are_accurate_too(name):
+    x = np.concatenate([np.random.default_rng(0).normal(size=80) * 9, np.arange(-4, 5), SPECIAL]).astype(np.float32)
+    (got,) = Compiled(lambda xp, x: [getattr(xp, name)(x[:, None], x)], x)([x])
+    with np.errstate(all="ignore"):
+        expected = getattr(np, name)(x[:, None].astype(float), x).astype(np.float32)
+    np.testing.assert_allclose(got, expected, rtol=0 if name == "power" else 4e-7, atol=1e-37)
+
+
+@pytest.mark.parametrize("dtype", [np.float16, ml_dtypes.bfloat16])
+def test_every_half_is_computed_with_as_numpy_does(dtype):
+    x = np.arange(1 << 16, dtype=np.uint16).view(dtype).reshape(-1, 64)
+    weights = np.random.default_rng(0).normal(size=(64, 9)).astype(dtype)
+
+    def function(xp, x, weights):
+        moved = xp.embed(xp.take(x[::-1], np.array([5, 700]), 0), (3, 64), (slice(1, None), slice(None)), 1.5)
+        exact = [x * np.array(3, dtype) + x[300], xp.cast(x, np.float32), xp.where(x < x[::-1], x, -x), moved]
+        sums = [xp.sum(weights, (0,)), xp.matmul(x[240:250], weights)]
+        return [*exact, xp.cast(xp.cast(x, np.float64) / 3, dtype), *sums]
+
+    with np.errstate(all="ignore"):
+        for place, pair in enumerate(zip(Compiled(function, x, weights)([x, weights]), function(NUMPY, x, weights))):
+            assert pair[0].dtype == pair[1].dtype
+            # Denormals of float32 are flushed.
+            np.testing.assert_allclose(*(each.astype(float) for each in pair), rtol=0.01 * (place > 3), atol=1e-35)
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64, np.int32, np.int64, np.uint8, np.int8])

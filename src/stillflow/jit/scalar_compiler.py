@@ -253,7 +253,7 @@ def kernel_source(function: Callable[..., Any], types: Any) -> tuple[Source, boo
             arguments.append(values.truth(parameters[-1]) if kind is bool else parameters[-1])
         elif kind is bytes or (type(kind) is tuple and kind[0].char in "?bBhHiIlLqQfdO" and kind[0].isnative):
             parameters.append(given := Pointer(code, INDEX, f"%given{place}"))
-            arguments.append(values.of_bytes(given) if kind is bytes else values.of_array(given, kind[0], kind[1]))
+            arguments.append(values.of_bytes(given) if kind is bytes else values.of_array(given, *types[place]))
         else:
             raise TypeError(f"{function.__name__} cannot take {kind}")
     result = _Call(values, function, arguments).result()

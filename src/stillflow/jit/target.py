@@ -20,6 +20,10 @@ class Target(NamedTuple):
     registers: int
 
     @property
+    def converts_float16(self) -> bool:
+        return "+f16c" in self.features or self.triple.startswith(("aarch64", "arm64"))
+
+    @property
     def has_masks(self) -> bool:
         return self.vector_bytes == 64
 

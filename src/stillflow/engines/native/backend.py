@@ -11,6 +11,7 @@ from stillflow.core.cores import thread_count
 from stillflow.engines.compiling import host_reason, show
 from stillflow.engines.loops import CompiledLoop
 from stillflow.engines.native.loops import NativeLoop
+from stillflow.engines.native.lower.halves import is_half
 from stillflow.engines.native.pipeline import Pipeline
 from stillflow.engines.native.prepared import Preparations
 from stillflow.engines.native.program import Program
@@ -31,14 +32,16 @@ class NativeBackend:
     to_host = None
     has_symbols = True
     most_plain_iterations = 64
-    has_type = staticmethod(_TYPES.__contains__)
 
     def __init__(self, resources: Resources) -> None:
         self._threads = thread_count(resources.config)
         self._arenas, self._preparations = resources.get(Arenas, Arenas), resources.get(Preparations, Preparations)
 
+    def has_type(self, dtype: np.dtype[Any]) -> bool:
+        return dtype in _TYPES or (is_half(dtype) and (dtype != np.float16 or target.host().converts_float16))
+
     def is_array(self, value: Any) -> bool:
-        return isinstance(value, np.ndarray | np.generic) and value.dtype in _TYPES
+        return isinstance(value, np.ndarray | np.generic) and self.has_type(value.dtype)
 
     def compile(
         self, graph: Graph, steady_inputs: Collection[int] = (), repeats: bool = False, following: Sequence[Size] = ()

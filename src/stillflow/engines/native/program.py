@@ -45,7 +45,7 @@ class Program:
         # These bases are set while the program runs.
         self._points = [np.empty(0, np.uint8)] * len(pipeline.points)
         ends = pairwise(accumulate(map(len, lowered.results.values()), initial=1))
-        self._results = [(slice(*each), stage.dtype) for each, stage in zip(ends, lowered.results)]
+        self._results = [(slice(*each), dtype) for each, dtype in zip(ends, lowered.result_types)]
         # Each output is one of the results or, after those, a value that was fixed while tracing.
         self._fixed = [each for each in lowered.outputs if type(each) is not Stage]
         places = {id(each): place for place, each in enumerate([*lowered.results, *self._fixed])}

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from stillflow.arrays import philox
-from stillflow.engines.native.codegen import transcendental
+from stillflow.engines.native.codegen import special_functions, transcendental
 from stillflow.jit.llvm import Register
 
 
@@ -98,16 +98,43 @@ def philox_words(*operands: Register) -> list[Register]:
     return [each.convert("trunc", np.uint32) for each in (a, b, c, d)]
 
 
+def _by_type(name: str, in_libm: str, *operands: Register) -> Register:
+    if operands[0].dtype == np.float32 and hasattr(special_functions, name):
+        return getattr(special_functions, name)(*operands)
+    return transcendental.from_libm(in_libm, *operands)
+
+
+def _from_float16(bits: Register) -> Register:
+    half = bits.code.emit(f"bitcast {bits} to <{bits.lanes} x half>")
+    return bits.derived(f"fpext <{bits.lanes} x half> {half} to <{bits.lanes} x float>", np.float32)
+
+
+def _to_float16(x: Register) -> Register:
+    half = x.code.emit(f"fptrunc {x} to <{x.lanes} x half>")
+    return x.derived(f"bitcast <{x.lanes} x half> {half} to <{x.lanes} x i16>", np.uint16)
+
+
+def _to_bfloat16(x: Register) -> Register:
+    """To the nearest, or to even. Rounding would make some NaNs infinite."""
+    bits = x.convert("bitcast", np.uint32)
+    return (x.differs(x).select(bits | 1 << 22, bits + 0x7FFF + (bits >> 16 & 1)) >> 16).convert("trunc", np.uint16)
+
+
 _IN_LIBM = {
-    **{name: name for name in ("tan", "sinh", "cosh", "erfc", "lgamma")},
+    **{name: name for name in ("tan", "sinh", "cosh", "erf", "erfc", "lgamma")},
     **{f"arc{name}": f"a{name}" for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh", "tan2")},
     "power": "pow",
 }
-_INLINE = ("exp", "expm1", "log", "log1p", "tanh", "sigmoid", "sin", "cos", "erf", "multiply_add")
+_INLINE = ("exp", "expm1", "log", "log1p", "tanh", "sigmoid", "sin", "cos", "multiply_add")
 
 OPERATIONS: dict[str, Callable[..., Register]] = {
-    **{name: partial(transcendental.from_libm, function) for name, function in _IN_LIBM.items()},
+    **{name: partial(_by_type, name, function) for name, function in _IN_LIBM.items()},
     **{name: getattr(transcendental, name) for name in _INLINE},
+    "digamma": special_functions.digamma,
+    "from_float16": _from_float16,
+    "to_float16": _to_float16,
+    "from_bfloat16": lambda bits: (bits.convert("zext", np.uint32) << 16).convert("bitcast", np.float32),
+    "to_bfloat16": _to_bfloat16,
     **{name: _rounding(name) for name in ("floor", "ceil", "rint")},
     "copy": lambda x: x,
     "put": lambda x, place: x,
@@ -144,8 +171,8 @@ OPERATIONS: dict[str, Callable[..., Register]] = {
 
 # Rough cycles for one vector, for deciding what is worth sharing between threads.
 COSTS = {
-    **dict.fromkeys([*_IN_LIBM, "floor_divide", "mod", "fmod"], 150),
-    **dict.fromkeys(_INLINE[:-1], 14),
+    **dict.fromkeys([*_IN_LIBM, "digamma", "floor_divide", "mod", "fmod"], 100),
+    **dict.fromkeys([*_INLINE[:-1], "erf", "arctan"], 14),
     **dict.fromkeys(("sqrt", "divide"), 5),
     "philox": 20,
 }

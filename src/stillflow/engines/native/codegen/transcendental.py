@@ -27,7 +27,7 @@ def multiply_add(a: Register, b: Any, c: Any) -> Register:
     return a.intrinsic("fmuladd", b, c)
 
 
-def _polynomial(x: Register, coefficients: Sequence[float]) -> Register:
+def polynomial(x: Register, coefficients: Sequence[float]) -> Register:
     total = x.like(coefficients[-1])
     for coefficient in coefficients[-2::-1]:
         total = multiply_add(total, x, coefficient)
@@ -42,7 +42,7 @@ def _bits(x: Register) -> Register:
     return x.convert("bitcast", f"i{x.dtype.itemsize}")
 
 
-def _clamped(x: Register, low: float, high: float) -> Register:
+def clamped(x: Register, low: float, high: float) -> Register:
     """NaN stays NaN."""
     x = (x > high).select(high, x)
     return (x < low).select(low, x)
@@ -56,7 +56,7 @@ def _reduced(x: Register) -> tuple[Register, Register]:
     n = shifted - shifter
     head, tail = _split(_LN2, 32 if _is_double(x) else 12)
     r = multiply_add(n, -tail, multiply_add(n, -head, x))
-    series = _polynomial(r, [1 / math.factorial(k) for k in range(2, 14 if _is_double(x) else 8)])
+    series = polynomial(r, [1 / math.factorial(k) for k in range(2, 14 if _is_double(x) else 8)])
     return _bits(shifted) - _bits(x.like(shifter)), multiply_add(r * r, series, r)
 
 
@@ -67,7 +67,7 @@ def _power_of_two(n: Register, dtype: np.dtype[Any]) -> Register:
 
 def exp(x: Register) -> Register:
     limit = 750 if _is_double(x) else 105
-    n, rest = _reduced(_clamped(x, -limit, limit))
+    n, rest = _reduced(clamped(x, -limit, limit))
     # In two steps, so that overflow and underflow happen in the multiplication.
     half = n >> 1
     return (rest + 1) * _power_of_two(half, x.dtype) * _power_of_two(n - half, x.dtype)
@@ -80,18 +80,18 @@ def _moderate_expm1(x: Register) -> Register:
 
 
 def expm1(x: Register) -> Register:
-    return (x > 40).select(exp(x), _moderate_expm1(_clamped(x, -40, 40)))
+    return (x > 40).select(exp(x), _moderate_expm1(clamped(x, -40, 40)))
 
 
 def tanh(x: Register) -> Register:
-    grown = _moderate_expm1(_clamped(x + x, -40, 40))
+    grown = _moderate_expm1(clamped(x + x, -40, 40))
     return grown / (grown + 2)
 
 
 def sigmoid(x: Register) -> Register:
     # At the upper limit the scale is infinite, which gives exactly 0.
     limit = np.finfo(x.dtype).maxexp * math.log(2)
-    n, rest = _reduced(_clamped(-x, -40, limit))
+    n, rest = _reduced(clamped(-x, -40, limit))
     return 1 / multiply_add(rest + 1, _power_of_two(n, x.dtype), 1)
 
 
@@ -103,7 +103,7 @@ def log(x: Register) -> Register:
     exponent = (n.convert("trunc", np.int32) if _is_double(x) else n).convert("sitofp", x.dtype)
     s = (m - 1) / (m + 1)
     square = s * s
-    series = _polynomial(square, [2 / k for k in range(3, 23 if _is_double(x) else 11, 2)])
+    series = polynomial(square, [2 / k for k in range(3, 23 if _is_double(x) else 11, 2)])
     head, tail = _split(_LN2, 32 if _is_double(x) else 12)
     result = multiply_add(exponent, head, multiply_add(s * square, series, multiply_add(exponent, tail, s + s)))
     special = x.equals(0).select(-math.inf, (x < 0).select(math.nan, x))
@@ -136,9 +136,9 @@ def _sine(x: Register, quarter_turns: int, name: str) -> Register:
     r = r if _is_double(x) else r.convert("fptrunc", x.dtype)
     square, terms = r * r, 9 if _is_double(x) else 5
     sine = multiply_add(
-        r * square, _polynomial(square, [(-1) ** k / math.factorial(2 * k + 1) for k in range(1, terms)]), r
+        r * square, polynomial(square, [(-1) ** k / math.factorial(2 * k + 1) for k in range(1, terms)]), r
     )
-    cosine = _polynomial(square, [(-1) ** k / math.factorial(2 * k) for k in range(terms + 1)])
+    cosine = polynomial(square, [(-1) ** k / math.factorial(2 * k) for k in range(terms + 1)])
     quadrant = _bits(n + 1.5 * 2.0**52).convert("trunc", np.int32) + quarter_turns
     value = (quadrant & 1).equals(0).select(sine, cosine)
     result = Variable((quadrant & 2).equals(0).select(value, -value))
@@ -154,17 +154,3 @@ def sin(x: Register) -> Register:
 
 def cos(x: Register) -> Register:
     return _sine(x, 1, "cos")
-
-
-def erf(x: Register) -> Register:
-    if _is_double(x):
-        return from_libm("erf", x)
-    size = _clamped(x.intrinsic("fabs"), 0, 4)
-    near = _polynomial(
-        size * size, [2 / math.sqrt(math.pi) * (-1) ** k / math.factorial(k) / (2 * k + 1) for k in range(10)]
-    )
-    # From 1 on, erfc(x) exp(x^2) is smooth in 1/x, and a short polynomial through Chebyshev's points fits it.
-    points = 0.625 + 0.375 * np.cos(np.pi * (np.arange(8) + 0.5) / 8)
-    fit = np.polynomial.polynomial.polyfit(points - 0.625, [math.erfc(1 / t) * math.exp(1 / t**2) for t in points], 7)
-    far = 1 - exp(-(size * size)) * _polynomial(1 / size - 0.625, fit.tolist())
-    return (size < 1).select(size * near, far).intrinsic("copysign", x)

@@ -8,6 +8,7 @@ import numpy as np
 
 from stillflow.arrays.cell import Cell
 from stillflow.arrays.fallback import Untraceable
+from stillflow.engines.native.lower import halves
 from stillflow.engines.native.lower.primitives import Primitives
 from stillflow.engines.native.lower.stages import SOURCES, Stage
 from stillflow.engines.native.lower.views import View
@@ -26,6 +27,7 @@ class Lowered:
             self._lower(node)
         self.xp.current_op = None
         self.results: dict[Stage, tuple[Size, ...]] = {}
+        self.result_types: list[np.dtype[Any]] = []
         # For each variable or input that is updated in place: its last value, and its first.
         self.updates: dict[Stage, Stage] = {}
         self.replaced: list[Cell] = []
@@ -37,9 +39,9 @@ class Lowered:
         for where, value in graph.writes.items():
             if isinstance(where, int):
                 shape = inputs[where].shape if where in inputs else value.shape
-                self._update(self.xp.source("input", where, value.dtype, shape), value)
+                self._update(self.xp.source("input", where, halves.stored_type(value.dtype), shape), value)
             elif type(value) is Node and _has_form(where.value, value):
-                self._update(self.xp.source("variable", where, value.dtype, value.shape), value)
+                self._update(self.xp.source("variable", where, halves.stored_type(value.dtype), value.shape), value)
             else:
                 self.replaced.append(where)
                 given.append(value)
@@ -51,22 +53,28 @@ class Lowered:
 
     def _view(self, node: Any) -> View:
         if type(node) is not Node:
-            return self.xp.lift(node)
+            return self.xp.lift(halves.stored(node))
         if node not in self._views:
             if node.primitive == "constant":
-                self._views[node] = self.xp.lift(node.known)
+                self._views[node] = self.xp.lift(halves.stored(node.known))
             elif node.primitive == "sizes":
                 self._views[node] = self.xp.sizes(node.known, node.dtype)
             else:
-                self._views[node] = self.xp.source(node.primitive, node.attrs[0], node.dtype, node.shape)
+                self._views[node] = self.xp.source(
+                    node.primitive, node.attrs[0], halves.stored_type(node.dtype), node.shape
+                )
         return self._views[node]
 
     def _lower(self, node: Node) -> None:
         self.xp.current_op, operands = node.origin, [self._view(each) for each in node.args]
+        attrs, has_halves = node.attrs, any(halves.is_half(each.dtype) for each in (node, *node.args))
         try:
+            if has_halves:
+                operands, attrs = halves.arguments(self.xp, node, operands)
             view = getattr(self.xp, node.primitive)(
-                *([operands] if node.primitive == "concatenate" else operands), *node.attrs
+                *([operands] if node.primitive == "concatenate" else operands), *attrs
             )
+            view = halves.rounded(self.xp, node, view) if has_halves else view
         except Untraceable as refusal:
             refusal.op = node.origin
             raise
@@ -96,6 +104,7 @@ class Lowered:
                 return value.stage
             stage = self._own_buffer(value)
         self.results[stage] = node.shape
+        self.result_types.append(node.dtype)
         return stage
 
 

@@ -35,7 +35,7 @@ class Primitives(Recorder):
         self.products: dict[Stage, tuple[View, View]] = {}
         # The checks and the writes to addresses.
         self.effects: list[Stage] = []
-        for name in ELEMENTWISE - {"conjugate", "power", "digamma"}:
+        for name in ELEMENTWISE - {"conjugate", "power"}:
             setattr(self, name, partial(self.elementwise, name))
         for name in COMBINERS:
             setattr(self, name, partial(self.reduce, name))
@@ -56,9 +56,6 @@ class Primitives(Recorder):
 
     def conjugate(self, x: View) -> View:
         return x
-
-    def digamma(self, x: View) -> View:
-        raise Untraceable("digamma is not compiled")
 
     def power(self, x: View, y: View) -> View:
         exponent = y.stage.detail.item() if y.stage.op == "constant" and y.stage.size == 1 else literal_of(y)
