@@ -244,3 +244,19 @@ def test_values_that_grow_agree(kind, repeated_loops, monkeypatch):
 def test_a_failed_check_in_a_growing_loop_names_its_index(repeated_loops):
     with pytest.raises(tf.errors.InvalidArgumentError, match="200 is not in"):
         growing("by ones")(300, rows=200)
+
+
+@pytest.mark.parametrize("dtype", [tf.float16, tf.bfloat16])
+def test_halves_are_carried_stacked_and_trained(dtype, repeated_loops, monkeypatch):
+    xs, scale = tf.placeholder(dtype, [None, 5]), tf.Variable(tf.fill([5], tf.constant(0.5, dtype)))
+    states = tf.scan(lambda state, x: tf.tanh(state * scale + x), xs, tf.zeros([5], dtype))
+    step, histories = scale.assign_sub(tf.gradients(states, scale)[0] / 64), []
+    for engine in ("native", "numpy"):
+        monkeypatch.setenv("STILLFLOW_ENGINE", engine)
+        with tf.Session() as session:
+            session.run(scale.initializer)
+            histories.append([session.run([states, step], {xs: np.eye(length, 5)}) for length in (6, 9, 7)])
+    assert len(repeated_loops) >= 2
+    for ours, theirs in zip(*(sum(each, []) for each in histories)):  # noqa: RUF017
+        assert ours.dtype == theirs.dtype
+        np.testing.assert_allclose(ours.astype(float), theirs.astype(float), atol=0.02)
