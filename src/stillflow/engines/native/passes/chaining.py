@@ -90,8 +90,8 @@ class _Search:
     def __init__(self, xp: Any, changing: Collection[Stage], uses: Counter[Stage], others: list[Stage]) -> None:
         self._changing, self._uses, self._target, self._threads = changing, uses, xp.target, xp.threads
         self._heads = {math.prod(shape): hint(shape[0] * shape[1]) for shape in xp.scores}
-        # Once attention's scores have joined, the rows stay as many as the heads.
-        self._fewest_rows = 0
+        # No later member may make the rows too long for an earlier one.
+        self._fewest_rows, self._has_scores = 0, False
         self.members: dict[Stage, _Cut] = {}
         self.others, self._waiting = others, set[Stage]()
         self._rows: Size = 0
@@ -141,18 +141,20 @@ class _Search:
         is_split = not is_held and is_wide(rows, depth, columns, itemsize, self._threads)
         return None if is_split else _product_cut(stage, False)
 
+    def _rows_needed(self, stage: Stage) -> int:
+        return self._heads.get(stage.count) or -(-stage.usual_bytes // _MOST_ROW_BYTES)
+
     def _is_even(self, count: Size, stage: Stage) -> bool:
         rows = hint(count)
         most = -(-rows // self._threads) * self._threads
-        heads = self._heads.get(stage.count)
-        is_fine = rows >= heads if heads else stage.usual_bytes <= rows * _MOST_ROW_BYTES
-        return rows > 1 and most <= rows * _MOST_IMBALANCE and is_fine
+        return rows >= max(self._rows_needed(stage), 2) and most <= rows * _MOST_IMBALANCE
 
     def _join(self, stage: Stage, cut: _Cut) -> bool:
         rows = common_divisor(self._rows, cut.rows)
         if not self._is_even(rows, stage) or hint(rows) < self._fewest_rows:
             return False
-        self._fewest_rows = max(self._fewest_rows, self._heads.get(stage.count, 0))
+        self._fewest_rows = max(self._fewest_rows, self._rows_needed(stage))
+        self._has_scores |= stage.count in self._heads
         self.members[stage], self._rows = cut, rows
         return True
 
@@ -163,7 +165,7 @@ class _Search:
         waits = any(each.stage in self._waiting for each in stage.args)
         read = [place for place, each in enumerate(stage.args) if each.stage in members]
         # The values' projection may come between attention's scores and their use.
-        leads = leads and bool(read or waits or not self._fewest_rows)
+        leads = leads and bool(read or waits or not self._has_scores)
         if cut and not waits and (read or leads):
             # Only a sum of partial results, which has no rows of its own, may read them.
             fits = all(cut.local[at] and members[stage.args[at].stage].is_partial == (not cut.rows) for at in read)
