@@ -7,9 +7,8 @@ traced is split there, for good. A call that none of a segment's programs fits r
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import nullcontext
-from functools import partial
 from itertools import groupby
 from operator import itemgetter
 from typing import Any
@@ -23,11 +22,9 @@ from stillflow.engines.compiling import Backend, Program, compiling, fault_reaso
 from stillflow.engines.numpy.interpreter import (
     Action,
     Actions,
-    Interpreter,
     Shortcut,
     Slots,
     initial_slots,
-    out_of_memory,
 )
 from stillflow.engines.policy import Account, Policy
 from stillflow.engines.tracing import CHANGING_LENGTH, Tracing
@@ -331,53 +328,3 @@ class Partitioner(Actions):
 
 def _uses_container(step: Step) -> bool:
     return type(step) is not Loop and bool(step.op.definition and step.op.definition.container)
-
-
-class CompiledPlan(Interpreter):
-    """A plan on a compiling engine. One that is a single segment goes straight from feeds to program to fetches."""
-
-    def __init__(self, plan: Plan, resources: Resources, backend: Backend, policy: Policy) -> None:
-        self.partitioner = Partitioner(plan, resources, backend, policy)
-        super().__init__(plan, resources, self.partitioner)
-        whole, fetched = self.partitioner.firsts[-1], [fetch.slot for fetch in plan.fetches]
-        self._whole: Segment | None = None
-        self._replayers: dict[Program, Callable[..., Any] | None] = {}
-        if (
-            isinstance(whole, Segment)
-            and whole.following is None
-            and set(whole.inputs) <= set(plan.feeds)
-            and set(fetched) <= set(whole.outputs)
-            and not any(fetch.guard for fetch in plan.fetches)
-        ):
-            self._whole = whole
-            self._feed_places = [plan.feeds.index(slot) for slot in whole.inputs]
-            self._fetch_places = [whole.outputs.index(slot) for slot in fetched]
-
-    def _run_whole(self, whole: Segment, fed: Sequence[Any]) -> list[Any] | None:
-        inputs = [fed[place] for place in self._feed_places]
-        with whole.lock:
-            if not (found := whole.exact(key_of(inputs), inputs)):
-                return None
-            signature, program = found
-            finish = program.start(inputs, [])
-            if program.writes:
-                return finish()
-            versions = [(cell, cell.version) for cell, _ in signature.variables]
-        outputs = finish()
-        if program not in self._replayers:
-            make = None if signature.has_previews else getattr(program, "replayer", None)
-            self._replayers[program] = make and make(fed, self._feed_places, self._fetch_places, whole.lock)
-        if outputs is not None and (replayer := self._replayers[program]):
-            self.replay = partial(replayer, versions)
-        return outputs
-
-    def __call__(self, fed: Sequence[Any]) -> list[Any]:
-        try:
-            if self._whole is not None and (outputs := self._run_whole(self._whole, fed)) is not None:
-                values = [outputs[place] for place in self._fetch_places]
-            else:
-                values = super().__call__(fed)
-        except MemoryError as error:
-            raise out_of_memory(error) from None
-        to_host = self.partitioner.backend.to_host
-        return values if to_host is None else [to_host(value) for value in values]

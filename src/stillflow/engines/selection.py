@@ -61,7 +61,7 @@ def _policy(plan: Plan, meter: Meter, is_forced: bool = False) -> Policy:
 
 def _compiled(plan: Plan, resources: Resources, policy: Policy, prefers_cpu: bool = False) -> Any:
     """None where no engine can compile."""
-    from stillflow.engines.segments import CompiledPlan
+    from stillflow.engines.compiled_plan import CompiledPlan
 
     # A session keeps to one compiling engine, since neither reads the other's variables.
     backend = _native() if prefers_cpu else resources.get(_backend, lambda: _backend(resources.config))

@@ -144,16 +144,14 @@ class Dim:
 
     def at(self, values: Sequence[int]) -> int:
         """Its value when the symbols have these."""
-
-        def value(atom: Atom) -> int:
-            if atom.kind == "symbol":
-                return values[atom.a]
-            return FUNCTIONS[atom.kind](*(each.at(values) if type(each) is Dim else each for each in atom[1:3]))
-
         total, atoms = 0, self.sizes.atoms
         for monomial, factor in self.terms.items():
             for each in monomial:
-                factor *= value(atoms[each])
+                kind, a, b = atoms[each][:3]
+                if kind == "symbol":
+                    factor *= values[a]
+                else:
+                    factor *= FUNCTIONS[kind](*(x.at(values) if type(x) is Dim else x for x in (a, b)))
             total += factor
         return total
 

@@ -220,6 +220,7 @@ class Signature:
     ) -> None:
         self.is_exact, self.has_previews, self._key = not binders, bool(previews), tuple(key)
         self.variables = list(variables.items())
+        self._previews_variables = any(type(each) is Cell for look in previews for each in look.sources)
         is_open = [type(each) is tuple and not is_static(*each) for each in key]
         self._fixed = [(place, each) for place, each in enumerate(key) if not is_open[place]]
         self._open = [(place, len(each)) for place, each in enumerate(key) if is_open[place]]
@@ -229,10 +230,19 @@ class Signature:
         self._previews = [(preview, len(expected) if name else expected) for preview, name, expected, _ in previews]
         self._formulas = Formulas([*(size for _, each in patterns for size in each), *sizes.guards], len(binders))
 
-    def match(self, key: Sequence[Any], inputs: Sequence[Any]) -> list[int] | None:
-        for cell, shape in self.variables:
+    def _variables_fit(self) -> bool:
+        for cell, shape in self.variables:  # noqa: SIM110
             if (None if cell.value is None else cell.value.shape) != shape:
-                return None
+                return False
+        return True
+
+    def surely_still_matches(self) -> bool:
+        """The inputs that last matched, whatever other threads have done to the variables since."""
+        return not self._previews_variables and self._variables_fit()
+
+    def match(self, key: Sequence[Any], inputs: Sequence[Any]) -> list[int] | None:
+        if not self._variables_fit():
+            return None
         if self.is_exact:
             return [] if tuple(key) == self._key and self._previewed([], inputs) else None
         for place, expected in self._fixed:

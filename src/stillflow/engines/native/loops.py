@@ -160,7 +160,7 @@ class NativeLoop(CompiledLoop):
             if loans:
                 values[count][: len(loans)] = [loan.marks for loan in loans]
                 values[count + 1][: len(loans)] = [loan.facts for loan in loans]
-            has_run, (has_failed, symbols) = True, self._iterate(form, key, values, loans, epoch)
+            has_run, (has_failed, symbols) = True, self._iterate(form, key, values, loans, epoch, symbols)
             lines = values[count].tolist()
             must_grow = has_failed and any(map(Loan.is_full, loans, lines))
             for loan, line in zip(loans, lines):
@@ -170,15 +170,15 @@ class NativeLoop(CompiledLoop):
         return has_run
 
     def _iterate(
-        self, form: _Form, key: list[Any], values: list[Any], loans: list[Loan], epoch: Any
+        self, form: _Form, key: list[Any], values: list[Any], loans: list[Loan], epoch: Any, symbols: Any
     ) -> tuple[bool, list[int] | None]:
         """Until the loop ends, a check fails, which it says, or the form fits no longer. Gives the last symbols."""
         program, resources = form.program, self.resources
         while True:
             resources.check_running()
             with resources.lock:
-                # Besides the sizes, another thread may have changed a variable's shape, or what a preview reads.
-                if (symbols := form.signature.match(key, values)) is None:
+                is_matched = form.is_steady and form.signature.surely_still_matches()
+                if not is_matched and (symbols := form.signature.match(key, values)) is None:
                     if _make_room(form, key, values):
                         continue
                     return False, None
