@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -16,6 +15,7 @@ from stillflow.core.operation import Operation
 from stillflow.core.registry import op
 from stillflow.core.shapes import Shape
 from stillflow.core.tensor import Tensor
+from stillflow.jit.scalar import MASK, ScalarKernel, divide, exp, log, scalar_kernel
 from stillflow.ops import raw
 from stillflow.ops.context import Context
 from stillflow.ops.known_values import known_shape
@@ -24,79 +24,108 @@ from stillflow.ops.sampling import extents_of
 from stillflow.ops.shape_rules import broadcast_inputs
 
 _SMALL_RATE = 10
+_LOW = 0xFFFFFFFF
+_FIRST_MULTIPLIER, _SECOND_MULTIPLIER = philox.MULTIPLIERS
+_LOW_KEY_STEP, _HIGH_KEY_STEP = philox.KEY_STEPS
+_SPENT = math.inf
+Pair = tuple[float, float]
 
 
-class _Lanes:
-    """One generator for each output. A block is turned into several numbers, which are handed out last first."""
-
-    def __init__(self, stream: Array, count: int, dtype: np.dtype[Any]) -> None:
-        self._stream, self._dtype = stream, dtype
-        self._next_blocks = np.arange(count) * BLOCKS_PER_OUTPUT
-        self._buffers: dict[Any, tuple[np.ndarray, np.ndarray]] = {}
-
-    def draw(self, lanes: np.ndarray, transform: Callable[..., np.ndarray] = philox.unit_floats) -> np.ndarray:
-        count, width = len(self._next_blocks), 16 // self._dtype.itemsize
-        if transform not in self._buffers:
-            self._buffers[transform] = np.empty((count, width), self._dtype), np.zeros(count, np.intp)
-        numbers, left = self._buffers[transform]
-        empty = lanes[left[lanes] == 0]
-        numbers[empty] = transform(philox.blocks_at(self._stream, self._next_blocks[empty]), self._dtype)
-        self._next_blocks[empty] += 1
-        left[empty] = width
-        left[lanes] -= 1
-        return numbers[lanes, left[lanes]]
+def _uniforms(stream: Any, block: int) -> Pair:
+    """The two doubles of one block, as in `philox.unit_floats`, the last first: so they are handed out."""
+    counter, low_key, high_key = (stream[2] + block) & MASK, stream[0] & _LOW, stream[0] >> 32
+    a, b, c, d = counter & _LOW, counter >> 32, stream[1] & _LOW, stream[1] >> 32
+    for _ in range(philox.ROUNDS):
+        first, second = a * _FIRST_MULTIPLIER & MASK, c * _SECOND_MULTIPLIER & MASK
+        a, b, c, d = (second >> 32) ^ b ^ low_key, second & _LOW, (first >> 32) ^ d ^ high_key, first & _LOW
+        low_key, high_key = (low_key + _LOW_KEY_STEP) & _LOW, (high_key + _HIGH_KEY_STEP) & _LOW
+    return ((c & 0xFFFFF) << 32 | d) / (1 << 52), ((a & 0xFFFFF) << 32 | b) / (1 << 52)
 
 
-def _sample(
-    xp: Arrays, ctx: Context, shape: Array, parameters: Array, method: Callable[[_Lanes, np.ndarray], np.ndarray]
-) -> np.ndarray:
+def _uniform(stream: Any, block: int, spare: float) -> tuple[float, int, float]:
+    """A number, the next unused block, and the number that is left over."""
+    if spare != _SPENT:
+        return spare, block, _SPENT
+    first, second = _uniforms(stream, block)
+    return first, block + 1, second
+
+
+def _gamma(stream: Any, block: int, alpha: float) -> float:
+    """Marsaglia and Tsang (2000), with normal numbers by Box and Muller."""
+    if alpha == 1:
+        return -math.log(1 - _uniforms(stream, block)[0])
+    centre = alpha + (2 / 3 if alpha < 1 else -1 / 3)
+    if not 0 < centre < math.inf:
+        return math.nan
+    spare, radius, angle = _SPENT, _SPENT, 0.0
+    while True:
+        if radius == _SPENT:
+            turns, u = _uniforms(stream, block)
+            radius, angle = math.sqrt(-2 * math.log(max(u, philox.SMALLEST_RADIUS_SAMPLE))), 2 * math.pi * turns
+            x, block = math.cos(angle) * radius, block + 1
+        else:
+            x, radius = math.sin(angle) * radius, _SPENT
+        root = 1 + x / (3 * math.sqrt(centre))
+        if root > 0:
+            cube, square = root * root * root, x * x
+            u, block, spare = _uniform(stream, block, spare)
+            if u < 1 - 0.0331 * square * square or log(u) < square / 2 + centre * (1 - cube + log(cube)):
+                break
+    return centre * cube * (exp(divide(log(_uniform(stream, block, spare)[0]), alpha)) if alpha < 1 else 1.0)
+
+
+def _log_factorial(k: float) -> float:
+    """Stirling's series, after stepping up to where it is exact."""
+    x, skipped = k + 1, 1.0
+    while x < 16:
+        x, skipped = x + 1, skipped * x
+    series = (1 / 12 - (1 / 360 - (1 / 1260 - 1 / (1680 * x * x)) / (x * x)) / (x * x)) / x
+    return (x - 0.5) * log(x) - x + log(math.sqrt(2 * math.pi) / skipped) + series
+
+
+def _poisson(stream: Any, block: int, rate: float) -> float:
+    """Knuth's products for small rates, and Hörmann's transformed rejection (1993) for the others."""
+    if not math.isfinite(rate):
+        return rate
+    if rate < _SMALL_RATE:
+        k, product, least, spare = -1.0, 1.0, exp(-rate), _SPENT
+        while k < 0 or product > least:
+            u, block, spare = _uniform(stream, block, spare)
+            k, product = k + 1, product * u
+        return k
+    b = 0.931 + 2.53 * math.sqrt(rate)
+    a = 0.02483 * b - 0.059
+    while True:
+        u, v = _uniforms(stream, block)
+        margin, block = 0.5 - abs(u - 0.5), block + 1
+        k = (divide(2 * a, margin) + b) * (u - 0.5) + rate + 0.43
+        k = float(math.floor(k)) if abs(k) < 1 << 52 else k
+        if margin >= 0.07 and v <= 0.9277 - 3.6224 / (b - 2):
+            return k
+        if k >= 0 and (margin >= 0.013 or v <= margin):
+            height = log(v * (1.1239 + 1.1328 / (b - 3.4)) / (divide(a, margin * margin) + b))
+            if height <= k * log(rate) - rate - _log_factorial(k):
+                return k
+
+
+@scalar_kernel(cost=15)
+def _gammas(begin: int, end: int, stream: Any, alphas: Any, out: Any) -> None:
+    for at in range(begin, end):
+        out[at] = _gamma(stream, at * BLOCKS_PER_OUTPUT, alphas[at])
+
+
+@scalar_kernel(cost=15)
+def _poissons(begin: int, end: int, stream: Any, rates: Any, out: Any) -> None:
+    for at in range(begin, end):
+        out[at] = _poisson(stream, at * BLOCKS_PER_OUTPUT, rates[at])
+
+
+def _sample(xp: Arrays, ctx: Context, shape: Array, parameters: Array, method: ScalarKernel) -> np.ndarray:
     extents = extents_of(shape)
     each = np.repeat(parameters.reshape(-1), math.prod(extents))
-    lanes = _Lanes(reserve(xp, ctx, each.size * BLOCKS_PER_OUTPUT), each.size, each.dtype)
-    return method(lanes, each).reshape(parameters.size, math.prod(extents)).T.reshape(extents + parameters.shape)
-
-
-def _gammas(lanes: _Lanes, alpha: np.ndarray) -> np.ndarray:
-    """Marsaglia and Tsang (2000)."""
-    result, exponential = np.full_like(alpha, np.nan), np.flatnonzero(alpha == 1)
-    result[exponential] = -np.log(1 - lanes.draw(exponential))
-    centres = alpha + np.where(alpha < 1, 2 / 3, -1 / 3)
-    pending = (alpha != 1) & (centres > 0) & np.isfinite(alpha)
-    while (rows := np.flatnonzero(pending)).size:
-        x = lanes.draw(rows, philox.normals)
-        cube = (1 + x / (3 * np.sqrt(centres[rows]))) ** 3
-        rows, x, cube = (each[cube > 0] for each in (rows, x, cube))
-        u, centre = lanes.draw(rows), centres[rows]
-        accepted = (u < 1 - 0.0331 * x**4) | (np.log(u) < x * x / 2 + centre * (1 - cube + np.log(cube)))
-        result[rows[accepted]], pending[rows[accepted]] = (centre * cube)[accepted], False
-    boosted = np.flatnonzero(alpha < 1)
-    result[boosted] *= lanes.draw(boosted) ** (1 / alpha[boosted])
-    return result
-
-
-def _poissons(lanes: _Lanes, rates: np.ndarray) -> np.ndarray:
-    """Knuth's products for small rates, and Hörmann's transformed rejection (1993) for the others."""
-    from scipy.special import gammaln
-
-    result = np.where(np.isfinite(rates), 0, rates)
-    rows = np.flatnonzero(rates < _SMALL_RATE)
-    products = np.ones(rows.size, rates.dtype)
-    while rows.size:
-        products *= lanes.draw(rows)
-        going = products > np.exp(-rates[rows])
-        rows, products = rows[going], products[going]
-        result[rows] += 1
-    rows = np.flatnonzero((rates >= _SMALL_RATE) & np.isfinite(rates))
-    while rows.size:
-        rate, u, v = rates[rows], lanes.draw(rows) - 0.5, lanes.draw(rows)
-        b = 0.931 + 2.53 * np.sqrt(rate)
-        a, margin = 0.02483 * b - 0.059, 0.5 - np.abs(u)
-        result[rows] = k = np.floor((2 * a / margin + b) * u + rate + 0.43)
-        surely = (margin >= 0.07) & (v <= 0.9277 - 3.6224 / (b - 2))
-        never = (k < 0) | ((margin < 0.013) & (v > margin))
-        height = np.log(v * (1.1239 + 1.1328 / (b - 3.4)) / (a / margin**2 + b))
-        rows = rows[~(surely | (~never & (height <= k * np.log(rate) - rate - gammaln(k + 1))))]
-    return result
+    drawn = np.empty_like(each)
+    method.over(each.size, reserve(xp, ctx, each.size * BLOCKS_PER_OUTPUT), each, drawn)
+    return drawn.reshape(parameters.size, math.prod(extents)).T.reshape(extents + parameters.shape)
 
 
 def _samples_shape(op: Operation) -> Shape:

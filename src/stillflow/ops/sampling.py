@@ -13,6 +13,7 @@ from stillflow.core.dtypes import DType
 from stillflow.core.operation import Operation
 from stillflow.core.registry import op
 from stillflow.core.shapes import Shape
+from stillflow.jit.scalar import scalar_kernel, unsigned_mod
 from stillflow.ops.context import Context
 from stillflow.ops.known_values import known_int
 from stillflow.ops.random_streams import BLOCKS_PER_OUTPUT, reserve, stateless_stream
@@ -79,16 +80,23 @@ def stateless_uniform_int(xp: Arrays, shape: Array, seed: Array, minval: Array, 
     return _integers(xp, stateless_stream(xp, seed), extents_of(shape), minval, maxval)
 
 
+@scalar_kernel(cost=0.3)
+def _swap_onward(order: Any, bits: Any) -> None:
+    """Fisher and Yates's shuffle."""
+    for here in range(len(bits)):
+        there = here + unsigned_mod(bits[here], len(order) - here)
+        order[here], order[there] = order[there], order[here]
+
+
 @op("RandomShuffle", "value: T -> output: T", shape=same_shape, host=True, stateful=True)
 def shuffle(xp: Arrays, value: Array, *, ctx: Context, seed: int = 0, seed2: int = 0) -> Array:
     if value.size <= 1 or len(value) <= 1:
         return value
     count = len(value)
     bits = xp.sample("bits", reserve(xp, ctx, (count + 2) // 4), (count - 1,), np.uint32)
-    order = list(range(count))
-    for here, step in enumerate((bits % np.arange(count, 1, -1)).tolist()):
-        order[here], order[here + step] = order[here + step], order[here]
-    return value[order]
+    order = np.arange(count)
+    _swap_onward(order, bits)
+    return value.take(order, 0)
 
 
 def _draws_shape(op: Operation) -> Shape:
