@@ -14,12 +14,15 @@ from stillflow.core.dtypes import DType
 from stillflow.core.operation import Operation
 from stillflow.core.registry import op
 from stillflow.core.shapes import Shape
-from stillflow.ops.packing import with_extent
+from stillflow.jit.scalar import MASK, scalar_kernel
 from stillflow.ops.shape_rules import (
     merge_extents,
     normal_axis,
     with_rank,
 )
+
+_GOLDEN_RATIO = 0x9E3779B97F4A7C15
+_NAN_BITS = 0x7FF8 << 48
 
 
 def _coordinates_shape(op: Operation) -> Shape:
@@ -29,7 +32,15 @@ def _coordinates_shape(op: Operation) -> Shape:
 
 @op("Where", "input: T=bool -> index: int64", shape=_coordinates_shape, host=True, differentiable=False)
 def where(xp: Arrays, input: Array) -> Array:
-    return np.argwhere(input).astype(np.int64, copy=False)
+    # NumPy searches a flat array of bools many times faster than any other.
+    places = np.flatnonzero(input.astype(bool, copy=False))
+    coordinates = np.empty((len(places), input.ndim), np.int64)
+    for axis in range(input.ndim - 1, 0, -1):
+        outer = places // input.shape[axis]
+        np.subtract(places, outer * input.shape[axis], out=coordinates[:, axis])
+        places = outer
+    coordinates[:, :1] = places[:, None]
+    return coordinates
 
 
 def _unique_shapes(op: Operation) -> list[Shape]:
@@ -42,35 +53,67 @@ def _unique_shapes(op: Operation) -> list[Shape]:
     return shapes[: len(op.outputs)]
 
 
-def _distinct(x: Array, axis: Sequence[int], index_type: DType) -> tuple[Array, Array, Array]:
-    """The distinct slices along an axis in order of appearance, each slice's number among them, and their counts."""
+@scalar_kernel(cost=0.3)
+def _number_keys(keys: Any, bits: int, table: Any, firsts: Any, numbers: Any) -> int:
+    """The hash table has `2 ** bits` slots, each 0 or one more than a key's number."""
+    count, last = 0, len(table) - 1
+    for slot in range(len(table)):
+        table[slot] = 0
+    for at in range(len(keys)):
+        slot = (keys[at] * _GOLDEN_RATIO & MASK) >> (64 - bits)
+        while table[slot] != 0 and keys[firsts[table[slot] - 1]] != keys[at]:
+            slot = (slot + 1) & last
+        if table[slot] == 0:
+            firsts[count], table[slot] = at, count + 1
+            count += 1
+        numbers[at] = table[slot] - 1
+    return count
+
+
+def _keys(x: Array) -> Array:
+    """An integer for each slice along the first axis, the same for equal slices. No NaN equals another."""
+    if x.ndim == 1 and x.dtype.kind in "biu":
+        return x.astype(np.int64, copy=False)
+    if x.ndim == 1 and x.dtype.kind == "f":
+        # Adding zero makes a negative zero positive.
+        return np.where(np.isnan(x), _NAN_BITS + np.arange(len(x)), (x.astype(np.float64) + 0).view(np.int64))
+    items = x.tolist() if x.ndim == 1 else map(tuple, x.reshape(len(x), math.prod(x.shape[1:])).tolist())
+    return np.fromiter(map(dict[Any, int]().setdefault, items, range(len(x))), np.int64, len(x))
+
+
+def numbered(x: Array) -> tuple[Array, Array]:
+    """Where each distinct slice along the first axis first appears, and each slice's number among those."""
+    bits, (firsts, numbers) = (3 * len(x) // 2 + 1).bit_length(), np.empty((2, len(x)), np.int64)
+    table = np.empty(1 << bits, np.uint32)
+    return firsts[: _number_keys(_keys(x), bits, table, firsts, numbers)], numbers
+
+
+def _distinct(x: Array, axis: Sequence[int], index_type: DType) -> tuple[Array, Array]:
+    """The distinct slices along an axis in order of appearance, and each slice's number among them."""
     if len(axis) > 1 or (len(axis) == 0 and x.ndim != 1):
         raise errors.invalid(f"unique expects a vector, or one axis; the shape is {x.shape}. Flatten it first.")
     along = normal_axis(axis[0], x.ndim) if len(axis) else 0
-    if x.ndim == 1 and x.dtype != object:
-        _, firsts, groups = np.unique(x, return_index=True, return_inverse=True, equal_nan=False)
-        origins = firsts[groups]
-    else:
-        rows = np.moveaxis(x, along, 0).reshape(x.shape[along], math.prod(with_extent(x.shape, along))).tolist()
-        seen: dict[Any, int] = {}
-        origins = np.array([seen.setdefault(tuple(row), position) for position, row in enumerate(rows)], np.intp)
-    firsts, numbers, counts = np.unique(origins, return_inverse=True, return_counts=True)
-    return x.take(firsts, along), numbers.astype(index_type.numpy), counts.astype(index_type.numpy)
+    firsts, numbers = numbered(x.swapaxes(along, 0))
+    return x.take(firsts, along), numbers.astype(index_type.numpy)
+
+
+def _counted(distinct: Array, numbers: Array) -> tuple[Array, Array, Array]:
+    return distinct, numbers, np.bincount(numbers).astype(numbers.dtype)
 
 
 @op("Unique", "x: T -> y: T, idx: out_idx", shape=_unique_shapes, role=roles.UNIQUE, host=True)
 def unique(xp: Arrays, x: Array, *, out_idx: DType = dtypes.int32) -> Any:
-    return _distinct(x, (), out_idx)[:2]
+    return _distinct(x, (), out_idx)
 
 
 @op("UniqueV2", "x: T, axis: Taxis=int64 -> y: T, idx: out_idx", shape=_unique_shapes, host=True)
 def unique_v2(xp: Arrays, x: Array, axis: Array, *, out_idx: DType = dtypes.int32) -> Any:
-    return _distinct(x, axis, out_idx)[:2]
+    return _distinct(x, axis, out_idx)
 
 
 @op("UniqueWithCounts", "x: T -> y: T, idx: out_idx, count: out_idx", shape=_unique_shapes, host=True)
 def unique_with_counts(xp: Arrays, x: Array, *, out_idx: DType = dtypes.int32) -> Any:
-    return _distinct(x, (), out_idx)
+    return _counted(*_distinct(x, (), out_idx))
 
 
 @op(
@@ -80,7 +123,7 @@ def unique_with_counts(xp: Arrays, x: Array, *, out_idx: DType = dtypes.int32) -
     host=True,
 )
 def unique_with_counts_v2(xp: Arrays, x: Array, axis: Array, *, out_idx: DType = dtypes.int32) -> Any:
-    return _distinct(x, axis, out_idx)
+    return _counted(*_distinct(x, axis, out_idx))
 
 
 def _difference_shapes(op: Operation) -> list[Shape]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import math
 import operator
 from collections.abc import Sequence
 from functools import reduce
@@ -18,7 +17,7 @@ from stillflow.core.dtypes import DType
 from stillflow.core.operation import Operation
 from stillflow.core.shapes import Shape, merge
 from stillflow.formats.hashes import fingerprint64
-from stillflow.ops.known_values import known_shape, known_value
+from stillflow.ops.known_values import known_shape
 from stillflow.ops.shape_rules import (
     merge_extents,
     with_rank,
@@ -106,39 +105,6 @@ def set_size(
     for place, members in _sparse_groups(set_indices, set_values, set_shape, validate_indices).items():
         sizes[place] = len(set(members))
     return sizes
-
-
-def _levenshtein(a: list[Any], b: list[Any]) -> int:
-    columns = np.arange(len(b) + 1)
-    distances, others = columns, np.array(b, object if b and isinstance(b[0], bytes) else None)
-    for row, item in enumerate(a, 1):
-        matches = others == np.array(item, others.dtype if others.dtype == object else None)
-        best = np.concatenate([[row], np.minimum(distances[1:] + 1, distances[:-1] + ~matches)])
-        # Insertions cost one a column, which makes them a running minimum.
-        distances = np.minimum.accumulate(best - columns) + columns
-    return int(distances[-1])
-
-
-def _distances_shape(op: Operation) -> Shape:
-    a, b = known_value(op.inputs[2]), known_value(op.inputs[5])
-    return None if a is None or b is None else tuple(np.maximum(a, b)[:-1].tolist())
-
-
-@host_op(
-    "EditDistance",
-    f"{_set_signature('hypothesis', True)}, {_set_signature('truth', True)} -> output: float32",
-    shape=_distances_shape,
-    differentiable=False,
-)
-def edit_distance(xp: Arrays, *inputs: Array, normalize: bool = True) -> Array:
-    hypotheses, truths = _sparse_groups(*inputs[:3]), _sparse_groups(*inputs[3:])
-    merge(inputs[2].shape, inputs[5].shape)
-    distances = np.zeros(np.maximum(inputs[2], inputs[5])[:-1], np.float32)
-    for place in hypotheses | truths:
-        truth = truths.get(place, [])
-        distance = _levenshtein(hypotheses.get(place, []), truth)
-        distances[place] = distance if not normalize else distance / len(truth) if truth else math.inf
-    return distances
 
 
 def _combined_hash(seen: int, feature: int) -> int:
