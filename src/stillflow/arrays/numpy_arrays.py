@@ -20,6 +20,8 @@ SAME_AS_NUMPY = (  # noqa: SIM905
     "power arctan2 maximum minimum equal not_equal less less_equal greater greater_equal bitwise_and bitwise_or "
     "bitwise_xor left_shift right_shift where concatenate"
 ).split()
+_WORTH_PACKING = 1024
+_LARGEST_INT32 = np.int32(2**31 - 1)
 
 
 def _special(name: str) -> Callable[[Array], Array]:
@@ -66,6 +68,19 @@ def _position(find: Any, x: Array, axis: int, worst: float) -> Array:
     if x.dtype.kind in "fV" and x.size and np.isnan(x.max()):
         x = np.where(np.isnan(x), x.dtype.type(worst), x)
     return find(x, axis).astype(np.int64, copy=False)
+
+
+def _packed_order(x: Array) -> Array:
+    """NumPy's stable sorts use no vectors. With each position packed beneath its value, any sort is stable."""
+    if x.dtype.kind == "f":
+        bits = x.view(np.int32)
+        signs = bits >> 31
+        x = np.where(np.isnan(x), _LARGEST_INT32, ((bits & _LARGEST_INT32) ^ signs) - signs)
+    packed = np.left_shift(x, 32, dtype=np.int64)
+    packed |= np.arange(x.shape[-1])
+    packed.sort()
+    packed &= 0xFFFFFFFF
+    return packed
 
 
 class NumpyArrays:
@@ -122,6 +137,8 @@ class NumpyArrays:
             if (is_early.sum(-1) == count).all():
                 early = is_early.nonzero()[-1].reshape(*x.shape[:-1], count)
                 return np.take_along_axis(early, self.argsort(np.take_along_axis(x, early, -1), count), -1)
+        if x.dtype in (np.float32, np.int32) and x.size >= _WORTH_PACKING and x.shape[-1] < 1 << 32:
+            return _packed_order(x)[..., :count]
         return x.argsort(kind="stable")[..., :count].astype(np.int64, copy=False)
 
     def full(self, shape: Sequence[int], value: Any, dtype: Any) -> Array:

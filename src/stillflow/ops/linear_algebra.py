@@ -16,6 +16,7 @@ from stillflow.core.operation import Operation
 from stillflow.core.registry import op
 from stillflow.core.shapes import Shape, merge
 from stillflow.core.tensor import Tensor
+from stillflow.jit.scalar import rounded_like, scalar_kernel
 from stillflow.ops import products, raw
 from stillflow.ops.elementwise import conj, scalar_like
 from stillflow.ops.products import batch_product, split_matrices, stacked
@@ -23,6 +24,8 @@ from stillflow.ops.shape_rules import merge_extents
 
 _matrix_op = partial(op, types=INEXACT, host=True, blas=True)
 _SINGULAR = "Input matrix is not invertible."
+# With less arithmetic than this for each matrix, a call into LAPACK costs more than it saves.
+_WORTH_LAPACK = 1 << 15
 
 
 def _square(shape: Shape) -> tuple[Shape, int | None]:
@@ -136,12 +139,34 @@ def matrix_solve(xp: Arrays, matrix: Array, rhs: Array, *, adjoint: bool = False
     return _or_invalid(_SINGULAR, np.linalg.solve, products.adjoint(xp, matrix) if adjoint else matrix, rhs)
 
 
+@scalar_kernel(cost=1)
+def _substitute(begin: int, end: int, matrices: Any, rhs: Any, lower: bool, out: Any) -> None:
+    n = matrices.shape[1]
+    for each in range(begin, end):
+        for step in range(n):
+            row = step if lower else n - 1 - step
+            first = 0 if lower else row + 1
+            for column in range(rhs.shape[2]):
+                rest = rhs[each, row, column]
+                for known in range(first, first + step):
+                    rest -= matrices[each, row, known] * out[each, known, column]
+                out[each, row, column] = rounded_like(out, rest / matrices[each, row, row])
+
+
 @_matrix_op("MatrixTriangularSolve", "matrix: T, rhs: T -> output: T", shape=_solved_shape)
 def triangular_solve(xp: Arrays, matrix: Array, rhs: Array, *, lower: bool = True, adjoint: bool = False) -> Array:
+    shape = _solution_shape(matrix.shape, rhs.shape)
+    if matrix.dtype.char in "fd" and rhs.size > 0 and shape[-2] ** 2 * shape[-1] <= _WORTH_LAPACK:
+        if not matrix.diagonal(0, -2, -1).all():
+            raise errors.invalid(_SINGULAR)
+        matrices, sides = (each.reshape(-1, *each.shape[-2:]) for each in (matrix, rhs))
+        solved = np.empty(sides.shape, rhs.dtype)
+        _substitute.over(len(sides), matrices.swapaxes(1, 2) if adjoint else matrices, sides, lower != adjoint, solved)
+        return solved.reshape(shape)
     import scipy.linalg
 
     solve = partial(scipy.linalg.solve_triangular, lower=lower, trans="C" if adjoint else "N", check_finite=False)
-    return _each_matrix(solve, _solution_shape(matrix.shape, rhs.shape), matrix, rhs)
+    return _each_matrix(solve, shape, matrix, rhs)
 
 
 @matrix_solve.gradient

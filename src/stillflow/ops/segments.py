@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
 
+from stillflow.arrays.numpy_arrays import check_indices
 from stillflow.arrays.primitives import Array, Arrays
 from stillflow.core import roles
 from stillflow.core.conversion import to_tensor
@@ -14,6 +16,7 @@ from stillflow.core.operation import Operation
 from stillflow.core.registry import op
 from stillflow.core.shapes import Shape, merge
 from stillflow.core.tensor import Tensor
+from stillflow.jit.scalar import rounded_like, scalar_kernel
 from stillflow.ops import raw
 from stillflow.ops.arithmetic import divide
 from stillflow.ops.elementwise import Formula, kept_where, scalar_like
@@ -58,6 +61,37 @@ def _check_sorted(xp: Arrays, ids: Array) -> None:
 
 def _implied_count(ids: Array) -> int:
     return int(ids.max(initial=-1)) + 1
+
+
+@scalar_kernel(cost=0.2)
+def _add_runs(data: Any, picks: Any, starts: Any, width: int, totals: Any) -> None:
+    for segment in range(len(starts) - 1):
+        total = totals[segment * width : (segment + 1) * width]
+        for column in range(len(total)):
+            total[column] = 0.0
+        for pick in picks[starts[segment] : starts[segment + 1]]:
+            row = data[pick * width : (pick + 1) * width]
+            for column in range(min(len(row), len(total))):
+                total[column] = rounded_like(total, total[column] + row[column])
+
+
+def _sorted_sums(xp: Arrays, data: Array, picks: Array | None, ids: Array, how: str) -> Array:
+    """On the host, of the rows that `picks` names or else of all. Floats are added where they lie, with no copy."""
+    _check_sorted(xp, ids)
+    count = _implied_count(ids)
+    if data.dtype.char not in "fd" or not data.ndim or ids.shape != (data.shape[:1] if picks is None else picks.shape):
+        return _scaled(
+            xp, _combined(xp, data if picks is None else xp.take(data, picks, 0), ids, count, "add"), ids, how
+        )
+    picks = np.arange(len(data)) if picks is None else picks
+    check_indices(picks, len(data))
+    starts = ids.searchsorted(np.arange(count + 1, dtype=ids.dtype))
+    totals = np.empty((count, math.prod(data.shape[1:])), data.dtype)
+    _add_runs(data.reshape(-1), picks.astype(np.int64, copy=False), starts, totals.shape[1], totals.reshape(-1))
+    if how != "add":
+        sizes = np.maximum(starts[1:] - starts[:-1], 1).astype(data.dtype)[:, None]
+        totals /= sizes if how == "mean" else np.sqrt(sizes)
+    return totals.reshape(count, *data.shape[1:])
 
 
 def _rows_shape(count: int | None, data: Shape, leading: Shape) -> Shape:
@@ -132,12 +166,12 @@ def _sorted_op(type: str, how: str, formula: Formula) -> None:
         host=True,
     )
     def definition(xp: Arrays, data: Array, segment_ids: Array) -> Array:
+        if how in ("add", "mean"):
+            return _sorted_sums(xp, data, None, segment_ids, how)
         _check_sorted(xp, segment_ids)
         count = _implied_count(segment_ids)
-        totals = _combined(xp, data, segment_ids, count, "add" if how == "mean" else how)
-        if how in ("maximum", "minimum"):
-            return xp.where(_sizes(xp, segment_ids, count, totals) > 0, totals, 0)
-        return _scaled(xp, totals, segment_ids, how)
+        totals = _combined(xp, data, segment_ids, count, how)
+        return totals if how == "multiply" else xp.where(_sizes(xp, segment_ids, count, totals) > 0, totals, 0)
 
     definition.gradient(lambda op, grad: [formula(op, to_tensor(grad)), None])
 
@@ -171,7 +205,7 @@ def _sparse_op(type: str, counted_type: str, gradient_type: str | None, how: str
 
     @op(type, f"data: T, {picks} -> output: T", host=True, **options)
     def implied(xp: Arrays, data: Array, indices: Array, segment_ids: Array) -> Array:
-        return counted(xp, data, indices, segment_ids, np.array(_implied_count(segment_ids)))
+        return _sorted_sums(xp, data, indices, segment_ids, how)
 
     @counted.gradient
     @implied.gradient

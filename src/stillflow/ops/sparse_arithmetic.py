@@ -18,7 +18,7 @@ from stillflow.ops.shape_rules import (
     normal_axis,
     with_rank,
 )
-from stillflow.ops.sparse_layout import check_parts, distinct_rows, sparse_op, sparse_shapes, values_at
+from stillflow.ops.sparse_layout import check_parts, distinct_rows, row_major, sparse_op, sparse_shapes, values_at
 
 _PAIR = "a_indices: int64, a_values: T, a_shape: int64, b_indices: int64, b_values: T, b_shape: int64"
 _REDUCED = "input_indices: int64, input_values: T, input_shape: int64, reduction_axes: int32"
@@ -153,9 +153,16 @@ def softmax(xp: Arrays, sp_indices: Array, sp_values: Array, sp_shape: Array) ->
     check_parts(sp_indices, sp_values, sp_shape)
     if len(sp_shape) < 2:
         raise errors.invalid(f"A sparse softmax needs a rank of 2 or more, not the shape {sp_shape}.")
-    rows, numbers = distinct_rows(sp_indices[:, :-1])
-    powers = np.exp(sp_values - _by_group(np.maximum, sp_values, numbers, len(rows))[numbers])
-    return powers / _by_group(np.add, powers, numbers, len(rows))[numbers]
+    order = row_major(sp_indices[:, :-1])
+    rows, values = sp_indices.take(order, 0), sp_values.take(order)
+    is_first = np.arange(len(rows)) == 0
+    for column in rows.T[:-1]:
+        is_first[1:] |= column[1:] != column[:-1]
+    starts = np.flatnonzero(is_first)
+    sizes = np.diff(starts, append=len(rows))
+    powers = np.exp(values - np.maximum.reduceat(values, starts).repeat(sizes))
+    values[order] = powers / np.add.reduceat(powers, starts).repeat(sizes)
+    return values
 
 
 @softmax.gradient

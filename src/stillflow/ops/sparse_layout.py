@@ -35,8 +35,9 @@ def check_parts(indices: Array, values: Array, shape: Array) -> None:
             "A sparse tensor has indices [N, rank], values [N] and a dense_shape [rank], not the shapes "
             f"{indices.shape}, {values.shape} and {shape.shape}."
         )
-    outside = (indices < 0) | (indices >= shape)
-    if outside.any():
+    # NumPy is slow along short rows, so it is given columns.
+    if len(indices) and any(each.min() < 0 or each.max() >= extent for each, extent in zip(indices.T, shape)):
+        outside = (indices < 0) | (indices >= shape)
         raise errors.invalid(f"The index {indices[outside.any(1)][0]} is out of bounds for the dense_shape {shape}.")
 
 
