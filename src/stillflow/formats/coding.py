@@ -16,13 +16,19 @@ def crc32c(data: Any, so_far: int = 0) -> int:
     return library.crc32c(data, so_far)
 
 
-def mask(crc: int) -> int:
+def mask(crc: Any) -> Any:
     """A CRC as files store it: rotated and offset, so that data which holds CRCs checks well."""
     return ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF
 
 
 def masked_crc(data: Any) -> int:
     return mask(crc32c(data))
+
+
+def masked_crcs(pieces: Sequence[bytes]) -> np.ndarray:
+    import crc32c as library
+
+    return mask(np.fromiter(map(library.crc32c, pieces), np.int64, len(pieces)))
 
 
 def varint(number: int) -> bytes:

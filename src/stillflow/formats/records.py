@@ -9,14 +9,18 @@ import zlib
 from collections.abc import Generator
 from typing import Any
 
+import numpy as np
+
 from stillflow.core import errors
 from stillflow.core.attrs import to_text
 from stillflow.formats import damage
-from stillflow.formats.coding import masked_crc
+from stillflow.formats.coding import masked_crc, masked_crcs
+from stillflow.jit.scalar import scalar_kernel, word
 
 _HEADER = struct.Struct("<QI")
 _CHECKSUM = struct.Struct("<I")
 _CHUNK = 1 << 20
+_MOST_AT_ONCE = 512
 _GZIP_BITS = 16
 _FLUSH_MARK = b"\0\0\xff\xff"
 
@@ -103,8 +107,22 @@ def read_up_to(file: io.BufferedReader, size: int) -> bytes:
     return b"".join(pieces)
 
 
-def read_records(path: Any, compression: str | bytes | None = None) -> Generator[bytes, None, None]:
-    """Yields each record. A damaged one is a DataLossError, after all the good ones before it."""
+@scalar_kernel(cost=1)
+def _unframe(data: bytes, at: int, pieces: Any, checksums: Any) -> int:
+    """Takes lengths and records by turns, while they are whole. Returns how many pieces that makes."""
+    count = 0
+    while count < len(pieces) and at + 12 <= len(data):
+        length = word(data, at, 8)
+        pieces[count], checksums[count] = data[at : at + 8], word(data, at + 8, 4)
+        if not 0 <= length <= len(data) - at - 16:
+            return count + 1
+        pieces[count + 1], checksums[count + 1] = data[at + 12 : at + 12 + length], word(data, at + 12 + length, 4)
+        at, count = at + length + 16, count + 2
+    return count
+
+
+def read_record_blocks(path: Any, compression: str | bytes | None = None) -> Generator[list[bytes], None, None]:
+    """Yields the records in lists, none empty. A damaged one is a DataLossError, after all the good ones before it."""
     path = os.fsdecode(path)
     offset = 0
 
@@ -116,17 +134,32 @@ def read_records(path: Any, compression: str | bytes | None = None) -> Generator
 
     # A file that is still being written stops anywhere. As in TensorFlow, a record counts once its header is whole.
     with open_compressed(path, compression, may_be_unfinished=True) as file:
-        while len(header := file.read(_HEADER.size)) == _HEADER.size:
-            length, checksum = _HEADER.unpack(header)
-            if checksum != masked_crc(header[:8]):
-                raise damaged("corrupted")
-            record, footer = read_up_to(file, length), file.read(_CHECKSUM.size)
-            if len(footer) < _CHECKSUM.size:
-                raise damaged("cut short")
-            if _CHECKSUM.unpack(footer)[0] != masked_crc(record):
-                raise damaged("corrupted")
-            yield record
-            offset += _HEADER.size + length + _CHECKSUM.size
+        data, lacking = b"", 0
+        # Damage to a compressed stream loses the whole piece that was asked for.
+        step = _CHUNK >> (4 if compression else 2)
+        while more := read_up_to(file, lacking) if lacking > step else file.read1(step):
+            data, at, count = data + more, 0, 2 * _MOST_AT_ONCE
+            while count == 2 * _MOST_AT_ONCE:
+                room, checksums = np.empty(count, object), np.empty(count, np.int64)
+                count = _unframe(data, at, room, checksums, size=min(count, len(data) >> 6))
+                pieces = room[:count].tolist()
+                wrong = np.flatnonzero(masked_crcs(pieces) != checksums[:count])
+                if block := pieces[1 : wrong[0] if len(wrong) else count : 2]:
+                    size = sum(map(len, block)) + len(block) * (_HEADER.size + _CHECKSUM.size)
+                    at, offset = at + size, offset + size
+                    yield block
+                if len(wrong):
+                    raise damaged("corrupted")
+            data = data[at:]
+            lacking = _HEADER.size + _HEADER.unpack_from(data)[0] + _CHECKSUM.size - len(data) if count % 2 else 0
+        if lacking:
+            raise damaged("cut short")
+
+
+def read_records(path: Any, compression: str | bytes | None = None) -> Generator[bytes, None, None]:
+    """The records of `read_record_blocks`, one at a time."""
+    for block in read_record_blocks(path, compression):
+        yield from block
 
 
 def frame(record: bytes) -> bytes:

@@ -46,9 +46,10 @@ class ScalarKernel:
         # For each combination of types: the code that keeps the GIL and the code that frees it, or None without LLVM.
         self._compiled: dict[tuple[Any, ...], Any] = {}
 
-    def __call__(self, *given: Any) -> int:
-        arguments, types, size = _prepared(given)
-        return self._run(arguments, types, size * self._cost)
+    def __call__(self, *given: Any, size: int | None = None) -> int:
+        """`size` counts the elements to work on, where the largest argument does not."""
+        arguments, types, largest = _prepared(given)
+        return self._run(arguments, types, (largest if size is None else size) * self._cost)
 
     def over(self, count: int, *given: Any) -> None:
         """Calls `kernel(begin, end, *given)` for ranges that cover `count`, on several threads if that pays."""
