@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
-from itertools import islice
+from itertools import islice, repeat
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,7 @@ from stillflow.formats import paths, text_files
 from stillflow.ops.context import Context
 from stillflow.ops.elements import handle_shape, held, in_both_forms
 from stillflow.ops.shape_rules import scalars
-from stillflow.ops.string_tensors import host_op, items, only, scalar, shown
+from stillflow.ops.string_tensors import host_op, items, only, scalar, shape_of, shown
 from stillflow.ops.text_numbers import from_text
 
 WHOLE_LINE, LINE_NUMBER = -2, -1
@@ -54,13 +54,15 @@ class Table:
         return zip(items(keys), np.asarray(values, self.types[1]).reshape(-1, *self.value_shape).tolist())
 
     def fill(self, pairs: Iterable[tuple[Any, Any]]) -> None:
-        entries: dict[Any, Any] = {}
-        for key, value in pairs:
-            if self.fixed and key in entries and entries[key] != value:
+        pairs = list(pairs)
+        entries = dict(pairs)
+        firsts: dict[Any, Any] = {}
+        for key, value in pairs if self.fixed and len(entries) < len(pairs) else ():
+            if key in firsts and firsts[key] != value:
                 raise errors.FailedPreconditionError.of(
-                    f"The key {shown(key)} is given twice, with the values {shown(entries[key])} and {shown(value)}."
+                    f"The key {shown(key)} is given twice, with the values {shown(firsts[key])} and {shown(value)}."
                 )
-            entries[key] = value
+            firsts[key] = value
         if self.fixed and self.stored not in (None, entries):
             raise errors.FailedPreconditionError.of(f"The table {self.name} is already initialized with other data.")
         self.stored = entries
@@ -118,8 +120,10 @@ def find(xp: Arrays, handle: Any, keys: Array, default_value: Array) -> Array:
     table: Table = held(handle)
     table.check_types(keys, default_value)
     get, default = table.entries.get, np.asarray(default_value, table.types[1]).reshape(table.value_shape).tolist()
-    found = [get(key, default) for key in items(keys)]
-    return np.array(found, table.types[1]).reshape(np.shape(keys) + table.value_shape)
+    wanted = items(keys)
+    found, dtype = map(get, wanted, repeat(default)), table.types[1]
+    values = np.array(list(found), dtype) if table.value_shape else np.fromiter(found, dtype, len(wanted))
+    return values.reshape(shape_of(keys) + table.value_shape)
 
 
 @in_both_forms("LookupTableSize", "LookupTableSizeV2", "table_handle: @ -> size: int64", shape=scalars)
@@ -209,6 +213,8 @@ def fill_from_file(
     def column(index: int, dtype: Any) -> Iterable[Any]:
         if index == LINE_NUMBER:
             return range(len(lines))
+        if index == WHOLE_LINE and dtype.kind == "O":
+            return lines
         return (entry(number, line, index, dtype) for number, line in enumerate(lines, 1))
 
     table.fill(zip(*map(column, (key_index, value_index), table.types)))

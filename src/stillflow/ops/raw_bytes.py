@@ -17,7 +17,7 @@ from stillflow.formats import paths, protos, records, staging, tensor_proto
 from stillflow.ops.context import Context
 from stillflow.ops.known_values import known_int
 from stillflow.ops.shape_rules import same_shape, scalars, with_rank
-from stillflow.ops.string_tensors import each, host_op, items, only, scalar, shown, strings
+from stillflow.ops.string_tensors import each, host_op, items, only, scalar, shape_of, shown, strings
 
 
 def _decoded_shape(op: Operation) -> Shape:
@@ -28,13 +28,13 @@ def _decoded_shape(op: Operation) -> Shape:
 @host_op("DecodeRaw", "bytes: string -> output: out_type", shape=_decoded_shape)
 def decode_raw(xp: Arrays, data: Array, *, out_type: DType, little_endian: bool = True) -> Array:
     texts, dtype = items(data), out_type.numpy
-    lengths = {len(text) for text in texts} or {0}
+    lengths = set(map(len, texts)) or {0}
     if len(lengths) > 1 or max(lengths) % dtype.itemsize:
         raise errors.invalid(
             f"To be read as {out_type.name}, the strings need one length that is a multiple of {dtype.itemsize}, "
             f"but they have {sorted(lengths)[:8]} bytes."
         )
-    values = np.frombuffer(b"".join(texts), dtype).reshape(*np.shape(data), max(lengths) // dtype.itemsize)
+    values = np.frombuffer(b"".join(texts), dtype).reshape(*shape_of(data), max(lengths) // dtype.itemsize)
     return values.copy() if little_endian else values.byteswap()
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from stillflow.arrays.primitives import Array
 from stillflow.core import errors
 from stillflow.core.registry import op
+from stillflow.jit.scalar import scalar_kernel
 
 _MOST_SHOWN = 80
 
@@ -22,6 +23,15 @@ def host_op(type: str, signature: str, **options: Any) -> Any:
 def items(tensor: Array) -> list[Any]:
     """The elements, flat, as Python values."""
     return [tensor] if type(tensor) is bytes else tensor.ravel().tolist()
+
+
+def vector(tensor: Array) -> np.ndarray:
+    """The elements, flat, as an array."""
+    return np.array([tensor], object) if type(tensor) is bytes else tensor.ravel()
+
+
+def shape_of(tensor: Array) -> tuple[int, ...]:
+    return () if type(tensor) is bytes else tensor.shape
 
 
 def only(tensor: Array, role: str) -> Any:
@@ -45,8 +55,8 @@ def strings(values: Sequence[bytes], shape: Any = -1) -> np.ndarray:
 
 
 def each(function: Callable[[Any], Any], tensor: Array, dtype: Any = object) -> np.ndarray:
-    shape = () if type(tensor) is bytes else tensor.shape
-    return np.array([function(item) for item in items(tensor)], dtype).reshape(shape)
+    values = items(tensor)
+    return np.fromiter(map(function, values), dtype, len(values)).reshape(shape_of(tensor))
 
 
 def shown(value: Any) -> str:
@@ -56,10 +66,19 @@ def shown(value: Any) -> str:
     return repr(value[:_MOST_SHOWN].decode(errors="replace")) + "..." * (len(value) > _MOST_SHOWN)
 
 
-def ragged_indices(lengths: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
+@scalar_kernel(cost=0.2)
+def _number_entries(counts: Any, indices: Any) -> int:
+    entry = most = 0
+    for row in range(len(counts)):
+        most = max(most, counts[row])
+        for column in range(counts[row]):
+            indices[entry, 0], indices[entry, 1] = row, column
+            entry += 1
+    return most
+
+
+def ragged_indices(lengths: Sequence[int] | np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The indices and dense shape of a sparse matrix whose rows have these lengths."""
-    counts = np.array(lengths, np.int64)
+    counts = np.asarray(lengths, np.int64)
     indices = np.empty((counts.sum(), 2), np.int64)
-    indices[:, 0] = np.arange(len(counts)).repeat(counts)
-    indices[:, 1] = np.arange(len(indices)) - (counts.cumsum() - counts).repeat(counts)
-    return indices, np.array([len(counts), max(lengths, default=0)], np.int64)
+    return indices, np.array([len(counts), _number_entries(counts, indices)], np.int64)

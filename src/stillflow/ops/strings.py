@@ -5,9 +5,9 @@ from __future__ import annotations
 import base64
 import math
 import re
-from collections.abc import Callable, Sequence
-from functools import cache, reduce
-from itertools import accumulate, chain, pairwise
+from collections.abc import Sequence
+from functools import cache, lru_cache, reduce
+from itertools import accumulate, chain, pairwise, repeat
 from typing import Any
 
 import numpy as np
@@ -17,9 +17,10 @@ from stillflow.core import dtypes, errors
 from stillflow.core.attrs import to_bytes
 from stillflow.core.operation import Operation
 from stillflow.core.shapes import Shape, merge
+from stillflow.jit.scalar import scalar_kernel
 from stillflow.ops.known_values import known_value
 from stillflow.ops.shape_rules import broadcast_inputs, normal_axis, same_shape, with_rank
-from stillflow.ops.string_tensors import each, host_op, items, only, ragged_indices, shown, strings
+from stillflow.ops.string_tensors import each, host_op, items, only, ragged_indices, shape_of, shown, strings, vector
 
 _CHARACTER = re.compile(rb"[^\x80-\xbf][\x80-\xbf]*")
 
@@ -31,12 +32,12 @@ def _joined_shape(op: Operation) -> Shape:
 
 @host_op("StringJoin", "inputs: N*string -> output: string", shape=_joined_shape)
 def string_join(xp: Arrays, inputs: list[Array], *, separator: bytes = b"") -> Array:
-    shapes = {np.shape(tensor) for tensor in inputs} - {()}
+    shapes = {shape_of(tensor) for tensor in inputs} - {()}
     if len(shapes) > 1:
         raise errors.invalid(f"The strings to join must be scalars or share one shape, but have {sorted(shapes)}.")
     shape = shapes.pop() if shapes else ()
-    columns = [items(tensor) * (1 if np.ndim(tensor) else math.prod(shape)) for tensor in inputs]
-    return strings([separator.join(row) for row in zip(*columns)], shape)
+    columns = [items(tensor) * (1 if shape_of(tensor) else math.prod(shape)) for tensor in inputs]
+    return strings(list(map(separator.join, zip(*columns))), shape)
 
 
 def _reduced(shape: tuple[Any, ...], indices: Array, keep_dims: bool) -> tuple[list[int], tuple[Any, ...]]:
@@ -60,7 +61,7 @@ def reduce_join(xp: Arrays, inputs: Array, indices: Array, *, keep_dims: bool = 
     # The first axis given varies fastest.
     order = [axis for axis in range(inputs.ndim) if axis not in axes] + axes[::-1]
     rows = inputs.transpose(order).reshape(math.prod(shape), math.prod(inputs.shape[axis] for axis in axes))
-    return strings([separator.join(row) for row in rows.tolist()], shape)
+    return strings(list(map(separator.join, rows.tolist())), shape)
 
 
 def _split_shapes(op: Operation) -> list[Shape]:
@@ -69,12 +70,61 @@ def _split_shapes(op: Operation) -> list[Shape]:
     return [(None, 2), (None,), (2,)]
 
 
-def _split(tensor: Array, cut: Callable[[bytes], list[bytes]]) -> tuple[Array, Array, Array]:
-    if np.ndim(tensor) != 1:
+# Where a string is cut: at any of some bytes, after every byte, at a whole separator, or at runs of white space.
+_AT_ANY, _EVERYWHERE, _AT_WHOLE, _AT_SPACE = range(4)
+_SPACES = b" \t\n\v\f\r"
+
+
+def _separator_size(text: bytes, at: int, way: int, marks: bytes) -> int:
+    """Zero if none starts here."""
+    if way == _AT_WHOLE:
+        return len(marks) if text[at] == marks[0] and text[at : at + len(marks)] == marks else 0
+    found = 0
+    for mark in marks:
+        found |= text[at] == mark
+    return found
+
+
+@scalar_kernel(cost=20)
+def _cut(texts: Any, way: int, marks: bytes, keeps_empty: bool, most_cuts: int, counts: Any, pieces: Any) -> int:
+    """Counts the pieces, and makes as many as there is room for."""
+    total = 0
+    for row in range(len(texts)):
+        text = texts[row]
+        start = count = 0
+        while start <= len(text) and (len(text) > 0 or way == _AT_WHOLE):
+            stop, size, is_rest = start, 0, count == most_cuts
+            if is_rest:
+                while way == _AT_SPACE and start < len(text) and text[start] in _SPACES:
+                    start += 1
+                stop = len(text)
+            elif way == _EVERYWHERE:
+                stop = min(start + 1, len(text))
+            else:
+                while stop < len(text):
+                    size = _separator_size(text, stop, way, marks)
+                    if size:
+                        break
+                    stop += 1
+            # At white space, what is left after the last cut counts even if it is empty.
+            is_owed = way == _AT_SPACE and count + 1 == most_cuts and start < stop == len(text)
+            if stop > start or keeps_empty or is_rest:
+                if total < len(pieces):
+                    pieces[total] = text[start:stop]
+                count, total = count + 1, total + 1
+            start = stop + size + (size == 0 and stop == len(text) and not is_owed)
+        counts[row] = count
+    return total
+
+
+def _split(tensor: Array, *rule: Any) -> tuple[Array, Array, Array]:
+    if len(shape_of(tensor)) != 1:
         raise errors.invalid(f"The strings to split must be a vector, but their shape is {list(np.shape(tensor))}.")
-    rows = [cut(text) for text in tensor.tolist()]
-    indices, shape = ragged_indices([len(row) for row in rows])
-    return indices, strings(list(chain.from_iterable(rows))), shape
+    counts = np.empty(len(tensor), np.int64)
+    pieces = np.empty(_cut(tensor, *rule, counts, np.empty(0, object)), object)
+    _cut(tensor, *rule, counts, pieces)
+    indices, shape = ragged_indices(counts)
+    return indices, pieces, shape
 
 
 _SPARSE_WORDS = "indices: int64, values: string, shape: int64"
@@ -83,27 +133,13 @@ _SPARSE_WORDS = "indices: int64, values: string, shape: int64"
 @host_op("StringSplit", f"input: string, delimiter: string -> {_SPARSE_WORDS}", shape=_split_shapes)
 def string_split(xp: Arrays, input: Array, delimiter: Array, *, skip_empty: bool = True) -> Any:
     marks = only(delimiter, "delimiter")
-    to_first_mark = bytes.maketrans(marks, marks[:1] * len(marks))
-
-    def cut(text: bytes) -> list[bytes]:
-        if not marks or not text:
-            return [text[i : i + 1] for i in range(len(text))]
-        pieces = text.translate(to_first_mark).split(marks[:1])
-        return list(filter(None, pieces)) if skip_empty else pieces
-
-    return _split(input, cut)
+    return _split(input, _AT_ANY if marks else _EVERYWHERE, marks, bool(marks) and not skip_empty, -1)
 
 
 @host_op("StringSplitV2", f"input: string, sep: string -> {_SPARSE_WORDS}", shape=_split_shapes)
 def string_split_v2(xp: Arrays, input: Array, sep: Array, *, maxsplit: int = -1) -> Any:
-    separator = only(sep, "separator") or None
-
-    def cut(text: bytes) -> list[bytes]:
-        pieces = text.split(separator, maxsplit or -1)
-        # At white space, what is left after the last split counts even if it is empty.
-        return pieces + [b""] * (not separator and 0 < maxsplit == len(pieces))
-
-    return _split(input, cut)
+    marks = only(sep, "separator")
+    return _split(input, _AT_WHOLE if marks else _AT_SPACE, marks or _SPACES, bool(marks), maxsplit or -1)
 
 
 def _counts_characters(unit: str) -> bool:
@@ -112,9 +148,54 @@ def _counts_characters(unit: str) -> bool:
     return unit == "UTF8_CHAR"
 
 
+def _starts_character(byte: int) -> bool:
+    return byte & 0xC0 != 0x80
+
+
+def _character_count(text: bytes) -> int:
+    count = 0
+    for byte in text:
+        count += _starts_character(byte)
+    return count
+
+
+@scalar_kernel(cost=3)
+def _count_characters(texts: Any, counts: Any) -> None:
+    for at in range(len(texts)):
+        counts[at] = _character_count(texts[at])
+
+
 @host_op("StringLength", "input: string -> output: int32", shape=same_shape)
 def string_length(xp: Arrays, input: Array, *, unit: str = "BYTE") -> Array:
-    return each((lambda text: len(_CHARACTER.findall(text))) if _counts_characters(unit) else len, input, np.int32)
+    if not _counts_characters(unit):
+        return each(len, input, np.int32)
+    counts = np.empty(shape_of(input), np.int32)
+    _count_characters(vector(input), counts.ravel())
+    return counts
+
+
+def _character_start(text: bytes, number: int) -> int:
+    for at in range(len(text)):
+        number -= _starts_character(text[at])
+        if number < 0:
+            return at
+    return len(text)
+
+
+@scalar_kernel(cost=3)
+def _take_parts(texts: Any, positions: Any, lengths: Any, characters: bool, parts: Any) -> None:
+    """A vector of one element stands for as many as there are parts."""
+    for at in range(len(parts)):
+        text = texts[min(at, len(texts) - 1)]
+        start, length = positions[min(at, len(positions) - 1)], lengths[min(at, len(lengths) - 1)]
+        size = _character_count(text) if characters else len(text)
+        if not -size <= start <= size:
+            raise errors.invalid(f"The position {start} is out of range for the string {shown(text)}.")
+        start += size if start < 0 else 0
+        stop = size if length < 0 else start + min(length, size)
+        if characters:
+            start, stop = _character_start(text, start), _character_start(text, stop)
+        parts[at] = text[start:stop]
 
 
 @host_op(
@@ -124,17 +205,11 @@ def string_length(xp: Arrays, input: Array, *, unit: str = "BYTE") -> Array:
     types=(dtypes.int32, dtypes.int64),
 )
 def substr(xp: Arrays, input: Array, positions: Array, lengths: Array, *, unit: str = "BYTE") -> Array:
-    characters = _counts_characters(unit)
-
-    def cut(text: bytes, position: int, length: int) -> bytes:
-        units: Any = _CHARACTER.findall(text) if characters else text
-        if abs(position) > len(units):
-            raise errors.invalid(f"The position {position} is out of range for the string {shown(text)}.")
-        part = units[position:][: None if length < 0 else length]
-        return b"".join(part) if characters else part
-
-    columns = np.broadcast_arrays(np.asarray(input, object), positions, lengths)
-    return strings([cut(*row) for row in zip(*map(items, columns))], columns[0].shape)
+    given = np.asarray(input, object), np.asarray(positions, np.int64), np.asarray(lengths, np.int64)
+    parts = np.empty(np.broadcast(*given).shape, object)
+    columns = [(each if each.size in (1, parts.size) else np.broadcast_to(each, parts.shape)).ravel() for each in given]
+    _take_parts(*columns, _counts_characters(unit), parts.ravel())
+    return parts
 
 
 @host_op("StringStrip", "input: string -> output: string", shape=same_shape)
@@ -147,7 +222,8 @@ def _in_case(tensor: Array, case: str, encoding: str) -> Array:
         raise errors.invalid(f"The encoding must be 'utf-8', or '' for ASCII, not {encoding!r}.")
     if not encoding:
         return each(getattr(bytes, case), tensor)
-    return each(lambda text: getattr(text.decode(errors="replace"), case)().encode(), tensor)
+    decoded = map(bytes.decode, items(tensor), repeat("utf-8"), repeat("replace"))
+    return strings(list(map(str.encode, map(getattr(str, case), decoded))), shape_of(tensor))
 
 
 @host_op("StringLower", "input: string -> output: string", shape=same_shape)
@@ -219,6 +295,7 @@ def _quiet_options() -> Any:
     return options
 
 
+@lru_cache(256)
 def _compiled(pattern: bytes) -> Any:
     """RE2 has TensorFlow's syntax, and takes linear time whatever pattern a model holds."""
     import re2
