@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from functools import lru_cache
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -13,27 +12,29 @@ from stillflow.core import errors
 from stillflow.core.operation import Operation
 from stillflow.core.shapes import Shape
 from stillflow.formats import hashes
+from stillflow.jit.scalar import ScalarKernel
 from stillflow.ops.shape_rules import same_shape
-from stillflow.ops.string_tensors import each, host_op, items, only
-
-_LONGEST_REMEMBERED = 64
-_remembered_fingerprint = lru_cache(1 << 16)(hashes.fingerprint64)
+from stillflow.ops.string_tensors import host_op, only, shape_of, strings, vector
 
 
-def _fingerprint(text: bytes) -> int:
-    """Words and categories recur, and hashing in Python is slow."""
-    return (_remembered_fingerprint if len(text) <= _LONGEST_REMEMBERED else hashes.fingerprint64)(text)
+def fingerprints(texts: Array) -> Array:
+    """Of a vector of strings, as uint64."""
+    bits = np.empty(len(texts), np.int64)
+    hashes.fingerprint64(texts, 0, bits)
+    return bits.view(np.uint64)
 
 
-def _buckets(tensor: Array, hash: Callable[[bytes], int], count: int) -> Array:
+def _buckets(tensor: Array, hash: ScalarKernel, count: int, *key: int) -> Array:
     if count < 1:
         raise errors.invalid(f"num_buckets must be at least 1, not {count}.")
-    return each(lambda text: hash(text) % count, tensor, np.int64)
+    buckets = np.empty(shape_of(tensor), np.int64)
+    hash(vector(tensor), count, buckets.ravel(), *key)
+    return buckets
 
 
 @host_op("StringToHashBucketFast", "input: string -> output: int64", shape=same_shape)
 def string_to_hash_bucket_fast(xp: Arrays, input: Array, *, num_buckets: int) -> Array:
-    return _buckets(input, _fingerprint, num_buckets)
+    return _buckets(input, hashes.fingerprint64, num_buckets)
 
 
 @host_op("StringToHashBucket", "string_tensor: string -> output: int64", shape=same_shape)
@@ -45,7 +46,7 @@ def string_to_hash_bucket(xp: Arrays, string_tensor: Array, *, num_buckets: int)
 def string_to_hash_bucket_strong(xp: Arrays, input: Array, *, num_buckets: int, key: Sequence[int]) -> Array:
     if len(key) != 2:
         raise errors.invalid(f"The key must be two integers, not {len(key)}.")
-    return _buckets(input, lambda text: hashes.siphash(text, key), num_buckets)
+    return _buckets(input, hashes.siphash, num_buckets, *key)
 
 
 @host_op(
@@ -56,15 +57,12 @@ def string_to_hash_bucket_strong(xp: Arrays, input: Array, *, num_buckets: int, 
 def fingerprint(xp: Arrays, data: Array, method: Array) -> Array:
     if only(method, "method") != b"farmhash64" or not np.ndim(data):
         raise errors.invalid("Fingerprints need the method 'farmhash64', and data with at least one dimension.")
-
-    def of_row(row: Array) -> int:
-        if row.dtype == object:
-            row = np.array([_fingerprint(text) for text in items(row)], "<u8")
-            if row.size == 1:
-                return int(row[0])
-        return hashes.fingerprint64(row.tobytes())
-
-    return np.array([of_row(data[index, ...]) for index in range(len(data))], "<u8").view(np.uint8).reshape(-1, 8)
+    rows = data
+    if data.dtype == object:
+        rows = fingerprints(data.ravel()).reshape(data.shape)
+    if data.dtype != object or data.size != len(data):
+        rows = fingerprints(strings([row.tobytes() for row in rows]))
+    return rows.ravel().view(np.uint8).reshape(-1, 8)
 
 
 def _per_feature(op: Operation) -> list[Shape]:

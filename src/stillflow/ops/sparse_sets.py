@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import itertools
 import operator
 from collections.abc import Sequence
-from functools import reduce
 from itertools import pairwise
 from typing import Any
 
@@ -13,14 +11,11 @@ import numpy as np
 
 from stillflow.arrays.primitives import Array, Arrays
 from stillflow.core import dtypes, errors
-from stillflow.core.dtypes import DType
 from stillflow.core.operation import Operation
 from stillflow.core.shapes import Shape, merge
-from stillflow.formats.hashes import fingerprint64
 from stillflow.ops.known_values import known_shape
 from stillflow.ops.shape_rules import (
     merge_extents,
-    with_rank,
 )
 from stillflow.ops.sparse_layout import check_parts, sparse_shapes
 from stillflow.ops.string_tensors import host_op
@@ -29,8 +24,6 @@ Groups = dict[tuple[int, ...], list[Any]]
 
 _SET_TYPES = (dtypes.INTEGERS - {dtypes.uint32, dtypes.uint64}) | {dtypes.string}
 _OPERATIONS = {"a-b": operator.sub, "b-a": lambda a, b: b - a, "intersection": operator.and_, "union": operator.or_}
-_BITS = (1 << 64) - 1
-_MIXER = 0xC6A4A7935BD1E995
 
 
 def _sparse_groups(indices: Array, values: Array, shape: Array, must_be_ordered: bool = False) -> Groups:
@@ -105,49 +98,3 @@ def set_size(
     for place, members in _sparse_groups(set_indices, set_values, set_shape, validate_indices).items():
         sizes[place] = len(set(members))
     return sizes
-
-
-def _combined_hash(seen: int, feature: int) -> int:
-    """TensorFlow's way to join two fingerprints, a round of MurmurHash."""
-
-    def shifted(x: int) -> int:
-        return x & _BITS ^ (x & _BITS) >> 47
-
-    mixed = (seen ^ _MIXER ^ shifted(feature * _MIXER) * _MIXER) * _MIXER
-    return shifted(shifted(mixed) * _MIXER)
-
-
-@host_op(
-    "SparseCross",
-    "indices: N*int64, values: *sparse_types, shapes: N*int64, dense_inputs: *dense_types "
-    "-> output_indices: int64, output_values: out_type, output_shape: int64",
-    shape=lambda op: sparse_shapes(2),
-)
-def cross(
-    xp: Arrays,
-    indices: list[Array],
-    values: list[Array],
-    shapes: list[Array],
-    dense_inputs: list[Array],
-    *,
-    hashed_output: bool,
-    num_buckets: int,
-    hash_key: int,
-    out_type: DType,
-    internal_type: DType,
-) -> Any:
-    extents = [tuple(each.tolist()) for each in shapes] + [each.shape for each in dense_inputs]
-    batch = reduce(merge_extents, (with_rank(each, 2)[0] for each in extents), None) or 0
-    columns = [*map(_sparse_groups, indices, values, shapes), *map(_dense_groups, dense_inputs)]
-
-    def crossed(features: tuple[Any, ...]) -> Any:
-        if not hashed_output:
-            return b"_X_".join(each if isinstance(each, bytes) else b"%d" % each for each in features)
-        numbers = (fingerprint64(each) if isinstance(each, bytes) else each for each in features)
-        return reduce(_combined_hash, numbers, hash_key & _BITS) % (num_buckets or _BITS >> 1)
-
-    rows: Groups = {
-        (row,): [*map(crossed, itertools.product(*(column.get((row,), ()) for column in columns)))]
-        for row in range(batch)
-    }
-    return _as_sparse(rows, [batch], out_type.numpy)
