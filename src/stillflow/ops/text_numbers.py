@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -12,9 +13,10 @@ from stillflow.core import dtypes, errors
 from stillflow.core.dtypes import DType
 from stillflow.core.operation import Operation
 from stillflow.core.shapes import Shape
+from stillflow.formats import csv_scanner
 from stillflow.formats.text_files import csv_fields, parse_number
 from stillflow.ops.shape_rules import same_shape
-from stillflow.ops.string_tensors import each, host_op, items, shown
+from stillflow.ops.string_tensors import each, host_op, shape_of, shown, vector
 
 _WIDEST = 1 << 16
 _PARSED = (dtypes.float32, dtypes.float64, dtypes.int32, dtypes.int64)
@@ -56,6 +58,32 @@ def from_text(text: bytes, dtype: np.dtype[Any], place: str = "The string") -> A
         raise errors.invalid(f"{place} is not a valid {dtype.name}: {shown(text)}.") from None
 
 
+@lru_cache(256)
+def _layout(types: tuple[np.dtype[Any], ...], selected: tuple[int, ...]) -> tuple[Array, list[int], list[Any]]:
+    """The scanner's columns, how many rows it needs of reals, ints and texts, and each column's output and row."""
+    known = {"O": csv_scanner.TEXT, "f": csv_scanner.REAL, "i4": csv_scanner.INT32, "i8": csv_scanner.INT64}
+    columns, counts, places = [], [0, 0, 0], []
+    for number, dtype in zip(selected or range(len(types)), types, strict=True):
+        output = {"f": 0, "O": 2}.get(dtype.kind, 1)
+        columns.append((number, known.get(dtype.kind, known.get(dtype.str[1:], csv_scanner.OTHER)), counts[output]))
+        places.append((output, counts[output]))
+        counts[output] += 1
+    return np.array(columns, np.int64), counts, places
+
+
+def _scanned(
+    records: Array, types: tuple[Any, ...], delimiter: int, quoting: bool, missing: bytes, selected: Sequence[int]
+) -> tuple[list[Array], Array | None]:
+    """A vector for each column, and the scanner's states unless every field was read."""
+    (columns, counts, places), size = _layout(types, tuple(selected)), len(records)
+    outputs = np.zeros((counts[0], size)), np.zeros((counts[1], size), np.int64), np.empty((counts[2], size), object)
+    states = np.zeros((len(types), size), np.uint8)
+    syntax = delimiter, bool(quoting), missing, columns, bool(selected), csv_scanner.POWERS_OF_TEN
+    seen = csv_scanner.scan(records, *syntax, *outputs, states, size=states.size)
+    values = [outputs[output][row].astype(dtype, copy=False) for (output, row), dtype in zip(places, types)]
+    return values, states if seen else None
+
+
 @host_op(
     "StringToNumber",
     "string_tensor: string -> output: out_type=float32",
@@ -63,7 +91,11 @@ def from_text(text: bytes, dtype: np.dtype[Any], place: str = "The string") -> A
     types={"out_type": _PARSED},
 )
 def string_to_number(xp: Arrays, string_tensor: Array, *, out_type: DType) -> Array:
-    return each(lambda text: from_text(text, out_type.numpy), string_tensor, out_type.numpy)
+    texts = vector(string_tensor)
+    (numbers,), states = _scanned(texts, (out_type.numpy,), csv_scanner.NO_DELIMITER, False, b"", ())
+    for at in () if states is None else np.flatnonzero(states):
+        numbers[at] = from_text(texts[at], out_type.numpy)
+    return numbers.reshape(shape_of(string_tensor))
 
 
 class CsvColumns:
@@ -77,7 +109,28 @@ class CsvColumns:
         if any(each.size > 1 for each in self.defaults):
             raise errors.invalid("Each of record_defaults must hold one value, or none if the column is required.")
 
+    def parse_all(self, records: Array) -> list[Array]:
+        """A vector for each column, from a vector of records."""
+        types = tuple([each.dtype for each in self.defaults])
+        if len(self.delimiter) == 1 and types and len(self.selected) in (0, len(types)):
+            columns, states = _scanned(records, types, self.delimiter[0], self.quoting, self.missing, self.selected)
+        else:
+            columns = [np.empty(len(records), each) for each in types]
+            states = np.full((1, len(records)), csv_scanner.UNDECIDED)
+        if states is not None:
+            is_missing, is_left = states == csv_scanner.MISSING, (states == csv_scanner.UNDECIDED).any(0)
+            for index in np.flatnonzero(is_missing.any(1)).tolist():
+                if self.defaults[index].size:
+                    columns[index][is_missing[index]] = self.defaults[index].reshape(1)
+                else:
+                    is_left |= is_missing[index]
+            for row in np.flatnonzero(is_left).tolist():
+                for column, value in zip(columns, self.parse(records[row])):
+                    column[row] = value
+        return columns
+
     def parse(self, record: bytes) -> list[Any]:
+        """One record, however it is written, with an error that names what is wrong in it."""
         fields = csv_fields(record, self.delimiter, self.quoting)
         if self.selected:
             fields = [fields[index] for index in self.selected if index < len(fields)]
@@ -117,8 +170,5 @@ def decode_csv(
     select_cols: Sequence[int] = (),
 ) -> Any:
     columns = CsvColumns(record_defaults, field_delim, use_quote_delim, na_value, select_cols)
-    rows, shape = [columns.parse(record) for record in items(records)], np.shape(records)
-    return [
-        np.array([row[index] for row in rows], default.dtype).reshape(shape)
-        for index, default in enumerate(columns.defaults)
-    ]
+    values, shape = columns.parse_all(vector(records)), shape_of(records)
+    return values if len(shape) == 1 else [column.reshape(shape) for column in values]
