@@ -1,67 +1,47 @@
-"""The maps of features in a serialized Example or SequenceExample.
+"""The maps of features in a serialized Example or SequenceExample that is written in an unusual way, or damaged.
 
 TensorFlow's parsing ops take a key as any bytes, and look only at the features that are asked for. Protobuf's parser
-is stricter, so a record that it refuses is taken apart one level at a time.
+is stricter, so a record is taken apart one level at a time.
 """
 
 from __future__ import annotations
 
-import itertools
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-from stillflow.core.attrs import to_text
+from stillflow.core import errors
+from stillflow.core.attrs import to_bytes
 from stillflow.formats import protos
+from stillflow.formats.coding import varint
+from stillflow.formats.example_scanner import FIRST, SECOND, TAGS
+
+_LISTS = dict(zip(TAGS, ("bytes_list", "float_list", "int64_list")))
 
 
-class _UnparsedMap:
-    def __init__(self, pieces: Iterable[bytes], kind: Any) -> None:
-        split = protos.UnparsedFields.FromString
-        entries = (split(entry) for piece in pieces for entry in split(piece).first)
-        self._values = {to_text(b"".join(entry.first[-1:])): b"".join(entry.second) for entry in entries}
-        self._kind = kind
-
-    def get(self, key: str) -> Any:
-        return self._kind.FromString(self._values[key]) if key in self._values else None
+def _field(tag: int, content: bytes) -> bytes:
+    return bytes([tag]) + varint(len(content)) + content
 
 
-def _all_utf8(keys: Iterable[str]) -> bool:
-    return all(key.isascii() or key.encode(errors="ignore").decode() == key for key in keys)
+def _rewritten_map(pieces: Iterable[bytes], message_type: Any, wanted: Sequence[tuple[str, Any]]) -> bytes:
+    split = protos.UnparsedFields.FromString
+    entries = (split(entry) for piece in pieces for entry in split(piece).first)
+    values = {b"".join(entry.first[-1:]): b"".join(entry.second) for entry in entries}
+    kept = []
+    for key, dtype in wanted:
+        if (name := to_bytes(key)) in values:
+            message = message_type.FromString(values[name])
+            message.DiscardUnknownFields()
+            for feature in [message] if message_type is protos.Feature else message.feature:
+                if (held := feature.WhichOneof("kind")) not in (None, _LISTS[dtype]):
+                    raise errors.invalid(f"The feature {key!r} holds a {held}, but is parsed as a {_LISTS[dtype]}.")
+            kept.append(_field(FIRST, _field(FIRST, name) + _field(SECOND, message.SerializeToString())))
+    return b"".join(kept)
 
 
-def feature_maps(records: Iterable[bytes], keys: Iterable[str], sequences: bool) -> tuple[list[Any], list[Any]]:
-    """Each record's features, and its feature lists if it is one of `sequences`. Their `get` takes any of `keys`.
-
-    Both this and `get` raise protobuf's DecodeError.
-    """
-    from google.protobuf.message import DecodeError
-
-    features, lists = [], []
-    can_look_up, kind = _all_utf8(keys), protos.SequenceExample if sequences else protos.Example
-    for record in records:
-        try:
-            message = kind.FromString(record) if can_look_up else None
-        except DecodeError:
-            message = None
-        if message is None:
-            fields = protos.UnparsedFields.FromString(record)
-            features.append(_UnparsedMap(fields.first, protos.Feature))
-            lists.append(_UnparsedMap(fields.second if sequences else (), protos.FeatureList))
-        elif sequences:
-            features.append(message.context.feature)
-            lists.append(message.feature_lists.feature_list)
-        else:
-            features.append(message.features.feature)
-    return features, lists
-
-
-def is_sound(record: bytes, keys: list[str], sequences: bool) -> bool:
-    """Whether the features of these keys can be read from the record."""
-    from google.protobuf.message import DecodeError
-
-    try:
-        for found, key in itertools.product(itertools.chain(*feature_maps([record], keys, sequences)), keys):
-            found.get(key)
-    except DecodeError:
-        return False
-    return True
+def rewritten(record: bytes, features: Sequence[tuple[str, Any]], lists: Sequence[tuple[str, Any]] | None) -> bytes:
+    """The features of these keys and types, as `example_scanner` reads them. Raises protobuf's DecodeError."""
+    fields = protos.UnparsedFields.FromString(record)
+    context = _field(FIRST, _rewritten_map(fields.first, protos.Feature, features))
+    if lists is None:
+        return context
+    return context + _field(SECOND, _rewritten_map(fields.second, protos.FeatureList, lists))

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import contextlib
 import math
-from collections.abc import Collection, Iterator, Sequence
-from itertools import chain
+from collections.abc import Collection, Sequence
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -16,84 +15,102 @@ from stillflow.core.attrs import to_text
 from stillflow.core.dtypes import DType
 from stillflow.core.operation import Operation
 from stillflow.core.shapes import Shape, TensorShape
-from stillflow.formats.example_maps import feature_maps, is_sound
-from stillflow.ops.elements import padded
+from stillflow.formats import example_maps
+from stillflow.formats.example_scanner import ABSENT, TAGS, Column, Scanner
 from stillflow.ops.shape_rules import with_rank
-from stillflow.ops.string_tensors import host_op, items, only, ragged_indices, shown
+from stillflow.ops.string_tensors import host_op, items, only, ragged_indices, shown, strings, vector
 
-FIELDS = {dtypes.float32.numpy: "float_list", dtypes.int64.numpy: "int64_list", dtypes.string.numpy: "bytes_list"}
-# A feature's values in each example, or None where it is absent.
-Rows: TypeAlias = list[Any]
+# The keys of some features, each with its NumPy type.
+Wanted: TypeAlias = tuple[tuple[str, Any], ...]
 
 
-@contextlib.contextmanager
-def _maps(records: list[bytes], keys: list[str], sequences: bool = False) -> Iterator[tuple[list[Any], list[Any]]]:
-    """The records' features and feature lists, which may turn out damaged only when they are looked at."""
+def _wanted(keys: Sequence[str], types: Sequence[DType], defaults: Sequence[Array] = ()) -> Wanted:
+    dense = [dtypes.string.numpy if type(each) is bytes else each.dtype for each in defaults]
+    return tuple(zip(keys, [each.numpy for each in types] + dense))
+
+
+@lru_cache(256)
+def _scanner(features: Wanted, lists: Wanted | None) -> Scanner:
+    for key, dtype in features + (lists or ()):
+        if dtype not in TAGS:
+            raise errors.invalid(f"The feature {key!r} is parsed as {dtype}, but must be float32, int64 or string.")
+    return Scanner(features, lists)
+
+
+def _rewritten(record: bytes, features: Wanted, lists: Wanted | None) -> bytes:
     from google.protobuf.message import DecodeError
 
     try:
-        yield feature_maps(records, keys, sequences)
+        return example_maps.rewritten(record, features, lists)
     except DecodeError:
-        culprit = next((record for record in records if not is_sound(record, keys, sequences)), records[0])
-        raise errors.invalid(
-            f"Could not parse {shown(culprit)} as a tf.train.{'Sequence' * sequences}Example."
-        ) from None
+        name = "Example" if lists is None else "SequenceExample"
+        raise errors.invalid(f"Could not parse {shown(record)} as a tf.train.{name}.") from None
 
 
-def _values(feature: Any, key: str, dtype: Any) -> Any:
-    field = feature and feature.WhichOneof("kind")
-    if field and field != FIELDS.get(dtype):
-        raise errors.invalid(f"The feature {key!r} holds a {field}, but is parsed as a {FIELDS.get(dtype, dtype)}.")
-    return getattr(feature, field).value[:] if field else None
+def _columns(records: Array, features: Wanted, lists: Wanted | None = None) -> list[Column]:
+    scanner = _scanner(features, lists)
+    if (columns := scanner.columns(records)) is None:
+        columns = scanner.columns(strings([_rewritten(each, features, lists) for each in records]))
+        assert columns is not None
+    return columns
 
 
-def _rows(maps: list[Any], key: str, dtype: Any) -> Rows:
-    return [_values(features.get(key), key, dtype) for features in maps]
+def _sparse(column: Column) -> tuple[Array, Array, Array]:
+    indices, shape = ragged_indices(np.maximum(column.counts, 0))
+    return indices, column.values, shape
 
 
-def _sparse(rows: Rows, dtype: Any) -> tuple[Array, Array, Array]:
-    indices, shape = ragged_indices([len(row or ()) for row in rows])
-    return indices, np.array(list(chain.from_iterable(filter(None, rows))), dtype), shape
+def _padded(values: Array, lengths: Array, item: Sequence[int], padding: Array) -> Array:
+    """A batch whose rows have these numbers of items."""
+    longest = int(lengths.max(initial=0))
+    shape = (len(lengths), longest, *item)
+    if values.size == math.prod(shape):
+        return values.reshape(shape)
+    batch = np.empty(shape, values.dtype)
+    batch[...] = padding
+    batch[np.arange(longest) < lengths[:, None]] = values.reshape(-1, *item)
+    return batch
 
 
-def _fixed(rows: Rows, key: str, shape: Any, default: Array) -> Array:
-    size = math.prod(shape)
-    for index, row in enumerate(rows):
-        if row is None and (size and not default.size):
+def _fixed(column: Column, key: str, shape: Any, default: Array, in_lists: bool = False) -> Array:
+    size, counts = math.prod(shape), column.counts
+    if column.common_count == size:
+        return column.values.reshape(len(counts), *shape)
+    is_absent = counts == ABSENT
+    sizes = np.where(is_absent, default.size, counts)
+    for at in np.flatnonzero(sizes != size)[:1]:
+        index = ragged_indices(np.maximum(column.steps, 0))[0][at, 1] if in_lists else at
+        if is_absent[at] and not default.size:
             raise errors.invalid(
                 f"Feature: {key} is required but could not be found in item {index}; check its name or give a default."
             )
-        if row is None:
-            rows[index] = row = items(default)
-        if len(row) != size:
-            raise errors.invalid(
-                f"The feature {key!r} has {len(row)} values in item {index}, but its shape {list(shape)} needs {size}."
-            )
-    return np.array(rows, default.dtype).reshape(len(rows), *shape)
+        raise errors.invalid(
+            f"The feature {key!r} has {sizes[at]} values in item {index}, but its shape {list(shape)} needs {size}."
+        )
+    batch = np.empty((len(counts), size), default.dtype)
+    if batch.size:
+        batch[is_absent], batch[~is_absent] = default.ravel(), column.values.reshape(-1, size)
+    return batch.reshape(len(counts), *shape)
 
 
-def _dense(maps: list[Any], key: str, shape: Any, default: Array) -> Array:
-    rows = _rows(maps, key, default.dtype)
+def _dense(column: Column, key: str, shape: Any, default: Array) -> Array:
     if shape[:1] != (None,):
-        return _fixed(rows, key, shape, default)
-    if any(len(row) % math.prod(shape[1:]) for row in rows if row):
+        return _fixed(column, key, shape, default)
+    counts, size = np.maximum(column.counts, 0), math.prod(shape[1:])
+    if size != 1 and (counts % size if size else counts).any():
         raise errors.invalid(f"The values of the feature {key!r} do not make whole items of shape {list(shape[1:])}.")
-    return padded([np.array(row or (), default.dtype).reshape(-1, *shape[1:]) for row in rows], shape, default)
+    return _padded(column.values, counts // max(size, 1), shape[1:], default)
 
 
 def _features(
-    maps: list[Any],
-    sparse_keys: Sequence[str],
-    sparse_types: Sequence[DType],
-    dense_keys: Sequence[str],
-    dense_shapes: Sequence[TensorShape],
-    defaults: list[Array],
+    columns: list[Column], dense_keys: Sequence[str], dense_shapes: Sequence[TensorShape], defaults: list[Array]
 ) -> list[list[Array]]:
-    """The sparse indices, values and shapes, and the dense values, each with a row for every map of features."""
-    sparse = [_sparse(_rows(maps, key, kind.numpy), kind.numpy) for key, kind in zip(sparse_keys, sparse_types)]
+    """The sparse indices, values and shapes, and the dense values, from the sparse columns and then the dense."""
+    count = len(columns) - len(dense_keys)
+    sparse = [_sparse(each) for each in columns[:count]]
     dense = [
-        _dense(maps, key, shape.extents, np.asarray(default, object if type(default) is bytes else None))
-        for key, shape, default in zip(dense_keys, dense_shapes, defaults)
+        _dense(column, key, shape.extents, np.asarray(default, column.values.dtype))
+        for column, key, shape, default in zip(columns[count:], dense_keys, dense_shapes, defaults)
     ]
     return [*([parts[index] for parts in sparse] for index in range(3)), dense]
 
@@ -148,18 +165,18 @@ def parse_example(
         raise errors.invalid(f"Got {np.size(names)} example names for {len(serialized)} records; give one for each.")
 
     sparse, dense = _keys(sparse_keys), _keys(dense_keys)
+    wanted = _wanted(sparse + dense, sparse_types, defaults)
 
-    def parse(records: list[bytes]) -> Any:
-        with _maps(records, sparse + dense) as (maps, _):
-            return _features(maps, sparse, sparse_types, dense, dense_shapes, defaults)
+    def parse(records: Array) -> Any:
+        return _features(_columns(records, wanted), dense, dense_shapes, defaults)
 
     try:
-        return parse(items(serialized))
+        return parse(serialized)
     except errors.InvalidArgumentError as error:
         # Only a failed run pays for finding the name of the first bad record.
         for name, record in zip(items(names), items(serialized)):
             try:
-                parse([record])
+                parse(vector(record))
             except errors.InvalidArgumentError as own:
                 raise errors.invalid(f"Name: {name.decode(errors='replace')}, {own.message}") from None
         raise error
@@ -185,19 +202,9 @@ def parse_single_example(
     sparse_types: Sequence[DType],
     dense_shapes: Sequence[TensorShape],
 ) -> Any:
-    with _maps([only(serialized, "record")], [*sparse_keys, *dense_keys]) as (maps, _):
-        return first_only(_features(maps, sparse_keys, sparse_types, dense_keys, dense_shapes, defaults))
-
-
-def _steps(lists: Any, key: str, dtype: Any) -> Rows:
-    found = lists.get(key)
-    return [_values(feature, key, dtype) for feature in found.feature] if found else []
-
-
-def _dense_steps(lists: Any, key: str, dtype: Any, shape: TensorShape, optional: Collection[str]) -> Array:
-    if key not in optional and lists.get(key) is None:
-        raise errors.invalid(f"The feature list {key!r} is required but could not be found; or set allow_missing.")
-    return _fixed(_steps(lists, key, dtype), key, shape.extents, np.empty(0, dtype))
+    wanted = _wanted([*sparse_keys, *dense_keys], sparse_types, defaults)
+    columns = _columns(vector(only(serialized, "record")), wanted)
+    return first_only(_features(columns, dense_keys, dense_shapes, defaults))
 
 
 def _sequence_shapes(op: Operation) -> list[Shape]:
@@ -217,26 +224,24 @@ _SEQUENCE_OUTPUTS = (
 
 
 def _sequences(
-    examples: list[Any],
-    sparse_keys: Sequence[str],
-    sparse_types: Sequence[DType],
-    dense: Sequence[tuple[str, DType, TensorShape]],
-    optional: Collection[str],
+    columns: list[Column], dense_keys: Sequence[str], dense_shapes: Sequence[TensorShape], optional: Collection[str]
 ) -> list[list[Array]]:
     """The feature lists' sparse indices, values and shapes, dense values, and lengths."""
     parsed: list[list[Array]] = [[], [], [], [], []]
-    for key, kind in zip(sparse_keys, sparse_types):
-        steps = [_steps(example, key, kind.numpy) for example in examples]
-        places, outer = ragged_indices([len(each) for each in steps])
-        indices, values, inner = _sparse(list(chain.from_iterable(steps)), kind.numpy)
+    count = len(columns) - len(dense_keys)
+    for column in columns[:count]:
+        places, outer = ragged_indices(np.maximum(column.steps, 0))
+        indices, values, inner = _sparse(column)
         parsed[0].append(np.column_stack([places[indices[:, 0]], indices[:, 1]]))
         parsed[1].append(values)
         parsed[2].append(np.append(outer, inner[1]))
-    for key, kind, shape in dense:
-        tensors = [_dense_steps(example, key, kind.numpy, shape, optional) for example in examples]
-        zero = np.array(b"" if kind is dtypes.string else 0, kind.numpy)
-        parsed[3].append(padded(tensors, [None, *shape.as_list()], zero))
-        parsed[4].append(np.array([len(each) for each in tensors], np.int64))
+    for column, key, shape in zip(columns[count:], dense_keys, dense_shapes):
+        if key not in optional and ABSENT in column.steps:
+            raise errors.invalid(f"The feature list {key!r} is required but could not be found; or set allow_missing.")
+        dtype, lengths, item = column.values.dtype, np.maximum(column.steps, 0), shape.as_list()
+        values = _fixed(column, key, item, np.empty(0, dtype), in_lists=True)
+        parsed[3].append(_padded(values, lengths, item, np.array(b"" if dtype.hasobject else 0, dtype)))
+        parsed[4].append(lengths)
     return parsed
 
 
@@ -268,14 +273,14 @@ def parse_sequence_example(
     feature_list_sparse_types: Sequence[DType] = (),
     feature_list_dense_shapes: Sequence[TensorShape] = (),
 ) -> Any:
-    keys = [*context_sparse_keys, *context_dense_keys, *feature_list_sparse_keys, *feature_list_dense_keys]
-    dense = list(zip(feature_list_dense_keys, feature_list_dense_types, feature_list_dense_shapes))
-    with _maps(items(serialized), keys, sequences=True) as (maps, lists):
-        return _features(
-            maps, context_sparse_keys, context_sparse_types, context_dense_keys, context_dense_shapes, defaults
-        ) + _sequences(
-            lists, feature_list_sparse_keys, feature_list_sparse_types, dense, feature_list_dense_missing_assumed_empty
-        )
+    context = _wanted([*context_sparse_keys, *context_dense_keys], context_sparse_types, defaults)
+    lists = _wanted(
+        [*feature_list_sparse_keys, *feature_list_dense_keys], [*feature_list_sparse_types, *feature_list_dense_types]
+    )
+    columns, optional = _columns(vector(serialized), context, lists), feature_list_dense_missing_assumed_empty
+    return _features(columns[: len(context)], context_dense_keys, context_dense_shapes, defaults) + _sequences(
+        columns[len(context) :], feature_list_dense_keys, feature_list_dense_shapes, optional
+    )
 
 
 @host_op(
@@ -308,11 +313,11 @@ def parse_single_sequence_example(
     feature_list_sparse_types: Sequence[DType] = (),
     feature_list_dense_shapes: Sequence[TensorShape] = (),
 ) -> Any:
-    keys = _keys([*sparse_keys, *dense_keys, *sparse_list_keys, *dense_list_keys])
-    dense = list(zip(_keys(dense_list_keys), feature_list_dense_types, feature_list_dense_shapes))
-    with _maps([only(serialized, "record")], keys, sequences=True) as (maps, lists):
-        context = _features(
-            maps, _keys(sparse_keys), context_sparse_types, _keys(dense_keys), context_dense_shapes, defaults
-        )
-        steps = _sequences(lists, _keys(sparse_list_keys), feature_list_sparse_types, dense, _keys(items(optional)))
-    return first_only(context) + first_only(steps)
+    context = _wanted(_keys(sparse_keys + dense_keys), context_sparse_types, defaults)
+    lists = _wanted(_keys(sparse_list_keys + dense_list_keys), [*feature_list_sparse_types, *feature_list_dense_types])
+    columns = _columns(vector(only(serialized, "record")), context, lists)
+    features = _features(columns[: len(context)], _keys(dense_keys), context_dense_shapes, defaults)
+    steps = _sequences(
+        columns[len(context) :], _keys(dense_list_keys), feature_list_dense_shapes, _keys(items(optional))
+    )
+    return first_only(features) + first_only(steps)
