@@ -76,6 +76,14 @@ def poisson(tf, t):
     return _twice(t, [tf.random_poisson(rates, [6], seed=1), tf.random.poisson(20, [2, 2], tf.int32, seed=3)])
 
 
+def many_candidates(tf, t):
+    """So many from so wide a range that some words are passed over as biased, and drawing takes several rounds."""
+    classes, counts = t.feed(np.array([[1], [7]])), t.random.randint(1, 9, 300007).tolist()
+    fixed = tf.nn.fixed_unigram_candidate_sampler(classes, 1, 150000, True, len(counts), unigrams=counts, seed=5)
+    nearly_all = tf.nn.log_uniform_candidate_sampler(classes, 1, 190, True, 200, seed=4)
+    return _twice(t, [[each[0][-5:], each[1]] for each in (fixed, nearly_all)])
+
+
 def stateless(tf, t):
     seed, wide, random = t.feed([3, -4]), t.feed(np.array([2**40, 5])), tf.random
     return [

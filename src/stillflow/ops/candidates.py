@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,50 +14,44 @@ from stillflow.core.operation import Operation
 from stillflow.core.registry import op
 from stillflow.core.shapes import Shape
 from stillflow.ops.context import Context
-from stillflow.ops.random_streams import reserve
+from stillflow.ops.random_streams import reserve, words_of
+from stillflow.ops.searching import numbered
 from stillflow.ops.shape_rules import with_rank
 
-Words = Iterator[int]
+# Turns random words into classes, and also gives the last words if they were too few for another.
+Picker = Callable[[Array], tuple[Array, Array]]
 _BLOCKS_FOR_EACH_SAMPLE = 512
-_BLOCKS_AT_A_TIME = 256
+_MOST_BLOCKS_AT_A_TIME = 1 << 16
 
 
-def _words(xp: Arrays, stream: Array) -> Words:
-    while True:
-        yield from xp.sample("bits", stream, (4 * _BLOCKS_AT_A_TIME,), np.uint32).tolist()
-        stream = stream + np.array([0, 0, _BLOCKS_AT_A_TIME], np.uint64)
-
-
-def _below(limit: int, words: Words, bits: int = 32) -> int:
-    """Uniform without bias: the lowest values, which would favour some remainders, are drawn again."""
-    while True:
-        value = next(words) if bits == 32 else next(words) | next(words) << 32
-        if value >= 2**bits % limit:
-            return value % limit
+def _below(limit: int, values: Array, bits: int = 32) -> Array:
+    """Uniform without bias: the lowest values, which would favour some remainders, are passed over."""
+    return (values[values >= 2**bits % limit] % limit).astype(np.int64)
 
 
 def _draw(
-    xp: Arrays, ctx: Context, true_classes: Array, pick: Callable[[Words], int], chance: Any, available: int
+    xp: Arrays, ctx: Context, true_classes: Array, pick: Picker, chance: Any, available: int
 ) -> tuple[Array, ...]:
     count, unique, num_true = (ctx.op.attrs[name] for name in ("num_sampled", "unique", "num_true"))
     if true_classes.shape[1:] != (num_true,):
         raise errors.invalid(f"true_classes must have the shape [batch, {num_true}], not {list(true_classes.shape)}.")
     if available < (count if unique else 1):
         raise errors.invalid(f"Sampler's range is too small: {count} samples cannot be drawn from {available} classes.")
-    words = _words(xp, reserve(xp, ctx, _BLOCKS_FOR_EACH_SAMPLE * count))
-    found: dict[int, int] = {}
-    tries = 0
-    while len(found) < count:
-        value, tries = pick(words), tries + 1
-        found[value if unique else tries] = value
-        if not tries % 65536:
-            ctx.resources.check_running()
+    stream, sampled, spare = reserve(xp, ctx, _BLOCKS_FOR_EACH_SAMPLE * count), np.empty(0, np.int64), np.empty(0, "u8")
+    tries = used = 0
+    while len(sampled) < count:
+        ctx.resources.check_running()
+        blocks = min(count + used, _MOST_BLOCKS_AT_A_TIME)
+        drawn, spare = pick(np.concatenate([spare, words_of(stream, used, blocks)]))
+        drawn, earlier = np.concatenate([sampled, drawn]), len(sampled)
+        kept = (numbered(drawn)[0] if unique else np.arange(len(drawn)))[:count]
+        tries += (int(kept[-1]) + 1 if len(kept) == count else len(drawn)) - earlier
+        sampled, used = drawn[kept], used + blocks
 
     def expected(classes: Array) -> Array:
         p = np.asarray(chance(classes), np.float32)
         return p * np.float32(count) if tries == count else -np.expm1(np.float32(tries) * np.log1p(-p))
 
-    sampled = np.array(list(found.values()), np.int64)
     return sampled, expected(true_classes), expected(sampled)
 
 
@@ -91,17 +85,18 @@ def _over_range(sample: Any) -> Any:
 
 
 def _uniform(xp: Arrays, ctx: Context, true_classes: Array, limit: int) -> tuple[Array, ...]:
-    return _draw(
-        xp, ctx, true_classes, lambda words: _below(limit, words, 64), lambda x: np.full(x.shape, 1 / limit), limit
-    )
+    def pick(words: Array) -> tuple[Array, Array]:
+        return _below(limit, words[::2] | words[1::2] << 32, 64), words[:0]
+
+    return _draw(xp, ctx, true_classes, pick, lambda x: np.full(x.shape, 1 / limit), limit)
 
 
 def _log_uniform(xp: Arrays, ctx: Context, true_classes: Array, limit: int) -> tuple[Array, ...]:
     span = math.log1p(limit)
 
-    def pick(words: Words) -> int:
-        fraction = ((next(words) & 0xFFFFF) << 32 | next(words)) / 2**52
-        return (int(math.exp(fraction * span)) - 1) % limit
+    def pick(words: Array) -> tuple[Array, Array]:
+        fractions = ((words[::2] & 0xFFFFF) << 32 | words[1::2]) / 2**52
+        return (np.exp(fractions * span).astype(np.int64) - 1) % limit, words[:0]
 
     return _draw(xp, ctx, true_classes, pick, lambda x: np.log1p(1 / (x + 1)) / span, limit)
 
@@ -110,8 +105,8 @@ def _learned(xp: Arrays, ctx: Context, true_classes: Array, limit: int) -> tuple
     counts = ctx.shared("unigram counts", lambda: np.ones(limit, np.int64))
     ends = counts.cumsum()
 
-    def pick(words: Words) -> int:
-        return int(ends.searchsorted(_below(int(ends[-1]), words), "right"))
+    def pick(words: Array) -> tuple[Array, Array]:
+        return ends.searchsorted(_below(int(ends[-1]), words), "right"), words[:0]
 
     results = _draw(xp, ctx, true_classes, pick, lambda x: xp.take(counts, x, 0) / ends[-1], limit)
     with ctx.resources.lock:
@@ -129,17 +124,22 @@ class _AliasTable:
 
     def __init__(self, weights: np.ndarray) -> None:
         self.chances, self.available = weights / weights.sum(dtype=np.float64), int(np.count_nonzero(weights))
-        self._own, self._other = (self.chances * len(weights)).tolist(), list(range(len(weights)))
-        light, heavy = ([slot for slot, share in enumerate(self._own) if (share < 1) is side] for side in (True, False))
+        own, other = (self.chances * len(weights)).tolist(), list(range(len(weights)))
+        light, heavy = ([slot for slot, share in enumerate(own) if (share < 1) is side] for side in (True, False))
         while light and heavy:
             short, lender = light.pop(), heavy.pop()
-            self._other[short] = lender
-            self._own[lender] -= 1 - self._own[short]
-            (light if self._own[lender] < 1 else heavy).append(lender)
+            other[short] = lender
+            own[lender] -= 1 - own[short]
+            (light if own[lender] < 1 else heavy).append(lender)
+        self._own, self._other = np.array(own), np.array(other)
 
-    def pick(self, words: Words) -> int:
-        fraction, slot = (next(words) & 0x7FFFFF) / 2**23, _below(len(self._own), words)
-        return slot if fraction < self._own[slot] else self._other[slot]
+    def pick(self, words: Array) -> tuple[Array, Array]:
+        """One word makes a fraction, and the next that is without bias a slot."""
+        while (is_biased := words[1::2] < 2**32 % len(self._own)).any():
+            words = np.delete(words, 2 * is_biased.argmax() + 1)
+        slots = _below(len(self._own), words[1::2])
+        fractions = (words[: 2 * len(slots) : 2] & 0x7FFFFF) / 2**23
+        return np.where(fractions < self._own[slots], slots, self._other[slots]), words[2 * len(slots) :]
 
 
 def _read_counts(path: str) -> list[float]:
@@ -213,7 +213,9 @@ def accidental_hits(
 ) -> tuple[Array, ...]:
     if true_classes.shape[1:] != (num_true,) or sampled_candidates.ndim != 1:
         raise errors.invalid(f"true_classes must be [batch, {num_true}] and sampled_candidates a vector.")
-    places = {value: place for place, value in enumerate(sampled_candidates.tolist())}
-    hits = np.isin(true_classes, sampled_candidates)
-    ids = np.array([places[value] for value in true_classes[hits].tolist()], np.int64)
-    return hits.nonzero()[0].astype(np.int32), ids, np.full(len(ids), np.finfo(np.float32).min)
+    # Of equal candidates, the last is the one that is hit.
+    count = len(sampled_candidates)
+    firsts, numbers = numbered(np.concatenate([sampled_candidates[::-1], true_classes.reshape(-1)]))
+    ids = count - 1 - firsts[numbers[count:]]
+    hits = np.flatnonzero(ids >= 0)
+    return (hits // num_true).astype(np.int32), ids[hits], np.full(len(hits), np.finfo(np.float32).min)

@@ -15,30 +15,22 @@ from stillflow.core.operation import Operation
 from stillflow.core.registry import op
 from stillflow.core.shapes import Shape
 from stillflow.core.tensor import Tensor
-from stillflow.jit.scalar import MASK, ScalarKernel, divide, exp, log, scalar_kernel
+from stillflow.jit.scalar import ScalarKernel, divide, exp, log, scalar_kernel
 from stillflow.ops import raw
 from stillflow.ops.context import Context
 from stillflow.ops.known_values import known_shape
-from stillflow.ops.random_streams import BLOCKS_PER_OUTPUT, reserve
+from stillflow.ops.random_streams import BLOCKS_PER_OUTPUT, block_at, reserve
 from stillflow.ops.sampling import extents_of
 from stillflow.ops.shape_rules import broadcast_inputs
 
 _SMALL_RATE = 10
-_LOW = 0xFFFFFFFF
-_FIRST_MULTIPLIER, _SECOND_MULTIPLIER = philox.MULTIPLIERS
-_LOW_KEY_STEP, _HIGH_KEY_STEP = philox.KEY_STEPS
 _SPENT = math.inf
 Pair = tuple[float, float]
 
 
 def _uniforms(stream: Any, block: int) -> Pair:
     """The two doubles of one block, as in `philox.unit_floats`, the last first: so they are handed out."""
-    counter, low_key, high_key = (stream[2] + block) & MASK, stream[0] & _LOW, stream[0] >> 32
-    a, b, c, d = counter & _LOW, counter >> 32, stream[1] & _LOW, stream[1] >> 32
-    for _ in range(philox.ROUNDS):
-        first, second = a * _FIRST_MULTIPLIER & MASK, c * _SECOND_MULTIPLIER & MASK
-        a, b, c, d = (second >> 32) ^ b ^ low_key, second & _LOW, (first >> 32) ^ d ^ high_key, first & _LOW
-        low_key, high_key = (low_key + _LOW_KEY_STEP) & _LOW, (high_key + _HIGH_KEY_STEP) & _LOW
+    a, b, c, d = block_at(stream, block)
     return ((c & 0xFFFFF) << 32 | d) / (1 << 52), ((a & 0xFFFFF) << 32 | b) / (1 << 52)
 
 
