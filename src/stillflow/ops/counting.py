@@ -26,7 +26,8 @@ def bincount(xp: Arrays, arr: Array, size: Array, weights: Array) -> Array:
         raise errors.invalid("The values to count, and the number of bins, must not be negative.")
     inside = arr < size
     bins = np.zeros(int(size), weights.dtype)
-    np.add.at(bins, arr[inside], weights[inside] if weights.size else 1)
+    # `ufunc.at` is fast only where it need not convert.
+    np.add.at(bins, arr[inside], weights[inside] if weights.size else bins.dtype.type(1))
     return bins
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import groupby
+from itertools import chain, groupby
 from typing import Any
 
 import numpy as np
@@ -20,14 +20,18 @@ from stillflow.ops.shape_rules import merge_extents, with_rank
 from stillflow.ops.softmax import log_softmax
 
 
-def _sequences(inputs: Array, lengths: Array) -> np.ndarray:
-    """The inputs as [batch, time, classes], in double precision."""
+def _check_sequences(inputs: Array, lengths: Array) -> None:
     if inputs.ndim != 3 or lengths.shape != inputs.shape[1:2]:
         raise errors.invalid(
             f"inputs must be [time, batch, classes] and lengths [batch], not {inputs.shape} and {lengths.shape}."
         )
     if ((lengths < 0) | (lengths > len(inputs))).any():
         raise errors.invalid(f"Each sequence_length must lie between 0 and the {len(inputs)} steps of the inputs.")
+
+
+def _sequences(inputs: Array, lengths: Array) -> np.ndarray:
+    """The inputs as [batch, time, classes], in double precision."""
+    _check_sequences(inputs, lengths)
     return np.ascontiguousarray(inputs.transpose(1, 0, 2), np.float64)
 
 
@@ -104,10 +108,11 @@ def _ctc_loss_gradient(op: Operation, grad: Tensor, _: Any) -> Any:
     return raw.ExpandDims(grad, -1) * slope, None, None, None
 
 
-def _as_sparse(rows: Sequence[Sequence[int]]) -> tuple[Array, Array, Array]:
-    places = [(row, column) for row, labels in enumerate(rows) for column in range(len(labels))]
-    values, shape = [label for labels in rows for label in labels], [len(rows), max(map(len, rows), default=0)]
-    return np.array(places, np.int64).reshape(-1, 2), np.array(values, np.int64), np.array(shape, np.int64)
+def _as_sparse(labels: Any, counts: Any) -> tuple[Array, Array, Array]:
+    """From the labels of one sequence after another, and how many each has."""
+    counts = np.asarray(counts, np.int64)
+    places = np.argwhere(np.arange(counts.max(initial=0)) < counts[:, None])
+    return places, np.asarray(labels, np.int64), np.array([len(counts), counts.max(initial=0)], np.int64)
 
 
 def _decoded_shapes(op: Operation) -> list[Shape]:
@@ -121,11 +126,15 @@ _DECODER: dict[str, Any] = {"shape": _decoded_shapes, "host": True, "differentia
 
 @op("CTCGreedyDecoder", _DECODING.format("int64"), **_DECODER)
 def greedy_decoder(xp: Arrays, inputs: Array, sequence_length: Array, *, merge_repeated: bool = False) -> Any:
-    sequences = [each[:length] for each, length in zip(_sequences(inputs, sequence_length), sequence_length)]
-    blank = inputs.shape[-1] - 1
-    paths = [(_collapsed if merge_repeated else list)(logits.argmax(1).tolist()) for logits in sequences]
-    scores = np.array([-logits.max(1).sum() for logits in sequences], inputs.dtype).reshape(-1, 1)
-    return *_as_sparse([[label for label in path if label != blank] for path in paths]), scores
+    _check_sequences(inputs, sequence_length)
+    best = inputs.argmax(2)
+    scores = np.take_along_axis(inputs, best[..., None], 2)[..., 0]
+    is_live = np.arange(len(inputs))[:, None] < sequence_length
+    kept = is_live & (best != inputs.shape[-1] - 1)
+    if merge_repeated:
+        kept[1:] &= best[1:] != best[:-1]
+    totals = -np.where(is_live, scores, 0).sum(0, np.float64).astype(inputs.dtype)
+    return *_as_sparse(best.T[kept.T], kept.sum(0)), totals[:, None]
 
 
 @op("CTCBeamSearchDecoder", _DECODING.format("top_paths*int64"), **_DECODER)
@@ -137,7 +146,8 @@ def beam_search_decoder(
     if any(len(each) < top_paths for each in found):
         raise errors.invalid(f"A sequence has fewer than top_paths = {top_paths} labellings within the beam.")
     tidy: Any = _collapsed if merge_repeated else list
-    decoded = [_as_sparse([tidy(each[rank][0]) for each in found]) for rank in range(top_paths)]
+    ranks = [[tidy(each[rank][0]) for each in found] for rank in range(top_paths)]
+    decoded = [_as_sparse([*chain(*rows)], [*map(len, rows)]) for rows in ranks]
     return *zip(*decoded), np.array([[score for _, score in each] for each in found], inputs.dtype).reshape(
         -1, top_paths
     )

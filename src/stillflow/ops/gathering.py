@@ -244,7 +244,7 @@ def _partitioned(op: Operation) -> list[Shape]:
 def dynamic_partition(xp: Arrays, data: Array, partitions: Array, *, num_partitions: int) -> list[Array]:
     rows, owners = data.reshape(partitions.size, *_row_shape(data.shape, partitions.shape)), partitions.reshape(-1)
     xp.check((owners >= 0) & (owners < num_partitions), f"A partition is not in [0, {num_partitions}).")
-    return [rows[owners == part] for part in range(num_partitions)]
+    return [rows.compress(owners == part, 0) for part in range(num_partitions)]
 
 
 @dynamic_partition.gradient

@@ -24,6 +24,7 @@ from stillflow.ops.known_values import known_int
 from stillflow.ops.shape_rules import with_rank
 
 _TYPES = {"T": NUMBERS, "Tindices": INDICES}
+_COMBINERS = ("add", "maximum", "minimum")
 
 
 def _combined(xp: Arrays, data: Array, ids: Array, count: int, combine: str) -> Array:
@@ -64,33 +65,41 @@ def _implied_count(ids: Array) -> int:
 
 
 @scalar_kernel(cost=0.2)
-def _add_runs(data: Any, picks: Any, starts: Any, width: int, totals: Any) -> None:
-    for segment in range(len(starts) - 1):
-        total = totals[segment * width : (segment + 1) * width]
-        for column in range(len(total)):
-            total[column] = 0.0
-        for pick in picks[starts[segment] : starts[segment + 1]]:
-            row = data[pick * width : (pick + 1) * width]
-            for column in range(min(len(row), len(total))):
+def _reduce_runs(data: Any, picks: Any, ids: Any, width: int, combine: int, totals: Any, sizes: Any) -> None:
+    """`combine` is a place in `_COMBINERS`. Segments without rows are left as they are."""
+    for at in range(len(ids)):
+        segment, pick = ids[at], picks[at]
+        total, row = totals[segment * width : (segment + 1) * width], data[pick * width : (pick + 1) * width]
+        columns = min(len(row), len(total))
+        if at == 0 or ids[at - 1] != segment:
+            total[:], sizes[segment] = row, 0
+        elif combine == 0:
+            for column in range(columns):
                 total[column] = rounded_like(total, total[column] + row[column])
+        else:
+            for column in range(columns):
+                old, new = total[column], row[column]
+                total[column] = new if ((new > old) if combine == 1 else (new < old)) | math.isnan(new) else old
+        sizes[segment] += 1
 
 
-def _sorted_sums(xp: Arrays, data: Array, picks: Array | None, ids: Array, how: str) -> Array:
-    """On the host, of the rows that `picks` names or else of all. Floats are added where they lie, with no copy."""
+def _reduced_in_order(xp: Arrays, data: Array, picks: Array | None, ids: Array, how: str) -> Array:
+    """On the host, of the rows that `picks` names or else of all. Floats are read where they lie, with no copy."""
     _check_sorted(xp, ids)
-    count = _implied_count(ids)
-    if data.dtype.char not in "fd" or not data.ndim or ids.shape != (data.shape[:1] if picks is None else picks.shape):
-        return _scaled(
-            xp, _combined(xp, data if picks is None else xp.take(data, picks, 0), ids, count, "add"), ids, how
-        )
-    picks = np.arange(len(data)) if picks is None else picks
-    check_indices(picks, len(data))
-    starts = ids.searchsorted(np.arange(count + 1, dtype=ids.dtype))
-    totals = np.empty((count, math.prod(data.shape[1:])), data.dtype)
-    _add_runs(data.reshape(-1), picks.astype(np.int64, copy=False), starts, totals.shape[1], totals.reshape(-1))
-    if how != "add":
-        sizes = np.maximum(starts[1:] - starts[:-1], 1).astype(data.dtype)[:, None]
-        totals /= sizes if how == "mean" else np.sqrt(sizes)
+    count, combine = _implied_count(ids), "add" if how in ("mean", "sqrtn") else how
+    is_matched = data.ndim and ids.shape == (data.shape[:1] if picks is None else picks.shape)
+    if not (is_matched and data.dtype.char in "fd" and combine in _COMBINERS):
+        totals = _combined(xp, data if picks is None else xp.take(data, picks, 0), ids, count, combine)
+        if how in ("maximum", "minimum"):
+            return xp.where(_sizes(xp, ids, count, totals) > 0, totals, 0)
+        return _scaled(xp, totals, ids, how)
+    if picks is not None:
+        check_indices(picks, len(data))
+    numbers = (each.astype(np.int64, copy=False) for each in (np.arange(len(data)) if picks is None else picks, ids))
+    totals, sizes = np.zeros((count, math.prod(data.shape[1:])), data.dtype), np.ones(count, np.int64)
+    _reduce_runs(data.reshape(-1), *numbers, totals.shape[1], _COMBINERS.index(combine), totals.reshape(-1), sizes)
+    if how != combine:
+        totals /= (sizes if how == "mean" else np.sqrt(sizes)).astype(data.dtype)[:, None]
     return totals.reshape(count, *data.shape[1:])
 
 
@@ -166,12 +175,7 @@ def _sorted_op(type: str, how: str, formula: Formula) -> None:
         host=True,
     )
     def definition(xp: Arrays, data: Array, segment_ids: Array) -> Array:
-        if how in ("add", "mean"):
-            return _sorted_sums(xp, data, None, segment_ids, how)
-        _check_sorted(xp, segment_ids)
-        count = _implied_count(segment_ids)
-        totals = _combined(xp, data, segment_ids, count, how)
-        return totals if how == "multiply" else xp.where(_sizes(xp, segment_ids, count, totals) > 0, totals, 0)
+        return _reduced_in_order(xp, data, None, segment_ids, how)
 
     definition.gradient(lambda op, grad: [formula(op, to_tensor(grad)), None])
 
@@ -205,7 +209,7 @@ def _sparse_op(type: str, counted_type: str, gradient_type: str | None, how: str
 
     @op(type, f"data: T, {picks} -> output: T", host=True, **options)
     def implied(xp: Arrays, data: Array, indices: Array, segment_ids: Array) -> Array:
-        return _sorted_sums(xp, data, indices, segment_ids, how)
+        return _reduced_in_order(xp, data, indices, segment_ids, how)
 
     @counted.gradient
     @implied.gradient

@@ -175,7 +175,12 @@ def _transpose_gradient(op: Operation, grad: Tensor) -> list[Any]:
 
 @op("InvertPermutation", "x!: T=int32 -> y: T", shape=lambda op: with_rank(same_shape(op), 1), differentiable=False)
 def invert_permutation(xp: Arrays, x: Array) -> Array:
-    return np.argsort(_permutation(x, x.size)).astype(x.dtype)
+    inverse = np.full(x.size, -1, x.dtype)
+    if x.ndim == 1 and ((x >= 0) & (x < x.size)).all():
+        inverse[x] = np.arange(x.size)
+    if x.ndim != 1 or (inverse < 0).any():
+        raise ValueError(f"{x} must hold each of the {x.size} numbers from 0 once")
+    return inverse
 
 
 def _tiled(op: Operation) -> Shape:
