@@ -410,3 +410,14 @@ def fake_quantization(tf, t):
         tf.fake_quant_with_min_max_vars_per_channel(x, low, high, 4),
     ]
     return _with_gradients(t, ys, [x, low, high])
+
+
+def raw_ops_take_inputs_under_their_python_names(tf, t):
+    x, raw = t.uniform(2, 4), tf.raw_ops
+    return [
+        raw.Sum(input=x, axis=1),
+        raw.ExpandDims(input=x, axis=0),
+        raw.Select(condition=x > 0, x=x, y=-x),
+        raw.Split(axis=1, value=x, num_split=2),
+        raw.Where(condition=x > 0),
+    ]

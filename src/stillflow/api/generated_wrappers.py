@@ -29,8 +29,10 @@ def wrapper(description: str, function_name: str) -> Callable[..., Any]:
 
     def function(*args: Any, **kwargs: Any) -> Any:
         given = signature.bind(*args, **kwargs).arguments
+        # The inputs come first, but some under other names than the op's own, such as `axis` for `split_dim`.
+        inputs = [given.pop(name) for name in list(signature.parameters)[: len(definition.inputs)]]
         # A parameter that would be a Python keyword has an underscore added.
-        return raw.build(definition, **{name.removesuffix("_"): value for name, value in given.items()})
+        return raw.build(definition, *inputs, **{name.removesuffix("_"): value for name, value in given.items()})
 
     function.__name__ = function.__qualname__ = function_name
     function.__signature__ = signature  # type: ignore[attr-defined]
