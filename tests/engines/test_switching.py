@@ -54,6 +54,24 @@ def test_auto_compiles_only_a_hot_step(profile, monkeypatch):
     assert losses[-1] < losses[0] / 1000
 
 
+@pytest.mark.parametrize(
+    "costly",
+    [
+        lambda x: tf.nn.top_k(x, 3).values,
+        lambda x: tf.multinomial(x, 1),
+        lambda x: tf.sparse.sparse_dense_matmul(tf.SparseTensor([[0, 1]] * 1000, tf.ones(1000), [1, 1000]), x),
+    ],
+)
+def test_auto_counts_the_work_behind_a_small_result(costly, profile, monkeypatch):
+    monkeypatch.delenv("STILLFLOW_ENGINE", raising=False)
+    x, fed = tf.placeholder(tf.float32, [1000, 1000]), np.ones((1000, 1000), np.float32)
+    result = costly(x)
+    with tf.Session() as session:
+        for _ in range(20):
+            session.run(result, {x: fed})
+    assert runs_of(profile)["compiled"] > 10
+
+
 def test_varying_lengths_compile_the_loops_body(native, profile):
     xs, weights = tf.placeholder(tf.float32, [None, 4, 8]), np.eye(8, dtype=np.float32) / 2
     total = tf.foldl(lambda state, x: tf.tanh(tf.matmul(state, weights)) + x, xs, tf.zeros([4, 8]))

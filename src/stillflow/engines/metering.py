@@ -23,6 +23,11 @@ _PER_WINDOW_ELEMENT = 1e-9
 _PER_SAMPLE = 2e-8
 _PER_SPECIAL_FUNCTION = 1.5e-8
 _PER_SCATTERED_ELEMENT = 5e-9
+_PER_INDEX = 3e-9
+_PER_TRANSCENDENTAL = 5e-9
+_PER_SELECTION = 2e-9
+_PER_SCANNED_ELEMENT = 3e-9
+_PER_SORTED_ELEMENT = 1e-8
 _TO_TRACE_A_STEP = 1e-4
 _TO_COMPILE_A_KERNEL = 0.003
 _MOST_LENGTHS = 8
@@ -59,17 +64,29 @@ class Meter(Actions):
         super().__init__(resources, cast(Arrays, xp), self._watch)
 
     def _counting(self, primitive: Callable[..., Any], cost: Callable[..., float]) -> Callable[..., Any]:
-        def run(*args: Any) -> Any:
-            result = primitive(*args)
+        def run(*args: Any, **options: Any) -> Any:
+            result = primitive(*args, **options)
             self.seconds += cost(result, *args)
             return result
 
         return run
 
+    def _uncounted(self, action: Action) -> Action:
+        """A host op costs the same on every engine, whichever primitives it calls."""
+
+        def run(slots: Slots) -> None:
+            before = self.seconds
+            action(slots)
+            self.seconds = before
+
+        return run
+
     def _watch(self, step: Step, action: Action) -> Action:
         definition = step.op.definition
-        if not isinstance(step, Compute) or definition is None or definition.host or not step.inputs + step.outputs:
+        if not isinstance(step, Compute) or definition is None or not step.inputs + step.outputs:
             return action
+        if definition.host:
+            return self._uncounted(action)
         watched = (step.inputs if definition.writes else step.outputs or step.inputs)[-1]
         passes = 6 if definition.writes else 1
         usage = self._usages[step]
@@ -140,7 +157,23 @@ def _sliding(outputs: Any, window: Any) -> float:
     return 2 * outputs.size * math.prod(window.size) * _PER_WINDOW_ELEMENT
 
 
+def _by_result(seconds: float, names: str) -> dict[str, Callable[..., float]]:
+    return dict.fromkeys(names.split(), lambda result, *_: getattr(result, "size", 1) * seconds)
+
+
+def _by_operand(seconds: float, names: str) -> dict[str, Callable[..., float]]:
+    return dict.fromkeys(names.split(), lambda result, x, *_: getattr(x, "size", 1) * seconds)
+
+
+# What a step costs beyond one pass over its result. An op that is made of many primitives pays for each.
 _COSTS: dict[str, Callable[..., float]] = {
+    **_by_result(_PER_TRANSCENDENTAL, "log1p expm1 power mod fmod floor_divide arctan2"),
+    **_by_result(_PER_SELECTION, "where"),
+    **_by_result(_PER_ELEMENT, "exp log tanh sigmoid maximum minimum"),
+    **_by_operand(_PER_ELEMENT / 2, "sum prod max min argmax argmin"),
+    **_by_operand(_PER_SCANNED_ELEMENT, "cumsum cumprod"),
+    **_by_operand(_PER_SORTED_ELEMENT, "argsort first_occurrences"),
+    "take": lambda result, x, indices, axis: 2 * result.size * _PER_ELEMENT + indices.size * _PER_INDEX,
     # BLAS is about as quick as compiled code, so only part of a product's time can be won.
     "matmul": lambda result, a, b: result.size * a.shape[-1] * _PER_MULTIPLY_ADD / 3,
     "conv": lambda result, x, filters, window: _convolving(result, window, x.shape[-1]),
