@@ -26,9 +26,10 @@ class HoldsTensors(TypeError):
 def byte_strings(value: Any) -> np.ndarray:
     """A string tensor: an object array of bytes."""
     given = np.asarray(value, dtype=object)
-    strings = np.empty(given.shape, object)
-    strings.reshape(-1)[:] = [item if type(item) is bytes else to_bytes(item) for item in given.flat]
-    return strings
+    items = given.ravel().tolist()
+    if list(map(type, items)).count(bytes) == len(items):
+        return given.copy()
+    return np.fromiter(map(to_bytes, items), object, len(items)).reshape(given.shape)
 
 
 def _is_array_like(value: Any) -> bool:

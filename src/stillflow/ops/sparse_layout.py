@@ -214,6 +214,8 @@ def _filled_shapes(op: Operation) -> list[Shape]:
 def fill_empty_rows(xp: Arrays, indices: Array, values: Array, dense_shape: Array, default_value: Array) -> Any:
     check_parts(indices[:, :1], values, dense_shape[:1])
     is_empty = np.bincount(indices[:, 0], minlength=dense_shape[0]) == 0
+    if not is_empty.any() and (indices[1:, 0] >= indices[:-1, 0]).all():
+        return indices, values, is_empty, np.arange(len(indices), dtype=np.int64)
     added = np.zeros((is_empty.sum(), indices.shape[1]), np.int64)
     added[:, 0] = np.flatnonzero(is_empty)
     filled = np.concatenate([indices, added])
