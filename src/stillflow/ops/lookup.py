@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
+from functools import cached_property
 from itertools import islice, repeat
 from typing import Any
 
@@ -17,12 +18,15 @@ from stillflow.core.shapes import Shape, TensorShape
 from stillflow.formats import paths, text_files
 from stillflow.ops.context import Context
 from stillflow.ops.elements import handle_shape, held, in_both_forms
+from stillflow.ops.key_index import KeyIndex
 from stillflow.ops.shape_rules import scalars
-from stillflow.ops.string_tensors import host_op, items, only, scalar, shape_of, shown
+from stillflow.ops.string_tensors import host_op, items, only, scalar, shape_of, shown, vector
 from stillflow.ops.text_numbers import from_text
 
 WHOLE_LINE, LINE_NUMBER = -2, -1
 _SCALAR = TensorShape(())
+# A fixed table is indexed once so many keys have come in long vectors, which is when compiling pays.
+_LONG_VECTOR, _WORTH_INDEXING = 128, 300_000
 
 
 class Table:
@@ -31,6 +35,7 @@ class Table:
     def __init__(self, name: str, keys: DType, values: DType, value_shape: Any, fixed: bool) -> None:
         self.name, self.types, self.value_shape, self.fixed = name, (keys.numpy, values.numpy), value_shape, fixed
         self.stored: dict[Any, Any] | None = None if fixed else {}
+        self._keys_sought = 0
 
     @property
     def entries(self) -> dict[Any, Any]:
@@ -39,6 +44,24 @@ class Table:
                 f"Table not initialized: {self.name}. Run tf.tables_initializer() first."
             )
         return self.stored
+
+    @cached_property
+    def _indexed(self) -> tuple[KeyIndex, Array]:
+        entries = self.entries
+        keys = np.fromiter(entries, self.types[0], len(entries))
+        return KeyIndex(keys), np.fromiter(entries.values(), self.types[1], len(entries))
+
+    def find(self, keys: Array, default: Array) -> Array:
+        """The values for a vector of keys."""
+        entries, dtype = self.entries, self.types[1]
+        if self.fixed and entries and len(keys) >= _LONG_VECTOR and keys.dtype.kind in "iO":
+            self._keys_sought += len(keys)
+            if self._keys_sought >= _WORTH_INDEXING:
+                index, values = self._indexed
+                places = index.places(keys)
+                return np.where(places < 0, default, values.take(places))
+        found = map(entries.get, keys.tolist(), repeat(default.tolist()))
+        return np.array(list(found), dtype) if self.value_shape else np.fromiter(found, dtype, len(keys))
 
     def check_types(self, *tensors: Array) -> None:
         given = tuple(getattr(each, "dtype", np.dtype(object)) for each in tensors)
@@ -119,10 +142,7 @@ def _found_shape(op: Operation) -> Shape:
 def find(xp: Arrays, handle: Any, keys: Array, default_value: Array) -> Array:
     table: Table = held(handle)
     table.check_types(keys, default_value)
-    get, default = table.entries.get, np.asarray(default_value, table.types[1]).reshape(table.value_shape).tolist()
-    wanted = items(keys)
-    found, dtype = map(get, wanted, repeat(default)), table.types[1]
-    values = np.array(list(found), dtype) if table.value_shape else np.fromiter(found, dtype, len(wanted))
+    values = table.find(vector(keys), np.asarray(default_value, table.types[1]).reshape(table.value_shape))
     return values.reshape(shape_of(keys) + table.value_shape)
 
 
