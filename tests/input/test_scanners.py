@@ -8,6 +8,7 @@ import struct
 
 import numpy as np
 import pytest
+import re2
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
@@ -15,6 +16,7 @@ import stillflow as tf
 from stillflow.formats import csv_scanner, hashes, records
 from stillflow.formats.example_scanner import Scanner
 from stillflow.jit.scalar import ScalarKernel
+from stillflow.ops import lookup, plain_patterns
 
 thorough = settings(max_examples=120)
 
@@ -174,6 +176,36 @@ def test_crosses(rows):
 
     crossed = run(build, [b" ".join(words) for row in rows for words in row])
     assert rows_of(crossed) == [list(map(b"_X_".join, itertools.product(*row))) for row in rows]
+
+
+@given(st.dictionaries(st.integers(-9, 9), st.integers(0, 99), min_size=1), st.sampled_from([int, b"%d", b"%19d"]))
+def test_an_indexed_table_answers_as_a_dict_does(entries, spelling):
+    def keys(numbers):
+        return np.array(list(numbers)) if spelling is int else np.array([spelling % each for each in numbers], object)
+
+    sought = list(range(-10, 10)) * 10
+    with tf.Graph().as_default(), tf.Session() as session, pytest.MonkeyPatch.context() as patch:
+        patch.setattr(lookup, "_WORTH_INDEXING", 0)
+        table = tf.lookup.StaticHashTable(
+            tf.lookup.KeyValueTensorInitializer(keys(entries), keys(entries.values())), keys([-1])[0]
+        )
+        session.run(table.initializer)
+        found = session.run(table.lookup(tf.constant(keys(sought))))
+    assert found.tolist() == keys(entries.get(each, -1) for each in sought).tolist()
+
+
+@settings(max_examples=400)
+@given(
+    st.lists(st.sampled_from([*"aé.+*|()[]^-", r"\s", r"\W", r"\.", "[^a]", r"[\d-]", "[a-é]"]), max_size=5),
+    st.lists(st.text("aé€1 .-^\n\v", max_size=6).map(str.encode), min_size=1, max_size=3),
+)
+def test_plain_patterns_match_as_in_re2(atoms, texts):
+    pattern, decoded = "".join(atoms).encode(), plain_patterns.plain_texts(texts)
+    if decoded and (plain := plain_patterns.plain_pattern(pattern, True)):
+        assert [bool(plain.fullmatch(each)) for each in decoded] == [bool(re2.fullmatch(pattern, x)) for x in texts]
+    if decoded and (plain := plain_patterns.plain_pattern(pattern, False)):
+        expected = [re2.sub(pattern, lambda match: b"\xff\\" + match[0], each) for each in texts]
+        assert plain_patterns.replaced(plain, [b"\xff\\", 0], decoded, True) == expected
 
 
 KINDS = {"f": ("float_list", tf.float32), "i": ("int64_list", tf.int64), "b": ("bytes_list", tf.string)}

@@ -19,6 +19,7 @@ from stillflow.core.operation import Operation
 from stillflow.core.shapes import Shape, merge
 from stillflow.jit.scalar import scalar_kernel
 from stillflow.ops.known_values import known_value
+from stillflow.ops.plain_patterns import plain_pattern, plain_texts, replaced
 from stillflow.ops.shape_rules import broadcast_inputs, normal_axis, same_shape, with_rank
 from stillflow.ops.string_tensors import each, host_op, items, only, ragged_indices, shape_of, shown, strings, vector
 
@@ -276,7 +277,9 @@ def string_n_grams(
     def grams(row: list[bytes], width: int) -> list[bytes]:
         padding = width - 1 if pad_width < 0 else min(pad_width, width - 1)
         padded = [left_pad] * padding + row + [right_pad] * padding
-        return [separator.join(padded[start : start + width]) for start in range(len(padded) - width + 1)]
+        if (count := len(padded) - width + 1) < 1 or width < 1:
+            return [b""] * count
+        return list(map(separator.join, zip(*[padded[start : start + count] for start in range(width)])))
 
     rows = []
     for start, stop in pairwise(splits):
@@ -309,6 +312,8 @@ def _compiled(pattern: bytes) -> Any:
 @host_op("StaticRegexFullMatch", "input: string -> output: bool", shape=same_shape)
 def static_regex_full_match(xp: Arrays, input: Array, *, pattern: bytes) -> Array:
     matches = _compiled(pattern).fullmatch
+    if (plain := plain_pattern(pattern, True)) and (texts := plain_texts(items(input))):
+        return np.fromiter(map(bool, map(plain.fullmatch, texts)), bool, len(texts)).reshape(shape_of(input))
     return each(lambda text: matches(text) is not None, input, bool)
 
 
@@ -328,6 +333,8 @@ def static_regex_replace(
     ]
     if any(isinstance(part, int) and part > compiled.groups for part in parts):
         return input
+    if (plain := plain_pattern(pattern, False)) and (texts := plain_texts(items(input))):
+        return strings(replaced(plain, parts, texts, replace_global), shape_of(input))
 
     def replace(text: bytes) -> bytes:
         pieces, done, position, last_end = [], 0, 0, -1
