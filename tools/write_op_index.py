@@ -32,9 +32,12 @@ class Definitions(dict):
 def index_lines():
     assert not registry.DEFINITIONS, "The index can be made only in a process that has loaded no ops."
     definitions = registry.DEFINITIONS = Definitions()
-    for module in pkgutil.iter_modules(ops.__path__, "stillflow.ops."):
+    for module in pkgutil.walk_packages(ops.__path__, "stillflow.ops."):
         importlib.import_module(module.name)
-    rows = [f"{op_type} {module.rpartition('.')[2]}\n" for op_type, module in sorted(definitions.modules.items())]
+    rows = [
+        f"{op_type} {module.removeprefix('stillflow.ops.')}\n"
+        for op_type, module in sorted(definitions.modules.items())
+    ]
     return [f"# Each op type and its family. `{COMMAND}` writes this file.\n", *rows]
 
 

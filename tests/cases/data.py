@@ -351,3 +351,23 @@ def seeds_of_equal_functions(tf, t):
     total, single = pair.reduce(0.0, tf.add), tf.data.experimental.get_single_element(pair.take(1))
     batches = [tf.data.make_one_shot_iterator(each.batch(9)).get_next() for each in sets]
     return t.run(batches), [t.run([total, single]) for _ in range(2)]
+
+
+def an_error_in_a_map_before_a_batch(tf, t):
+    t.skip_names()
+
+    def checked(x):
+        return tf.check_numerics(1 / tf.cast(x - 3, tf.float32), "three")
+
+    numbers, unoptimized = tf.data.Dataset.range(25), tf.data.Options()
+    unoptimized.experimental_optimization.map_and_batch_fusion = False
+    sets = [
+        numbers.map(checked).batch(10),
+        numbers.map(checked, 2).batch(10, drop_remainder=True),
+        numbers.take(5).map(checked).batch(10, drop_remainder=True),
+        numbers.map(checked).batch(10).with_options(unoptimized),
+        numbers.map(checked).padded_batch(10, []),
+        numbers.apply(tf.data.experimental.map_and_batch(checked, 10)).with_options(unoptimized),
+        tf.data.Dataset.range(1).flat_map(lambda _: tf.data.Dataset.range(25).map(checked).batch(10)),
+    ]
+    return [_until_end(tf, t, tf.data.make_one_shot_iterator(each).get_next()) for each in sets]

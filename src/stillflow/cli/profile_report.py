@@ -11,8 +11,10 @@ from rich.text import Text
 from stillflow.core.operation import Operation
 from stillflow.core.origin import printable
 from stillflow.engines.profiling import Profile
+from stillflow.ops.datasets.timing import StageTimes
 
 _MOST_ROWS = 12
+_SHARE_WORTH_NAMING = 0.1
 _NOT_YET = "its step, with these shapes, had not yet cost enough to be worth compiling"
 
 
@@ -56,7 +58,13 @@ def _reasons(profile: Profile) -> Table:
     return _table("Why ops ran on NumPy", ["reason", "main op types"], ["s"], rows)
 
 
-def print_report(profile: Profile, total_seconds: float) -> None:
+def _stages(stages: StageTimes) -> Table:
+    slowest = sorted(stages.seconds.copy().items(), key=lambda row: -row[1])
+    rows = ([op.name, str(op.origin or ""), f"{seconds:.3f}"] for op, seconds in slowest)
+    return _table("Input pipeline: each stage's own time, over all threads", ["stage", "built at"], ["s"], rows)
+
+
+def print_report(profile: Profile, stages: StageTimes, total_seconds: float) -> None:
     kinds = ["compiled", "partly compiled", "NumPy"]
     steps = sorted(profile.steps.values(), key=lambda step: -step.seconds)
     rows = ([step.label, f"{step.seconds:.3f}", *(str(step.runs[kind]) for kind in kinds)] for step in steps)
@@ -73,3 +81,9 @@ def print_report(profile: Profile, total_seconds: float) -> None:
         _reasons(profile),
     ):
         console.print(table, "")
+    if stages.seconds:
+        console.print(_stages(stages), "")
+    for step in steps[:_MOST_ROWS]:
+        if step.input_seconds > _SHARE_WORTH_NAMING * step.seconds > 0:
+            waited = f"{step.input_seconds:.2f} s of its {step.seconds:.2f} s"
+            console.print(Text(f"Waiting for input took {waited} in the step {printable(step.label)}."))

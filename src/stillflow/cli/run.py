@@ -77,10 +77,12 @@ def _profile_until_exit() -> None:
 
     from stillflow.cli.profile_report import print_report
     from stillflow.engines import profiling
+    from stillflow.ops.datasets import timing
 
     profile = profiling.active = profiling.Profile()
+    stages = timing.active = timing.StageTimes()
     start = time.perf_counter()
-    atexit.register(lambda: print_report(profile, time.perf_counter() - start))
+    atexit.register(lambda: print_report(profile, stages, time.perf_counter() - start))
 
 
 def _from_the_program(trace: TracebackType | None) -> TracebackType | None:

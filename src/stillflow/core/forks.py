@@ -37,11 +37,17 @@ under_way: list[int] = []
 gate = threading.RLock()
 
 _shared: weakref.WeakValueDictionary[int, Shared] = weakref.WeakValueDictionary()
+_renewed: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
 _held: list[Any] = []
 
 
 def protect(shared: Shared) -> None:
     _shared[id(shared)] = shared
+
+
+def renew_in_child(owner: Any) -> None:
+    """Has the child call `owner.after_fork()`, to replace locks, threads and open files. The fork waits for nothing."""
+    _renewed[id(owner)] = owner
 
 
 def _alive() -> list[Shared]:
@@ -93,6 +99,9 @@ def _in_child() -> None:
                 shared.lock._at_fork_reinit()
             if under_way[0] > 1:
                 shared.forget_other_threads()
+        for reference in _renewed.valuerefs():
+            if (owner := reference()) is not None:
+                owner.after_fork()
     _after()
 
 

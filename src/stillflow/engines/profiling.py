@@ -17,7 +17,7 @@ class StepTimes:
 
     def __init__(self, label: str) -> None:
         self.label = label
-        self.seconds = 0.0
+        self.seconds = self.input_seconds = 0.0
         # By how they ran: "compiled", "partly compiled" or "NumPy".
         self.runs: Counter[str] = Counter()
 
@@ -26,6 +26,7 @@ class _Seen(threading.local):
     """What the current run has used."""
 
     numpy = compiled = False
+    input_seconds = 0.0
 
 
 class Profile:
@@ -43,20 +44,26 @@ class Profile:
         def timed(fed: Any) -> Any:
             outer, start = (seen.numpy, seen.compiled), time.perf_counter()
             seen.numpy = seen.compiled = False
+            input_before = seen.input_seconds
             try:
                 return run(fed)
             finally:
                 times.seconds += time.perf_counter() - start
+                times.input_seconds += seen.input_seconds - input_before
                 times.runs["NumPy" if not seen.compiled else "partly compiled" if seen.numpy else "compiled"] += 1
                 seen.numpy, seen.compiled = outer
 
         return timed
 
     def timed_op(self, op: Operation, action: Callable[[Any], None]) -> Callable[[Any], None]:
+        takes_input = op.type.startswith(("IteratorGetNext", "QueueDequeue"))
+
         def timed(slots: Any) -> None:
             start = time.perf_counter()
             action(slots)
-            self.on_numpy[op] = self.on_numpy.get(op, 0) + time.perf_counter() - start
+            seconds = time.perf_counter() - start
+            self.on_numpy[op] = self.on_numpy.get(op, 0) + seconds
+            self._seen.input_seconds += seconds * takes_input
             self._seen.numpy = True
 
         return timed

@@ -159,7 +159,8 @@ class Checkpoint:
     def check(self, name: str, dtype: DType, spec: Spec | None) -> tuple[int, ...]:
         """Makes sure that the tensor is there as expected, and gives the shape that reading it will have."""
         stored = self.describe(name)
-        if stored.dtype is not dtype:
+        # An iterator's position is a variant in the graph, and a string here.
+        if stored.dtype is not (dtypes.string if dtype is dtypes.variant else dtype):
             raise errors.invalid(
                 f"{name} is {stored.dtype.name} in the checkpoint {self.path}, but {dtype.name} in the graph."
             )

@@ -6,24 +6,51 @@ import codecs
 import os
 import re
 from collections.abc import Generator, Iterable, Iterator
+from contextlib import contextmanager
 from functools import cache
-from itertools import chain
+from itertools import chain, islice
+from operator import methodcaller
 from typing import Any
 
 from stillflow.core import errors
 from stillflow.formats.records import open_compressed, read_up_to
 
+_LINES_OF_A_RUN = 256
 _WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 
 
-def whole_lines(path: Any, compression: bytes | str | None = None) -> Generator[bytes, None, None]:
-    """The lines with their endings, less a byte order mark."""
+@contextmanager
+def _opened(path: Any, compression: bytes | str | None) -> Iterator[Iterator[bytes]]:
     with open_compressed(path, compression) as file:
         first = file.readline().removeprefix(codecs.BOM_UTF8)
         if first.startswith(_WIDE_MARKS):
             raise errors.invalid(f"{os.fsdecode(path)} is UTF-16 or UTF-32 text. Save it as UTF-8.")
         # Only in a file with no line feed at all does a carriage return end a line.
-        yield from chain([first] if first.endswith(b"\n") else first.splitlines(keepends=True), file)
+        yield chain([first] if first.endswith(b"\n") else first.splitlines(keepends=True), file)
+
+
+def whole_lines(path: Any, compression: bytes | str | None = None) -> Generator[bytes, None, None]:
+    """The lines with their endings, less a byte order mark."""
+    with _opened(path, compression) as file_lines:
+        yield from file_lines
+
+
+def line_runs(path: Any, compression: bytes | str | None = None) -> Iterator[list[bytes]]:
+    """What `lines` gives, in lists, at no Python call for each line. An error follows the good lines before it."""
+    with _opened(path, compression) as file_lines:
+        stripped = map(methodcaller("translate", None, b"\r\n"), file_lines)
+        # A pipe's next line may be long in coming.
+        length = _LINES_OF_A_RUN if os.path.isfile(path) else 1
+        while True:
+            run: list[bytes] = []
+            try:
+                run.extend(islice(stripped, length))
+            except Exception:
+                yield run
+                raise
+            if not run:
+                return
+            yield run
 
 
 def lines(path: Any, compression: bytes | str | None = None) -> Generator[bytes, None, None]:

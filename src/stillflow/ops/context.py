@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 from stillflow.arrays import blas_threads
@@ -131,27 +131,33 @@ class Context:
     def cell(self, value: Any = None) -> Cell:
         return Cell(self.op.attrs.get("shared_name") or self.op.name, self.resources.lock, value)
 
-    def function(self, reference: FunctionRef, fresh_seeds: bool = False) -> Runner:
-        """Runs a function of the graph's library on the host. With `fresh_seeds`, its random ops start over."""
+    def library_function(self, reference: FunctionRef) -> Function:
         function = self.op.graph.functions.get(reference.name) or self.resources.graph.functions.get(reference.name)
         if function is None:
             raise errors.NotFoundError.of(f"The graph's library has no function {reference.name!r}.")
+        return function
+
+    def function(self, reference: FunctionRef, fresh_seeds: bool = False) -> Runner:
+        """Runs a function of the graph's library on the host. With `fresh_seeds`, its random ops start over."""
+        function = self.library_function(reference)
         if fresh_seeds and self.resources.get(("seeded", function), lambda: _has_seeds(function)):
             return _Instance(self.resources).runner(function)
         return self.resources.runner(function)
 
 
 def _has_seeds(function: Function) -> bool:
-    """Whether it, or a function that it calls, has a seeded op."""
+    return any("seed2" in op.attrs and (op.attrs.get("seed") or op.attrs["seed2"]) for op in reached_ops(function))
+
+
+def reached_ops(function: Function) -> Iterator[Operation]:
+    """Its ops, and those of the functions that it calls."""
     pending, seen = [function], {function}
     while pending:
         graph = pending.pop().graph
         for op in graph.get_operations():
-            if "seed2" in op.attrs and (op.attrs.get("seed") or op.attrs["seed2"]):
-                return True
+            yield op
             values = (each for value in op.attrs.values() for each in (value if type(value) is tuple else [value]))
             names = {op.type, *(each.name for each in values if type(each) is FunctionRef)}
             called = {graph.functions[name] for name in names if name in graph.functions} - seen
             pending += called
             seen |= called
-    return False

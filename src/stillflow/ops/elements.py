@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain, count
+from collections.abc import Callable, Iterable, Sequence
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,7 @@ from stillflow.ops.context import Resources
 from stillflow.ops.string_tensors import host_op
 
 POLL_SECONDS = 0.1
+_WORDS_OF_A_BLOCK, _BLOCKS_AHEAD = 4, 256
 
 
 def in_both_forms(old: str, new: str, signature: str, **options: Any) -> Callable[[Kernel], Kernel]:
@@ -48,9 +49,16 @@ def wait_until(condition: threading.Condition, ready: Callable[[], Any], resourc
         condition.wait(POLL_SECONDS)
 
 
+def acquire(lock: Any, resources: Resources) -> Any:
+    """Gives the lock, which the caller releases: in a forked child, its owner has another."""
+    while not lock.acquire(timeout=POLL_SECONDS):
+        resources.check_running()
+    return lock
+
+
 def rows(tensor: Array) -> Iterable[Array]:
     if tensor.ndim == 1 and tensor.dtype == object:
-        return (tensor[index, ...] for index in range(len(tensor)))
+        return map(tensor.__getitem__, zip(range(len(tensor)), repeat(...)))
     return tensor
 
 
@@ -66,6 +74,8 @@ def stacked(values: Sequence[Array]) -> Array:
     try:
         if type(values[0]) is not bytes and values[0].dtype != object:
             return np.array(values)
+        if set(map(type, values)) == {bytes}:
+            return np.array(values, object)
         return np.concatenate([np.asarray(each, object)[None] for each in values])
     except ValueError:
         first = np.shape(values[0])
@@ -90,11 +100,28 @@ def padded(values: Sequence[Array], extents: Sequence[int | None], padding: Arra
     return batch
 
 
-def random_bits(seed: int, seed2: int) -> Iterator[int]:
+class RandomBits:
     """TensorFlow's stream of uint32 for a pair of seeds. Two zeros mean unseeded."""
-    stream: Any = [int(each) % 2**64 for each in (seed, seed2)]
-    if stream == [0, 0]:
-        stream = [int.from_bytes(os.urandom(8)) for _ in stream]
-    blocks = 256
-    chunks = (philox.blocks_at([*stream, used], np.arange(blocks)) for used in count(0, blocks))
-    return chain.from_iterable(chunk.ravel().tolist() for chunk in chunks)
+
+    def __init__(self, seed: int, seed2: int) -> None:
+        seeds = [int(each) % 2**64 for each in (seed, seed2)]
+        self._first: int
+        self._drawn: list[int]
+        self.restore([*(seeds if any(seeds) else (int.from_bytes(os.urandom(8)) for _ in seeds)), 0])
+
+    def draw(self, count: int) -> list[int]:
+        start = self._used - self._first
+        if start + count > len(self._drawn):
+            block, start = divmod(self._used, _WORDS_OF_A_BLOCK)
+            blocks = np.arange(count // _WORDS_OF_A_BLOCK + _BLOCKS_AHEAD)
+            stream: Any = [*self._seeds, block]
+            self._first, self._drawn = self._used - start, philox.blocks_at(stream, blocks).ravel().tolist()
+        self._used += count
+        return self._drawn[start : start + count]
+
+    def save(self) -> list[int]:
+        return [*self._seeds, self._used]
+
+    def restore(self, state: Sequence[int]) -> None:
+        *self._seeds, self._used = state
+        self._first, self._drawn = self._used, list[int]()

@@ -10,15 +10,18 @@ from typing import Any
 import numpy as np
 
 from stillflow.arrays.primitives import Array, Arrays
-from stillflow.core import errors
+from stillflow.core import errors, forks
 from stillflow.core.attrs import FunctionRef
 from stillflow.core.dtypes import DType
 from stillflow.core.shapes import TensorShape
 from stillflow.formats import records
 from stillflow.formats.paths import local_path
 from stillflow.ops.context import Context
-from stillflow.ops.datasets import Dataset, Element, Reading, Stream, dataset_op, declared_shapes
-from stillflow.ops.elements import POLL_SECONDS, held
+from stillflow.ops.datasets import positions
+from stillflow.ops.datasets.definition import dataset_op, declared_shapes
+from stillflow.ops.datasets.nodes import Dataset, Reading, Stream, elements_of
+from stillflow.ops.datasets.runs import Element, tensors
+from stillflow.ops.elements import acquire, held
 from stillflow.ops.shape_rules import scalars
 from stillflow.ops.string_tensors import host_op, only, scalar
 
@@ -26,25 +29,51 @@ from stillflow.ops.string_tensors import host_op, only, scalar
 class Iterator:
     def __init__(self, ctx: Context, factory: Callable[[], list[Any]] | None = None) -> None:
         self.name, self.types = ctx.op.name, ctx.op.attrs["output_types"]
-        self.elements: Stream | None = None
+        self._pass: tuple[Dataset, Reading, Stream] | None = None
         self._resources, self._factory, self._lock = ctx.resources, factory, threading.Lock()
+        forks.renew_in_child(self)
+
+    def after_fork(self) -> None:
+        self._lock = threading.Lock()
+
+    def start(self, dataset: Dataset) -> None:
+        reading = Reading()
+        self._pass = dataset, reading, dataset.start(reading)
+
+    def _started(self) -> tuple[Dataset, Reading, Stream]:
+        if self._pass is None and self._factory:
+            self.start(held(self._factory()[0]))
+        if (started := self._pass) is None:
+            raise errors.FailedPreconditionError.of(
+                f"The iterator {self.name} has not been initialized. Run its initializer first."
+            )
+        return started
 
     def next(self) -> Element | None:
-        while not self._lock.acquire(timeout=POLL_SECONDS):
-            self._resources.check_running()
+        lock = acquire(self._lock, self._resources)
         try:
-            if self.elements is None and self._factory:
-                self.elements = held(self._factory()[0]).start(Reading())
-            if self.elements is None:
-                raise errors.FailedPreconditionError.of(
-                    f"The iterator {self.name} has not been initialized. Run its initializer first."
-                )
-            return next(self.elements, None)
+            run = self._started()[2].take(1)
+            return tensors(run[0]) if run else None
         finally:
-            self._lock.release()
+            lock.release()
+
+    def save(self) -> bytes:
+        lock = acquire(self._lock, self._resources)
+        try:
+            return positions.saved(*self._started())
+        finally:
+            lock.release()
+
+    def restore(self, position: bytes) -> None:
+        lock = acquire(self._lock, self._resources)
+        try:
+            dataset = self._started()[0]
+            self._pass = dataset, *positions.restored(dataset, position)
+        finally:
+            lock.release()
 
     def close(self) -> None:
-        self.elements = None
+        self._pass = None
 
 
 _HANDLE: dict[str, Any] = {"shape": scalars, "handle": True}
@@ -82,7 +111,17 @@ def one_shot_iterator(
 
 @host_op("MakeIterator", "dataset: variant, iterator: resource ->", stateful=True)
 def make_iterator(xp: Arrays, dataset: Any, handle: Any) -> None:
-    held(handle).elements = held(dataset).start(Reading())
+    held(handle).start(held(dataset))
+
+
+@host_op("SerializeIterator", "resource_handle: resource -> serialized: variant", shape=scalars, stateful=True)
+def serialize_iterator(xp: Arrays, handle: Any) -> Array:
+    return scalar(held(handle).save())
+
+
+@host_op("DeserializeIterator", "resource_handle: resource, serialized: variant ->", stateful=True)
+def deserialize_iterator(xp: Arrays, handle: Any, serialized: Array) -> None:
+    held(handle).restore(only(serialized, "position"))
 
 
 _NEXT = "iterator: resource -> components: *output_types"
@@ -141,7 +180,7 @@ host_op("IteratorFromStringHandle", _FROM_STRING, shape=scalars, stateful=True)(
 
 @dataset_op("DatasetToSingleElement", "dataset: variant -> components: *output_types")
 def single_element(ctx: Context, source: Dataset) -> Element:
-    elements = list(islice(source.start(Reading()), 2))
+    elements = list(islice(elements_of(source), 2))
     if len(elements) != 1:
         raise errors.invalid(f"The dataset must have one element, but it has {'more' if elements else 'none'}.")
     return elements[0]
@@ -161,8 +200,7 @@ def cardinality(ctx: Context, source: Dataset) -> Array:
 def write_records(ctx: Context, source: Dataset, filename: bytes, compression: bytes) -> None:
     writer = records.RecordWriter(local_path(filename), compression)
     try:
-        for (record,) in source.start(Reading()):
-            ctx.resources.check_running()
+        for (record,) in elements_of(source):
             writer.write(only(record, "record"))
     finally:
         writer.close()

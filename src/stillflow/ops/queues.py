@@ -7,23 +7,23 @@ import math
 import threading
 from collections import deque
 from collections.abc import Iterable, Sequence
-from itertools import count, islice
+from itertools import count, islice, repeat, starmap
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from stillflow.arrays.cell import keep
 from stillflow.arrays.primitives import Array, Arrays
-from stillflow.core import dtypes, errors
+from stillflow.core import dtypes, errors, forks
 from stillflow.core.dtypes import DType
 from stillflow.core.shapes import TensorShape, compatible, format_shape
 from stillflow.ops.context import Context
 from stillflow.ops.elements import (
+    RandomBits,
     handle_shape,
     held,
     in_both_forms,
     padded,
-    random_bits,
     row_count,
     rows,
     stacked,
@@ -44,12 +44,16 @@ class Queue:
         self.capacity: Any = capacity if capacity >= 0 else math.inf
         self.elements: Any = deque()
         self.reserve = 0  # how many elements stay behind while the queue is open
-        self.lock = threading.Lock()
-        self.has_room, self.has_data = threading.Condition(self.lock), threading.Condition(self.lock)
-        self._closing = self._cancelled = self._taking = False
-        self._putters = 0
+        self._closing = self._cancelled = False
         # Waking a taker for every element would cost a switch of threads each time.
         self._wake_at = 1
+        self.after_fork()
+        forks.renew_in_child(self)
+
+    def after_fork(self) -> None:
+        self.lock = threading.Lock()
+        self.has_room, self.has_data = threading.Condition(self.lock), threading.Condition(self.lock)
+        self._taking, self._putters = False, 0
 
     @property
     def closed(self) -> bool:
@@ -59,8 +63,8 @@ class Queue:
     def add(self, elements: Iterable[Element]) -> None:
         self.elements.extend(elements)
 
-    def pop(self) -> Element:
-        return self.elements.popleft()
+    def pop(self, count: int) -> list[Element]:
+        return list(starmap(self.elements.popleft, repeat((), count)))
 
     def restore(self, elements: list[Element]) -> None:
         self.elements.extendleft(reversed(elements))
@@ -118,7 +122,7 @@ class Queue:
                             f"The queue {self.name} is closed and has insufficient elements (requested {wanted}, "
                             f"current size {len(taken) + ready}). Its input ended, or failed: coord.join() tells."
                         )
-                    taken += [self.pop() for _ in range(ready)]
+                    taken += self.pop(max(ready, 0))
                     self.has_room.notify_all()
                     if self.closed:
                         break
@@ -155,13 +159,16 @@ class ShuffleQueue(Queue):
         super().__init__(*arguments)
         if not 0 <= reserve < self.capacity:
             raise errors.invalid(f"min_after_dequeue ({reserve}) must be at least 0 and below the capacity.")
-        self.elements, self.reserve, self._bits = [], reserve, random_bits(*seeds)
+        self.elements, self.reserve, self._bits = [], reserve, RandomBits(*seeds)
 
-    def pop(self) -> Element:
-        elements = self.elements
-        index = next(self._bits) % len(elements)
-        elements[index], elements[-1] = elements[-1], elements[index]
-        return elements.pop()
+    def pop(self, count: int) -> list[Element]:
+        elements, size = self.elements, len(self.elements)
+        for last, bits in zip(range(size - 1, -1, -1), self._bits.draw(count)):
+            index = bits % (last + 1)
+            elements[index], elements[last] = elements[last], elements[index]
+        drawn = elements[size - count :]
+        del elements[size - count :]
+        return drawn[::-1]
 
     def restore(self, elements: list[Element]) -> None:
         self.add(reversed(elements))
@@ -176,8 +183,8 @@ class PriorityQueue(Queue):
         for element in elements:
             heapq.heappush(self.elements, (int(element[0]), next(self._arrivals), element))
 
-    def pop(self) -> Element:
-        return heapq.heappop(self.elements)[2]
+    def pop(self, count: int) -> list[Element]:
+        return [heapq.heappop(self.elements)[2] for _ in range(count)]
 
     def restore(self, elements: list[Element]) -> None:
         self.add(elements)

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Iterator
-from itertools import islice
+from itertools import chain, count, islice, repeat
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from stillflow.arrays.primitives import Array, Arrays
-from stillflow.core import dtypes, errors
+from stillflow.core import dtypes, errors, forks
 from stillflow.formats import coding, records, text_files
 from stillflow.formats.paths import local_path
 from stillflow.ops.context import Context
-from stillflow.ops.elements import POLL_SECONDS, handle_shape, held, in_both_forms
+from stillflow.ops.elements import acquire, handle_shape, held, in_both_forms
 from stillflow.ops.shape_rules import scalars
 from stillflow.ops.string_tensors import host_op, only, scalar, strings
 
@@ -28,6 +28,10 @@ class Reader:
     def __init__(self, read: Callable[[bytes], Keyed], whole: bool) -> None:
         self._read, self.whole, self._lock = read, whole, threading.Lock()
         self.reset()
+        forks.renew_in_child(self)
+
+    def after_fork(self) -> None:
+        self._lock = threading.Lock()
 
     def reset(self) -> None:
         self._current: Keyed | None = None
@@ -41,8 +45,7 @@ class Reader:
         """At least one record, all from the same file."""
         if list(queue.types) != [dtypes.string]:
             raise errors.invalid(f"A reader needs a queue of single strings, which {queue.name} is not.")
-        while not self._lock.acquire(timeout=POLL_SECONDS):
-            queue.resources.check_running()
+        lock = acquire(self._lock, queue.resources)
         try:
             while True:
                 current = self._current = self._current or self._read(only(queue.take(1)[0][0], "file name"))
@@ -56,7 +59,7 @@ class Reader:
                     return found
                 queue.resources.check_running()
         finally:
-            self._lock.release()
+            lock.release()
 
 
 def _reader(ctx: Context, read: Callable[[bytes], Keyed], whole: bool = False) -> Array:
@@ -64,7 +67,7 @@ def _reader(ctx: Context, read: Callable[[bytes], Keyed], whole: bool = False) -
 
 
 def _numbered(name: bytes, values: Iterator[bytes], first: int) -> Keyed:
-    return ((b"%b:%d" % (name, number), value) for number, value in enumerate(values, first))
+    return zip(map(b"%b:%d".__mod__, zip(repeat(name), count(first))), values)
 
 
 _MAKER: dict[str, Any] = {"shape": handle_shape, "handle": True}
@@ -74,9 +77,11 @@ _MAKER: dict[str, Any] = {"shape": handle_shape, "handle": True}
 def text_line_reader(
     xp: Arrays, *, ctx: Context, skip_header_lines: int = 0, container: str = "", shared_name: str = ""
 ) -> Array:
-    return _reader(
-        ctx, lambda name: islice(_numbered(name, text_files.lines(local_path(name)), 1), skip_header_lines, None)
-    )
+    def read(name: bytes) -> Keyed:
+        lines = chain.from_iterable(text_files.line_runs(local_path(name)))
+        return islice(_numbered(name, lines, 1), skip_header_lines, None)
+
+    return _reader(ctx, read)
 
 
 @in_both_forms("WholeFileReader", "WholeFileReaderV2", "-> reader_handle: @", **_MAKER)

@@ -12,7 +12,7 @@ import numpy as np
 from stillflow.arrays.primitives import Array, Arrays
 from stillflow.core import errors
 from stillflow.core.attrs import to_text
-from stillflow.core.dtypes import DType
+from stillflow.core.dtypes import DType, string, variant
 from stillflow.core.operation import Operation
 from stillflow.core.registry import op
 from stillflow.core.shapes import Shape
@@ -49,6 +49,9 @@ def _items(names: Array, specs: Array | None, values: Sequence[Array], kinds: Se
     items = []
     for (name, spec), value, kind in zip(_keys(names, specs, len(values)), values, kinds):
         value = np.asarray(value, kind.numpy)
+        # An iterator's position is a variant that holds a string, and is stored as that.
+        if kind is variant and set(map(type, value.flat)) == {bytes}:
+            kind = string
         if spec and value.shape != (shape := slices.part_shape(spec.part, spec.shape)):
             raise errors.invalid(
                 f"The slice of {name} has the shape {list(shape)}, but its tensor {list(value.shape)}."

@@ -1,18 +1,14 @@
-"""A dataset at run time, and the way to define an op that makes one.
-
-A stream must go on after an error, a timeout or Ctrl-C, which a generator cannot. So streams are made by `stream`
-from a function that gives the next element, or raises StopIteration.
-"""
+"""The way to define an op that makes or takes a dataset."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, TypeAlias
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
 from stillflow.arrays.cell import keep
-from stillflow.arrays.primitives import Array, Arrays
+from stillflow.arrays.primitives import Arrays
 from stillflow.core import dtypes, errors
 from stillflow.core.registry import Argument
 from stillflow.ops.context import Context
@@ -20,85 +16,14 @@ from stillflow.ops.elements import held
 from stillflow.ops.shape_rules import scalars
 from stillflow.ops.string_tensors import host_op, scalar
 
-Element: TypeAlias = Sequence[Array]
-Stream: TypeAlias = Iterator[Any]
-INFINITE, UNKNOWN = -1, -2
-
-
-class Reading:
-    """One iterator's use of a dataset, from its initialization on and over all epochs. Seeded numbers start with it."""
-
-    def __init__(self, fused: bool = False) -> None:
-        self.fused = fused  # asks for the order of TensorFlow's optimized graph
-        self._kept: dict[Any, Any] = {}
-
-    def kept(self, key: Any, create: Callable[[], Any]) -> Any:
-        return self._kept[key] if key in self._kept else self._kept.setdefault(key, create())
-
-    def branch(self, *key: Any, fused: bool | None = None) -> Reading:
-        """The reading of one input among several, which may all be the same dataset."""
-        return self.kept(("branch", *key), lambda: Reading(self.fused if fused is None else fused))
-
-
-class Dataset:
-    """`start(reading)` gives a new stream of elements."""
-
-    def __init__(self, start: Callable[[Reading], Stream], size: int = UNKNOWN) -> None:
-        self.start, self.size = start, size
-        # For a shuffled dataset: what starts its epochs if it is fused with a repeat.
-        self.fused_epochs: Callable[[], Callable[[Reading], Stream]] | None = None
-
-    def reordered(self, change: Callable[[Dataset], Dataset]) -> Dataset:
-        """Applies a change that picks, repeats or moves elements without looking at them."""
-        return change(self)
-
-
-class Slices(Dataset):
-    """Rows of arrays in memory. Only their numbers are shuffled and repeated, so that a batch is one gather."""
-
-    def __init__(self, arrays: Sequence[Array], positions: Dataset) -> None:
-        def row(position: int) -> Element:
-            return [array[position, ...] for array in arrays]
-
-        super().__init__(lambda reading: map(row, positions.start(reading)), positions.size)
-        self.arrays, self.positions = arrays, positions
-
-    def reordered(self, change: Callable[[Dataset], Dataset]) -> Dataset:
-        return Slices(self.arrays, change(self.positions))
-
-
-def listed(elements: Sequence[Any]) -> Dataset:
-    return Dataset(lambda reading: iter(elements), len(elements))
-
-
-def stream(step: Callable[[], Any]) -> Stream:
-    return iter(step, None)
-
-
-def flattened(ctx: Context, streams: Stream) -> Stream:
-    """One stream after another."""
-    current: Stream = iter(())
-
-    def step() -> Any:
-        nonlocal current
-        while (element := next(current, None)) is None:
-            ctx.resources.check_running()
-            current = next(streams)
-        return element
-
-    return stream(step)
+INPUT = "input_dataset: variant"
+CALL = f"{INPUT}, other_arguments: *Targuments"
 
 
 def at_least(least: int, **values: Any) -> None:
     for name, value in values.items():
         if np.ndim(value) or value < least:
             raise errors.invalid(f"{name} must be a scalar of at least {least}, not {value}.")
-
-
-def bound(ctx: Context, attr: str, captured: list[Array], reading: Reading) -> Callable[[Element], list[Any]]:
-    """The function that an attr names, with its captured arguments."""
-    run = reading.kept((ctx.op, attr), lambda: ctx.function(ctx.op.attrs[attr], fresh_seeds=True))
-    return lambda element: run(*element, *captured)
 
 
 def _plain(argument: Argument, value: Any) -> Any:

@@ -1,0 +1,262 @@
+"""Datasets that call a function on each element."""
+
+from __future__ import annotations
+
+import threading
+import weakref
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from stillflow.arrays.primitives import Array
+from stillflow.core import errors, forks
+from stillflow.ops.context import Context
+from stillflow.ops.datasets import timing
+from stillflow.ops.datasets.definition import CALL, INPUT, dataset_op
+from stillflow.ops.datasets.effects import ordered_op
+from stillflow.ops.datasets.nodes import (
+    Dataset,
+    Encode,
+    Reading,
+    State,
+    Stream,
+    Transformation,
+    elements_of,
+)
+from stillflow.ops.datasets.runs import (
+    LONGEST_RUN,
+    Element,
+    Outcome,
+    Run,
+    each_outcome,
+    is_interruption,
+    pop_run,
+)
+from stillflow.ops.datasets.vectorizing import Vectorized
+from stillflow.ops.datasets.workers import Workers, threads_for
+from stillflow.ops.elements import POLL_SECONDS
+from stillflow.ops.string_tensors import only
+
+_FOLD = f"{INPUT}, initial_state: *Tstate, other_arguments: *Targuments"
+_MAP_HINTS: dict[str, Any] = {"use_inter_op_parallelism": True, "preserve_cardinality": False}
+_BYTES_OF_A_JOB = 8 << 20
+
+
+@dataclass(eq=False)
+class Calling(Transformation):
+    captured: list[Array]
+
+
+def _mapping(node: Calling, reading: Reading) -> Callable[[Element], Any]:
+    """A function that runs out of input ends the dataset, by giving None."""
+    function, ends = reading.function(node.ctx, "f", node.captured), not node.ctx.op.attrs["preserve_cardinality"]
+
+    def apply(element: Element) -> Any:
+        try:
+            return function(element)
+        except errors.OutOfRangeError as error:
+            if ends:
+                return None
+            raise errors.invalid(f"The mapped function ran out of input: {error.message}") from None
+
+    return apply
+
+
+class _MappingInOrder(Stream):
+    def open(self) -> None:
+        super().open()
+        self._apply = _mapping(self.node, self.reading)
+
+    def read(self, most: int) -> Run:
+        element = self.input.next()
+        return () if element is None or (result := self._apply(element)) is None else [result]
+
+
+def _outcomes(apply: Callable[[Element], Any], vectorized: Vectorized, run: Run) -> list[Outcome]:
+    def checked(element: Element) -> Any:
+        vectorized.resources.check_running()
+        return apply(element)
+
+    return vectorized(run) or each_outcome(checked, run)
+
+
+class _MappingRuns(Stream):
+    def open(self) -> None:
+        super().open()
+        node = self.node
+        self._map = partial(_outcomes, _mapping(node, self.reading), Vectorized(node.ctx, node.captured))
+
+    def read(self, most: int) -> Run:
+        if not (run := self.input.take(min(most, LONGEST_RUN))):
+            return ()
+        try:
+            self.ahead.extend(self._map(run))
+        except BaseException:
+            self.input.give_back(run)
+            raise
+        return pop_run(self.ahead, most)
+
+
+class _Job:
+    """A run on its way through the function. An error of the input, or its end, passes as it is."""
+
+    def __init__(self, given: Outcome) -> None:
+        self.given, self.done = given, threading.Event()
+        self.outcomes: list[Outcome] | None = [given] if isinstance(given, BaseException) or not given else None
+
+    @staticmethod
+    def work(reference: Callable[[], _Job | None], function: Callable[[Run], list[Outcome]], ctx: Context) -> None:
+        if job := reference():
+            try:
+                job.outcomes = timing.charged(ctx.op, function, job.given)
+            except BaseException as error:
+                job.outcomes = [error]
+            job.done.set()
+
+
+class _MappingOnThreads(_MappingRuns):
+    """The reader's thread takes the input, so its order is fixed. A saved job is its input, and is done again."""
+
+    saved = ("input", "unfinished")
+
+    def open(self) -> None:
+        super().open()
+        self._workers = Workers(self.node.ctx, self.node.threads)
+        self._jobs: deque[_Job] = deque()
+        # Inputs that are not with the workers yet.
+        self.unfinished: deque[Outcome] = deque()
+        self._longest_asked = 1
+        self._element_bytes = 0
+        forks.renew_in_child(self)
+
+    def after_fork(self) -> None:
+        self.unfinished.extendleft(job.given for job in reversed(self._jobs))
+        self._jobs.clear()
+
+    def _next_input(self) -> Outcome:
+        if self.unfinished:
+            return self.unfinished.popleft()
+        fitting = _BYTES_OF_A_JOB // self._element_bytes if self._element_bytes else 1
+        try:
+            return self.input.take(max(1, min(self._longest_asked, fitting, LONGEST_RUN)))
+        except Exception as error:
+            if is_interruption(error):
+                raise
+            return error
+
+    def _submit(self) -> None:
+        jobs = self._jobs
+        while len(jobs) <= self._workers.count:
+            jobs.append(job := _Job(self._next_input()))
+            if job.outcomes is not None:
+                return
+            self._workers.submit(partial(_Job.work, weakref.ref(job), self._map, self.node.ctx))
+
+    def read(self, most: int) -> Run:
+        self._longest_asked = max(self._longest_asked, most)
+        self._submit()
+        job = self._jobs[0]
+        while job.outcomes is None:
+            self.resources.check_running()
+            timing.charged(None, job.done.wait, POLL_SECONDS)
+        self.ahead.extend(job.outcomes)
+        self._jobs.popleft()
+        if run := pop_run(self.ahead, most):
+            sizes = (len(each) if type(each) is bytes else getattr(each, "nbytes", 0) for each in run[0])
+            self._element_bytes = max(self._element_bytes, 1, sum(sizes))
+        return run
+
+    def save(self, encode: Encode) -> State:
+        return super().save(encode) | {"unfinished": encode([*(job.given for job in self._jobs), *self.unfinished])}
+
+
+@dataclass(eq=False)
+class Map(Calling):
+    threads: int = 0
+
+    def cardinality(self) -> int:
+        return self.source.size
+
+    def start(self, reading: Reading) -> Stream:
+        if ordered_op(self.ctx, self.ctx.op.attrs["f"]):
+            return _MappingInOrder(self, reading)
+        # A generator or a queue may have nothing more until the reader has had what it gave.
+        return (_MappingOnThreads if self.threads and self.is_pure else _MappingRuns)(self, reading)
+
+
+@dataset_op("MapDataset", CALL, ["f"], experimental=True, **_MAP_HINTS)
+@dataset_op("ParallelMapDataset", f"{CALL}, num_parallel_calls: int32", ["f"], sloppy=False, **_MAP_HINTS)
+def mapped(ctx: Context, source: Dataset, captured: list[Array], threads: int | None = None) -> Dataset:
+    return Map(ctx, source, captured, 0 if threads is None else threads_for(threads))
+
+
+class _Filtering(Stream):
+    def open(self) -> None:
+        super().open()
+        self._predicate = self.reading.function(self.node.ctx, "predicate", self.node.captured)
+
+    def read_one(self, soon: int) -> Any:
+        while True:
+            self.resources.check_running()
+            element = self.input.next(min(soon, LONGEST_RUN))
+            if element is None or only(self._predicate(element)[0], "predicate's result"):
+                return element
+            if self.node.ends_at_first_miss:
+                return None
+
+
+@dataclass(eq=False)
+class Filter(Calling):
+    ends_at_first_miss: bool = False
+    stream = _Filtering
+
+
+@dataset_op("FilterDataset", CALL, ["predicate"])
+def filtered(ctx: Context, source: Dataset, captured: list[Array]) -> Dataset:
+    return Filter(ctx, source, captured)
+
+
+@dataset_op("TakeWhileDataset", CALL, ["predicate"], experimental=True)
+def take_while(ctx: Context, source: Dataset, captured: list[Array]) -> Dataset:
+    return Filter(ctx, source, captured, True)
+
+
+class _Scanning(Stream):
+    saved = ("input", "state")
+
+    def open(self) -> None:
+        super().open()
+        self._apply, self.state = _mapping(self.node, self.reading), self.node.initial
+
+    def read_one(self, soon: int) -> Any:
+        element = self.input.next(soon)
+        if element is None or (results := self._apply([*self.state, *element])) is None:
+            return None
+        self.state = results[: len(self.state)]
+        return results[len(self.state) :]
+
+
+@dataclass(eq=False)
+class Scan(Calling):
+    initial: list[Array]
+    stream = _Scanning
+
+    def cardinality(self) -> int:
+        return self.source.size
+
+
+@dataset_op("ScanDataset", _FOLD, ["f"], experimental=True, preserve_cardinality=False)
+def scan(ctx: Context, source: Dataset, initial: list[Array], captured: list[Array]) -> Dataset:
+    return Scan(ctx, source, captured, initial)
+
+
+@dataset_op(
+    "ReduceDataset", f"{_FOLD} -> components: *output_types", ["f"], differentiable=False, use_inter_op_parallelism=True
+)
+def reduce(ctx: Context, source: Dataset, state: list[Array], captured: list[Array]) -> Element:
+    function = Reading().function(ctx, "f", captured)
+    for element in elements_of(source):
+        state = function([*state, *element])
+    return state

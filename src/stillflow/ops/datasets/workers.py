@@ -1,0 +1,62 @@
+"""The threads of one stage of a pipeline."""
+
+from __future__ import annotations
+
+import threading
+import weakref
+from collections.abc import Callable
+from queue import Empty, SimpleQueue
+from typing import Any
+
+from stillflow.core import forks
+from stillflow.core.cores import usable_cores
+from stillflow.ops.context import Context, Resources
+from stillflow.ops.datasets.definition import at_least
+
+AUTOTUNE = -1
+_IDLE_SECONDS = 0.5
+
+
+def threads_for(asked: int) -> int:
+    if asked == AUTOTUNE:
+        return usable_cores()
+    at_least(1, num_parallel_calls=asked)
+    return min(asked, usable_cores())
+
+
+def _serve(tasks: SimpleQueue[Any], resources: Resources) -> None:
+    while not resources.closed:
+        try:
+            task = tasks.get(timeout=_IDLE_SECONDS)
+        except Empty:
+            continue
+        if task is None:
+            tasks.put(None)
+            return
+        task()
+        del task
+
+
+class Workers:
+    """Its threads start with the first task, and end when it is dropped or the session closes.
+
+    The standard library's pool will not do: it takes no work once the main thread has ended, nor after a fork.
+    """
+
+    def __init__(self, ctx: Context, count: int) -> None:
+        self._ctx, self.count = ctx, count
+        self.after_fork()
+        forks.renew_in_child(self)
+
+    def after_fork(self) -> None:
+        self._tasks: SimpleQueue[Any] = SimpleQueue()
+        self._started = 0
+        weakref.finalize(self, self._tasks.put, None).atexit = False
+
+    def submit(self, task: Callable[[], None]) -> None:
+        """The task must raise nothing."""
+        self._tasks.put(task)
+        if self._started < self.count:
+            arguments = (self._tasks, self._ctx.resources)
+            threading.Thread(None, _serve, f"tf.data {self._ctx.op.name}", arguments, daemon=True).start()
+            self._started += 1
