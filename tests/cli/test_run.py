@@ -164,3 +164,14 @@ def test_test_main(python):
 def test_numpy_prints_and_flattens_as_it_did(python):
     source = "import numpy as np; print([np.float32(21)], np.in1d([[1, 2], [3, 4]], [2, 3]).tolist())"
     assert python(source, *RUN, "program.py").stdout == "[21.0] [False, True, True, False]\n"
+
+
+def test_the_profile_shows_a_pipeline_s_stages_and_the_wait_for_them(python):
+    source = """
+        import threading, tensorflow as tf
+        slow = lambda x: tf.py_func(threading.Event().wait, [tf.constant(0.1, tf.float64)], tf.bool)
+        element = tf.data.Dataset.range(4).map(slow).batch(4).make_one_shot_iterator().get_next()
+        tf.Session().run(element)
+    """
+    report = python(source, *RUN, "--profile", "program.py").stderr.partition("Input pipeline")[2]
+    assert all(words in report for words in ("RangeDataset", "MapDataset", "BatchDatasetV2", "Waiting for input"))
