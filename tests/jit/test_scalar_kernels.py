@@ -170,3 +170,11 @@ def test_what_cannot_be_compiled_names_its_line(monkeypatch):
     monkeypatch.setenv("STILLFLOW_ENGINE", "native")
     with pytest.raises(TypeError, match=r"(?s)an int is needed.*changes_type: total \+= x"):
         scalar_kernel(1)(changes_type)(np.ones(1))
+
+
+def test_one_long_string_makes_a_kernel_hot(monkeypatch):
+    monkeypatch.delenv("STILLFLOW_ENGINE", raising=False)
+    kernel = scalar_kernel(1, byte_cost=1)(first_letters)
+    for size, is_hot in ((10, False), (100_000, True)):
+        kernel(np.array([bytes(size)], object), np.empty(1, object))
+        assert bool(kernel._compiled) == is_hot

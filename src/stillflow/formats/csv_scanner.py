@@ -101,7 +101,7 @@ def _field(record: bytes, start: int, delimiter: int, quoting: bool) -> tuple[by
     return record[start + is_quoted : stop], end + 1 if is_sound else -1
 
 
-@scalar_kernel(cost=4)
+@scalar_kernel(cost=2, byte_cost=0.2)
 def scan(
     records: Any,
     delimiter: int,

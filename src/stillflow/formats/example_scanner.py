@@ -96,7 +96,7 @@ def _measure(data: bytes, begin: int, end: int, kind: int) -> tuple[int, int]:
     return _IRREGULAR if run > 0 or longest > 9 else count, first
 
 
-@scalar_kernel(cost=30)
+@scalar_kernel(cost=10, byte_cost=0.02)
 def _survey(
     records: Any, sequences: bool, names: Any, tags: Any, slots: Any, spans: Any, features: Any, totals: Any
 ) -> int:
@@ -176,12 +176,10 @@ class Scanner:
         keys = len(self._kinds)
         spans, totals = np.empty((keys, len(records), 3), np.int64), np.empty((keys, 3), np.int64)
         room, found = -1, keys * len(records) + _STEPS_EXPECTED * self._sequences
-        # Counting integers takes a look at each byte.
-        size = keys * len(records) + min(sum(map(len, records)) >> 8, len(records) << 6)
         while found > room:
             room, features = found, np.empty((4, found), np.int64)
             plan = self._sequences, self._names, self._tags, self._slots
-            if (found := _survey(records, *plan, spans, features, totals, size=size)) == _IRREGULAR:
+            if (found := _survey(records, *plan, spans, features, totals, size=keys * len(records))) == _IRREGULAR:
                 return None
         sizes, places, first = {_BYTES: 0, _FLOATS: 0, _INTS: 0}, [], 0
         for kind, (count, values, common) in zip(self._kinds, totals.tolist()):

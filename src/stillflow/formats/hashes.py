@@ -84,7 +84,7 @@ def _long_fingerprint(data: bytes, size: int) -> int:
     return _combine(_combine(v[0], w[0], factor) + _mix(y) * _K0 + z, _combine(v[1], w[1], factor) + x, factor)
 
 
-@scalar_kernel(cost=4)
+@scalar_kernel(cost=3, byte_cost=0.1)
 def fingerprint64(texts: Any, buckets: int, out: Any) -> None:
     """FarmHash's Fingerprint64 (Geoff Pike, 2014)."""
     for at in range(len(texts)):
@@ -117,7 +117,7 @@ def joined(first: Any, second: Any) -> Any:
     return _murmur_end(_murmur_round(first ^ _MURMUR_FACTOR, second))
 
 
-@scalar_kernel(cost=4)
+@scalar_kernel(cost=3, byte_cost=0.1)
 def murmur64(texts: Any, buckets: int, out: Any) -> None:
     """MurmurHash64A (Austin Appleby, 2008), with TensorFlow's seed."""
     for at in range(len(texts)):
@@ -130,7 +130,7 @@ def murmur64(texts: Any, buckets: int, out: Any) -> None:
         out[at] = _bucket(_murmur_end(state), buckets)
 
 
-@scalar_kernel(cost=20)
+@scalar_kernel(cost=15, byte_cost=0.6)
 def siphash(texts: Any, buckets: int, out: Any, low_key: int, high_key: int) -> None:
     """SipHash-2-4 (Aumasson and Bernstein, 2012)."""
     for at in range(len(texts)):

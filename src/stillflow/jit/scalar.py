@@ -40,9 +40,9 @@ _SINGLE = struct.Struct("f")
 
 
 class ScalarKernel:
-    def __init__(self, function: Callable[..., int | None], cost: float) -> None:
+    def __init__(self, function: Callable[..., int | None], cost: float, byte_cost: float = 0) -> None:
         self.function, self._cost, self.__doc__ = function, cost, function.__doc__
-        self._spent = 0.0
+        self._spent, self._byte_cost = 0.0, byte_cost
         # For each combination of types: the code that keeps the GIL and the code that frees it, or None without LLVM.
         self._compiled: dict[tuple[Any, ...], Any] = {}
 
@@ -66,7 +66,7 @@ class ScalarKernel:
 
     def _run(self, arguments: list[Any], types: tuple[Any, ...], work: float) -> int:
         if types not in self._compiled:
-            self._spent += work
+            self._spent += work + (self._byte_cost and self._byte_cost * sum(map(len, arguments[0])))
             if self._spent >= _COMPILING or os.environ.get("STILLFLOW_ENGINE") == "native":
                 self._compiled[types] = self._compile(types)
         code = self._compiled.get(types)
@@ -104,12 +104,14 @@ def _prepared(given: tuple[Any, ...]) -> tuple[list[Any], tuple[Any, ...], int]:
     return arguments, tuple(types), size
 
 
-def scalar_kernel(cost: float) -> Callable[[Callable[..., int | None]], ScalarKernel]:
+def scalar_kernel(cost: float, byte_cost: float = 0) -> Callable[[Callable[..., int | None]], ScalarKernel]:
     """`cost` is roughly the microseconds that Python takes for each element of the largest argument.
+
+    If the first is a vector of strings, `byte_cost` is what each of their bytes adds.
 
     Arguments are ints, floats, bools, bytes, and arrays of bools, integers, float32, float64 or bytes.
     """
-    return partial(ScalarKernel, cost=cost)
+    return partial(ScalarKernel, cost=cost, byte_cost=byte_cost)
 
 
 def single(x: float) -> float:

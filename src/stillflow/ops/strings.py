@@ -86,7 +86,7 @@ def _separator_size(text: bytes, at: int, way: int, marks: bytes) -> int:
     return found
 
 
-@scalar_kernel(cost=20)
+@scalar_kernel(cost=1, byte_cost=0.3)
 def _cut(texts: Any, way: int, marks: bytes, keeps_empty: bool, most_cuts: int, counts: Any, pieces: Any) -> int:
     """Counts the pieces, and makes as many as there is room for."""
     total = 0
@@ -101,6 +101,10 @@ def _cut(texts: Any, way: int, marks: bytes, keeps_empty: bool, most_cuts: int, 
                 stop = len(text)
             elif way == _EVERYWHERE:
                 stop = min(start + 1, len(text))
+            elif len(marks) == 1:
+                while stop < len(text) and text[stop] != marks[0]:
+                    stop += 1
+                size = int(stop < len(text))
             else:
                 while stop < len(text):
                     size = _separator_size(text, stop, way, marks)
@@ -160,7 +164,7 @@ def _character_count(text: bytes) -> int:
     return count
 
 
-@scalar_kernel(cost=3)
+@scalar_kernel(cost=0.5, byte_cost=0.1)
 def _count_characters(texts: Any, counts: Any) -> None:
     for at in range(len(texts)):
         counts[at] = _character_count(texts[at])
@@ -183,7 +187,7 @@ def _character_start(text: bytes, number: int) -> int:
     return len(text)
 
 
-@scalar_kernel(cost=3)
+@scalar_kernel(cost=2, byte_cost=0.02)
 def _take_parts(texts: Any, positions: Any, lengths: Any, characters: bool, parts: Any) -> None:
     """A vector of one element stands for as many as there are parts."""
     for at in range(len(parts)):
