@@ -130,12 +130,16 @@ def test_unique(dtype, random):
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_sorted_segments(dtype, random):
     data, picks = random.normal(size=(50, 7, 5)).astype(dtype), random.integers(50, size=50)
-    ids = np.sort(random.integers(30, size=50)).astype(np.int32)
+    ids = np.sort(random.integers(5, size=50) ** 2).astype(np.int32)
     members = np.arange(ids[-1] + 1)[:, None] == ids
     sizes = np.maximum(members.sum(1, keepdims=True), 1)
     means, roots = run([tf.segment_mean(data, ids), tf.sparse_segment_sqrt_n(data, picks, ids)])
     np.testing.assert_allclose(means, np.tensordot(members / sizes, data, 1), atol=1e-5)
     np.testing.assert_allclose(roots, np.tensordot(members / sizes**0.5, data[picks], 1), atol=1e-5)
+    data[[0, 20, 49], 3] = np.nan
+    for reduce, plain in ((tf.segment_max, np.max), (tf.segment_min, np.min)):
+        expected = [plain(data[rows], 0) if rows.any() else np.zeros((7, 5)) for rows in members]
+        np.testing.assert_array_equal(run(reduce(data, ids)), expected)
 
 
 @pytest.mark.parametrize(

@@ -64,23 +64,41 @@ def _implied_count(ids: Array) -> int:
     return int(ids.max(initial=-1)) + 1
 
 
+def _row(data: Any, number: int, width: int) -> Any:
+    return data[number * width : (number + 1) * width]
+
+
 @scalar_kernel(cost=0.2)
 def _reduce_runs(data: Any, picks: Any, ids: Any, width: int, combine: int, totals: Any, sizes: Any) -> None:
     """`combine` is a place in `_COMBINERS`. Segments without rows are left as they are."""
-    for at in range(len(ids)):
-        segment, pick = ids[at], picks[at]
-        total, row = totals[segment * width : (segment + 1) * width], data[pick * width : (pick + 1) * width]
+    at = 0
+    while at < len(ids):
+        segment, taken = ids[at], 1
+        total, row = _row(totals, segment, width), _row(data, picks[at], width)
         columns = min(len(row), len(total))
         if at == 0 or ids[at - 1] != segment:
             total[:], sizes[segment] = row, 0
-        elif combine == 0:
+        elif combine == 1:
             for column in range(columns):
-                total[column] = rounded_like(total, total[column] + row[column])
+                total[column] = row[column] if math.isnan(row[column]) else max(total[column], row[column])
+        elif combine == 2:
+            for column in range(columns):
+                total[column] = row[column] if math.isnan(row[column]) else min(total[column], row[column])
+        elif at + 3 < len(ids) and ids[at + 3] == segment:
+            # Rows are short, so starting a loop costs as much as running it.
+            b, c, d = (
+                _row(data, picks[at + 1], width),
+                _row(data, picks[at + 2], width),
+                _row(data, picks[at + 3], width),
+            )
+            for column in range(min(columns, len(b), len(c), len(d))):
+                half = rounded_like(total, rounded_like(total, total[column] + row[column]) + b[column])
+                total[column] = rounded_like(total, rounded_like(total, half + c[column]) + d[column])
+            taken = 4
         else:
             for column in range(columns):
-                old, new = total[column], row[column]
-                total[column] = new if ((new > old) if combine == 1 else (new < old)) | math.isnan(new) else old
-        sizes[segment] += 1
+                total[column] = rounded_like(total, total[column] + row[column])
+        sizes[segment], at = sizes[segment] + taken, at + taken
 
 
 def _reduced_in_order(xp: Arrays, data: Array, picks: Array | None, ids: Array, how: str) -> Array:
