@@ -90,6 +90,49 @@ def test_a_map_runs_for_a_whole_batch(monkeypatch, name):
         np.testing.assert_allclose(found, expected, atol=2e-5)
 
 
+def pictures():
+    pixels = np.random.RandomState(0).randint(0, 255, (20, 20, 3), np.uint8)
+    return Dataset.range(60).map(lambda n: (tf.image.encode_png(tf.constant(pixels)[: 8 + n % 9]), n))
+
+
+def test_the_tail_of_a_function_runs_for_a_batch_of_unequal_pictures(monkeypatch):
+    def prepared(file, label):
+        image = tf.image.resize_images(tf.image.central_crop(tf.image.decode_png(file, 3), 0.8), [4, 4])
+        return tf.image.per_image_standardization(tf.image.flip_left_right(image)), label
+
+    stacked_results, heads = vectorizing.Vectorized._stacked_results, []
+
+    def noted(self, head, *others):
+        results = stacked_results(self, head, *others)
+        heads.append(head)
+        return results
+
+    monkeypatch.setattr(vectorizing.Vectorized, "_stacked_results", noted)
+    found = elements(lambda: pictures().map(prepared).batch(10).unbatch())
+    assert len(heads) == 3 and all(heads)
+    for (image, label), expected in zip(found, elements(lambda: pictures().map(prepared)), strict=True):
+        np.testing.assert_allclose(image, expected[0], atol=2e-5)
+        assert label == expected[1]
+
+
+@pytest.mark.parametrize("decode", [tf.image.decode_png, tf.image.decode_image])
+def test_decoding_runs_on_threads_before_seeded_ops(decode):
+    threads = set()
+
+    def note(label):
+        threads.update(each.name for each in threading.enumerate())
+        return label
+
+    def cropped(file, label):
+        image = tf.random_crop(decode(file, 3), [4, 4, 3], seed=1)
+        return tf.image.random_flip_left_right(image, seed=2), tf.py_func(note, [label], tf.int64)
+
+    expected = elements(lambda: pictures().map(cropped).batch(10))
+    for count in (1, 2, 8):
+        assert elements(lambda count=count: pictures().map(cropped, count).batch(10)) == expected
+    assert len(expected) == 6 and "tf.data ParallelMapDataset" in threads
+
+
 def test_lines_cost_no_python_call_each(tmp_path, session):
     (tmp_path / "lines").write_text("a line\n" * 5000)
     dataset = tf.data.TextLineDataset(str(tmp_path / "lines")).shuffle(100).repeat().batch(2000)

@@ -139,7 +139,9 @@ class Context:
 
     def function(self, reference: FunctionRef, fresh_seeds: bool = False) -> Runner:
         """Runs a function of the graph's library on the host. With `fresh_seeds`, its random ops start over."""
-        function = self.library_function(reference)
+        return self.runner(self.library_function(reference), fresh_seeds)
+
+    def runner(self, function: Function, fresh_seeds: bool = False) -> Runner:
         if fresh_seeds and self.resources.get(("seeded", function), lambda: _has_seeds(function)):
             return _Instance(self.resources).runner(function)
         return self.resources.runner(function)

@@ -10,7 +10,12 @@ from stillflow.ops.context import Context, reached_ops
 READ_ONLY = ("Assert", "LookupTableFind", "LookupTableFindV2", "LookupTableSize", "LookupTableSizeV2", "ReadFile")
 
 
-def _is_ordered(op: Operation) -> bool:
+def calls_functions(op: Operation) -> bool:
+    values = (each for value in op.attrs.values() for each in (value if type(value) is tuple else [value]))
+    return op.definition is None or any(type(each) is FunctionRef for each in values)
+
+
+def is_ordered(op: Operation) -> bool:
     if op.definition is None:
         return op.type not in op.graph.functions
     if op.type.startswith(("PyFunc", "EagerPyFunc")) or op.type == "GeneratorDataset":
@@ -26,5 +31,5 @@ def ordered_op(ctx: Context, reference: FunctionRef) -> str | None:
     """The type of an op in the function whose results or effects depend on the order of the calls, if there is one."""
     function = ctx.library_function(reference)
     return ctx.resources.get(
-        ("ordered op", function), lambda: next((op.type for op in reached_ops(function) if _is_ordered(op)), None)
+        ("ordered op", function), lambda: next((op.type for op in reached_ops(function) if is_ordered(op)), None)
     )

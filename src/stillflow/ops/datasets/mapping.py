@@ -12,10 +12,10 @@ from typing import Any
 
 from stillflow.arrays.primitives import Array
 from stillflow.core import errors, forks
+from stillflow.core.function import Function
 from stillflow.ops.context import Context
 from stillflow.ops.datasets import timing
 from stillflow.ops.datasets.definition import CALL, INPUT, dataset_op
-from stillflow.ops.datasets.effects import ordered_op
 from stillflow.ops.datasets.nodes import (
     Dataset,
     Encode,
@@ -34,6 +34,7 @@ from stillflow.ops.datasets.runs import (
     is_interruption,
     pop_run,
 )
+from stillflow.ops.datasets.splitting import before_effects
 from stillflow.ops.datasets.vectorizing import Vectorized
 from stillflow.ops.datasets.workers import Workers, threads_for
 from stillflow.ops.elements import POLL_SECONDS
@@ -49,9 +50,9 @@ class Calling(Transformation):
     captured: list[Array]
 
 
-def _mapping(node: Calling, reading: Reading) -> Callable[[Element], Any]:
+def _mapping(node: Calling, reading: Reading, which: str | Function) -> Callable[[Element], Any]:
     """A function that runs out of input ends the dataset, by giving None."""
-    function, ends = reading.function(node.ctx, "f", node.captured), not node.ctx.op.attrs["preserve_cardinality"]
+    function, ends = reading.function(node.ctx, which, node.captured), not node.ctx.op.attrs["preserve_cardinality"]
 
     def apply(element: Element) -> Any:
         try:
@@ -67,7 +68,7 @@ def _mapping(node: Calling, reading: Reading) -> Callable[[Element], Any]:
 class _MappingInOrder(Stream):
     def open(self) -> None:
         super().open()
-        self._apply = _mapping(self.node, self.reading)
+        self._apply = _mapping(self.node, self.reading, self.node.function)
 
     def read(self, most: int) -> Run:
         element = self.input.next()
@@ -86,7 +87,8 @@ class _MappingRuns(Stream):
     def open(self) -> None:
         super().open()
         node = self.node
-        self._map = partial(_outcomes, _mapping(node, self.reading), Vectorized(node.ctx, node.captured))
+        vectorized = Vectorized(node.ctx, node.function, node.captured)
+        self._map = partial(_outcomes, _mapping(node, self.reading, node.function), vectorized)
 
     def read(self, most: int) -> Run:
         if not (run := self.input.take(min(most, LONGEST_RUN))):
@@ -174,22 +176,36 @@ class _MappingOnThreads(_MappingRuns):
 
 @dataclass(eq=False)
 class Map(Calling):
-    threads: int = 0
+    function: Function
+    threads: int
 
     def cardinality(self) -> int:
         return self.source.size
 
     def start(self, reading: Reading) -> Stream:
-        if ordered_op(self.ctx, self.ctx.op.attrs["f"]):
+        if self.own_ordered_op():
             return _MappingInOrder(self, reading)
         # A generator or a queue may have nothing more until the reader has had what it gave.
         return (_MappingOnThreads if self.threads and self.is_pure else _MappingRuns)(self, reading)
 
 
+class PureHead(Map):
+    """The part of a function that comes before its effects."""
+
+    def own_ordered_op(self) -> None:
+        return None
+
+
 @dataset_op("MapDataset", CALL, ["f"], experimental=True, **_MAP_HINTS)
 @dataset_op("ParallelMapDataset", f"{CALL}, num_parallel_calls: int32", ["f"], sloppy=False, **_MAP_HINTS)
 def mapped(ctx: Context, source: Dataset, captured: list[Array], threads: int | None = None) -> Dataset:
-    return Map(ctx, source, captured, 0 if threads is None else threads_for(threads))
+    function = ctx.library_function(ctx.op.attrs["f"])
+    whole = Map(ctx, source, captured, function, 0 if threads is None else threads_for(threads))
+    if whole.threads and source.is_pure and not whole.is_pure:
+        split = partial(before_effects, function, len(function.inputs) - len(captured))
+        if halves := ctx.resources.get(("before effects", function), split):
+            return Map(ctx, PureHead(ctx, source, captured, halves.head, whole.threads), captured, halves.tail, 0)
+    return whole
 
 
 class _Filtering(Stream):
@@ -228,7 +244,7 @@ class _Scanning(Stream):
 
     def open(self) -> None:
         super().open()
-        self._apply, self.state = _mapping(self.node, self.reading), self.node.initial
+        self._apply, self.state = _mapping(self.node, self.reading, "f"), self.node.initial
 
     def read_one(self, soon: int) -> Any:
         element = self.input.next(soon)

@@ -10,6 +10,7 @@ from typing import Any, ClassVar, TypeAlias
 
 from stillflow.core import errors
 from stillflow.core.attrs import FunctionRef
+from stillflow.core.function import Function
 from stillflow.ops.context import Context
 from stillflow.ops.datasets import timing
 from stillflow.ops.datasets.effects import ordered_op
@@ -46,10 +47,11 @@ class Reading:
         """The reading of the datasets that a node's function makes, in which a shuffle is not fused."""
         return self.branch(node, rewrites=set(self.rewrites) - {b"shuffle_and_repeat_fusion"})
 
-    def function(self, ctx: Context, attr: str, captured: list[Any]) -> Callable[[Element], list[Any]]:
-        """The function that an attr names, with its captured arguments."""
-        if (run := self._runners.get((ctx.op, attr))) is None:
-            run = self._runners[ctx.op, attr] = ctx.function(ctx.op.attrs[attr], fresh_seeds=True)
+    def function(self, ctx: Context, which: str | Function, captured: list[Any]) -> Callable[[Element], list[Any]]:
+        """A function, or the one that an attr names, with its captured arguments."""
+        if (run := self._runners.get((ctx.op, which))) is None:
+            function = ctx.library_function(ctx.op.attrs[which]) if isinstance(which, str) else which
+            run = self._runners[ctx.op, which] = ctx.runner(function, fresh_seeds=True)
         return lambda element: run(*tensors(element), *captured)
 
     def epoch_seeds(self, node: Dataset, seeds: tuple[int, int]) -> RandomBits:
@@ -172,13 +174,15 @@ class Dataset:
     stream: ClassVar[type[Stream]]
 
     def __post_init__(self) -> None:
-        ctx, attrs = self.ctx, self.ctx.op.attrs.values()
-        found = [ordered_op(ctx, each) for each in attrs if type(each) is FunctionRef]
-        found += [each.ordered_op for each in _datasets_in(list(vars(self).values()))]
+        found = [self.own_ordered_op(), *(each.ordered_op for each in _datasets_in(list(vars(self).values())))]
         # The type of an op, here or upstream, for which it matters when and in which order it runs.
         self.ordered_op: str | None = next(filter(None, found), None)
         self.is_pure = self.ordered_op is None
         self.size = self.cardinality()
+
+    def own_ordered_op(self) -> str | None:
+        functions = [each for each in self.ctx.op.attrs.values() if type(each) is FunctionRef]
+        return next(filter(None, (ordered_op(self.ctx, each) for each in functions)), None)
 
     def cardinality(self) -> int:
         return UNKNOWN

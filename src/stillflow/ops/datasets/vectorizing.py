@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
@@ -19,11 +20,12 @@ from stillflow.core.tensor import Tensor
 from stillflow.ops import raw
 from stillflow.ops.context import Context
 from stillflow.ops.datasets.batching_rules import RULES, Call, copy_of
-from stillflow.ops.datasets.effects import READ_ONLY
-from stillflow.ops.datasets.runs import Columns, Outcome, Run, is_interruption, stack, tensors
+from stillflow.ops.datasets.effects import READ_ONLY, calls_functions
+from stillflow.ops.datasets.runs import LONGEST_RUN, Columns, Outcome, Run, is_interruption, stack, tensors
+from stillflow.ops.datasets.splitting import before_fixed_shapes, needed_ops
 from stillflow.ops.string_tensors import host_op
 
-_SHORTEST_RUN, _LONGEST_RUN = 8, 1024
+_SHORTEST_RUN = 8
 # Decoded files can be far larger than both what goes into the function and what comes out.
 _MOST_STACKED_BYTES = 16 << 20
 _FAILURES_FORGIVEN = 2
@@ -85,7 +87,7 @@ def _row_by_row(call: Call, graph: Graph) -> list[Tensor]:
 
 
 def _can_move(op: Operation) -> bool:
-    if op.definition is None or op.type in _FLOW or any(type(each) is FunctionRef for each in op.attrs.values()):
+    if op.definition is None or op.type in _FLOW or calls_functions(op):
         return False
     has_variants = any(each.dtype is dtypes.variant for each in op.outputs)
     return not has_variants and (not op.definition.stateful or op.type in READ_ONLY)
@@ -93,7 +95,7 @@ def _can_move(op: Operation) -> bool:
 
 def vectorized(function: Function, components: int) -> Function | None:
     """None if it would not pay. The first `components` inputs are the element, and the others are captured."""
-    ops = function.graph.get_operations()
+    ops = needed_ops(function)
     if not (components and function.outputs and all(map(_can_move, ops))):
         return None
     stacked, moved = set(function.inputs[:components]), dict[Operation, list[Operation]]()
@@ -101,9 +103,6 @@ def vectorized(function: Function, components: int) -> Function | None:
     with Graph().as_default() as graph:
         new = {each: _placeholder(each, (None,) * (each in stacked)) for each in function.inputs}
         for op in ops:
-            if op.outputs and op.outputs[0] in new:
-                moved[op] = []
-                continue
             if not all(each in new for each in op.inputs) or not all(each in moved for each in op.control_inputs):
                 return None
             call = Call(op, [new[each] for each in op.inputs], [each in stacked for each in op.inputs])
@@ -122,7 +121,7 @@ def vectorized(function: Function, components: int) -> Function | None:
             # All the rows of a stack have one shape.
             if any(call.stacked) and op.type not in ("Shape", "Size", "Rank"):
                 stacked.update(op.outputs)
-        if 2 * by_row > by_rule:
+        if not by_rule or 2 * by_row > by_rule:
             return None
         count = raw.Slice(raw.Shape(new[function.inputs[0]]), [0], [1])
         outputs = [
@@ -141,33 +140,48 @@ def _vectorized_if_valid(function: Function, components: int) -> Function | None
         return None
 
 
+def _forms(function: Function, components: int) -> list[tuple[Function | None, Function]]:
+    """The ways to map a run, the better first: what to call for each element, if anything, and then for the stack."""
+    forms: list[Any] = [(None, _vectorized_if_valid(function, components))]
+    if halves := before_fixed_shapes(function, components):
+        forms.append((halves.head, _vectorized_if_valid(halves.tail, len(halves.head.outputs))))
+    return [form for form in forms if form[1]]
+
+
 class Vectorized:
     """Maps a whole run at once. Where that fails it gives None, and the caller finds the error's place one by one."""
 
-    def __init__(self, ctx: Context, captured: list[Array]) -> None:
-        self.resources, self._captured = ctx.resources, captured
-        self._function = ctx.library_function(ctx.op.attrs["f"])
-        self._longest, self._credit = _LONGEST_RUN, _FAILURES_FORGIVEN
+    def __init__(self, ctx: Context, function: Function, captured: list[Array]) -> None:
+        self.resources, self._function, self._captured = ctx.resources, function, captured
+        self._longest = LONGEST_RUN
+        # A form that fails more often than it works is given up.
+        self._credits: dict[Function, int] = defaultdict(lambda: _FAILURES_FORGIVEN)
+
+    def _stacked_results(self, head: Function | None, tail: Function, run: Run) -> Columns:
+        if head is not None:
+            call = self.resources.runner(head)
+            run = [call(*tensors(element), *self._captured) for element in run]
+        return Columns(self.resources.runner(tail)(*stack([run]), *self._captured))
 
     def __call__(self, run: Run) -> list[Outcome] | None:
-        longest, function = self._longest, self._function
-        if min(len(run), longest) < _SHORTEST_RUN or self._credit < 0:
+        if len(run) < _SHORTEST_RUN:
             return None
+        function, longest = self._function, self._longest
         components = len(function.inputs) - len(self._captured)
-        rewritten = self.resources.get(("vectorized", function), lambda: _vectorized_if_valid(function, components))
-        if rewritten is None:
+        forms = self.resources.get(("vectorized", function), lambda: _forms(function, components))
+        head, tail = next((form for form in forms if self._credits[form[1]] >= 0), (None, None))
+        if tail is None:
             return None
-        call = self.resources.runner(rewritten)
         try:
-            pieces = (stack([run[start : start + longest]]) for start in range(0, len(run), longest))
-            outcomes: list[Outcome] = [Columns(call(*piece, *self._captured)) for piece in pieces]
-        except errors.ResourceExhaustedError:
-            self._longest = min(len(run), longest) // 2
-            return self(run)
+            pieces = (run[start : start + longest] for start in range(0, len(run), longest))
+            outcomes: list[Outcome] = [self._stacked_results(head, tail, piece) for piece in pieces]
         except errors.OpError as error:
             if is_interruption(error):
                 raise
-            self._credit -= 1
+            if isinstance(error, errors.ResourceExhaustedError) and min(len(run), longest) >= 2 * _SHORTEST_RUN:
+                self._longest = min(len(run), longest) // 2
+                return self(run)
+            self._credits[tail] -= 1
             return None
-        self._credit += 1
+        self._credits[tail] += 1
         return outcomes
