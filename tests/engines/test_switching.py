@@ -72,6 +72,17 @@ def test_auto_counts_the_work_behind_a_small_result(costly, profile, monkeypatch
     assert runs_of(profile)["compiled"] > 10
 
 
+def test_sparse_feeds_of_every_size_share_a_program(profile, monkeypatch):
+    monkeypatch.delenv("STILLFLOW_ENGINE", raising=False)
+    edges, nodes = tf.sparse_placeholder(tf.float32), tf.placeholder(tf.float32, [None, 96])
+    product = tf.sparse.sparse_dense_matmul(edges, nodes)
+    with tf.Session() as session:
+        for n in range(1000, 1030):
+            fed = tf.SparseTensorValue(np.arange(40 * n).reshape(-1, 2) // 40, np.ones(20 * n), [n, n])
+            np.testing.assert_array_equal(session.run(product, {edges: fed, nodes: np.ones((n, 96))}), 20)
+    assert runs_of(profile)["compiled"] > 20
+
+
 def test_varying_lengths_compile_the_loops_body(native, profile):
     xs, weights = tf.placeholder(tf.float32, [None, 4, 8]), np.eye(8, dtype=np.float32) / 2
     total = tf.foldl(lambda state, x: tf.tanh(tf.matmul(state, weights)) + x, xs, tf.zeros([4, 8]))

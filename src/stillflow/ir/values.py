@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from stillflow.arrays.fallback import NeedsValue
-from stillflow.ir.dims import Dim, Size, is_static, maximum, minimum
+from stillflow.ir.dims import Dim, Size, example, is_static, maximum, minimum
 from stillflow.ir.guards import Guards
 from stillflow.ir.nodes import Node
 from stillflow.ir.previews import Preview, cheap_recipe, computed
@@ -97,7 +97,9 @@ def _preview(guards: Guards, node: Node, may_vary: bool) -> None:
     recipe = cheap_recipe(node)
     if not recipe:
         raise NeedsValue("it looks at a value that is computed in the same step")
-    node.known = guards.look_at(node, Preview(recipe), may_vary and node.dtype != BOOL and _is_short(node))
+    # Its own length may be a symbol, as that of a sparse placeholder's shape is.
+    holds_sizes = node.dtype in SIZE_TYPES and example(node.size) <= MOST_SIZES
+    node.known = guards.look_at(node, Preview(recipe), may_vary and holds_sizes)
 
 
 def symbolic_value(guards: Guards, root: Node) -> np.ndarray:
