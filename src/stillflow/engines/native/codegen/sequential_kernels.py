@@ -35,10 +35,9 @@ def plan_sequential(target: Target, threads: int, stage: Stage) -> Launch:
         description = (result, first, passed(length), passed(kept), lanes)
         return Launch(_write_select, description, rows, count * 2 + stage.size * kept * 4)
     if stage.op == "argsort":
-        rows, length = stage.detail
-        return Launch(
-            _write_sort, (result, first, passed(length), passed(count)), rows, count * 8 * hint(length).bit_length()
-        )
+        rows, length, is_packed = stage.detail
+        description = (result, first, passed(length), passed(count), is_packed)
+        return Launch(_write_sort, description, rows, count * 8 * hint(length).bit_length())
     return Launch(_write_first_occurrences, (result, first, passed(count), passed(stage.detail)), 1, count * 20)
 
 
@@ -109,27 +108,35 @@ def _write_select(code: Code, description: Any, begin: Register, end: Register) 
 
 
 def _write_sort(code: Code, description: Any, begin: Register, end: Register) -> None:
-    """A bottom-up merge sort of positions."""
-    result, source, length, count = description
+    """A bottom-up merge sort of positions or, if each is packed with its key, of the keys themselves."""
+    result, source, length, count, is_packed = description
     with code.loop(begin, end) as unit:
-        order, keys, merged = result + unit * length, source + unit * length, result + (count + unit * length)
+        order, keys = result + unit * length, source + unit * length
         with code.loop(0, length) as position:
-            (order + position).store(position)
-        run = Variable(code.index(1))
+            (order + position).store((keys + position).load() if is_packed else position)
+        # Each pass goes from one half of the buffer to the other.
+        run, half = Variable(code.index(1)), Variable(code.index(0))
         with code.repeat_while(lambda: run.get() < length):
+            runs, merged = order + half.get(), order + (count - half.get())
             with code.loop(0, length, run.get() * 2) as start:
                 middle, stop = smaller(start + run.get(), length), smaller(start + run.get() * 2, length)
                 left, right = Variable(start), Variable(middle)
-                with code.loop(start, stop) as position:
-                    a, b = ((order + smaller(side.get(), stop - 1)).load() for side in (left, right))
-                    x, y = (keys + a).load(), (keys + b).load()
-                    from_right = (left.get() >= middle) | ((right.get() < stop) & _precedes(y, x))
-                    (merged + position).store(from_right.select(b, a))
-                    left.set(left.get() + from_right.select(0, 1))
-                    right.set(right.get() + from_right.select(1, 0))
-            with code.loop(0, length) as position:
-                (order + position).store((merged + position).load())
+                with code.repeat_while(lambda: (left.get() < middle) & (right.get() < stop)):
+                    a, b = (runs + left.get()).load(), (runs + right.get()).load()
+                    from_right = b < a if is_packed else _precedes((keys + b).load(), (keys + a).load())
+                    # Arithmetic, since LLVM would turn a selection into a branch that cannot be predicted.
+                    step = from_right.convert("zext", INDEX)
+                    (merged + (left.get() + right.get() - middle)).store(a + (b - a) * step)
+                    left.set(left.get() + 1 - step)
+                    right.set(right.get() + step)
+                with code.loop(left.get(), middle) as rest:
+                    (merged + (rest + stop - middle)).store((runs + rest).load())
+                with code.loop(right.get(), stop) as rest:
+                    (merged + rest).store((runs + rest).load())
             run.set(run.get() * 2)
+            half.set(count - half.get())
+        with code.when(half.get() > 0), code.loop(0, length) as position:
+            (order + position).store((order + (count + position)).load())
 
 
 def _write_first_occurrences(code: Code, description: Any, begin: Register, end: Register) -> None:

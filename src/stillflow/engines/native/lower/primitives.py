@@ -26,6 +26,7 @@ _WITH_WINDOWS = (
 )  # fmt: skip
 # A reduction this short is written out, so that it fuses with what follows.
 _MOST_UNROLLED = 4
+_LARGEST_INT32 = (1 << 31) - 1
 
 
 class Primitives(Recorder):
@@ -152,8 +153,20 @@ class Primitives(Recorder):
         if is_static(count) and count <= MOST_SELECTED:
             stage = self.stage("select", keys, INT64, rows * count, (rows, x.shape[-1], count))
             return View(self, stage, (*x.shape[:-1], count))
+        is_packed = x.dtype.itemsize <= 4
+        keys = (self.dense(self._packed_keys(x)).access,) if is_packed else keys
         # The second half of the stage's buffer is the merge sort's working space.
-        return View(self, self.stage("argsort", keys, INT64, 2 * x.size, (rows, x.shape[-1])), x.shape)[..., :count]
+        stage = self.stage("argsort", keys, INT64, 2 * x.size, (rows, x.shape[-1], is_packed))
+        order = View(self, stage, x.shape)[..., :count]
+        return order & 0xFFFFFFFF if is_packed else order
+
+    def _packed_keys(self: Any, x: View) -> View:
+        """Integers that sort as the elements do, each with its position in its low half."""
+        if x.dtype.kind == "f":
+            bits = self.map("bitcast", [x], np.dtype(np.int32))
+            x = self.where(x != x, _LARGEST_INT32, self.where(bits < 0, -(bits & _LARGEST_INT32), bits))
+        wide = self.cast(x, INT64) - (1 << 31) * (x.dtype == np.uint32)
+        return self.left_shift(wide, 32) | self.iota(x.shape[-1])
 
     def matmul(self, a: View, b: View) -> View:
         result = contractions.matmul(self, a, b)
