@@ -4,6 +4,7 @@ import cProfile
 import os
 import threading
 import tracemalloc
+from functools import reduce
 from itertools import chain
 
 import numpy as np
@@ -131,6 +132,13 @@ def test_decoding_runs_on_threads_before_seeded_ops(decode):
     for count in (1, 2, 8):
         assert elements(lambda count=count: pictures().map(cropped, count).batch(10)) == expected
     assert len(expected) == 6 and "tf.data ParallelMapDataset" in threads
+
+
+def test_a_long_chain_of_concatenations():
+    def build():
+        return reduce(Dataset.concatenate, [Dataset.range(1)] * 600).batch(999)
+
+    assert elements(build) == [[[0] * 600]]
 
 
 def test_lines_cost_no_python_call_each(tmp_path, session):

@@ -59,7 +59,9 @@ class Concatenate(Dataset):
 
 @dataset_op("ConcatenateDataset", f"{INPUT}, another_dataset: variant")
 def concatenate(ctx: Context, *parts: Dataset) -> Dataset:
-    return Concatenate(ctx, list(parts))
+    # Programs join files in a loop, and streams that deep would overflow the stack.
+    flat = (each.parts if isinstance(each, Concatenate) else [each] for each in parts)
+    return Concatenate(ctx, list(chain.from_iterable(flat)))
 
 
 def _start_all(node: Any, reading: Reading) -> list[Stream]:
