@@ -11,6 +11,7 @@ from stillflow.arrays.cell import Cell
 from stillflow.arrays.numpy_arrays import NUMPY
 from stillflow.arrays.primitives import Window
 from stillflow.engines.compiling import key_of
+from stillflow.engines.native import calls
 from stillflow.engines.native.codegen.launch import kernel_source
 from stillflow.engines.native.lower import winograd
 from stillflow.engines.native.pipeline import Pipeline
@@ -439,6 +440,15 @@ def test_the_first_few_in_order(count, kind):
     assert_agree(lambda xp, x: [xp.argsort(x, count)], x)
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.int8, np.int32, np.uint32, np.uint16])
+def test_narrow_keys_sort_stably_over_their_whole_range(dtype):
+    random = np.random.default_rng(0)
+    values = np.append(random.integers(256, size=240, dtype=np.uint8).view(dtype), np.array(SPECIAL[:3], dtype))
+    values = np.where(abs(values) < 1e-30, values * 0, values)
+    x = random.choice(np.append(values, np.float32(SPECIAL)) if dtype == np.float32 else values, (3, 301))
+    assert_agree(lambda xp, x: [xp.argsort(x, 301), xp.argsort(x[:, :130], 129)], x)
+
+
 def test_samples_are_numpys():
     kinds = [("uniform", "f4"), ("uniform", "f8"), ("normal", "f4"), ("normal", "f8"), ("bits", "u4"), ("bits", "u8")]
     kinds += [("truncated_normal", "f4"), ("truncated_normal", "f8")]
@@ -468,7 +478,7 @@ def test_code_for_arm64_compiles(monkeypatch):
     arm = target.Target("aarch64-unknown-linux-gnu", "generic", "+neon", 16, 32)
     sources = list(pool_sources(arm))
     monkeypatch.setattr(Table, "finish", lambda *_: None)
-    monkeypatch.setattr(compiler.Compiler, "kernel", lambda _, *kernel: sources.append(kernel_source(*kernel)))
+    monkeypatch.setattr(calls, "kernel_for", lambda _, *kernel: sources.append(kernel_source(*kernel)))
     x = np.ones((24, 24), np.float32)
     Compiled(
         lambda xp, x: [
