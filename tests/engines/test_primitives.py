@@ -347,10 +347,12 @@ def convolutions(size):
     ]
 
 
-@pytest.fixture(params=[(1, 2), (2, 2)])
+@pytest.fixture(params=["images", "strips"])
 def fewer_products(request, monkeypatch):
-    """Makes every convolution use Winograd's algorithm, with each of its tiles."""
-    monkeypatch.setattr(winograd, "tiles_for", lambda *_: request.param)
+    """Makes every convolution use Winograd's algorithm, in each of its layouts."""
+    monkeypatch.setattr(winograd, "pays", lambda *_: True)
+    for name in ("CACHE_BYTES", "_SHORTEST_STRIP") if request.param == "strips" else ():
+        monkeypatch.setattr(winograd, name, 0)
     monkeypatch.setattr(winograd, "gradient_pays", lambda x, *_: type(x.shape[0]) is int)
 
 

@@ -65,9 +65,9 @@ def conv(xp: Any, x: View, filters: View, window: Window) -> Array:
     if x.dtype.kind != "f":
         raise Untraceable("integer convolutions are not compiled")
     filters, outputs = _by_taps(filters, window), _output_extents(window, x.shape[1:-1])
-    if tiles := winograd.tiles_for(x, (*outputs, filters.shape[-1]), window):
-        padded = _padded(xp, x, winograd.padding(window, outputs, tiles), 0)
-        return winograd.conv(xp, padded, filters, window, outputs, tiles)
+    if winograd.pays(x, (*outputs, filters.shape[-1]), window):
+        padded = _padded(xp, x, winograd.padding(window, outputs, (winograd.TILE,) * 2), 0)
+        return winograd.conv(xp, padded, filters, window, outputs)
     if _is_narrow(hint(x.shape[-1]), hint(filters.shape[-1]), window):
         return _conv_by_taps(xp, x, filters, window)
     return contract(xp, _patches(xp, x, window), filters[(None,) * (x.ndim - 1)], x.ndim - 1)

@@ -12,7 +12,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from functools import cache, reduce
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,17 +21,21 @@ from stillflow.arrays.spans import Span
 from stillflow.engines.native.lower.contractions import contract
 from stillflow.engines.native.lower.views import View
 from stillflow.ir.dims import Size, ceil_divide, hint, is_static
+from stillflow.jit.target import CACHE_BYTES
 
 TILE = 2
 # Each element of a filter's gradient sums over nearly the whole input, so it has no window of its own to keep to.
 GRADIENT_TILE = 4
 # With infinity, these make the transforms' entries exact in binary, and no larger than they must be.
 _POINTS = (0, 1, -1, 2, -2, 0.5, -0.5)
-# The transforms cost about as much for each channel as this many products do.
-_TRANSFORM_PRODUCTS = 30
+# Transforming one element costs about as much as this many products: within a chain, and through memory.
+_CHAINED_PRODUCTS, _STORED_PRODUCTS = 12, 35
 _BITS = 32
+# What comparing two words of bits costs.
+_SEARCH_PRODUCTS = 6
 _LEAST_SAVING = 0.85
-import os
+# Fewer tiles than this make a poor product.
+_SHORTEST_STRIP = 12
 
 
 def _fits(window: Window, axis: int) -> bool:
@@ -39,31 +43,28 @@ def _fits(window: Window, axis: int) -> bool:
 
 
 def _cost(x: View, outputs: Sequence[Size], window: Window, tiles: Sequence[int]) -> float:
-    """In products. `outputs` are the height, the width and the channels."""
+    """In products."""
     channels, places = hint(x.shape[3]), hint(x.shape[0]) * math.prod(-(-hint(n) // m) for n, m in zip(outputs, tiles))
     points = math.prod(tile + size - 1 for tile, size in zip(tiles, window.size) if tile > 1)
     pairs = channels * hint(outputs[2]) * math.prod(size for tile, size in zip(tiles, window.size) if tile == 1)
-    each = _TRANSFORM_PRODUCTS * sum(tile > 1 for tile in tiles)
-    return points * (places * (pairs + each * (channels * window.strides[0] + hint(outputs[2]))) + each * pairs)
+    each, each_weight = {1: (0, 0), TILE: (_CHAINED_PRODUCTS, _STORED_PRODUCTS)}.get(tiles[1], (_STORED_PRODUCTS,) * 2)
+    return points * (places * (pairs + each * (channels * window.strides[0] + hint(outputs[2]))) + each_weight * pairs)
 
 
-def tiles_for(x: View, outputs: Sequence[Size], window: Window) -> tuple[int, int] | None:
-    """Along the height and the width, or None if the direct sum is about as quick."""
-    if not _fits(window, -1):
-        return None
-    if os.environ.get("WT"):
-        return eval(os.environ["WT"]) if hint(x.shape[3]) > 8 else None
-    best = min([(1, TILE), *[(TILE, TILE)] * _fits(window, 0)], key=lambda each: _cost(x, outputs, window, each))
-    return best if _cost(x, outputs, window, best) < _LEAST_SAVING * _cost(x, outputs, window, (1, 1)) else None
+def pays(x: View, outputs: Sequence[Size], window: Window) -> bool:
+    """`outputs` are the height, the width and the channels."""
+    if not (_fits(window, 0) and _fits(window, 1)):
+        return False
+    return _cost(x, outputs, window, (TILE, TILE)) < _LEAST_SAVING * _cost(x, outputs, window, (1, 1))
 
 
 def gradient_pays(x: View, grad: View, window: Window) -> bool:
-    if not (_fits(window, -1) and is_static(x.shape[0])):
+    if not (_fits(window, 1) and is_static(x.shape[0])):
         return False
-    if os.environ.get("WG"):
-        return eval(os.environ["WG"]) and hint(x.shape[3]) > 8
     direct, tiled = (_cost(x, grad.shape[1:], window, (1, tile)) for tile in (1, GRADIENT_TILE))
-    return tiled + direct * 3 / _images_per_word(x) < _LEAST_SAVING * direct
+    # The search for zeros reads the gradient's bits once for each tap and channel.
+    is_near = hint(grad.size) // _images_per_word(x) * 4 <= CACHE_BYTES
+    return is_near and tiled + direct * _SEARCH_PRODUCTS / _images_per_word(x) < _LEAST_SAVING * direct
 
 
 def padding(window: Window, outputs: Sequence[Size], tiles: Sequence[int]) -> list[tuple[Size, Size]]:
@@ -72,9 +73,16 @@ def padding(window: Window, outputs: Sequence[Size], tiles: Sequence[int]) -> li
     return [(before, after + more) for (before, after), more in zip(window.padding, spare)]
 
 
+class _Transforms(NamedTuple):
+    """The matrices from each to the points."""
+
+    inputs: np.ndarray
+    filter: np.ndarray
+    outputs: np.ndarray
+
+
 @cache
-def _transforms(tile: int, size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """From the inputs, the filter and the outputs to the points."""
+def _transforms(tile: int, size: int) -> _Transforms:
     points = _POINTS[: tile + size - 2]
 
     def powers(count: int) -> np.ndarray:
@@ -82,7 +90,7 @@ def _transforms(tile: int, size: int) -> tuple[np.ndarray, np.ndarray, np.ndarra
 
     scales = np.array([*(math.prod(each - other for other in points if other != each) for each in points), 1])[:, None]
     of_inputs = np.linalg.inv(powers(tile + size - 1)).T * scales
-    return np.round(of_inputs * 1024) / 1024, powers(size) / scales, powers(tile)
+    return _Transforms(np.round(of_inputs * 1024) / 1024, powers(size) / scales, powers(tile))
 
 
 def _combined(xp: Any, matrix: np.ndarray, arrays: Sequence[View], axis: int) -> View:
@@ -109,30 +117,20 @@ def _along(x: View, axis: int) -> list[View]:
     return [x[(*[slice(None)] * axis, at)] for at in range(x.shape[axis])]
 
 
-def _with_filter_rows(x: View, window: Window, height: Size) -> View:
-    """[*, *, row, tile, channel] as [*, *, output row, tile, filter row, channel]."""
-    *lead, row, tile, channel = x.strides
-    shape = (*x.shape[:2], height, x.shape[3], window.size[0], x.shape[4])
-    return x.view(shape, (*lead, row * window.strides[0], tile, row * window.dilations[0], channel))
-
-
-def conv(xp: Any, padded: View, filters: View, window: Window, outputs: Sequence[Size], tiles: Sequence[int]) -> View:
-    """The batch stays outermost, so that a chain can take an image through all three parts."""
-    rows, columns = (ceil_divide(extent, tile) for extent, tile in zip(outputs, tiles))
-    of_inputs, of_filter, of_outputs = _transforms(TILE, window.size[1])
-    x = _at_points(xp, of_inputs, padded, 2, TILE, columns, 1)
-    weights = _combined(xp, of_filter, _along(filters, 1), 0)
-    if tiles[0] == 1:
-        products = contract(xp, _with_filter_rows(x, window, rows), weights[None, :, None, None], 4)
-    else:
-        down_inputs, down_filter, down_outputs = _transforms(TILE, window.size[0])
-        x = _at_points(xp, down_inputs, x, 2, TILE, rows, 2)
-        weights = _combined(xp, down_filter, _along(weights, 1), 1)
-        products = _combined(xp, down_outputs.T, _along(contract(xp, x, weights[None, :, :, None, None], 5), 2), 3)
-        products = xp.reshape(products, (*products.shape[:2], rows * TILE, *products.shape[4:]))
-    result = _combined(xp, of_outputs.T, _along(products, 1), 3)
-    result = xp.reshape(result, (*result.shape[:2], columns * TILE, result.shape[4]))
-    return result.sliced([Span(0, extent, 1) for extent in (result.shape[0], *outputs, result.shape[3])])
+def conv(xp: Any, padded: View, filters: View, window: Window, outputs: Sequence[Size]) -> View:
+    """The points lie within an image or, if that is large, within a strip of tiles, which a chain then takes whole."""
+    rows, columns = (ceil_divide(extent, TILE) for extent in outputs)
+    down, across = (_transforms(TILE, size) for size in window.size)
+    elements = hint(rows * columns * max(filters.shape[2:], key=hint)) * len(down.inputs) * len(across.inputs)
+    place = 2 if elements * padded.dtype.itemsize > 2 * CACHE_BYTES and hint(columns) >= _SHORTEST_STRIP else 1
+    x = _at_points(xp, down.inputs, padded, 1, TILE, rows, place)
+    x = _at_points(xp, across.inputs, x, 3, TILE, columns, place + 1)
+    weights = _combined(xp, across.filter, _along(_combined(xp, down.filter, _along(filters, 0), 0), 1), 1)
+    y = contract(xp, x, weights[(*[None] * place, slice(None), slice(None), *[None] * (3 - place))], 5)
+    y = _combined(xp, across.outputs.T, _along(y, place + 1), 4)
+    y = _combined(xp, down.outputs.T, _along(y, place), 2)
+    y = xp.reshape(y, (y.shape[0], rows * TILE, columns * TILE, y.shape[-1]))
+    return y.sliced([Span(0, extent, 1) for extent in (y.shape[0], *outputs, y.shape[3])])
 
 
 def _images_per_word(x: View) -> int:
@@ -156,9 +154,13 @@ def conv_filter_grad(xp: Any, padded: View, grad: View, window: Window, patch_bi
     (batch, height, _, channels), columns = grad.shape, ceil_divide(grad.shape[2], GRADIENT_TILE)
     whole = xp.embed(grad, (batch, height, columns * GRADIENT_TILE, channels), [Span(0, n, 1) for n in grad.shape])
     spread = _at_points(xp, of_outputs, whole, 2, GRADIENT_TILE, columns, 0)
-    patches = _with_filter_rows(_at_points(xp, of_inputs, padded, 2, GRADIENT_TILE, columns, 0), window, height)
-    products = contract(xp, patches.permuted([0, 4, 5, 1, 2, 3]), spread[:, None, None], 3)
+    x = _at_points(xp, of_inputs, padded, 2, GRADIENT_TILE, columns, 0)
+    point, image, row, tile, channel = x.strides
+    strides = point, row * window.dilations[0], channel, image, row * window.strides[0], tile
+    patches = x.view((len(of_inputs), window.size[0], x.shape[4], batch, height, columns), strides)
+    products = contract(xp, patches, spread[:, None, None], 3)
     result = _combined(xp, of_filter.T, _along(products, 0), 1)
     xp.check(xp.isfinite(result))
-    meets = xp.bitwise_and(patch_bits[..., None], nonzero_bits(xp, grad)[:, :, :, None, None, None])
-    return xp.where(xp.max(meets, (0, 1, 2)) != 0, result, 0)
+    by_tap = patch_bits.permuted([3, 4, 5, 0, 1, 2])
+    meets = xp.bitwise_and(by_tap[..., None], nonzero_bits(xp, grad))
+    return xp.where(xp.max(meets, (3, 4, 5)) != 0, result, 0)
