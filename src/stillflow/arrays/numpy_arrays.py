@@ -8,7 +8,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from stillflow.arrays import numpy_windows, philox
+from stillflow.arrays import error_function, numpy_windows, philox
 from stillflow.arrays.cell import Cell, keep
 from stillflow.arrays.numpy_products import product
 from stillflow.arrays.primitives import Array, Arrays
@@ -26,6 +26,8 @@ _LARGEST_INT32 = np.int32(2**31 - 1)
 
 def _special(name: str) -> Callable[[Array], Array]:
     def function(x: Array) -> Array:
+        if name == "erf" and x.dtype == np.float32:
+            return error_function.erf(x)
         import scipy.special
 
         return getattr(scipy.special, name)(x).astype(x.dtype)

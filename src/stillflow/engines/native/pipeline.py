@@ -12,6 +12,7 @@ from stillflow.engines.native.passes.fusion import checks_first, fuse
 from stillflow.engines.native.passes.memory import ABSOLUTE, FIRST_ARRAY, TABLE, Layout, Place
 from stillflow.engines.native.passes.preparation import changing_stages
 from stillflow.engines.native.passes.regrouping import regroup_products
+from stillflow.engines.native.passes.rematerializing import rematerialize
 from stillflow.engines.native.passes.tiling import Tiler
 from stillflow.engines.native.prepared import Preparations, Prepared
 from stillflow.engines.native.table import Table
@@ -43,6 +44,7 @@ class Pipeline:
         lowered = self.lowered = Lowered(graph, target, threads)
         xp, roots = lowered.xp, lowered.roots
         regroup_products(xp, roots)
+        rematerialize(xp, roots)
         stages = ancestors(roots)
         given = (
             each for each in stages if each.op == "point" or (each.op == "input" and each.detail not in steady_inputs)

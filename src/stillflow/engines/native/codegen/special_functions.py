@@ -10,6 +10,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from stillflow.arrays import error_function
 from stillflow.engines.native.codegen.transcendental import (
     clamped,
     cos,
@@ -24,10 +25,7 @@ from stillflow.engines.native.codegen.transcendental import (
 )
 from stillflow.jit.llvm import Register, Variable
 
-# Minimax fits in x squared, by reweighted least squares: erf(x) / x up to the last x below 1, and atan(x) / x up to 1.
-_ERF_IS_ONE = 3.92
-_ERF_NUMERATOR = (1.1283791, 0.19040652, 0.052748736, 0.0037656208, 0.00028488308, 2.0500904e-06)
-_ERF_DENOMINATOR = (1.0, 0.50207615, 0.114109136, 0.014969224, 0.0011625369, 3.8091763e-05)
+# A minimax fit of atan(x) / x up to 1, in x squared.
 _ARCTAN = (1.0, -0.33333072, 0.19992621, -0.14203653, 0.106409594, -0.07504343, 0.042692043, -0.016068928, 0.00284996)
 # The even Bernoulli numbers, for Stirling's series.
 _BERNOULLI = (1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6)
@@ -60,8 +58,8 @@ def _except_where(is_rare: Register, usual: Register, rare: Callable[[], Registe
 
 def erf(x: Register) -> Register:
     square = x * x
-    ratio = x * polynomial(square, _ERF_NUMERATOR) / polynomial(square, _ERF_DENOMINATOR)
-    return (_size(x) > _ERF_IS_ONE).select(_signed_like(x, x.like(1)), clamped(ratio, -1, 1))
+    ratio = x * polynomial(square, error_function.NUMERATOR) / polynomial(square, error_function.DENOMINATOR)
+    return (_size(x) > error_function.REACHES_ONE).select(_signed_like(x, x.like(1)), clamped(ratio, -1, 1))
 
 
 def _angle(y: Register, x: Register) -> Register:

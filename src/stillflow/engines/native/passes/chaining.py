@@ -80,6 +80,12 @@ def _product_cut(stage: Stage, by_sum: bool) -> _Cut:
     return _Cut(axes[0].extent, local, by_sum)
 
 
+def _most_partials(stage: Stage) -> int:
+    """How many partial results of a product take as much memory as its operands."""
+    product: Product = stage.detail
+    return hint(product.depth * (stage.size // product.columns + product.columns)) // hint(stage.size)
+
+
 def _can_lead(stage: Stage, cut: _Cut) -> bool:
     return not cut.is_partial and (stage.op == "product" or (stage.op == "reduce" and cut.local[0]))
 
@@ -125,8 +131,9 @@ class _Search:
         product: Product = stage.detail
         rows, depth, columns = map(hint, (stage.size // product.columns, product.depth, product.columns))
         if abs(hint(product.summed[0].a)) > abs(hint(product.outer[0].a)):
-            is_small = (
-                rows * columns <= _ROWS_PER_PARTIAL * (rows + columns) and depth >= _ROWS_PER_PARTIAL * self._threads
+            is_small = depth >= _ROWS_PER_PARTIAL * self._threads and (
+                rows * columns <= _ROWS_PER_PARTIAL * (rows + columns)
+                or (rows * columns * stage.dtype.itemsize <= CACHE_BYTES and _most_partials(stage) >= 3 * self._threads)
             )
             follows = any(each.stage in self.members for each in stage.args)
             return _product_cut(stage, True) if is_small and follows else None

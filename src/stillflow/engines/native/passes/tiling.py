@@ -20,7 +20,7 @@ from stillflow.ir.dims import Size, ceil_divide, hint, is_static
 from stillflow.jit.target import CACHE_BYTES
 
 # How much of a sum is done at a time when the left operand is read across its rows.
-_STRIDED_BLOCK = 256
+_STRIDED_BLOCK = 128
 _MOST_STREAMING_ROWS = 128
 _SHORTEST_STREAMED, _LONGEST_STREAMED = 48, 256
 _ELEMENTS_PER_PART = 8192
