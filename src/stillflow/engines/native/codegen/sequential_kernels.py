@@ -8,12 +8,13 @@ from stillflow.engines.native.codegen.body import write_row
 from stillflow.engines.native.codegen.elementwise import OPERATIONS, cast
 from stillflow.engines.native.codegen.launch import Address, Launch, passed
 from stillflow.engines.native.lower.stages import MOST_SELECTED, Stage
-from stillflow.ir.dims import ceil_divide, hint
+from stillflow.ir.dims import ceil_divide, hint, quotient
 from stillflow.jit.llvm import INDEX, Code, Number, Register, Variable, smaller
 from stillflow.jit.target import Target
 
 # 2^64 over the golden ratio: the high bits of a key times this are spread evenly.
 _HASH_FACTOR = 0x9E3779B97F4A7C15
+_LISTED = 256
 
 
 def plan_sequential(target: Target, threads: int, stage: Stage) -> Launch:
@@ -24,7 +25,8 @@ def plan_sequential(target: Target, threads: int, stage: Stage) -> Launch:
         combine, extent, width = stage.detail
         updates, owners = others[0].stage.size, threads if hint(width) >= lanes else 1
         sizes = map(passed, (updates, extent, ceil_divide(extent, owners)))
-        description = (combine, result, *others, *sizes, width, lanes)
+        together = next((each for each in (4, 2) if quotient(width, each * lanes)), 1)
+        description = (combine, result, *others, *sizes, width, lanes * together)
         return Launch(_write_scatter, description, owners, updates * (10 + 3 * width // lanes))
     if stage.op == "scan":
         combine, units, length, width = stage.detail
@@ -45,13 +47,24 @@ def _write_scatter(code: Code, description: Any, begin: Register, end: Register)
     """Each unit owns a range of the result's rows and goes through all updates, so their order is kept."""
     combine, result, indices, updates, count, extent, owned, width, lanes = description
     low, high = begin * owned, smaller(end * owned, extent)
-    with code.loop(0, count) as update:
+    mine = code.array(INDEX, _LISTED + 1)
+
+    def row_of(update: Register) -> Register:
         index = (indices + update).load()
-        index = index if index.dtype == INDEX else cast(index, INDEX)
-        with code.when((index >= low) & (index < high)):
+        return index if index.dtype == INDEX else cast(index, INDEX)
+
+    with code.loop(0, count, _LISTED) as first:
+        # Listing a unit's own updates takes no branch, which could not be predicted.
+        listed = Variable(code.index(0))
+        with code.loop(first, smaller(first + _LISTED, count)) as update:
+            (mine + listed.get()).store(update)
+            listed.set(listed.get() + ((row_of(update) >= low) & (row_of(update) < high)).convert("zext", INDEX))
+        with code.loop(0, listed.get()) as number:
+            update = (mine + number).load()
+            row, given = result + row_of(update) * width, updates + update * width
 
             def write(column: Number, lanes: int) -> None:
-                place, value = result + (index * width + column), (updates + (update * width + column)).load(lanes)
+                place, value = row + column, (given + column).load(lanes)
                 place.store(value if combine == "replace" else OPERATIONS[combine](place.load(lanes), value))
 
             write_row(code, 0, width, lanes, None, write)
