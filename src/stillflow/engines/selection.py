@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Sequence
+from itertools import count
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from stillflow.core import dtypes
@@ -30,6 +31,8 @@ _ITERATIONS_OF_A_LONG_LOOP, _ITERATIONS_OF_A_GROWING_LOOP = 1024, 16
 _SECONDS_WORTH_WATCHING = 0.03
 # A first run that costs this many times its compiling need not wait to see whether the sizes change.
 _CLEARLY_PAID = 8
+# A session with more plans than this makes a new one for nearly every run, so even a forced engine weighs the cost.
+_MOST_FORCED_PLANS = 128
 
 
 def chosen_engine() -> str:
@@ -48,7 +51,7 @@ def stays_on_numpy(plan: Plan) -> bool:
 def prepare(plan: Plan, resources: Resources, prefers_cpu: bool = False) -> Interpreter:
     if stays_on_numpy(plan):
         return Interpreter(plan, resources, Actions(resources, watcher=watcher))
-    if chosen_engine() == "auto":
+    if chosen_engine() == "auto" or next(resources.get("forced plans", count)) >= _MOST_FORCED_PLANS:
         return _Auto(plan, resources, prefers_cpu)
     return _compiled(plan, resources, _policy(plan, Meter(resources), True)) or Interpreter(plan, resources)
 
