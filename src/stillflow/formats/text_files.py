@@ -9,7 +9,6 @@ from collections.abc import Generator, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from itertools import chain, islice
-from operator import methodcaller
 from typing import Any
 
 from stillflow.core import errors
@@ -35,22 +34,27 @@ def whole_lines(path: Any, compression: bytes | str | None = None) -> Generator[
         yield from file_lines
 
 
+def _stripped(whole: list[bytes]) -> list[bytes]:
+    if whole and whole[0].endswith(b"\n"):
+        return b"".join(whole).replace(b"\r", b"").split(b"\n")[: len(whole)]
+    return [each.translate(None, b"\r\n") for each in whole]
+
+
 def line_runs(path: Any, compression: bytes | str | None = None) -> Iterator[list[bytes]]:
     """What `lines` gives, in lists, at no Python call for each line. An error follows the good lines before it."""
     with _opened(path, compression) as file_lines:
-        stripped = map(methodcaller("translate", None, b"\r\n"), file_lines)
         # A pipe's next line may be long in coming.
         length = _LINES_OF_A_RUN if os.path.isfile(path) else 1
         while True:
             run: list[bytes] = []
             try:
-                run.extend(islice(stripped, length))
+                run.extend(islice(file_lines, length))
             except Exception:
-                yield run
+                yield _stripped(run)
                 raise
             if not run:
                 return
-            yield run
+            yield _stripped(run)
 
 
 def lines(path: Any, compression: bytes | str | None = None) -> Generator[bytes, None, None]:

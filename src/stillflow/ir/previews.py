@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from stillflow.arrays.numpy_arrays import NUMPY
-from stillflow.ir.dims import Dim, hint, holds_symbols, substituted
+from stillflow.ir.dims import Dim, hint, substituted
 from stillflow.ir.nodes import SOURCES, Node, ancestors
 from stillflow.ir.rules import ELEMENTWISE, REDUCTIONS
 
 _MOST_NODES = 64
+_MOST_KEPT = 4096
 _MOST_ELEMENTS = 1 << 14
 _OWN_FORMS: dict[str, Any] = {
     "concatenate": lambda *items: np.concatenate(items[:-1], items[-1]),
@@ -56,16 +57,38 @@ class Preview:
             copy = copies[node] = Node(node.primitive, args, node.attrs, node.dtype, node.shape)
             copy.known, copy.index = node.known, len(copies)
         self.nodes = ancestors([copy])
+        # Its values so far, if it follows from the symbols alone, as a crop's size does from an image's.
+        is_of_sizes = hint(copy.size) <= _MOST_NODES and not any(
+            each.primitive in ("input", "variable") and each.known is None for each in self.nodes
+        )
+        self._known: dict[tuple[int, ...], np.ndarray] | None = {} if is_of_sizes else None
+        self._used = sorted({number for size in self._sizes() for number in size.symbols})
+
+    def _sizes(self) -> Iterator[Dim]:
+        pending: list[Any] = [(each.shape, each.attrs) for each in self.nodes]
+        pending += (tuple(x.known.flat) for x in self.nodes if x.known is not None and x.known.dtype.hasobject)
+        while pending:
+            for each in pending.pop():
+                if isinstance(each, tuple):
+                    pending.append(each)
+                elif type(each) is Dim:
+                    yield each
 
     @property
     def has_symbols(self) -> bool:
-        is_symbolic = (each.known is not None and each.known.dtype.hasobject for each in self.nodes)
-        return any(is_symbolic) or any(holds_symbols((each.shape, each.attrs)) for each in self.nodes)
+        return bool(self._used)
 
     def __call__(self, inputs: Sequence[Any], symbols: Sequence[int]) -> np.ndarray:
         if len(self.nodes) == 1 and self.nodes[0].primitive == "input":
             return np.asarray(inputs[self.nodes[0].attrs[0]])
+        if self._known is None or len(self._known) > _MOST_KEPT:
+            return self._computed(inputs, symbols)
+        key = tuple([symbols[each] for each in self._used])
+        if key not in self._known:
+            self._known[key] = self._computed(inputs, symbols)
+        return self._known[key]
 
+    def _computed(self, inputs: Sequence[Any], symbols: Sequence[int]) -> np.ndarray:
         def bound(size: Any) -> Any:
             return size.at(symbols) if type(size) is Dim else size
 
@@ -77,7 +100,7 @@ class Preview:
                 elif node.primitive in SOURCES:
                     value = inputs[node.attrs[0]] if node.primitive == "input" else NUMPY.read(node.attrs[0])
                 else:
-                    attrs = substituted(node.attrs, bound) if symbols else node.attrs
+                    attrs = substituted(node.attrs, bound) if self._used else node.attrs
                     value = computed(node.primitive, [values[each] for each in node.args], attrs)
                 values[node] = np.asarray(value, node.dtype)
         return values[self.nodes[-1]]

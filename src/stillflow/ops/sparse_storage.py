@@ -63,6 +63,8 @@ def deserialize(xp: Arrays, serialized_sparse: Array, *, dtype: DType) -> Any:
         check_parts(indices, entries, shape)
         if entries.dtype != dtype.numpy:
             raise errors.invalid(f"The sparse tensor holds {entries.dtype}, but {dtype.name} was asked for.")
+        if not leading:
+            return indices, entries, shape
         placed.append(np.hstack([np.tile(np.array(place, np.int64), (len(indices), 1)), indices]))
         values.append(entries)
         shapes.append(shape)

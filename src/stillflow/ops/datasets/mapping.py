@@ -36,7 +36,7 @@ from stillflow.ops.datasets.runs import (
 )
 from stillflow.ops.datasets.splitting import before_effects
 from stillflow.ops.datasets.vectorizing import Vectorized
-from stillflow.ops.datasets.workers import Workers, threads_for
+from stillflow.ops.datasets.workers import Pace, Workers, threads_for
 from stillflow.ops.elements import POLL_SECONDS
 from stillflow.ops.string_tensors import only
 
@@ -118,6 +118,10 @@ class _Job:
             job.done.set()
 
 
+def _paced(pace: Pace, function: Callable[[Run], list[Outcome]], run: Run) -> list[Outcome]:
+    return pace.timed(function, run, len(run))
+
+
 class _MappingOnThreads(_MappingRuns):
     """The reader's thread takes the input, so its order is fixed. A saved job is its input, and is done again."""
 
@@ -127,6 +131,8 @@ class _MappingOnThreads(_MappingRuns):
         super().open()
         self._workers = Workers(self.node.ctx, self.node.threads)
         self._jobs: deque[_Job] = deque()
+        self._pace = Pace()
+        self._map = partial(_paced, self._pace, self._map)
         # Inputs that are not with the workers yet.
         self.unfinished: deque[Outcome] = deque()
         self._longest_asked = 1
@@ -158,7 +164,10 @@ class _MappingOnThreads(_MappingRuns):
 
     def read(self, most: int) -> Run:
         self._longest_asked = max(self._longest_asked, most)
-        self._submit()
+        if self.unfinished or not self._pace.is_quick(self._longest_asked):
+            self._submit()
+        elif not self._jobs:
+            return super().read(most)
         job = self._jobs[0]
         while job.outcomes is None:
             self.resources.check_running()

@@ -24,7 +24,7 @@ from stillflow.ops.datasets.runs import (
     Run,
     pop_run,
 )
-from stillflow.ops.datasets.workers import Workers
+from stillflow.ops.datasets.workers import Pace, Workers
 from stillflow.ops.elements import acquire, wait_until
 
 _AUTOMATIC_SIZE = 4
@@ -38,7 +38,7 @@ class _Buffer:
     def __init__(self, source: Stream, size: int) -> None:
         self.source, self.size = source, size
         self.outcomes: deque[Outcome] = deque()
-        self.count = 0
+        self.count, self.pace = 0, Pace()
         self.changed = threading.Condition()
         # Held from the start of a read until its outcome is in the buffer.
         self.lock = threading.RLock()
@@ -59,7 +59,7 @@ class _Buffer:
             with self.lock:
                 self._reader = threading.get_ident()
                 try:
-                    outcome: Outcome = self.source.take(min(room, _LONGEST_FILL))
+                    outcome: Outcome = self.pace.timed(self.source.take, min(room, _LONGEST_FILL))
                 except BaseException as error:
                     outcome = error
                 self.add(outcome)
@@ -109,6 +109,9 @@ class ReadAhead(Stream):
 
     def read(self, most: int) -> Run:
         buffer, run = self._buffer, None
+        is_quick = self.input.node.is_pure and buffer.pace.is_quick(most)
+        if is_quick and not (buffer.is_scheduled or buffer.outcomes or buffer.is_stopped):
+            return buffer.pace.timed(self.input.take, most)
         with buffer.changed:
             if not buffer.outcomes:
                 self.schedule()
@@ -118,7 +121,8 @@ class ReadAhead(Stream):
                 return run
             finally:
                 buffer.count -= 1 if run is None else len(run)
-                self.schedule()
+                if not is_quick:
+                    self.schedule()
 
     def save(self, encode: Encode) -> State:
         lock = acquire(self._buffer.lock, self.resources)

@@ -70,6 +70,12 @@ def before_effects(function: Function, components: int) -> Halves | None:
     return _cut_before(function, components, first) if decodes else None
 
 
+def before_decoding(function: Function, components: int) -> Halves | None:
+    """The head is the parsing that comes before the first decoder."""
+    first = min((op.id for op in needed_ops(function) if op.type.startswith("Decode")), default=None)
+    return None if first is None else _cut_before(function, components, first)
+
+
 def before_fixed_shapes(function: Function, components: int) -> Halves | None:
     """In the tail, all elements have the same shapes, as images have once they are resized."""
     varying = [each for each in _from_the_element(function, components) if not shapes.is_static(each.extents)]

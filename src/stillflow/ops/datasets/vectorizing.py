@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,7 +22,7 @@ from stillflow.ops.context import Context
 from stillflow.ops.datasets.batching_rules import RULES, Call, copy_of
 from stillflow.ops.datasets.effects import READ_ONLY, calls_functions
 from stillflow.ops.datasets.runs import LONGEST_RUN, Columns, Outcome, Run, is_interruption, stack, tensors
-from stillflow.ops.datasets.splitting import before_fixed_shapes, needed_ops
+from stillflow.ops.datasets.splitting import before_decoding, before_fixed_shapes, needed_ops
 from stillflow.ops.string_tensors import host_op
 
 _SHORTEST_RUN = 8
@@ -140,12 +140,25 @@ def _vectorized_if_valid(function: Function, components: int) -> Function | None
         return None
 
 
-def _forms(function: Function, components: int) -> list[tuple[Function | None, Function]]:
-    """The ways to map a run, the better first: what to call for each element, if anything, and then for the stack."""
-    forms: list[Any] = [(None, _vectorized_if_valid(function, components))]
-    if halves := before_fixed_shapes(function, components):
-        forms.append((halves.head, _vectorized_if_valid(halves.tail, len(halves.head.outputs))))
-    return [form for form in forms if form[1]]
+class _Form(NamedTuple):
+    """A way to map a run: what to call for its stack, if anything, then for each element, and then for their stack."""
+
+    head: Function | None
+    middle: Function | None
+    tail: Function
+
+
+def _forms(function: Function, components: int) -> list[_Form]:
+    """The better first."""
+    whole = _vectorized_if_valid(function, components)
+    forms = [_Form(None, None, whole)] if whole else []
+    halves = before_fixed_shapes(function, components)
+    if halves and (tail := _vectorized_if_valid(halves.tail, len(halves.head.outputs))):
+        parsing = before_decoding(halves.head, components)
+        if parsing and (head := _vectorized_if_valid(parsing.head, components)):
+            forms.append(_Form(head, parsing.tail, tail))
+        forms.append(_Form(None, halves.head, tail))
+    return forms
 
 
 class Vectorized:
@@ -155,13 +168,15 @@ class Vectorized:
         self.resources, self._function, self._captured = ctx.resources, function, captured
         self._longest = LONGEST_RUN
         # A form that fails more often than it works is given up.
-        self._credits: dict[Function, int] = defaultdict(lambda: _FAILURES_FORGIVEN)
+        self._credits: dict[_Form, int] = defaultdict(lambda: _FAILURES_FORGIVEN)
 
-    def _stacked_results(self, head: Function | None, tail: Function, run: Run) -> Columns:
-        if head is not None:
-            call = self.resources.runner(head)
+    def _stacked_results(self, form: _Form, run: Run) -> Columns:
+        if form.head:
+            run = Columns(self.resources.runner(form.head)(*stack([run]), *self._captured))
+        if form.middle:
+            call = self.resources.runner(form.middle)
             run = [call(*tensors(element), *self._captured) for element in run]
-        return Columns(self.resources.runner(tail)(*stack([run]), *self._captured))
+        return Columns(self.resources.runner(form.tail)(*stack([run]), *self._captured))
 
     def __call__(self, run: Run) -> list[Outcome] | None:
         if len(run) < _SHORTEST_RUN:
@@ -169,19 +184,18 @@ class Vectorized:
         function, longest = self._function, self._longest
         components = len(function.inputs) - len(self._captured)
         forms = self.resources.get(("vectorized", function), lambda: _forms(function, components))
-        head, tail = next((form for form in forms if self._credits[form[1]] >= 0), (None, None))
-        if tail is None:
+        if (form := next((each for each in forms if self._credits[each] >= 0), None)) is None:
             return None
         try:
             pieces = (run[start : start + longest] for start in range(0, len(run), longest))
-            outcomes: list[Outcome] = [self._stacked_results(head, tail, piece) for piece in pieces]
+            outcomes: list[Outcome] = [self._stacked_results(form, piece) for piece in pieces]
         except errors.OpError as error:
             if is_interruption(error):
                 raise
             if isinstance(error, errors.ResourceExhaustedError) and min(len(run), longest) >= 2 * _SHORTEST_RUN:
                 self._longest = min(len(run), longest) // 2
                 return self(run)
-            self._credits[tail] -= 1
+            self._credits[form] -= 1
             return None
-        self._credits[tail] += 1
+        self._credits[form] += 1
         return outcomes

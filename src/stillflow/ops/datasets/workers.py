@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+import time
 import weakref
 from collections.abc import Callable
 from queue import Empty, SimpleQueue
@@ -15,6 +16,27 @@ from stillflow.ops.datasets.definition import at_least
 
 AUTOTUNE = -1
 _IDLE_SECONDS = 0.5
+# Quicker work is done by the thread that wants it, since passing the GIL to and fro would cost more than it saves.
+_WORTH_A_THREAD = 3e-3
+
+
+class Pace:
+    """How long a stage takes for an element, lately. The elements do not depend on it."""
+
+    def __init__(self) -> None:
+        self._seconds = _WORTH_A_THREAD
+
+    def timed(self, function: Callable[[Any], Any], argument: Any, elements: int | None = None) -> Any:
+        """Unless told of how many `elements`, the result is a run of them."""
+        start = time.perf_counter()
+        result = function(argument)
+        # The cap lets it soon forget a pause, as for compiling.
+        seconds = min((time.perf_counter() - start) / (elements or len(result) or 1), 4 * _WORTH_A_THREAD)
+        self._seconds += (seconds - self._seconds) / 8
+        return result
+
+    def is_quick(self, elements: int) -> bool:
+        return self._seconds * elements < _WORTH_A_THREAD
 
 
 def threads_for(asked: int) -> int:
