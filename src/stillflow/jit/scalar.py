@@ -19,6 +19,7 @@ from __future__ import annotations
 import math
 import os
 import struct
+import time
 from collections.abc import Callable
 from functools import partial
 from itertools import pairwise
@@ -73,7 +74,11 @@ class ScalarKernel:
         if code and (result := code[work >= _WORTH_RELEASING](*arguments)) != FAILED:
             return result
         views = [x.data if type(x) is np.ndarray and not x.dtype.hasobject else x for x in arguments]
-        return int(self.function(*views) or 0)
+        start = time.thread_time()
+        result = int(self.function(*views) or 0)
+        # The bits are the same either way, so the clock may correct an estimate that was too low.
+        self._spent += max((time.thread_time() - start) * 1e6 - work, 0)
+        return result
 
     def _compile(self, types: tuple[Any, ...]) -> Any:
         from stillflow.jit.availability import can_compile
@@ -89,15 +94,18 @@ def _prepared(given: tuple[Any, ...]) -> tuple[list[Any], tuple[Any, ...], int]:
     """The arguments, their types, and the size of the largest."""
     arguments, types, size = [], list[Any](), 1
     for each in given:
-        if isinstance(each, np.generic) or (type(each) is np.ndarray and not each.ndim):
-            each = each.item()
-        if type(each) is np.ndarray:
+        kind = type(each)
+        if kind is np.ndarray and each.ndim:
             flags = each.flags
             if not (flags.c_contiguous and flags.aligned):
                 each = each.copy()
             types.append((each.dtype, each.ndim))
-            size = max(size, each.size)
+            if each.size > size:
+                size = each.size
+        elif kind is int:
+            types.append(int)
         else:
+            each = each.item() if isinstance(each, np.generic | np.ndarray) else each
             types.append(type(each))
             size = max(size, len(each)) if type(each) is bytes else size
         arguments.append(each)
