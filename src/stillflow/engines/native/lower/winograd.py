@@ -34,6 +34,8 @@ _BITS = 32
 # What comparing two words of bits costs.
 _SEARCH_PRODUCTS = 6
 _LEAST_SAVING = 0.85
+# Symbolic kernels are slow to compile, and the transforms need several. So they must save this many products.
+_WORTH_COMPILING = 4e7
 # Fewer tiles than this make a poor product.
 _SHORTEST_STRIP = 12
 
@@ -55,7 +57,8 @@ def pays(x: View, outputs: Sequence[Size], window: Window) -> bool:
     """`outputs` are the height, the width and the channels."""
     if not (_fits(window, 0) and _fits(window, 1)):
         return False
-    return _cost(x, outputs, window, (TILE, TILE)) < _LEAST_SAVING * _cost(x, outputs, window, (1, 1))
+    direct, tiled = (_cost(x, outputs, window, (tile, tile)) for tile in (1, TILE))
+    return tiled < _LEAST_SAVING * direct and (is_static(*x.shape) or direct - tiled > _WORTH_COMPILING)
 
 
 def gradient_pays(x: View, grad: View, window: Window) -> bool:
