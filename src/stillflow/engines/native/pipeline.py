@@ -50,7 +50,7 @@ class Pipeline:
             each for each in stages if each.op == "point" or (each.op == "input" and each.detail not in steady_inputs)
         )
         changing = changing_stages(stages, [*given, *lowered.results, *lowered.updates, *lowered.updates.values()])
-        chains = Tiler(xp, stages, changing).run(list(chained(xp, stages, changing)))
+        chains = Tiler(xp, stages, changing).run(list(chained(xp, stages, changing, repeats)))
         stages = ancestors(roots)
         changing = changing_stages(stages, [*changing, *(each for chain in chains for each in chain.stages)]) & set(
             stages

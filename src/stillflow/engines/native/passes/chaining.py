@@ -270,9 +270,11 @@ def _live_bytes(stages: Sequence[Stage]) -> int:
     return most
 
 
-def chained(xp: Any, stages: Sequence[Stage], changing: Collection[Stage]) -> Iterator[Stage | Chain]:
+def chained(xp: Any, stages: Sequence[Stage], changing: Collection[Stage], repeats: bool) -> Iterator[Stage | Chain]:
     """The stages in an order that they can run in, with each chain's in one piece."""
     uses = Counter(stage.args[1].stage for stage in stages if stage.op == "product")
+    # In a loop that repeats, every weight is a recurrent one.
+    uses.update(dict.fromkeys(uses if repeats else (), _MANY_USES))
     search = _Search(xp, changing, uses, [])
     for stage in (*stages, None):
         if stage is None or not search.offer(stage):
