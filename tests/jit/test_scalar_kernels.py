@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from stillflow.arrays import blas_threads, sleeping_workers
 from stillflow.jit import availability, scalar
 from stillflow.jit.scalar import (
     MASK,
@@ -143,6 +144,17 @@ def test_a_kernel_compiles_once_it_is_hot_and_raises_pythons_errors(has_llvm, mo
     assert [bool(each) for each in kernel._compiled.values()] == [has_llvm]
     with pytest.raises(ValueError, match="-1 is negative"):
         kernel.over(3001, 2999 - np.arange(3001), out)
+
+
+def test_a_long_range_is_shared_among_threads(monkeypatch):
+    shared, kernel, out = [], scalar_kernel(1000)(doubling), np.zeros(1000)
+    monkeypatch.setattr(blas_threads, "thread_count", lambda _: 3)
+    monkeypatch.setattr(
+        sleeping_workers, "share", lambda pieces, threads: shared.append(threads) or [x() for x in pieces]
+    )
+    for factor in (1, 2):
+        kernel.over(1000, np.arange(1000) * factor, out)
+    assert shared == [3] and out.tolist() == list(range(0, 4000, 4))
 
 
 def first_letters(given, out):

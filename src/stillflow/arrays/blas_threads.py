@@ -93,9 +93,14 @@ def limited(threads: int, function: Callable[..., Result], *arguments: Any) -> R
             _apply()
 
 
+def session_threads() -> int:
+    """How many threads the running session's ops may use."""
+    return thread_count(_config.get())
+
+
 def allowed() -> int:
     """Inside `limited`: how many threads may call BLAS at once. A library that cannot be limited brings its own."""
-    return min(thread_count(_config.get()), _settings[0][1]) if _settings else 1
+    return min(session_threads(), _settings[0][1]) if _settings else 1
 
 
 def configured(config: Any, function: Callable[..., Result]) -> Callable[..., Result]:

@@ -36,7 +36,7 @@ FAILED = -(1 << 63)
 _COMPILING = 40_000
 # Less work than this keeps the GIL, since getting it back from a busy thread takes milliseconds.
 _WORTH_RELEASING = 20_000
-_WORTH_A_THREAD = 40_000
+_WORTH_A_THREAD = 100_000
 _SINGLE = struct.Struct("f")
 
 
@@ -56,7 +56,8 @@ class ScalarKernel:
         """Calls `kernel(begin, end, *given)` for ranges that cover `count`, on several threads if that pays."""
         (_, _, *arguments), types, size = _prepared((0, count, *given))
         work = size * self._cost
-        threads = min(blas_threads.allowed(), count, int(work / _WORTH_A_THREAD)) if types in self._compiled else 1
+        useful = min(count, int(work / _WORTH_A_THREAD)) if self._compiled.get(types) else 1
+        threads = min(blas_threads.session_threads(), useful) if useful > 1 else 1
         if threads <= 1:
             self._run([0, count, *arguments], types, work)
             return
