@@ -1,5 +1,6 @@
 """The scalar kernels for text, Examples and records, in both forms, against Python's and protobuf's answers."""
 
+import base64
 import csv
 import io
 import itertools
@@ -13,7 +14,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import stillflow as tf
-from stillflow.formats import csv_scanner, hashes, records
+from stillflow.formats import csv_scanner, hashes, records, web_base64
 from stillflow.formats.example_scanner import Scanner
 from stillflow.jit.scalar import ScalarKernel
 from stillflow.ops import lookup, plain_patterns
@@ -309,3 +310,21 @@ def test_records_come_up_to_the_damage(tmp_path_factory, runs, where, is_cut):
     else:
         with pytest.raises(tf.errors.DataLossError, match=f"byte {starts[good]} is" if good else None):
             next(stream)
+
+
+@thorough
+@given(st.lists(st.binary(max_size=9), max_size=3), st.booleans(), st.sampled_from([b"a", b"a+b/", b"ab=c", b"a==="]))
+def test_base64(values, is_padded, bad):
+    texts = [base64.urlsafe_b64encode(each).rstrip(b"" if is_padded else b"=") for each in values]
+    assert web_base64.decoded(np.array([*texts, bad, b""], object)).tolist() == values
+
+
+@thorough
+@given(
+    st.sampled_from([b"ab", b"a[0-4]+b", b"a.*b\\d", b"[^a]?b", b"\\s*", b"b\\w?"]),
+    st.lists(st.text("ab1 \n", max_size=4) | st.text("a\u00e9\v", max_size=2), max_size=4),
+)
+def test_whole_matches(pattern, texts):
+    texts = np.array([each.encode() for each in texts], object)
+    expected, found = [bool(re2.fullmatch(pattern, x)) for x in texts], plain_patterns.whole_matches(pattern, texts)
+    assert found.tolist() == expected if found is not None else b"\v" in b"".join(texts)

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import math
 import operator
 from collections.abc import Sequence
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -17,36 +17,48 @@ from stillflow.ops.known_values import known_shape
 from stillflow.ops.shape_rules import (
     merge_extents,
 )
-from stillflow.ops.sparse_layout import check_parts, sparse_shapes
+from stillflow.ops.sparse_layout import check_parts, distinct_rows, sparse_shapes
 from stillflow.ops.string_tensors import host_op
 
-Groups = dict[tuple[int, ...], list[Any]]
+# For each member, the coordinates of its group, and its value.
+Members = tuple[Array, Array]
 
 _SET_TYPES = (dtypes.INTEGERS - {dtypes.uint32, dtypes.uint64}) | {dtypes.string}
-_OPERATIONS = {"a-b": operator.sub, "b-a": lambda a, b: b - a, "intersection": operator.and_, "union": operator.or_}
+_OPERATIONS: dict[str, Any] = {
+    "a-b": lambda a, b: a > b,
+    "b-a": lambda a, b: b > a,
+    "intersection": operator.and_,
+    "union": operator.or_,
+}
 
 
-def _sparse_groups(indices: Array, values: Array, shape: Array, must_be_ordered: bool = False) -> Groups:
+def _sparse_members(indices: Array, values: Array, shape: Array, must_be_ordered: bool) -> Members:
     check_parts(indices, values, shape)
-    rows = indices.tolist()
-    if must_be_ordered and any(a >= b for a, b in pairwise(rows)):
+    if must_be_ordered and not np.array_equal(distinct_rows(indices)[0], indices):
         raise errors.invalid("The indices are out of order or repeated; sort them with tf.sparse.reorder.")
-    groups: Groups = {}
-    for row, value in zip(rows, values.tolist()):
-        groups.setdefault(tuple(row[:-1]), []).append(value)
-    return groups
+    return indices[:, :-1], values
 
 
-def _dense_groups(dense: Array) -> Groups:
-    return {place: dense[place].tolist() for place in np.ndindex(dense.shape[:-1])}
+def _dense_members(dense: Array) -> Members:
+    places = np.indices(dense.shape[:-1], np.int64).reshape(dense.ndim - 1, math.prod(dense.shape[:-1])).T
+    return places.repeat(dense.shape[-1], 0), dense.reshape(-1)
 
 
-def _as_sparse(groups: Groups, leading: Sequence[int], dtype: Any) -> tuple[Array, Array, Array]:
-    places = sorted(groups)
-    indices = [(*place, column) for place in places for column in range(len(groups[place]))]
-    values = np.array([member for place in places for member in groups[place]], dtype)
-    shape = np.array([*leading, max(map(len, groups.values()), default=0)], np.int64)
-    return np.array(indices, np.int64).reshape(-1, len(shape)), values, shape
+def _distinct(places: Array, values: Array) -> tuple[Members, Array]:
+    """The distinct members in order, and the number of each given one among them."""
+    if values.dtype.kind in "iu" and values.size and 0 <= values.min() <= values.max() < len(values):
+        kinds, codes = np.arange(int(values.max()) + 1).astype(values.dtype), values
+    else:
+        kinds, codes = np.unique(values, return_inverse=True)
+    rows, numbers = distinct_rows(np.column_stack([places, codes]))
+    return (rows[:, :-1], kinds[rows[:, -1]]), numbers
+
+
+def _as_sparse(places: Array, values: Array, leading: Sequence[int]) -> tuple[Array, Array, Array]:
+    numbers, is_first = np.arange(len(values)), np.ones(len(values), bool)
+    is_first[1:] = (places[1:] != places[:-1]).any(1)
+    columns = numbers - np.maximum.accumulate(numbers * is_first)
+    return np.column_stack([places, columns]), values, np.array([*leading, columns.max(initial=-1) + 1], np.int64)
 
 
 def _set_signature(name: str, is_sparse: bool) -> str:
@@ -78,11 +90,12 @@ def _set_operation(op_type: str, first_is_sparse: bool, second_is_sparse: bool) 
             raise errors.invalid(f"set_operation must be one of {', '.join(_OPERATIONS)}, not {set_operation!r}.")
         leading: Any = merge(*(tuple(parts[2].tolist() if len(parts) == 3 else parts[0].shape)[:-1] for parts in sets))
         a, b = (
-            _sparse_groups(parts[0], parts[1], parts[2], validate_indices) if len(parts) == 3 else _dense_groups(*parts)
+            _sparse_members(parts[0], parts[1], parts[2], validate_indices) if parts[1:] else _dense_members(*parts)
             for parts in sets
         )
-        result = {place: sorted(combine(set(a.get(place, ())), set(b.get(place, ())))) for place in a | b}
-        return _as_sparse(result, leading, inputs[first_is_sparse].dtype)
+        (places, values), numbers = _distinct(*map(np.concatenate, zip(a, b)))
+        kept = combine(*(np.bincount(each, minlength=len(values)) > 0 for each in np.split(numbers, [len(a[1])])))
+        return _as_sparse(places[kept], values[kept], leading)
 
 
 _set_operation("DenseToDenseSetOperation", False, False)
@@ -95,6 +108,6 @@ def set_size(
     xp: Arrays, set_indices: Array, set_values: Array, set_shape: Array, *, validate_indices: bool = True
 ) -> Array:
     sizes = np.zeros(set_shape[:-1], np.int32)
-    for place, members in _sparse_groups(set_indices, set_values, set_shape, validate_indices).items():
-        sizes[place] = len(set(members))
+    (places, _), _ = _distinct(*_sparse_members(set_indices, set_values, set_shape, validate_indices))
+    np.add.at(sizes, tuple(places.T), 1)
     return sizes

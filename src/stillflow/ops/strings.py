@@ -17,9 +17,10 @@ from stillflow.core import dtypes, errors
 from stillflow.core.attrs import to_bytes
 from stillflow.core.operation import Operation
 from stillflow.core.shapes import Shape, merge
+from stillflow.formats import web_base64
 from stillflow.jit.scalar import scalar_kernel
 from stillflow.ops.known_values import known_value
-from stillflow.ops.plain_patterns import plain_pattern, plain_texts, replaced
+from stillflow.ops.plain_patterns import plain_pattern, plain_texts, replaced, whole_matches
 from stillflow.ops.shape_rules import broadcast_inputs, normal_axis, same_shape, with_rank
 from stillflow.ops.string_tensors import each, host_op, items, only, ragged_indices, shape_of, shown, strings, vector
 
@@ -246,15 +247,12 @@ def encode_base64(xp: Arrays, input: Array, *, pad: bool = False) -> Array:
     return each(lambda text: base64.urlsafe_b64encode(text).rstrip(b"" if pad else b"="), input)
 
 
-def _from_base64(text: bytes) -> bytes:
-    if not re.fullmatch(rb"[\w-]*={0,2}", text):
-        raise errors.invalid(f"{shown(text)} is not web-safe base64, which has - and _ in place of + and /.")
-    return base64.urlsafe_b64decode(text + b"==")
-
-
 @host_op("DecodeBase64", "input: string -> output: string", shape=same_shape)
 def decode_base64(xp: Arrays, input: Array) -> Array:
-    return each(_from_base64, input)
+    texts = strings(items(input))
+    if len(result := web_base64.decoded(texts)) < len(texts):
+        raise errors.invalid(f"{shown(texts[len(result)])} is not web-safe base64, which has - and _ for + and /.")
+    return result.reshape(shape_of(input))
 
 
 @host_op(
@@ -316,8 +314,8 @@ def _compiled(pattern: bytes) -> Any:
 @host_op("StaticRegexFullMatch", "input: string -> output: bool", shape=same_shape)
 def static_regex_full_match(xp: Arrays, input: Array, *, pattern: bytes) -> Array:
     matches = _compiled(pattern).fullmatch
-    if (plain := plain_pattern(pattern, True)) and (texts := plain_texts(items(input))):
-        return np.fromiter(map(bool, map(plain.fullmatch, texts)), bool, len(texts)).reshape(shape_of(input))
+    if (found := whole_matches(pattern, np.asarray(input, object).reshape(-1))) is not None:
+        return found.reshape(shape_of(input))
     return each(lambda text: matches(text) is not None, input, bool)
 
 
