@@ -132,6 +132,14 @@ class Meter(Actions):
             self.is_dynamic = self.feeds_vary = True
         return self.feeds_vary
 
+    def foresee_lengths(self, shapes: list[Any]) -> None:
+        """A loop that was about as long as a fed axis will probably change its length as that has."""
+        pairs = (pair for both in zip(self._first_fed or (), shapes) for pair in zip(*both))
+        for old, new in (pair for pair in pairs if pair[0] != pair[1]):
+            for lengths in self.lengths.values():
+                if len(lengths) == 1 and 0 <= old - min(lengths) <= 1:
+                    lengths.add(min(lengths) + new - old)
+
     def usages_of(self, steps: Iterable[Step]) -> list[Usage]:
         return [self._usages[step] for step in steps]
 

@@ -144,13 +144,15 @@ class _Auto(Interpreter):
 
     def _is_due(self, fed: Sequence[Any]) -> bool:
         meter, self._runs = self._meter, self._runs + 1
-        meter.note_fed([getattr(each, "shape", ()) for each in fed])
+        if meter.note_fed(shapes := [getattr(each, "shape", ()) for each in fed]) and self._runs == 2:
+            meter.foresee_lengths(shapes)
         if meter.seconds < (_SECONDS_WORTH_WATCHING if meter.is_dynamic else self._next_look):
             return False
         share = _policy(self.plan, meter).share_paid()
         self._next_look = meter.seconds / share
         # One run shows neither whether a loop keeps its length, nor whether sizes that are not fed do.
-        is_unsettled = self._runs == 2 and (meter.lengths.keys() - meter.repeated or not meter.is_dynamic)
+        may_be_steady = any(len(each) < 2 and loop not in meter.repeated for loop, each in meter.lengths.items())
+        is_unsettled = self._runs == 2 and (may_be_steady or not meter.is_dynamic)
         return share >= _CLEARLY_PAID if is_unsettled else meter.is_dynamic or share >= 1
 
     def __call__(self, fed: Sequence[Any]) -> list[Any]:

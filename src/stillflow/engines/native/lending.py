@@ -158,7 +158,10 @@ class Loan:
     @property
     def facts(self) -> tuple[int, ...]:
         start = 0 if self._row and self._row.constant else self._rows.ctypes.data
-        return start, len(self._rows), self._size, *self._spare[1:]
+        capacity = len(self._rows)
+        if type(self.container) is Stack and self._size >= 0:
+            capacity = min(capacity, self._size)
+        return start, capacity, self._size, *self._spare[1:]
 
     def fits(self, symbols: Sequence[int]) -> bool:
         return self._row == (self._use.row and self._use.row.at(symbols))

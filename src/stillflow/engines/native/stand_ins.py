@@ -32,6 +32,9 @@ class _Marks(NamedTuple):
     last: Array
 
 
+_HIGH = _Marks._fields.index("high")
+
+
 class LentContainers:
     """Those that an iteration uses. Each has a line of `marks`, which change, and of `facts`, which do not."""
 
@@ -43,10 +46,16 @@ class LentContainers:
         return sum(each.changes for each in self.used)
 
     def final_marks(self) -> Node:
-        xp = self.tracer
-        pieces = [xp.reshape(mark, (1,)) for each in self.used for mark in each.marks]
-        unused = xp.full(((self.lines - len(self.used)) * MARKS,), 0, INT64)
-        return xp.lift(xp.reshape(xp.concatenate([*pieces, unused], 0), (self.lines, MARKS)))
+        """A stack that moves by the same count in every iteration needs no scalar code of its own."""
+        xp, moves, pieces = self.tracer, np.zeros((self.lines, MARKS), INT64), list[Array]()
+        for line, each in enumerate(self.used):
+            moves[line, _HIGH] = each.moved or 0
+        moved, start = self.marks + moves, 0
+        for line, each in enumerate(self.used):
+            if each.moved is None:
+                marks = xp.concatenate([xp.reshape(mark, (1, 1)) for mark in each.marks], 1)
+                pieces, start = [*pieces, moved[start:line], marks], line + 1
+        return xp.lift(xp.concatenate([*pieces, moved[start:]], 0))
 
     def uses(self) -> list[Use]:
         return [Use(each.way, each.row, each.is_read, each.writes) for each in self.used]
@@ -66,6 +75,8 @@ class LentContainer(StandIn):
         # The constant pushes so far: where, what, and under which condition.
         self._unwritten: list[tuple[Array, Array, Array]] = []
         self.is_read, self.writes, self.changes = False, 0, 0
+        # How far `high` has moved, while that is all that has changed.
+        self.moved: int | None = 0
 
     @property
     def closed(self) -> bool:  # type: ignore[override]
@@ -87,7 +98,12 @@ class LentContainer(StandIn):
         if condition is not None:
             marks = {name: self._xp.where(condition, x, getattr(self.marks, name)) for name, x in marks.items()}
         self.marks = self.marks._replace(**marks)
-        self.changes += 1
+        self.changes, self.moved = self.changes + 1, None
+
+    def _move(self, step: int) -> None:
+        moved = self.moved if self._xp.condition is None else None
+        self._change(high=self.marks.high + step)
+        self.moved = None if moved is None else moved + step
 
     def _address(self, index: Array, is_valid: Array, otherwise: Array) -> Array:
         assert self.row is not None
@@ -116,8 +132,7 @@ class LentContainer(StandIn):
         row = Row(value.shape, value.dtype, None)
         if self.row not in (None, row) or not self._xp.is_compiled(value.dtype):
             raise Untraceable("it writes values of several shapes")
-        self.row, is_free = row, is_free & (index >= 0) & (index < self._capacity)
-        self.writes += 1
+        self.row, self.writes = row, self.writes + 1
         self._xp.check(is_free, "the row is taken")
         if 0 not in value.shape:
             self._xp.graph.effects.append(
@@ -139,7 +154,7 @@ class LentContainer(StandIn):
         if self._unwritten:
             self.row, self.writes, condition = None, 0, self._xp.condition
             for high, value, self._xp.condition in self._unwritten:  # noqa: B020
-                self._put(high, high != self._size, value)
+                self._put(high, high < self._capacity, value)
             self._unwritten, self._xp.condition = [], condition
 
     def push(self, xp: Arrays, value: Array) -> None:
@@ -152,23 +167,24 @@ class LentContainer(StandIn):
         if row and self.row in (None, row):
             self.row, self.writes = row, self.writes + 1
             self._unwritten.append((high, value, self._xp.condition))
-            xp.check(high != self._size, "the stack is full")
+            xp.check(high < self._capacity, "the stack is full")
         else:
             self._write_constants()
-            self._put(high, high != self._size, value)
-        self._change(high=high + 1)
+            self._put(high, high < self._capacity, value)
+        self._move(1)
 
     def pop(self, xp: Arrays) -> Array:
         high = self._open().high
         xp.check(high > 0, "the stack is empty")
-        self._change(high=high - 1)
+        self._move(-1)
         return self._fetch(high - 1, high > 0)
 
     def write(self, xp: Arrays, index: Array, value: Array) -> None:
         (low, high, first, last), index = self._open(), self._index(index)
         is_new, is_empty = first == last, low == high
         is_free = (is_new | (index == last) | (index == first - 1)) & (is_empty | (index == high) | (index == low - 1))
-        self._put(index, is_free & ((index < self._size) | (self._size < 0)), value)
+        is_inside = (index >= 0) & (index < self._capacity) & ((index < self._size) | (self._size < 0))
+        self._put(index, is_free & is_inside, value)
         self._change(
             low=xp.where(is_empty, index, xp.minimum(low, index)),
             high=xp.where(is_empty, index + 1, xp.maximum(high, index + 1)),
