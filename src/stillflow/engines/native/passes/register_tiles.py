@@ -19,6 +19,8 @@ _SEVERAL_ROWS = 64
 _MANY_COLUMNS = 512
 # Each multiply-add waits four cycles for the one before it in the same register, and a tile needs some slack.
 _LATENCY = 4.5
+# A last panel of another width doubles a kernel's code, so it must gain this much.
+_NARROWER_PANEL = 1.04
 _TALLEST_TILE = 12
 _MOST_POINTERS = 8
 _TALLEST_SKIPPING = 6
@@ -38,6 +40,7 @@ def _best_tile(
         loads = 0.15 * vectors + (0 if favours_height else 0.2) * height * len(panels)
         # A step waits for its products, its loads, the second-level cache, or the step before it.
         step = loads + sum(max(height * each / 2, (height + each) / 1.6, 1.2 * each, _LATENCY) for each in panels)
+        step *= _NARROWER_PANEL if len(set(panels)) > 1 else 1
         return step / height if rows >= _MANY_ROWS else step * -(-rows // height) / rows
 
     widths: Sequence[int] = range(1, min(vectors, 10) + 1)
