@@ -220,7 +220,7 @@ SPARSE = {key: tf.VarLenFeature(dtype) for key, (_, dtype) in KINDS.items()}
 
 
 def feature(key, values):
-    return {KINDS[key][0]: {"value": values}}
+    return tf.train.Feature(**{KINDS[key][0]: {"value": values}})
 
 
 def serialized(features):
