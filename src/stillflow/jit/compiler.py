@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import hashlib
 import os
+import re
 import threading
 from collections.abc import Iterable
 from functools import cache
@@ -20,6 +21,7 @@ from stillflow.jit.target import Target
 
 # Each module has a fixed cost, of about this many characters of source.
 _SHORTEST_MODULE = 10_000
+_CALLED = re.compile(r"@(\w+)\(")
 
 
 class Kernel:
@@ -48,6 +50,14 @@ def module_text(sources: list[Source], name: str) -> str:
     return "\n".join([*(each.named(f"{name}_{number}") for number, each in enumerate(sources)), *declarations])
 
 
+def _bind_to_pythons_libm(kernels: list[Kernel]) -> None:
+    """On Windows LLVM would take a function from whichever C runtime it finds first, such as the old msvcrt."""
+    runtime = ctypes.CDLL("ucrtbase")
+    for name in {name for each in kernels for name in _CALLED.findall("".join(each.source.declarations))}:
+        if function := getattr(runtime, name, None):
+            llvm.add_symbol(name, ctypes.cast(function, ctypes.c_void_p).value)
+
+
 class Compiler:
     def __init__(self, target: Target) -> None:
         self.target = target
@@ -71,6 +81,8 @@ class Compiler:
         """Source that is not vectorised and tiled already needs LLVM to optimize it."""
         with self.lock:
             new = [each for each in dict.fromkeys(kernels) if not each.address]
+            if os.name == "nt":
+                _bind_to_pythons_libm(new)
             shares = {self._key(share, place): share for place, share in enumerate(_dealt(new, threads))}
             codes = {key: object_cache.load(key) for key in shares}
             missing = [key for key, code in codes.items() if code is None]
