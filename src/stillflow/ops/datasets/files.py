@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice
@@ -22,12 +23,13 @@ from stillflow.ops.datasets.nodes import (
     Stream,
 )
 from stillflow.ops.datasets.runs import (
+    Columns,
     Element,
     Run,
     each_outcome,
     pop_run,
 )
-from stillflow.ops.string_tensors import items
+from stillflow.ops.string_tensors import items, strings
 from stillflow.ops.text_numbers import CsvColumns
 
 
@@ -74,6 +76,9 @@ class _FileReading(Stream):
         self.file, self.position, self._records = self.file + 1, 0, None
 
     def _parsed(self, path: str, found: list[Any]) -> Run:
+        # One by one, an error has its place and names its line.
+        with suppress(errors.InvalidArgumentError):
+            return self.node.parse_all(found)
         outcomes = each_outcome(partial(self.node.parse, path), found)
         self.ahead.extendleft(reversed(outcomes))
         return pop_run(self.ahead, len(found))
@@ -84,6 +89,7 @@ class Files(Dataset):
     names: list[bytes]
     records: Callable[[str], Iterator[Any]]
     parse: Callable[[str, Any], Element] | None = None
+    parse_all: Callable[[list[Any]], Run] | None = None
     stream = _FileReading
 
 
@@ -149,4 +155,7 @@ def from_csv(
         except errors.InvalidArgumentError as error:
             raise errors.invalid(f"{path}, line {numbered[0]}: {error.message}") from None
 
-    return Files(ctx, items(filenames), read, parse)
+    def parse_all(numbered: list[tuple[int, bytes]]) -> Run:
+        return Columns(columns.parse_all(strings([record for _, record in numbered])))
+
+    return Files(ctx, items(filenames), read, parse, parse_all)
