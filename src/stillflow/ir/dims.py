@@ -48,8 +48,15 @@ def is_static(*sizes: Size) -> bool:
 
 
 def holds_symbols(tree: Any) -> bool:
-    """In nested tuples."""
+    """Quicker than `symbols_in`, since it stops at the first."""
     return any(map(holds_symbols, tree)) if isinstance(tree, tuple) else type(tree) is Dim
+
+
+def symbols_in(tree: Any) -> frozenset[int]:
+    """The numbers of those that a size, or nested tuples of sizes, depend on."""
+    if isinstance(tree, tuple):
+        return frozenset().union(*map(symbols_in, tree))
+    return tree.symbols if type(tree) is Dim else frozenset()
 
 
 def terms_of(size: Size) -> Terms:

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from stillflow.arrays.numpy_arrays import NUMPY
-from stillflow.ir.dims import Dim, hint, substituted
+from stillflow.ir.dims import Dim, hint, substituted, symbols_in
 from stillflow.ir.nodes import SOURCES, Node, ancestors
 from stillflow.ir.rules import ELEMENTWISE, REDUCTIONS
 
 _MOST_NODES = 64
-_MOST_KEPT = 4096
+_MOST_KEPT, _MOST_KEPT_ELEMENTS = 4096, 64
 _MOST_ELEMENTS = 1 << 14
 _OWN_FORMS: dict[str, Any] = {
     "concatenate": lambda *items: np.concatenate(items[:-1], items[-1]),
@@ -58,21 +58,12 @@ class Preview:
             copy.known, copy.index = node.known, len(copies)
         self.nodes = ancestors([copy])
         # Its values so far, if it follows from the symbols alone, as a crop's size does from an image's.
-        is_of_sizes = hint(copy.size) <= _MOST_NODES and not any(
+        is_of_sizes = hint(copy.size) <= _MOST_KEPT_ELEMENTS and not any(
             each.primitive in ("input", "variable") and each.known is None for each in self.nodes
         )
         self._known: dict[tuple[int, ...], np.ndarray] | None = {} if is_of_sizes else None
-        self._used = sorted({number for size in self._sizes() for number in size.symbols})
-
-    def _sizes(self) -> Iterator[Dim]:
-        pending: list[Any] = [(each.shape, each.attrs) for each in self.nodes]
-        pending += (tuple(x.known.flat) for x in self.nodes if x.known is not None and x.known.dtype.hasobject)
-        while pending:
-            for each in pending.pop():
-                if isinstance(each, tuple):
-                    pending.append(each)
-                elif type(each) is Dim:
-                    yield each
+        known = (tuple(x.known.flat) for x in self.nodes if x.known is not None and x.known.dtype.hasobject)
+        self._used = sorted(symbols_in((*((each.shape, each.attrs) for each in self.nodes), *known)))
 
     @property
     def has_symbols(self) -> bool:

@@ -24,7 +24,7 @@ from stillflow.engines.native.stand_ins import LentContainer, LentContainers
 from stillflow.engines.numpy.interpreter import Action, Slots, carry_over
 from stillflow.engines.segments import Partitioner
 from stillflow.engines.tracing import Tracing
-from stillflow.ir.dims import Dim, Size, example, same
+from stillflow.ir.dims import Dim, example, same
 from stillflow.ir.guards import Key, Signature
 from stillflow.ir.nodes import Graph
 from stillflow.ir.passes.appending import Growth, append_in_place, following_symbols
@@ -105,9 +105,8 @@ class NativeLoop(CompiledLoop):
         for at in [at for at in range(count) if at in graph.writes and 0 in map(example, guards.key[at])]:
             del graph.writes[at]
         is_steady, in_place = not (reshaped or growths or looks), [at for at in range(count) if at in graph.writes]
-        following = [] if is_steady or reshaped or looks else following_symbols(guards, growths)
-        if following and _rows_change(uses, guards.sizes.symbols, following):
-            following = []
+        rows = tuple(use.row for use in uses)
+        following = [] if is_steady or reshaped or looks else following_symbols(guards, growths, rows)
         program = backend.compile(graph, range(count, marks), is_steady or bool(following), following)
         return _Form(program, guards.signature(), uses, lines, in_place, reshaped, growths, is_steady)
 
@@ -212,12 +211,6 @@ def _make_room(form: _Form, key: list[Any], values: list[Any]) -> bool:
 
 def _blank_lines(count: int) -> list[np.ndarray]:
     return [np.zeros((count, width), np.int64) for width in (MARKS, FACTS)]
-
-
-def _rows_change(uses: list[Use], symbols: list[Dim], following: list[Size]) -> bool:
-    changing = {number for number, pair in enumerate(zip(symbols, following)) if pair[0] is not pair[1]}
-    sizes = (size for use in uses if use.row for size in (*use.row.shape, *(use.row.constant or ())))
-    return any(type(each) is Dim and changing & each.symbols for each in sizes)
 
 
 def _is_same_shape(a: Sequence[Any], b: Sequence[Any]) -> bool:

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from stillflow.arrays.spans import Span
-from stillflow.ir.dims import Dim, Size
+from stillflow.ir.dims import Dim, Size, symbols_in
 from stillflow.ir.guards import Guards
 from stillflow.ir.nodes import Graph, Node
 from stillflow.ir.previews import Preview
@@ -49,8 +49,11 @@ def append_in_place(graph: Graph, guards: Guards, places: Iterable[int]) -> list
     return growths
 
 
-def following_symbols(guards: Guards, growths: Sequence[Growth]) -> list[Size]:
-    """Each symbol's value in the next iteration; or nothing, unless the lengths are symbols that only growths have."""
+def following_symbols(guards: Guards, growths: Sequence[Growth], steady: Any) -> list[Size]:
+    """Each symbol's value in the next iteration; or nothing, unless the lengths are symbols that only growths have.
+
+    `steady` are further sizes, in nested tuples, that must not change.
+    """
     symbols, grown = guards.sizes.symbols, {each.length: each.grown for each in growths}
     numbers = {number for number, symbol in enumerate(symbols) if symbol in grown}
     if len(numbers) < len(grown) or any(grown[each.length] is not each.grown for each in growths):
@@ -59,7 +62,7 @@ def following_symbols(guards: Guards, growths: Sequence[Growth]) -> list[Size]:
     shapes = ((place, shape) for place, shape in enumerate(guards.key) if type(shape) is tuple)
     others = [size for place, shape in shapes for axis, size in enumerate(shape) if (place, axis) not in growing]
     others += (size for look in guards.previews if look.name for size in look.expected)
-    if any(type(each) is Dim and numbers & each.symbols for each in others):
+    if numbers & symbols_in((*others, steady)):
         return []
     if any(isinstance(look.preview, Preview) and look.preview.has_symbols for look in guards.previews):
         return []
