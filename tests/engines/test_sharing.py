@@ -10,6 +10,8 @@ import pytest
 import stillflow as tf
 from stillflow.engines.native.backend import NativeBackend
 from stillflow.engines.native.program import Program
+from stillflow.engines.native.runtime import pool
+from stillflow.jit import compiler
 
 WEIGHT_BYTES = 4 << 20
 
@@ -70,3 +72,13 @@ def test_a_reader_does_not_wait_for_another_that_runs_or_compiles(owner, method,
         assert [model(3), model(7)] == [1 << 20] * 2
         released.set()
         assert other.result() == 1 << 20
+
+
+@pytest.mark.parametrize(("module", "kind"), [(pool, "Pool"), (compiler, "Compiler")])
+def test_threads_that_ask_first_at_once_get_one(module, kind, monkeypatch):
+    barrier = threading.Barrier(2)
+    monkeypatch.setattr(module, f"_{kind.lower()}s", {})
+    monkeypatch.setattr(module, kind, lambda target: [barrier.wait(60)])
+    with ThreadPoolExecutor(2) as threads:
+        first, second = threads.map(getattr(module, f"{kind.lower()}_for"), ["a target"] * 2)
+    assert first is second

@@ -8,7 +8,6 @@ import os
 import re
 import threading
 from collections.abc import Iterable
-from functools import cache
 
 import llvmlite
 import llvmlite.binding as llvm
@@ -99,4 +98,9 @@ class Compiler:
                     kernel.source = kernel.source._replace(body="")
 
 
-compiler_for = cache(Compiler)
+_compilers: dict[Target, Compiler] = {}
+
+
+def compiler_for(target: Target) -> Compiler:
+    """One for all threads, since its lock guards the kernels that they share."""
+    return _compilers.get(target) or _compilers.setdefault(target, Compiler(target))

@@ -6,7 +6,6 @@ import ctypes
 import os
 from collections import deque
 from collections.abc import Callable
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -106,4 +105,9 @@ class Pool:
         self.current[0] = state.ctypes.data
 
 
-pool_for = cache(Pool)
+_pools: dict[Target, Pool] = {}
+
+
+def pool_for(target: Target) -> Pool:
+    """Threads that ask at once get the same one, which `functools.cache` does not promise."""
+    return _pools.get(target) or _pools.setdefault(target, Pool(target))
