@@ -58,7 +58,7 @@ def main():
     assert tf.__version__ == "1.15.5"
     tf.logging.set_verbosity(tf.logging.ERROR)
     recorded = {}
-    for line in (HERE.parent / "src/stillflow/api/tensorflow_names.txt").read_text().splitlines():
+    for line in (HERE.parent / "src/stillflow/compat/tensorflow_names.txt").read_text().splitlines():
         name = line.split()[0]
         if name not in ("module", "#") and not UNRECORDED.match(name):
             try:

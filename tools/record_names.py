@@ -10,11 +10,11 @@ from pathlib import Path
 import tensorflow as tf
 from tensorflow.python.framework import op_def_registry
 
-TARGET = Path(__file__).parent.parent / "src/stillflow/api/tensorflow_names.txt"
+TARGET = Path(__file__).parent.parent / "src/stillflow/compat/tensorflow_names.txt"
 HEADER = "# Written by tools/record_names.py. A line holds the names of one object, or the paths to one module."
 # Stillflow answers for these by their prefix, or they are no part of any program.
 SKIPPED = re.compile(
-    r"compat\.v[12]|(python|contrib)\.(keras|estimator|tpu|distribute|autograph|compiler|debug|feature_column)\.|"
+    r"compat\.v[12]|python\.keras\.api\b|(python|contrib)\.(distribute|autograph|compiler|debug)\.|"
     r".*(_swigregister|_eager_fallback|pywrap_tensorflow_internal|\.(absolute_import|division|print_function)$)"
 )
 CONTRIB_WITH_INTERNALS = "layers slim rnn framework seq2seq legacy_seq2seq training opt metrics losses crf data lookup"
@@ -33,6 +33,8 @@ IMPORTED_BY_HAND = [
 
 def own_path(module):
     root, _, path = module.__name__.partition(".")
+    if root == "tensorflow_estimator" and path.startswith("python.estimator.") and ".api" not in path:
+        return path
     return re.sub(r"^_api\.v1\.?", "", path) if root in ("tensorflow", "tensorflow_core") else None
 
 
@@ -82,7 +84,7 @@ def main():
                 if not internal and value is not module and name.count(".") < 4:
                     if home and home != name and is_listed(home) and name.startswith("contrib."):
                         objects["module", home].append(name)
-                    elif home is not None or "estimator" in value.__name__:
+                    elif home is not None or re.search("estimator|keras", value.__name__):
                         pending.append((name, value))
                 continue
             plain = isinstance(value, (int, float, str, bytes, tuple, type(None)))

@@ -3,7 +3,7 @@
 import collections
 from pathlib import Path
 
-from stillflow.api import catalogue, namespaces, unsupported
+from stillflow.compat import catalogue, namespaces, unsupported
 
 TARGET = Path(__file__).parent.parent / "docs/coverage.md"
 INTERNAL = {"python", "core", "examples", "tools", "pywrap_tensorflow", "tf_decorator"}

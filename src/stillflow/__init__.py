@@ -7,11 +7,11 @@ import importlib
 import sys
 from typing import Any
 
-from stillflow.api import namespaces
+from stillflow.compat import namespaces
 
 __version__ = "0.1.0"
 
-_OWN_FUNCTIONS = {"install": "stillflow.api.installation", "load": "stillflow.explore.loading"}
+_OWN_FUNCTIONS = {"install": "stillflow.compat.installation", "load": "stillflow.models.loading"}
 
 
 def __getattr__(name: str) -> Any:

@@ -54,7 +54,7 @@ def test_a_lacked_name_is_found_however_it_is_reached(run, source):
         "try:\n  join = tf.concat_v2\nexcept AttributeError:\n  join = tf.concat",
         "if hasattr(tf, 'pack'):\n  tf.pack([])",
         "tf.pack = tf.stack\ntf.pack([]); tf.mine = []; tf.mine.append(1)",
-        "from tensorflow.python.keras import layers\ntf.estimator.ModeKeys.TRAIN",
+        "from tensorflow.python.distribute import values\ntf.distribute.ReduceOp.SUM",
         "from six.moves import xrange\nxrange(1)\nif six.PY2:\n  unicode",
         "open('ran', 'w'); x = " + " + ".join(["1"] * 900),
     ],
@@ -65,8 +65,8 @@ def test_sound_code_passes_without_running(run, source):
 
 
 def test_left_out_areas_and_older_names_are_told_apart(run):
-    _, lines = run({"a.py": "tf.keras.layers.Dense(1)\ntf.pack([])"})
-    assert lines[0] == "a.py:1: tf.keras.layers.Dense is not supported: Stillflow leaves out Keras."
+    _, lines = run({"a.py": "tf.train.Server(1)\ntf.pack([])"})
+    assert lines[0] == "a.py:1: tf.train.Server is not supported: Stillflow leaves out parameter servers."
     assert lines[1].startswith("a.py:2: Neither TensorFlow 1.15 nor Stillflow has tf.pack.")
 
 

@@ -106,7 +106,7 @@ def test_importing_is_silent_and_changes_nothing_until_install(python):
         del sys.modules["tensorflow"]
         stillflow.install(), stillflow.install()
         from tensorflow.contrib import slim, tpu
-        from tensorflow.python.keras.layers import Dense
+        from tensorflow.python.distribute.values import MirroredVariable
         assert slim.conv2d is stillflow.contrib.layers.conv2d and not hasattr(np, "float")
         for name in ("tensorboard", "tensorboard.compat"):
             sys.modules[name] = types.ModuleType(name)

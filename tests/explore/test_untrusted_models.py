@@ -5,7 +5,7 @@ import pytest
 
 import stillflow as tf
 from stillflow.core import registry
-from stillflow.explore import confinement
+from stillflow.models import confinement
 from stillflow.ops import families
 
 

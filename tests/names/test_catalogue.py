@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import stillflow as tf
-from stillflow.api import catalogue
+from stillflow.compat import catalogue
 
 
 def test_every_listed_name_loads():
@@ -53,7 +53,7 @@ def test_importing_a_missing_name_says_so_too():
 @pytest.mark.parametrize(
     "name",
     [
-        *("estimator.Estimator", "keras.layers.Dense", "contrib.tpu.TPUEstimator", "enable_eager_execution"),
+        *("distribute.MirroredStrategy", "contrib.tpu.rewrite", "enable_eager_execution"),
         *("train.Server", "contrib.eager.Variable", "compat.v2.function", "python.debug.LocalCLIDebugHook"),
     ],
 )
@@ -66,3 +66,19 @@ def test_left_out_areas_fail_only_when_called(name):
     for each in (found, Derived):
         with pytest.raises(NotImplementedError, match=f"tf.{name} is not supported"):
             each()
+
+
+def test_no_file_hides_a_name_of_tensorflow():
+    package = Path(tf.__file__).parent
+    files = [path for path in package.rglob("*.py") if not path.name.startswith("_")]
+    names = [".".join(path.relative_to(package).with_suffix("").parts) for path in files]
+    assert [name for name in names if catalogue.module_path(name) or catalogue.tensorflow_has(name)] == []
+
+
+def test_real_packages_show_the_names_of_their_modules():
+    package = Path(tf.__file__).parent
+    for path in package.glob("*/**/__init__.py"):
+        name = ".".join(path.parent.relative_to(package).parts)
+        if name.startswith(("compat", "contrib")) and catalogue.module_path(name):
+            module = importlib.import_module(f"stillflow.{name}")
+            assert set(catalogue.members(name)) <= set(dir(module)), name

@@ -7,7 +7,7 @@ import re
 import signatures
 import stillflow.compat.v1 as tf
 
-from stillflow.api import namespaces
+from stillflow.compat import namespaces
 
 # Programs do not call these themselves, or pass their one argument by position.
 EXEMPT = re.compile(

@@ -7,6 +7,6 @@ from __future__ import annotations
 
 from typing import Any
 
-from stillflow.api.namespaces import namespace
+from stillflow.compat.namespaces import namespace
 
 tf: Any = namespace("stillflow.compat.v1", "")

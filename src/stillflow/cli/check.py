@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
-from stillflow.api import catalogue, namespaces, unsupported
 from stillflow.cli import sources, usages
+from stillflow.compat import catalogue, namespaces, unsupported
 from stillflow.core.origin import printable
 
 

@@ -20,7 +20,7 @@ from stillflow.core import dtypes, shapes
 from stillflow.core.tensor import Tensor
 from stillflow.core.values import byte_strings
 from stillflow.explore.listing import counted
-from stillflow.explore.loading import described
+from stillflow.models.loading import described
 
 _TABLES = (".csv", ".tsv")
 _FILE_SUFFIXES = (*pictures.SUFFIXES, *_TABLES, ".npy", ".npz", ".txt", ".wav")

@@ -7,10 +7,10 @@ import os
 
 from stillflow.cli import model_commands
 from stillflow.cli.model_commands import note, size_text
-from stillflow.explore import freezing
 from stillflow.explore.listing import counted
-from stillflow.explore.loading import described
 from stillflow.formats import message_files
+from stillflow.models import freezing
+from stillflow.models.loading import described
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -11,8 +11,8 @@ from stillflow.cli import model_commands
 from stillflow.cli.model_commands import size_text
 from stillflow.core.origin import printable
 from stillflow.core.shapes import format_shape
-from stillflow.explore import opening, reports
 from stillflow.explore.listing import aligned, counted
+from stillflow.models import opening, reports
 
 _MOST_ROWS = 40
 

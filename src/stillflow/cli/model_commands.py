@@ -13,7 +13,7 @@ from stillflow.core import errors
 from stillflow.core.origin import printable
 
 if TYPE_CHECKING:
-    from stillflow.explore.loading import Model
+    from stillflow.models.loading import Model
 
 
 def add_model(parser: argparse.ArgumentParser) -> None:
@@ -39,7 +39,7 @@ def listed(options: list[str] | None) -> list[str] | None:
 
 
 def load(options: argparse.Namespace, inputs: list[str] | None) -> Model:
-    from stillflow.explore import loading
+    from stillflow.models import loading
 
     settings = {name: getattr(options, name) for name in ("signature", "tags", "checkpoint", "allow_files")}
     model = loading.load(options.model, inputs, listed(options.fetch), **settings)

@@ -21,8 +21,8 @@ from stillflow.cli.pictures import RangeOption
 from stillflow.core.origin import printable
 from stillflow.core.tensor import Tensor
 from stillflow.explore import roles
-from stillflow.explore.loading import Model, described
 from stillflow.formats import staging
+from stillflow.models.loading import Model, described
 
 SECONDS_BETWEEN_REPORTS = 2.0
 

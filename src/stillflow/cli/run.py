@@ -8,8 +8,8 @@ import runpy
 import sys
 from types import TracebackType
 
-from stillflow.api.installation import install, repeat_in_spawned_children
-from stillflow.cli.old_names import restore_old_names
+from stillflow.compat.installation import install, repeat_in_spawned_children
+from stillflow.compat.old_names import restore_old_names
 from stillflow.core.origin import PACKAGE_FOLDER
 
 

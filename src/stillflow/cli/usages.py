@@ -7,7 +7,7 @@ from collections import ChainMap, deque
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from stillflow.api import catalogue
+from stillflow.compat import catalogue
 
 _ROOTS = ("tensorflow", "stillflow")
 _OWN_NAMES = ("stillflow.install", "stillflow.load", "stillflow.explore")

@@ -116,7 +116,7 @@ def view(what: Any = None, *, tags: Any = None) -> Page:
     graph = get_default_graph()
     is_name = isinstance(what, str) and what.partition(":")[0] in graph.ops and not os.path.exists(what)
     if isinstance(what, str | os.PathLike) and not is_name:
-        from stillflow.explore.opening import open_model
+        from stillflow.models.opening import open_model
 
         file = open_model(what, tags)
         graph = file.bare_graph()

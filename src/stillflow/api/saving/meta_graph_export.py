@@ -7,9 +7,9 @@ import os
 from collections.abc import Collection, Iterable
 from typing import Any
 
-from stillflow.api import namespaces
 from stillflow.api.io.gfile import local_path
 from stillflow.api.platform import logs
+from stillflow.api.public import tf
 from stillflow.api.saving import importer, meta_graph_import
 from stillflow.core import registry, scopes
 from stillflow.core.attrs import to_bytes, to_text
@@ -161,7 +161,7 @@ def export_scoped_meta_graph(
             meta_graph.collection_def[unbound_inputs_col_name].bytes_list.value.extend(map(to_bytes, unbound))
     for node in exported.node if clear_devices else ():
         node.device = ""
-    info.tensorflow_version, info.tensorflow_git_version = namespaces.TENSORFLOW_VERSION, "stillflow"
+    info.tensorflow_version, info.tensorflow_git_version = tf.__version__, "stillflow"
     if not info.stripped_op_list.op:
         info.stripped_op_list.CopyFrom(stripped_op_list_for_graph(exported))
     if strip_default_attrs:

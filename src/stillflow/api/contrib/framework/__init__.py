@@ -1,1 +1,0 @@
-"""tf.contrib.framework: argument scopes and model variables."""

@@ -1,1 +1,0 @@
-"""`tf.contrib.graph_editor`: selecting, copying and rewiring ops."""

@@ -1,1 +1,0 @@
-"""tf.contrib.layers, which tf.contrib.slim offers too."""

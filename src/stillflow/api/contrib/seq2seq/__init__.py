@@ -1,1 +1,0 @@
-"""`tf.contrib.seq2seq` and `tf.contrib.legacy_seq2seq`."""

@@ -1,1 +1,0 @@
-"""tf.contrib.slim: training and evaluation loops, data providers and well-known networks."""

@@ -1,0 +1,133 @@
+"""The modules that programs see, such as `tensorflow.nn`, and the import finder that supplies them."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any
+
+from stillflow.compat import catalogue, unsupported
+
+TENSORFLOW_VERSION = "1.15.5"
+# TensorBoard uses its own stub of TensorFlow if this module exists.
+_TENSORBOARD_MARKER = "tensorboard.compat.notf"
+
+_MODULE_ATTRIBUTES = ("__version__", "__file__", "__name__", "__path__", "__dict__", "__doc__", "__all__")
+
+_namespaces: dict[str, Namespace] = {}
+
+
+def missing_message(name: str) -> str:
+    if unsupported.area_of(name):
+        return unsupported.message(name)
+    if catalogue.tensorflow_has(name):
+        return f"tf.{name} is in TensorFlow 1.15, but Stillflow does not have it."
+    from stillflow.core.suggestions import near_names
+
+    parent, _, leaf = name.rpartition(".")
+    prefix = parent and parent + "."
+    known = (each[len(prefix) :] for each in catalogue.recorded().spellings if each.rpartition(".")[0] == parent)
+    hint = "".join(f" Did you mean tf.{prefix}{each}?" for each in near_names(leaf, known, 1))
+    # Only part of TensorFlow's internals is recorded.
+    if {"python", "core", "examples"} & set(name.split(".")) or leaf.startswith("_") or parent == "contrib":
+        return f"Stillflow does not have tf.{name}.{hint}"
+    return f"Neither TensorFlow 1.15 nor Stillflow has tf.{name}.{hint}"
+
+
+def first_missing(dotted: str) -> str | None:
+    """Follows a chain of attributes without loading any, and gives the name at which it fails, if it does."""
+    path, parts = "", dotted.split(".")
+    for index, attribute in enumerate(parts):
+        name = catalogue.plain(f"{path}.{attribute}" if path else attribute)
+        if attribute in _MODULE_ATTRIBUTES or (name and catalogue.entry(name)):
+            return None
+        if (inner := catalogue.module_path(name)) is None:
+            return ".".join([name, *parts[index + 1 :]]) if unsupported.area_of(name) else name
+        path = inner
+    return None
+
+
+def resolve(module_name: str, path: str, attribute: str) -> Any:
+    """An attribute of the module that is imported as `module_name` and listed under `path`."""
+    if attribute == "__all__":
+        return catalogue.members(path)
+    if attribute == "__version__" and not path:
+        return TENSORFLOW_VERSION
+    name = catalogue.plain(f"{path}.{attribute}" if path else attribute)
+    if attribute.startswith("_") and name not in catalogue.offered():
+        raise AttributeError(f"module {module_name!r} has no attribute {attribute!r}")
+    if found := name and catalogue.entry(name):
+        return catalogue.load(name, found)
+    if (inner := catalogue.module_path(name)) is not None:
+        return namespace(f"{module_name}.{attribute}", inner)
+    if unsupported.area_of(name):
+        return unsupported.stand_in(name)
+    raise AttributeError(missing_message(name))
+
+
+class Namespace(ModuleType):
+    def __init__(self, name: str, path: str) -> None:
+        super().__init__(name, f"Stillflow's {'tf.' + path if path else 'tensorflow'}.")
+        self.__path__ = []
+        self.__file__ = __file__
+        self._listed_under = path
+
+    def __getattr__(self, attribute: str) -> Any:
+        value = resolve(self.__name__, self._listed_under, attribute)
+        setattr(self, attribute, value)
+        return value
+
+    def __dir__(self) -> list[str]:
+        return sorted({*catalogue.members(self._listed_under), *vars(self)})
+
+
+def namespace(module_name: str, path: str) -> Namespace:
+    if module_name not in _namespaces:
+        _namespaces[module_name] = Namespace(module_name, path)
+    return _namespaces[module_name]
+
+
+def forwarded(package: str) -> tuple[Callable[[str], Any], Callable[[], list[str]]]:
+    """`__getattr__` and `__dir__` for a real package that has the name of one of TensorFlow's modules.
+
+    No file in such a package may be called as a name of that module is, since importing it would hide the name.
+    """
+    path = package.partition(".")[2]
+    return lambda attribute: resolve(package, path, attribute), lambda: catalogue.members(path)
+
+
+def _path_of(name: str) -> str | None:
+    path = catalogue.module_path(name)
+    return name if path is None and unsupported.area_of(name) and not catalogue.entry(name) else path
+
+
+class Finder:
+    """Makes TensorFlow's modules importable under the package name `root`."""
+
+    def __init__(self, root: str) -> None:
+        self.root = root
+
+    def find_spec(self, module_name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        if module_name == _TENSORBOARD_MARKER and self.root == "tensorflow":
+            return ModuleSpec(module_name, self)  # type: ignore[arg-type]
+        root, _, name = module_name.partition(".")
+        if root != self.root:
+            return None
+        name = catalogue.plain(name)
+        if (listed := _path_of(name)) is not None:
+            return ModuleSpec(module_name, self, loader_state=listed, is_package=True)  # type: ignore[arg-type]
+        if catalogue.tensorflow_has(name) and not catalogue.entry(name):
+            raise ImportError(missing_message(name), name=module_name)
+        return None
+
+    def create_module(self, spec: ModuleSpec) -> ModuleType | None:
+        return None if spec.loader_state is None else namespace(spec.name, spec.loader_state)
+
+    def exec_module(self, module: ModuleType) -> None:
+        """A namespace fills itself as its names are used."""
+
+
+def is_installed() -> bool:
+    return any(isinstance(finder, Finder) and finder.root == "tensorflow" for finder in sys.meta_path)

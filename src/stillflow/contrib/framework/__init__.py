@@ -1,0 +1,5 @@
+"""tf.contrib.framework: argument scopes and model variables."""
+
+from stillflow.compat.namespaces import forwarded
+
+__getattr__, __dir__ = forwarded(__name__)

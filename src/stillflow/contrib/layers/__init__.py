@@ -1,0 +1,5 @@
+"""tf.contrib.layers, which tf.contrib.slim offers too."""
+
+from stillflow.compat.namespaces import forwarded
+
+__getattr__, __dir__ = forwarded(__name__)

@@ -1,0 +1,227 @@
+"""Layers with little or nothing to learn, and `repeat` and `stack`, which chain layers."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from stillflow.api.public import tf
+from stillflow.contrib.framework.arg_scopes import add_arg_scope
+from stillflow.contrib.framework.model_variables import model_variable
+from stillflow.contrib.layers import outputs as named
+from stillflow.contrib.layers import variables
+
+
+def _pooling(name: str, default_scope: str, layer: str, channels_last: str, channels_first: str) -> Callable[..., Any]:
+    def function(
+        inputs: Any,
+        kernel_size: Any,
+        stride: Any = 2,
+        padding: str = "VALID",
+        data_format: str = channels_last,
+        outputs_collections: Any = None,
+        scope: Any = None,
+    ) -> Any:
+        data_format = named.layer_format(data_format, channels_last, channels_first)
+        with tf.name_scope(scope, default_scope, [inputs]) as opened:
+            inputs = tf.convert_to_tensor(inputs)
+            outputs = getattr(tf.layers, layer)(kernel_size, stride, padding, data_format, _scope=opened)(inputs)
+            return named.collect_named_outputs(outputs_collections, opened, outputs)
+
+    function.__name__ = function.__qualname__ = name
+    return add_arg_scope(function)
+
+
+max_pool2d = _pooling("max_pool2d", "MaxPool2D", "MaxPooling2D", "NHWC", "NCHW")
+avg_pool2d = _pooling("avg_pool2d", "AvgPool2D", "AveragePooling2D", "NHWC", "NCHW")
+max_pool3d = _pooling("max_pool3d", "MaxPool3D", "MaxPooling3D", "NDHWC", "NCDHW")
+avg_pool3d = _pooling("avg_pool3d", "AvgPool3D", "AveragePooling3D", "NDHWC", "NCDHW")
+
+
+@add_arg_scope
+def pool(
+    inputs: Any,
+    kernel_size: Any,
+    pooling_type: str,
+    padding: str = "VALID",
+    data_format: str | None = None,
+    dilation_rate: Any = 1,
+    stride: Any = 1,
+    outputs_collections: Any = None,
+    scope: Any = None,
+) -> Any:
+    with tf.name_scope(scope, f"{pooling_type.lower()}_pool", [inputs]) as opened:
+        inputs = tf.convert_to_tensor(inputs)
+        rank = len(inputs.shape.with_rank_at_least(3)) - 2
+        window, rate, strides = (named.n_positive_integers(rank, each) for each in (kernel_size, dilation_rate, stride))
+        outputs = tf.nn.pool(inputs, window, pooling_type, padding, rate, strides, opened, data_format)
+        return named.collect_named_outputs(outputs_collections, opened, outputs)
+
+
+@add_arg_scope
+def dropout(
+    inputs: Any,
+    keep_prob: Any = 0.5,
+    noise_shape: Any = None,
+    is_training: Any = True,
+    outputs_collections: Any = None,
+    scope: Any = None,
+    seed: int | None = None,
+) -> Any:
+    with tf.variable_scope(scope, "Dropout", [inputs]) as opened:
+        inputs = tf.convert_to_tensor(inputs)
+        layer = tf.layers.Dropout(1 - keep_prob, noise_shape, seed, opened.name, _scope=opened)
+        return named.collect_named_outputs(outputs_collections, opened.name, layer(inputs, training=is_training))
+
+
+@add_arg_scope
+def flatten(inputs: Any, outputs_collections: Any = None, scope: Any = None) -> Any:
+    with tf.name_scope(scope, "Flatten", [inputs]) as opened:
+        return named.collect_named_outputs(outputs_collections, opened, tf.layers.flatten(tf.convert_to_tensor(inputs)))
+
+
+@add_arg_scope
+def one_hot_encoding(
+    labels: Any,
+    num_classes: Any,
+    on_value: Any = 1.0,
+    off_value: Any = 0.0,
+    outputs_collections: Any = None,
+    scope: Any = None,
+) -> Any:
+    with tf.name_scope(scope, "OneHotEncoding", [labels, num_classes]) as opened:
+        labels = tf.convert_to_tensor(labels)
+        labels = tf.to_int64(labels) if labels.dtype == tf.int32 else labels
+        outputs = tf.one_hot(labels, num_classes, on_value, off_value)
+        return named.collect_named_outputs(outputs_collections, opened, outputs)
+
+
+@add_arg_scope
+def dense_to_sparse(tensor: Any, eos_token: Any = 0, outputs_collections: Any = None, scope: Any = None) -> Any:
+    with tf.variable_scope(scope, "dense_to_sparse", [tensor]) as opened:
+        tensor = tf.convert_to_tensor(tensor)
+        kept = tf.where(tf.not_equal(tensor, tf.constant(eos_token, tensor.dtype)))
+        outputs = tf.SparseTensor(kept, tf.gather_nd(tensor, kept), tf.shape(tensor, out_type=tf.int64))
+        return named.collect_named_outputs(outputs_collections, opened.name, outputs)
+
+
+@add_arg_scope
+def softmax(logits: Any, scope: Any = None) -> Any:
+    with tf.variable_scope(scope, "softmax", [logits]):
+        rows = tf.reshape(logits, [-1, named.last_dimension(logits.shape, min_rank=2)])
+        outputs = tf.reshape(tf.nn.softmax(rows), tf.shape(logits))
+        outputs.set_shape(logits.shape)
+        return outputs
+
+
+@add_arg_scope
+def spatial_softmax(
+    features: Any,
+    temperature: float | None = None,
+    name: Any = None,
+    variables_collections: Any = None,
+    trainable: bool = True,
+    data_format: str = "NHWC",
+) -> Any:
+    """The expected position, from -1 to 1, of each channel's activity."""
+    with tf.variable_scope(name, "spatial_softmax"):
+        channels = named.channel_dimension(features.shape, named.layer_format(data_format, "NHWC", "NCHW"), 4)
+        shape = tf.shape(features)
+        height, width = (shape[data_format.index(axis)] for axis in "HW")
+        with tf.name_scope("spatial_softmax_op"):
+            grids = tf.meshgrid(tf.lin_space(-1.0, 1.0, height), tf.lin_space(-1.0, 1.0, width), indexing="ij")
+            positions = [tf.reshape(grid, [height * width]) for grid in grids]
+            initializer = tf.ones_initializer() if temperature is None else tf.constant_initializer(temperature)
+            collections = variables_collections if trainable else None
+            divisor = variables.parameter(
+                "temperature", (), tf.float32, collections, initializer=initializer, trainable=trainable
+            )
+            planes = features if data_format == "NCHW" else tf.transpose(features, [0, 3, 1, 2])
+            attention = tf.nn.softmax(tf.reshape(planes, [-1, height * width]) / divisor)
+            expected = [tf.reduce_sum(position * attention, [1], keepdims=True) for position in positions]
+            return tf.reshape(tf.concat(expected, 1), [-1, channels * 2])
+
+
+@add_arg_scope
+def maxout(inputs: Any, num_units: int, axis: int = -1, scope: Any = None) -> Any:
+    with tf.variable_scope(scope, "MaxOut", [inputs]):
+        inputs = tf.convert_to_tensor(inputs)
+        group, left_over = divmod(named.known_extent(inputs.shape, axis), num_units)
+        if left_over:
+            raise ValueError(f"The {inputs.shape[axis]} features do not divide into {num_units} units.")
+        shape = [tf.shape(inputs)[i] if extent is None else extent for i, extent in enumerate(inputs.shape.as_list())]
+        shape[axis] = num_units
+        return tf.reduce_max(tf.reshape(inputs, [*shape, group]), -1)
+
+
+@add_arg_scope
+def unit_norm(inputs: Any, dim: int, epsilon: float = 1e-7, scope: Any = None) -> Any:
+    def ones(count: int) -> list[Any]:
+        return [tf.ones([count], tf.int32)] if count else []
+
+    with tf.variable_scope(scope, "UnitNorm", [inputs]):
+        if dim not in range(len(inputs.shape)):
+            raise ValueError(f"dim must be an axis of the shape {inputs.shape}, counted from 0, not {dim}.")
+        lengths = tf.sqrt(epsilon + tf.reduce_sum(tf.square(inputs), dim, True))
+        # Tiled rather than broadcast, since op seeds count TensorFlow's ops.
+        before = ones(dim)
+        along = tf.strided_slice(tf.shape(inputs), [dim], [dim + 1])
+        after = ones(len(inputs.shape) - 1 - dim)
+        return tf.div(inputs, tf.tile(lengths, tf.concat([*before, along, *after], 0)))
+
+
+def scale_gradient(inputs: Any, gradient_multiplier: Any) -> Any:
+    """`inputs` unchanged, with a multiplied gradient."""
+    return tf.custom_gradient(lambda x: (tf.identity(x), lambda grad: grad * gradient_multiplier))(inputs)
+
+
+def embedding_lookup_unique(params: Any, ids: Any, partition_strategy: str = "mod", name: str | None = None) -> Any:
+    with tf.name_scope(name, "EmbeddingLookupUnique", [params, ids]):
+        ids = tf.convert_to_tensor(ids)
+        shape = tf.shape(ids)
+        distinct, positions = tf.unique(tf.reshape(ids, tf.reduce_prod(shape, keepdims=True)))
+        rows = tf.nn.embedding_lookup(params, distinct, partition_strategy)
+        outputs = tf.reshape(tf.gather(rows, positions), tf.concat([shape, tf.shape(rows)[1:]], 0))
+        outputs.set_shape(ids.shape.concatenate(rows.shape[1:]))
+        return outputs
+
+
+def embed_sequence(
+    ids: Any,
+    vocab_size: int | None = None,
+    embed_dim: int | None = None,
+    unique: bool = False,
+    initializer: Any = None,
+    regularizer: Any = None,
+    trainable: bool = True,
+    scope: Any = None,
+    reuse: Any = None,
+) -> Any:
+    shape = [vocab_size, embed_dim] if vocab_size and embed_dim else None
+    if not (shape or reuse):
+        raise ValueError("A new embedding needs vocab_size and embed_dim.")
+    with tf.variable_scope(scope, "EmbedSequence", [ids], reuse=reuse):
+        table = model_variable(
+            "embeddings", shape, initializer=initializer, regularizer=regularizer, trainable=trainable
+        )
+        return (embedding_lookup_unique if unique else tf.nn.embedding_lookup)(table, ids)
+
+
+def _chain(inputs: Any, layer: Any, argument_lists: Any, default_scope: str, scope: Any = None, **kwargs: Any) -> Any:
+    prefix = scope or getattr(getattr(layer, "func", layer), "__name__", default_scope.lower())
+    with tf.variable_scope(scope, default_scope, [inputs]):
+        outputs = tf.convert_to_tensor(inputs)
+        for number, arguments in enumerate(argument_lists, 1):
+            outputs = layer(outputs, *arguments, scope=f"{prefix}_{number}", **kwargs)
+        return outputs
+
+
+def repeat(inputs: Any, repetitions: int, layer: Any, *args: Any, **kwargs: Any) -> Any:
+    return _chain(inputs, layer, [args] * repetitions, "Repeat", **kwargs)
+
+
+def stack(inputs: Any, layer: Any, stack_args: Any, **kwargs: Any) -> Any:
+    if not isinstance(stack_args, list | tuple):
+        raise ValueError("stack_args must be a list with the arguments of each layer.")
+    lists = [each if isinstance(each, list | tuple) else [each] for each in stack_args]
+    return _chain(inputs, layer, lists, "Stack", **kwargs)

@@ -1,0 +1,1 @@
+"""Model files: opening, loading, confining, freezing and describing them."""
