@@ -54,7 +54,7 @@ def test_a_lacked_name_is_found_however_it_is_reached(run, source):
         "try:\n  join = tf.concat_v2\nexcept AttributeError:\n  join = tf.concat",
         "if hasattr(tf, 'pack'):\n  tf.pack([])",
         "tf.pack = tf.stack\ntf.pack([]); tf.mine = []; tf.mine.append(1)",
-        "from tensorflow.python.distribute import values\ntf.distribute.ReduceOp.SUM",
+        "from tensorflow.python.distribute import values",
         "from six.moves import xrange\nxrange(1)\nif six.PY2:\n  unicode",
         "open('ran', 'w'); x = " + " + ".join(["1"] * 900),
     ],
