@@ -1,0 +1,139 @@
+"""`backend.function`: a part of the graph as a Python function on arrays."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from stillflow.api.keras.backend.state import session_of
+from stillflow.api.public import tf
+from stillflow.api.variables.variable import Variable
+from stillflow.core import nest
+from stillflow.core.composites import SparseTensor, SparseTensorValue
+from stillflow.core.tensor import Tensor
+
+_SYMBOLIC = (Tensor, Variable, SparseTensor)
+
+
+def cast_variables_to_tensor(tensors: Any) -> Any:
+    """The same nesting, with a read in place of each variable."""
+    return nest.map_structure(lambda each: tf.identity(each) if isinstance(each, Variable) else each, tensors)
+
+
+def _sparse_value(value: Any) -> Any:
+    if not hasattr(value, "tocoo"):
+        return value
+    entries = value.tocoo()
+    return SparseTensorValue(list(zip(entries.row, entries.col)), entries.data, entries.shape)
+
+
+def _leaves(values: Any) -> list[Any]:
+    if isinstance(values, SparseTensorValue) or not nest.is_nested(values):
+        return [values]
+    items = [values[key] for key in sorted(values)] if isinstance(values, dict) else values
+    return [leaf for item in items for leaf in _leaves(item)]
+
+
+class GraphExecutionFunction:
+    """Feeds `inputs`, and returns the values of `outputs` in their nesting. `updates` run in the same step.
+
+    `feed_dict`, `fetches`, `options` and `run_metadata` are added to each `Session.run`.
+    """
+
+    def __init__(
+        self,
+        inputs: Any,
+        outputs: Any,
+        updates: Sequence[Any] | None = None,
+        name: str | None = None,
+        *,
+        feed_dict: dict[Any, Any] | None = None,
+        fetches: Any = (),
+        options: Any = None,
+        run_metadata: Any = None,
+    ) -> None:
+        if not isinstance(updates or (), list | tuple):
+            raise TypeError(f"updates is a list of ops or of (variable, new value) pairs, not {updates!r}.")
+        self.inputs = nest.flatten(inputs)
+        self.outputs = cast_variables_to_tensor(nest.flatten(outputs))
+        self._nesting = None if type(outputs) is list and not any(map(nest.is_nested, outputs)) else outputs
+        first = [each.values if isinstance(each, SparseTensor) else each for each in self.outputs[:1]]
+        with tf.control_dependencies(first):
+            self.updates_op = tf.group(
+                *[tf.assign(*each) if isinstance(each, tuple) else each for each in updates or ()]
+            )
+        self.name, self.feed_dict, self.run_options, self.run_metadata = name, feed_dict, options, run_metadata
+        self.fetches = [tf.identity(each) for each in nest.flatten(fetches)]
+        self.fetch_callbacks: dict[Tensor, Callable[[Any], object]] = {}
+        self._targets = [self.updates_op] if updates else []
+        self._sparse_inputs = [each for each in self.inputs if isinstance(each, SparseTensor)]
+
+    def __call__(self, inputs: Any) -> Any:
+        values = _leaves(inputs)
+        feeds = {key: value for key, value in zip(self.inputs, values) if value is not None}
+        if symbolic := {key: value for key, value in feeds.items() if isinstance(value, _SYMBOLIC)}:
+            # One run for all of them, so that the parts of an iterator's element stay together.
+            known = {key: value for key, value in feeds.items() if key not in symbolic and isinstance(key, Tensor)}
+            fetched = session_of(self.updates_op.graph).run(list(symbolic.values()), known | (self.feed_dict or {}))
+            feeds.update(zip(symbolic, fetched))
+        results = self.run(feeds)
+        return results if self._nesting is None else nest.pack_sequence_as(self._nesting, results)
+
+    def run(self, feeds: dict[Any, Any]) -> list[Any]:
+        """The flat outputs, given a dictionary from inputs to arrays, which this call may change."""
+        for key in self._sparse_inputs:
+            if key in feeds:
+                feeds[key] = _sparse_value(feeds[key])
+        if self.feed_dict:
+            feeds.update(self.feed_dict)
+        count, extra = len(self.outputs), list(self.fetches)
+        session = session_of(self.updates_op.graph)
+        results = session.run(self.outputs + extra + self._targets, feeds, self.run_options, self.run_metadata)
+        for fetch, value in zip(extra, results[count:]):
+            if fetch in self.fetch_callbacks:
+                self.fetch_callbacks[fetch](value)
+        return results[:count]
+
+
+def function(
+    inputs: Any, outputs: Any, updates: Sequence[Any] | None = None, name: str | None = None, **kwargs: Any
+) -> GraphExecutionFunction:
+    """A Python function from values of `inputs` to values of `outputs`. `kwargs` are arguments of `Session.run`."""
+    if unknown := kwargs.keys() - {"feed_dict", "fetches", "options", "run_metadata"}:
+        raise ValueError(f"Invalid argument {sorted(unknown)}: only the arguments of Session.run can be passed on.")
+    return GraphExecutionFunction(inputs, outputs, updates, name, **kwargs)
+
+
+def gradients(loss: Tensor, variables: Any) -> list[Any]:
+    """The gradient of `loss` for each variable."""
+    return tf.gradients(loss, variables, colocate_gradients_with_ops=True)
+
+
+def stop_gradient(variables: Tensor | Iterable[Tensor]) -> Any:
+    """The tensor, or each of a list, as a constant to differentiation."""
+    if isinstance(variables, list | tuple):
+        return [tf.stop_gradient(each) for each in variables]
+    return tf.stop_gradient(variables)
+
+
+def print_tensor(x: Tensor, message: str = "") -> Tensor:
+    """A copy of `x` that prints the message and the value when it is computed."""
+    import sys
+
+    with tf.control_dependencies([tf.print(message, x, output_stream=sys.stdout)]):
+        return tf.identity(x)
+
+
+def map_fn(fn: Callable[..., Any], elems: Any, name: str | None = None, dtype: Any = None) -> Any:
+    """`fn` of each row, stacked."""
+    return tf.map_fn(fn, elems, name=name, dtype=dtype)
+
+
+def foldl(fn: Callable[..., Any], elems: Any, initializer: Any = None, name: str | None = None) -> Any:
+    """The rows combined by `fn(so_far, row)`, from the first."""
+    return tf.foldl(fn, elems, initializer, name=name)
+
+
+def foldr(fn: Callable[..., Any], elems: Any, initializer: Any = None, name: str | None = None) -> Any:
+    """The rows combined by `fn(so_far, row)`, from the last."""
+    return tf.foldr(fn, elems, initializer, name=name)

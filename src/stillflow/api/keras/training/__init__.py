@@ -1,0 +1,1 @@
+"""Compiling a model, and running it over data."""
