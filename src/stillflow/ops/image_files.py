@@ -225,3 +225,32 @@ def encode_jpeg(
 @host_op("EncodeJpegVariableQuality", "images: uint8, quality: int32 -> contents: string", shape=_file_shape)
 def encode_jpeg_at_quality(xp: Arrays, images: Array, quality: Array) -> Array:
     return encode_jpeg(xp, images, quality=only(quality, "quality"))
+
+
+def _any_image_shape(op: Operation) -> Shape:
+    still = _image_shape(op)
+    return None if op.attrs["expand_animations"] else still
+
+
+@host_op(
+    "DecodeImage",
+    "contents: string -> image: dtype",
+    shape=_any_image_shape,
+    types={"dtype": {dtypes.uint8, dtypes.uint16, dtypes.float32}},
+    differentiable=False,
+)
+def decode_any_image(
+    xp: Arrays, contents: Array, *, channels: int = 0, dtype: DType = dtypes.uint8, expand_animations: bool = True
+) -> Array:
+    """TensorFlow 2 writes this op for `decode_image`. Floats run from 0 to 1."""
+    with _file(contents) as data:
+        if data.startswith(_GIF_SIGNATURE):
+            if channels not in (0, 3):
+                raise errors.invalid(f"channels must be 0 or 3 for GIF, got {channels}.")
+            image = _gif_frames(data) if expand_animations else _gif_frames(data)[0]
+        else:
+            is_deep = data.startswith(png.SIGNATURE) and dtype is not dtypes.uint8
+            image = _still(data, channels, 16 if is_deep else 8)
+    if dtype is dtypes.float32:
+        return image * np.float32(1 / np.iinfo(image.dtype).max)
+    return image if image.dtype == dtype.numpy else image.astype(np.uint16) << 8

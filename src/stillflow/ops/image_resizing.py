@@ -51,7 +51,7 @@ def _nearest(xp: Arrays, old: int, new: int, align_corners: bool, half_pixel: bo
     return _inside(xp, rounded, old)[:, None], xp.full((new, 1), 1, np.float32)
 
 
-def _linear(xp: Arrays, old: int, new: int, align_corners: bool, half_pixel: bool) -> Taps:
+def linear_taps(xp: Arrays, old: int, new: int, align_corners: bool, half_pixel: bool) -> Taps:
     positions = _positions(xp, old, new, align_corners, half_pixel)[:, None]
     low, is_second = xp.floor(positions), np.array([False, True])
     weights = xp.where(is_second, positions - low, 1 - (positions - low))
@@ -156,7 +156,7 @@ _TO_FLOATS = "images: T, size#: int32 -> resized_images: float32"
 def resize_bilinear(
     xp: Arrays, images: Array, size: Array, *, align_corners: bool = False, half_pixel_centers: bool = False
 ) -> Array:
-    taps = _taps(xp, _linear, images.shape, size.tolist(), align_corners, half_pixel_centers)
+    taps = _taps(xp, linear_taps, images.shape, size.tolist(), align_corners, half_pixel_centers)
     for axis in (2, 1):
         sources, weights = taps[axis - 1]
         low, high = (xp.cast(xp.take(images, sources[:, tap], axis), np.float32) for tap in range(2))
@@ -236,5 +236,5 @@ def _differentiate(forward: OpDefinition, grad_type: str, method: Method) -> Non
     backward.gradient(lambda op, grad: [raw.build(forward, grad, _size_of(op.inputs[0]), **_flags(op)), None])
 
 
-_differentiate(resize_bilinear, "ResizeBilinearGrad", _linear)
+_differentiate(resize_bilinear, "ResizeBilinearGrad", linear_taps)
 _differentiate(resize_bicubic, "ResizeBicubicGrad", _cubic)

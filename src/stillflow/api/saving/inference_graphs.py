@@ -55,29 +55,35 @@ def values_from_const(node_def: Any) -> np.ndarray:
     return np.array(tensor_proto.proto_to_array(node_def.attr["value"].tensor))
 
 
-def _fold(norm: Any, nodes: dict[str, Any], reads: Counter[str], graph_def: Any) -> list[str]:
-    """Scales the convolution's weights and turns the norm into a BiasAdd. Gives the constants that it let go."""
+def affine_form(norm: Any, nodes: dict[str, Any]) -> tuple[np.ndarray, np.ndarray] | None:
+    """The factor and the offset that a batch norm comes down to, if its statistics are constants."""
     epsilon_attr, positions = _BATCH_NORMS[norm.op]
-    conv = nodes[node_name(norm.input[0])]
-    is_fused = norm.op.startswith("Fused")
+    is_fused, statistics = norm.op.startswith("Fused"), [nodes[node_name(norm.input[each])] for each in positions]
     is_training = is_fused and ("is_training" not in norm.attr or norm.attr["is_training"].b)
-    if conv.op not in ("Conv2D", "DepthwiseConv2dNative") or is_training:
-        return []
-    weights, statistics = nodes[node_name(conv.input[1])], [nodes[node_name(norm.input[each])] for each in positions]
-    is_shared = reads[conv.name] > 1 or reads[weights.name] > 1 or reads[f"{norm.name}:"]
-    if is_shared or any(each.op != "Const" for each in (weights, *statistics)):
-        return []
-    kernel = values_from_const(weights)
+    if is_training or any(each.op != "Const" for each in statistics):
+        return None
     mean, variance, offset, scale = (values_from_const(each).astype(np.float64) for each in statistics)
     epsilon = norm.attr[epsilon_attr].f if epsilon_attr in norm.attr else _DEFAULT_EPSILON
     factor = (scale if is_fused or norm.attr["scale_after_normalization"].b else 1) / np.sqrt(variance + epsilon)
+    return factor, offset - mean * factor
+
+
+def _fold(norm: Any, nodes: dict[str, Any], reads: Counter[str], graph_def: Any) -> list[str]:
+    """Scales the convolution's weights and turns the norm into a BiasAdd. Gives the constants that it let go."""
+    conv = nodes[node_name(norm.input[0])]
+    if conv.op not in ("Conv2D", "DepthwiseConv2dNative") or (affine := affine_form(norm, nodes)) is None:
+        return []
+    weights, statistics = nodes[node_name(conv.input[1])], list(map(node_name, norm.input[1:5]))
+    if reads[conv.name] > 1 or reads[weights.name] > 1 or reads[f"{norm.name}:"] or weights.op != "Const":
+        return []
+    kernel, (factor, offset) = values_from_const(weights), affine
     kind = dtypes.as_dtype(kernel.dtype)
     graph_util.write_constant(weights, kernel * factor.reshape(-1, kernel.shape[3]), kind)
     bias = graph_def.node.add(name=f"{conv.name}_bn_offset")
-    graph_util.write_constant(bias, offset - mean * factor, kind)
+    graph_util.write_constant(bias, offset, kind)
     attrs = {key: conv.attr[key] for key in ("T", "data_format") if key in conv.attr}
     norm.CopyFrom(protos.NodeDef(name=norm.name, op="BiasAdd", input=[conv.name, bias.name], attr=attrs))
-    return [each.name for each in statistics]
+    return statistics
 
 
 def fold_batch_norms(input_graph_def: Any) -> Any:
