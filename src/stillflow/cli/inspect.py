@@ -11,6 +11,7 @@ from stillflow.cli import model_commands
 from stillflow.cli.model_commands import size_text
 from stillflow.core.origin import printable
 from stillflow.core.shapes import format_shape
+from stillflow.explore.facts import input_remark, signature_remark
 from stillflow.explore.listing import aligned, counted
 from stillflow.models import opening, reports
 
@@ -40,14 +41,6 @@ def _variables(variables: list[dict[str, Any]]) -> str:
     )
 
 
-def _input_remark(value: dict[str, Any]) -> str:
-    if value["op"] == "PlaceholderWithDefault":
-        return "has a default"
-    if not value["required"]:
-        return "not needed for the outputs"
-    return "" if value["op"].startswith("Placeholder") else value["op"]
-
-
 def _model_sections(report: dict[str, Any]) -> Iterator[str]:
     facts = [("Format", report["format"]), ("File", report["path"])]
     facts += [("Weights", report["checkpoint"])] * (report["checkpoint"] not in (None, report["path"]))
@@ -55,11 +48,15 @@ def _model_sections(report: dict[str, Any]) -> Iterator[str]:
     yield aligned(facts)
     counts = report["op_counts"]
     if counts:
-        yield _section("Inputs", [[*_cells(each), _input_remark(each)] for each in report["inputs"]])
+        yield _section("Inputs", [[*_cells(each), input_remark(each)] for each in report["inputs"]])
         title = "Outputs" if report["signatures"] else "Likely outputs"
         yield _section(title, [[*_cells(each), each["op"]] for each in report["outputs"]])
     for name, signature in report["signatures"].items():
-        rows = [[side[:-1], key, *_cells(each)] for side, values in signature.items() for key, each in values.items()]
+        rows = [
+            [side[:-1], key, *_cells(each), signature_remark(each)]
+            for side, values in signature.items()
+            for key, each in values.items()
+        ]
         yield _section(f"Signature {name}", rows)
     if report["variables"] or not counts:
         yield _variables(report["variables"])

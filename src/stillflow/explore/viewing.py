@@ -9,38 +9,17 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from stillflow.core.attrs import FunctionRef, to_text
-from stillflow.core.dtypes import DType
 from stillflow.core.graph import Graph, get_default_graph
 from stillflow.core.operation import Operation
 from stillflow.core.origin import printable
-from stillflow.core.shapes import TensorShape, format_shape
 from stillflow.core.tensor import Tensor
 from stillflow.explore import roles, walking
+from stillflow.explore.facts import attr_text
 
 _PARTS = Path(__file__).parent / "page"
 _SCRIPTS = ("scopes.js", "drawing.js", "panel.js")
 _LONGEST_ATTR = 300
 _MOST_ITEMS = 24
-
-
-def attr_text(value: Any) -> str:
-    if isinstance(value, np.ndarray):
-        items = ", ".join(attr_text(each) for each in value.flat[:_MOST_ITEMS]) + ", ..." * (value.size > _MOST_ITEMS)
-        text = f"[{items}]" if value.ndim else items
-    elif isinstance(value, DType | FunctionRef):
-        text = value.name
-    elif isinstance(value, TensorShape):
-        text = format_shape(value.extents)
-    elif isinstance(value, tuple):
-        text = f"[{', '.join(map(attr_text, value[:_LONGEST_ATTR]))}]"
-    elif isinstance(value, str | bytes):
-        text = f'"{to_text(value[:_LONGEST_ATTR])}"'
-    else:
-        text = str(np.float32(value) if type(value) is float else value)
-    return printable(text[:_LONGEST_ATTR]) + "..." * (len(text) > _LONGEST_ATTR)
 
 
 def _value(tensor: Tensor) -> list[Any]:
@@ -83,7 +62,7 @@ class Page:
         data = {
             "title": printable(title),
             "nodes": [_node(op, numbers) for op in ops],
-            "upkeep": sorted(numbers[op] for op in found.upkeep if op not in shown),
+            "upkeep": sorted(numbers[op] for op in found.upkeep.kinds if op not in shown),
             "unsupported": [numbers[op] for op in ops if op.definition is None and op.type not in graph.functions],
             "inputs": list(dict.fromkeys(numbers[tensor.op] for tensor in found.inputs)),
             "outputs": list(dict.fromkeys(numbers[tensor.op] for tensor in outputs)),

@@ -26,6 +26,11 @@ def _is_variable(item: Any) -> bool:
     return hasattr(item, "initializer") and isinstance(getattr(item, "op", None), Operation)
 
 
+def is_variable_op(op: Operation) -> bool:
+    """Whether an op holds a variable, of either kind."""
+    return op.type in VARIABLE_TYPES
+
+
 def _parts(item: Any) -> list[Any]:
     if isinstance(item, SparseTensor | IndexedSlices):
         return [part for part in (item.indices, item.values, item.dense_shape) if part is not None]
@@ -165,7 +170,7 @@ def variables_of(tensor: Any, name: str | None = None, *, graph: Graph | None = 
     A variable that is in no collection, as in an imported GraphDef, has no `tf.Variable`, so its tensor is given.
     """
     behind = reach(map(op_of, elements_of(tensor, graph)), sources_of)
-    ops = in_creation_order(op for op in behind if op.type in VARIABLE_TYPES and (name or "") in op.outputs[0].name)
+    ops = in_creation_order(op for op in behind if is_variable_op(op) and (name or "") in op.outputs[0].name)
     collected = [item for key in ops[0].graph.collections for item in ops[0].graph.get_collection(key)] if ops else []
     objects = {item.op: item for item in collected if _is_variable(item)}
     return Listing(objects.get(op, op.outputs[0]) for op in ops)

@@ -10,25 +10,16 @@ from stillflow.core import registry
 from stillflow.core.dtypes import DType
 from stillflow.core.graph import Graph
 from stillflow.core.operation import Operation
-from stillflow.core.shapes import Shape, is_static
-from stillflow.core.tensor import Tensor
+from stillflow.core.shapes import is_static
 from stillflow.explore import roles, walking
-from stillflow.explore.viewing import attr_text
+from stillflow.explore.facts import attr_text, interface_facts, tensor_facts, value_facts
 from stillflow.models.opening import ModelFile, tensor_named
-
-
-def _value(name: str, dtype: DType, shape: Shape) -> dict[str, Any]:
-    return {"name": name, "dtype": dtype.base_dtype.name, "shape": None if shape is None else list(shape)}
-
-
-def _tensor(tensor: Tensor) -> dict[str, Any]:
-    return _value(tensor.name, tensor.dtype, tensor.extents)
 
 
 def _sized(name: str, dtype: DType, shape: Any) -> dict[str, Any]:
     count = math.prod(shape) if is_static(shape) else None
     size = count * dtype.numpy.itemsize if count is not None and not dtype.numpy.hasobject else None
-    return _value(name, dtype, shape) | {"elements": count, "bytes": size}
+    return value_facts(name, dtype, shape) | {"elements": count, "bytes": size}
 
 
 def _variable(op: Operation) -> dict[str, Any]:
@@ -52,28 +43,17 @@ def model_report(file: ModelFile) -> dict[str, Any]:
     graph = file.bare_graph()
     ops = graph.get_operations() if file.meta_graph else []
     signatures, chosen = file.signatures(graph), file.interface(graph)
-    needed = dict.fromkeys(
-        [*chosen.inputs.values(), *roles.inputs_for(chosen.outputs.values(), chosen.inputs.values())]
-    )
-    others = [tensor for each in signatures.values() for tensor in each.inputs.values()] + roles.Roles(graph).inputs
+    fed = [*chosen.inputs.values(), *roles.inputs_for(chosen.outputs.values(), chosen.inputs.values())]
     stored = [_sized(name, each.dtype, each.shape) for name, each in file.stored_tensors().items()]
     constants = [op.attrs["value"] for op in ops if op.type == "Const"]
     unsupported = _unsupported(graph)
-    used = {op.type for op in walking.ops_to_run(chosen.outputs.values(), needed)} if unsupported else set()
+    used = {op.type for op in walking.ops_to_run(chosen.outputs.values(), fed)} if unsupported else set()
     return {
         "path": file.path,
         "format": file.kind,
         "checkpoint": file.checkpoint,
         "tags": [tags for tags in file.tag_sets if tags],
-        "inputs": [
-            _tensor(tensor) | {"op": tensor.op.type, "required": tensor in needed}
-            for tensor in dict.fromkeys([*needed, *others])
-        ],
-        "outputs": [_tensor(tensor) | {"op": tensor.op.type} for tensor in dict.fromkeys(chosen.outputs.values())],
-        "signatures": {
-            name: {side: {key: _tensor(t) for key, t in tensors.items()} for side, tensors in each._asdict().items()}
-            for name, each in signatures.items()
-        },
+        **interface_facts(roles.Roles(graph), chosen, signatures),
         "variables": stored or [_variable(op) for op in ops if op.type in walking.VARIABLE_TYPES],
         "constants": {
             "elements": sum(each.size for each in constants),
@@ -91,15 +71,15 @@ def tensor_report(file: ModelFile, name: str) -> dict[str, Any]:
     keys = {key: t for each in file.signatures(graph).values() for side in each for key, t in side.items()}
     tensor = tensor_named(name, graph, {key: each for key, each in keys.items() if key not in graph.ops})
     op = tensor.op
-    return _tensor(tensor) | {
+    return tensor_facts(tensor) | {
         "producer": {
             "name": op.name,
             "op": op.type,
-            "inputs": list(map(_tensor, op.inputs)),
+            "inputs": list(map(tensor_facts, op.inputs)),
             "control_inputs": [each.name for each in op.control_inputs],
             "attrs": {key: attr_text(value) for key, value in op.attrs.items()},
         },
         "consumers": [{"name": user.name, "op": user.type} for user in dict.fromkeys(tensor.uses)],
-        "required_feeds": list(map(_tensor, roles.inputs_for([tensor]))),
+        "required_feeds": list(map(tensor_facts, roles.inputs_for([tensor]))),
         "variables": [_variable(each.op) for each in walking.variables_of(tensor)],
     }
