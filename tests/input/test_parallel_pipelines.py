@@ -12,7 +12,7 @@ import pytest
 from pipelines import NAMES, Dataset, elements, pipelines, read, write_files
 
 import stillflow as tf
-from stillflow.ops.datasets import nodes, vectorizing, workers
+from stillflow.ops.datasets import forms, nodes, workers
 
 PATIENCE = 30
 
@@ -79,13 +79,11 @@ def test_a_map_runs_for_a_whole_batch(monkeypatch, name):
         images = Dataset.from_tensor_slices(np.random.RandomState(0).rand(24, 6, 6, 3).astype("f"))
         return images.map(lambda x: ROW_WISE[name](x, *tables)).batch(12)
 
-    call, outcomes = vectorizing.Vectorized.__call__, []
-    monkeypatch.setattr(
-        vectorizing.Vectorized, "__call__", lambda *given: outcomes.append(call(*given)) or outcomes[-1]
-    )
+    call, outcomes = forms.Vectorized.__call__, []
+    monkeypatch.setattr(forms.Vectorized, "__call__", lambda *given: outcomes.append(call(*given)) or outcomes[-1])
     together = elements(build)
     assert len(outcomes) == 2 and all(outcomes)
-    monkeypatch.setattr(vectorizing.Vectorized, "__call__", lambda *_: None)
+    monkeypatch.setattr(forms.Vectorized, "__call__", lambda *_: None)
     for found, expected in zip(chain(*together), chain(*elements(build)), strict=True):
         assert np.shape(found) == np.shape(expected)
         np.testing.assert_allclose(found, expected, atol=2e-5)
@@ -101,16 +99,16 @@ def test_the_tail_of_a_function_runs_for_a_batch_of_unequal_pictures(monkeypatch
         image = tf.image.resize_images(tf.image.central_crop(tf.image.decode_png(file, 3), 0.8), [4, 4])
         return tf.image.per_image_standardization(tf.image.flip_left_right(image)), label
 
-    stacked_results, heads = vectorizing.Vectorized._stacked_results, []
+    stacked_results, heads = forms._stacked_results, []
 
-    def noted(self, head, *others):
-        results = stacked_results(self, head, *others)
-        heads.append(head)
+    def noted(form, *others):
+        results = stacked_results(form, *others)
+        heads.append(form.middle)
         return results
 
-    monkeypatch.setattr(vectorizing.Vectorized, "_stacked_results", noted)
+    monkeypatch.setattr(forms, "_stacked_results", noted)
     found = elements(lambda: pictures().map(prepared).batch(10).unbatch())
-    assert len(heads) == 3 and all(heads)
+    assert len(heads) == 6 and all(heads)
     for (image, label), expected in zip(found, elements(lambda: pictures().map(prepared)), strict=True):
         np.testing.assert_allclose(image, expected[0], atol=2e-5)
         assert label == expected[1]

@@ -73,16 +73,25 @@ def _truncated_normals(stream: Array, groups: int, dtype: np.dtype[Any]) -> np.n
     return result
 
 
-def sample(distribution: str, stream: Array, shape: Sequence[int], dtype: Any) -> Array:
+def _groups(size: int, dtype: np.dtype[Any]) -> tuple[int, np.dtype[Any]]:
+    """How many blocks the samples take, and the type in which normal ones are computed."""
+    return (-(-size // 2), np.dtype(np.float64)) if dtype.itemsize == 8 else (-(-size // 4), np.dtype(np.float32))
+
+
+def samples_from(starts: np.ndarray, distribution: str, stream: Array, shape: Sequence[int], dtype: Any) -> Array:
+    """A stack of samples of bits, or uniform or normal ones. Each begins at one of the blocks `starts`."""
     dtype, size = np.dtype(dtype), math.prod(shape)
-    wide = dtype.itemsize == 8
-    groups, computed = -(-size // (2 if wide else 4)), np.dtype(np.float64 if wide else np.float32)
-    if distribution == "truncated_normal":
-        values = _truncated_normals(stream, groups, computed)
+    groups, computed = _groups(size, dtype)
+    bits = blocks_at(stream, (starts[:, None] + np.arange(groups)).ravel())
+    if distribution == "bits":
+        values = bits.view(dtype)
     else:
-        bits = blocks_at(stream, np.arange(groups))
-        if distribution == "bits":
-            values = bits.view(dtype)
-        else:
-            values = unit_floats(bits, dtype) if distribution == "uniform" else normals(bits, computed)
-    return values.reshape(-1)[:size].astype(dtype).reshape(shape)
+        values = unit_floats(bits, dtype) if distribution == "uniform" else normals(bits, computed)
+    return values.reshape(len(starts), groups * values.shape[1])[:, :size].astype(dtype).reshape(len(starts), *shape)
+
+
+def sample(distribution: str, stream: Array, shape: Sequence[int], dtype: Any) -> Array:
+    if distribution != "truncated_normal":
+        return samples_from(np.zeros(1, np.int64), distribution, stream, shape, dtype).reshape(shape)
+    size = math.prod(shape)
+    return _truncated_normals(stream, *_groups(size, np.dtype(dtype))).reshape(-1)[:size].astype(dtype).reshape(shape)

@@ -137,14 +137,14 @@ class Context:
             raise errors.NotFoundError.of(f"The graph's library has no function {reference.name!r}.")
         return function
 
-    def function(self, reference: FunctionRef, fresh_seeds: bool = False) -> Runner:
-        """Runs a function of the graph's library on the host. With `fresh_seeds`, its random ops start over."""
-        return self.runner(self.library_function(reference), fresh_seeds)
+    def function(self, reference: FunctionRef) -> Runner:
+        """Runs a function of the graph's library on the host."""
+        return self.resources.runner(self.library_function(reference))
 
-    def runner(self, function: Function, fresh_seeds: bool = False) -> Runner:
-        if fresh_seeds and self.resources.get(("seeded", function), lambda: _has_seeds(function)):
-            return _Instance(self.resources).runner(function)
-        return self.resources.runner(function)
+    def with_fresh_seeds(self, function: Function) -> Resources:
+        """The session's resources, in which the function's random ops start over."""
+        is_seeded = self.resources.get(("seeded", function), lambda: _has_seeds(function))
+        return _Instance(self.resources) if is_seeded else self.resources
 
 
 def _has_seeds(function: Function) -> bool:

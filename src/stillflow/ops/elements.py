@@ -6,6 +6,7 @@ import os
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from itertools import repeat
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,8 @@ from stillflow.ops.string_tensors import host_op
 
 POLL_SECONDS = 0.1
 _WORDS_OF_A_BLOCK, _BLOCKS_AHEAD = 4, 256
+# Rows of fewer entries are padded all at once, since a call for each would cost more than their copying.
+_SMALL_ROW = 256
 
 
 def in_both_forms(old: str, new: str, signature: str, **options: Any) -> Callable[[Kernel], Kernel]:
@@ -74,8 +77,10 @@ def stacked(values: Sequence[Array]) -> Array:
     try:
         if type(values[0]) is not bytes and values[0].dtype != object:
             return np.array(values)
-        if set(map(type, values)) == {bytes}:
+        if (kinds := set(map(type, values))) == {bytes}:
             return np.array(values, object)
+        if kinds == {np.ndarray} and set(map(attrgetter("ndim"), values)) == {0}:
+            return np.fromiter(map(np.ndarray.item, values), object, len(values))
         return np.concatenate([np.asarray(each, object)[None] for each in values])
     except ValueError:
         first = np.shape(values[0])
@@ -87,14 +92,20 @@ def stacked(values: Sequence[Array]) -> Array:
 
 def padded(values: Sequence[Array], extents: Sequence[int | None], padding: Array) -> Array:
     """A batch whose rows have `extents`, where None is the largest among the values."""
-    shapes = [np.shape(each) for each in values]
-    if any(len(shape) != len(extents) for shape in shapes):
+    shapes = list(map(attrgetter("shape"), values))
+    if set(map(len, shapes)) != {len(extents)}:
         raise errors.invalid(f"Cannot pad elements of the shapes {sorted(set(shapes))} to {list(extents)}.")
     largest = [max(sizes) for sizes in zip(*shapes)]
     if any(extent is not None and extent < size for extent, size in zip(extents, largest)):
         raise errors.DataLossError.of(f"Cannot pad an element as large as {largest} to the smaller {list(extents)}.")
+    if not extents:
+        return stacked(values)
     batch: Array = np.empty([len(values), *(b if a is None else a for a, b in zip(extents, largest))], padding.dtype)
     batch[...] = padding
+    if len({shape[1:] for shape in set(shapes)}) == 1 and batch.size < _SMALL_ROW * len(values):
+        present = np.arange(batch.shape[1]) < np.array([shape[0] for shape in shapes])[:, None]
+        batch[(present, *map(slice, shapes[0][1:]))] = np.concatenate(values)
+        return batch
     for index, (value, shape) in enumerate(zip(values, shapes)):
         batch[(index, *map(slice, shape), ...)] = value
     return batch

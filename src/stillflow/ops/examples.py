@@ -24,7 +24,7 @@ from stillflow.ops.string_tensors import host_op, items, only, ragged_indices, s
 Wanted: TypeAlias = tuple[tuple[str, Any], ...]
 
 
-def _wanted(keys: Sequence[str], types: Sequence[DType], defaults: Sequence[Array] = ()) -> Wanted:
+def wanted_features(keys: Sequence[str], types: Sequence[DType], defaults: Sequence[Array] = ()) -> Wanted:
     dense = [dtypes.string.numpy if type(each) is bytes else each.dtype for each in defaults]
     return tuple(zip(keys, [each.numpy for each in types] + dense))
 
@@ -47,7 +47,7 @@ def _rewritten(record: bytes, features: Wanted, lists: Wanted | None) -> bytes:
         raise errors.invalid(f"Could not parse {shown(record)} as a tf.train.{name}.") from None
 
 
-def _columns(records: Array, features: Wanted, lists: Wanted | None = None) -> list[Column]:
+def scanned(records: Array, features: Wanted, lists: Wanted | None = None) -> list[Column]:
     scanner = _scanner(features, lists)
     if (columns := scanner.columns(records)) is None:
         columns = scanner.columns(strings([_rewritten(each, features, lists) for each in records]))
@@ -72,7 +72,7 @@ def _padded(values: Array, lengths: Array, item: Sequence[int], padding: Array) 
     return batch
 
 
-def _fixed(column: Column, key: str, shape: Any, default: Array, in_lists: bool = False) -> Array:
+def fixed_feature(column: Column, key: str, shape: Any, default: Array, in_lists: bool = False) -> Array:
     size, counts = math.prod(shape), column.counts
     if column.common_count == size:
         return column.values.reshape(len(counts), *shape)
@@ -95,7 +95,7 @@ def _fixed(column: Column, key: str, shape: Any, default: Array, in_lists: bool 
 
 def _dense(column: Column, key: str, shape: Any, default: Array) -> Array:
     if shape[:1] != (None,):
-        return _fixed(column, key, shape, default)
+        return fixed_feature(column, key, shape, default)
     counts, size = np.maximum(column.counts, 0), math.prod(shape[1:])
     if size != 1 and (counts % size if size else counts).any():
         raise errors.invalid(f"The values of the feature {key!r} do not make whole items of shape {list(shape[1:])}.")
@@ -120,7 +120,7 @@ def first_only(parsed: list[list[Array]]) -> list[list[Array]]:
     return [[each[:, 1:] for each in indices], values, [each[1:] for each in shapes], [each[0, ...] for each in dense]]
 
 
-def _keys(tensors: list[Array]) -> list[str]:
+def key_names(tensors: list[Array]) -> list[str]:
     return [to_text(only(each, "key")) for each in tensors]
 
 
@@ -164,11 +164,11 @@ def parse_example(
     if np.size(names) not in (0, len(serialized)):
         raise errors.invalid(f"Got {np.size(names)} example names for {len(serialized)} records; give one for each.")
 
-    sparse, dense = _keys(sparse_keys), _keys(dense_keys)
-    wanted = _wanted(sparse + dense, sparse_types, defaults)
+    sparse, dense = key_names(sparse_keys), key_names(dense_keys)
+    wanted = wanted_features(sparse + dense, sparse_types, defaults)
 
     def parse(records: Array) -> Any:
-        return _features(_columns(records, wanted), dense, dense_shapes, defaults)
+        return _features(scanned(records, wanted), dense, dense_shapes, defaults)
 
     try:
         return parse(serialized)
@@ -202,8 +202,8 @@ def parse_single_example(
     sparse_types: Sequence[DType],
     dense_shapes: Sequence[TensorShape],
 ) -> Any:
-    wanted = _wanted([*sparse_keys, *dense_keys], sparse_types, defaults)
-    columns = _columns(vector(only(serialized, "record")), wanted)
+    wanted = wanted_features([*sparse_keys, *dense_keys], sparse_types, defaults)
+    columns = scanned(vector(only(serialized, "record")), wanted)
     return first_only(_features(columns, dense_keys, dense_shapes, defaults))
 
 
@@ -239,7 +239,7 @@ def _sequences(
         if key not in optional and ABSENT in column.steps:
             raise errors.invalid(f"The feature list {key!r} is required but could not be found; or set allow_missing.")
         dtype, lengths, item = column.values.dtype, np.maximum(column.steps, 0), shape.as_list()
-        values = _fixed(column, key, item, np.empty(0, dtype), in_lists=True)
+        values = fixed_feature(column, key, item, np.empty(0, dtype), in_lists=True)
         parsed[3].append(_padded(values, lengths, item, np.array(b"" if dtype.hasobject else 0, dtype)))
         parsed[4].append(lengths)
     return parsed
@@ -273,11 +273,11 @@ def parse_sequence_example(
     feature_list_sparse_types: Sequence[DType] = (),
     feature_list_dense_shapes: Sequence[TensorShape] = (),
 ) -> Any:
-    context = _wanted([*context_sparse_keys, *context_dense_keys], context_sparse_types, defaults)
-    lists = _wanted(
+    context = wanted_features([*context_sparse_keys, *context_dense_keys], context_sparse_types, defaults)
+    lists = wanted_features(
         [*feature_list_sparse_keys, *feature_list_dense_keys], [*feature_list_sparse_types, *feature_list_dense_types]
     )
-    columns, optional = _columns(vector(serialized), context, lists), feature_list_dense_missing_assumed_empty
+    columns, optional = scanned(vector(serialized), context, lists), feature_list_dense_missing_assumed_empty
     return _features(columns[: len(context)], context_dense_keys, context_dense_shapes, defaults) + _sequences(
         columns[len(context) :], feature_list_dense_keys, feature_list_dense_shapes, optional
     )
@@ -313,11 +313,13 @@ def parse_single_sequence_example(
     feature_list_sparse_types: Sequence[DType] = (),
     feature_list_dense_shapes: Sequence[TensorShape] = (),
 ) -> Any:
-    context = _wanted(_keys(sparse_keys + dense_keys), context_sparse_types, defaults)
-    lists = _wanted(_keys(sparse_list_keys + dense_list_keys), [*feature_list_sparse_types, *feature_list_dense_types])
-    columns = _columns(vector(only(serialized, "record")), context, lists)
-    features = _features(columns[: len(context)], _keys(dense_keys), context_dense_shapes, defaults)
+    context = wanted_features(key_names(sparse_keys + dense_keys), context_sparse_types, defaults)
+    lists = wanted_features(
+        key_names(sparse_list_keys + dense_list_keys), [*feature_list_sparse_types, *feature_list_dense_types]
+    )
+    columns = scanned(vector(only(serialized, "record")), context, lists)
+    features = _features(columns[: len(context)], key_names(dense_keys), context_dense_shapes, defaults)
     steps = _sequences(
-        columns[len(context) :], _keys(dense_list_keys), feature_list_dense_shapes, _keys(items(optional))
+        columns[len(context) :], key_names(dense_list_keys), feature_list_dense_shapes, key_names(items(optional))
     )
     return first_only(features) + first_only(steps)

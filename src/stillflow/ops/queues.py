@@ -134,6 +134,20 @@ class Queue:
                 self.has_data.notify_all()
         return taken
 
+    def take_ready(self, most: int) -> list[Element]:
+        """As many as need no waiting."""
+        with self.lock:
+            ready = 0 if self._taking else min(most, len(self.elements) - self.reserve)
+            if ready <= 0:
+                return []
+            self.has_room.notify_all()
+            return self.pop(ready)
+
+    def give_back(self, elements: list[Element]) -> None:
+        with self.lock:
+            self.restore(elements)
+            self.has_data.notify_all()
+
     def _may_take(self) -> bool:
         return self.closed or len(self.elements) >= self._wake_at
 

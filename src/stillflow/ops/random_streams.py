@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from stillflow.arrays.cell import Cell
 from stillflow.arrays.philox import KEY_STEPS, MULTIPLIERS, ROUNDS
 from stillflow.arrays.primitives import Array, Arrays
 from stillflow.core import errors
@@ -26,10 +27,14 @@ def new_stream(seed: int, seed2: int) -> np.ndarray:
     return np.array([seed % 2**64, seed2 % 2**64, 0], np.uint64)
 
 
+def stream_cell(ctx: Context) -> Cell:
+    attrs = ctx.op.attrs
+    return ctx.state(lambda: ctx.cell(new_stream(attrs["seed"], attrs["seed2"])))
+
+
 def reserve(xp: Arrays, ctx: Context, blocks: int) -> Array:
     """The op's stream for this run. The next run starts `blocks` further on."""
-    attrs = ctx.op.attrs
-    cell = ctx.state(lambda: ctx.cell(new_stream(attrs["seed"], attrs["seed2"])))
+    cell = stream_cell(ctx)
     with cell.lock:
         stream = xp.read(cell)
         xp.write(cell, xp.add(stream, xp.sizes([0, 0, blocks], np.uint64)))

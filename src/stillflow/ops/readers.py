@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator
 from itertools import chain, count, islice, repeat
 from typing import Any, TypeAlias
@@ -14,7 +15,7 @@ from stillflow.core import dtypes, errors, forks
 from stillflow.formats import coding, records, text_files
 from stillflow.formats.paths import local_path
 from stillflow.ops.context import Context
-from stillflow.ops.elements import acquire, handle_shape, held, in_both_forms
+from stillflow.ops.elements import POLL_SECONDS, acquire, handle_shape, held, in_both_forms
 from stillflow.ops.shape_rules import scalars
 from stillflow.ops.string_tensors import host_op, only, scalar, strings
 
@@ -35,6 +36,7 @@ class Reader:
 
     def reset(self) -> None:
         self._current: Keyed | None = None
+        self._returned: deque[tuple[bytes, bytes]] = deque()
         self.completed = self.produced = 0
         self.last_key = b""
 
@@ -47,6 +49,9 @@ class Reader:
             raise errors.invalid(f"A reader needs a queue of single strings, which {queue.name} is not.")
         lock = acquire(self._lock, queue.resources)
         try:
+            if self._returned:
+                self.produced += 1
+                return [self._returned.popleft()]
             while True:
                 current = self._current = self._current or self._read(only(queue.take(1)[0][0], "file name"))
                 found = list(islice(current, most))
@@ -60,6 +65,29 @@ class Reader:
                 queue.resources.check_running()
         finally:
             lock.release()
+
+    def take_ready(self, most: int) -> list[tuple[bytes, bytes]]:
+        """Records of the file that is open. Its end, or an error in it, is left for `read` to meet."""
+        found: list[tuple[bytes, bytes]] = []
+        # A thread that has the lock may be waiting for a file's name.
+        if not self._returned and self._lock.acquire(timeout=POLL_SECONDS):
+            try:
+                found.extend(islice(self._current or (), most))
+            except (errors.OpError, OSError) as error:
+                self._current = _failing(error)
+            finally:
+                self.produced += len(found)
+                self._lock.release()
+        return found
+
+    def give_back(self, found: list[tuple[bytes, bytes]]) -> None:
+        self._returned.extend(found)
+        self.produced -= len(found)
+
+
+def _failing(error: Exception) -> Keyed:
+    yield from ()
+    raise error
 
 
 def _reader(ctx: Context, read: Callable[[bytes], Keyed], whole: bool = False) -> Array:

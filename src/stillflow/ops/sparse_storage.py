@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from itertools import pairwise
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -57,18 +58,19 @@ def _restored(item: Any) -> Array:
 def deserialize(xp: Arrays, serialized_sparse: Array, *, dtype: DType) -> Any:
     if serialized_sparse.shape[-1:] != (3,) or not serialized_sparse.size:
         raise errors.invalid(f"Serialized sparse tensors have the shape [..., 3], not {serialized_sparse.shape}.")
-    leading, placed, values, shapes = serialized_sparse.shape[:-1], [], [], []
-    for place in np.ndindex(leading):
-        indices, entries, shape = map(_restored, serialized_sparse[place])
-        check_parts(indices, entries, shape)
-        if entries.dtype != dtype.numpy:
-            raise errors.invalid(f"The sparse tensor holds {entries.dtype}, but {dtype.name} was asked for.")
-        if not leading:
-            return indices, entries, shape
-        placed.append(np.hstack([np.tile(np.array(place, np.int64), (len(indices), 1)), indices]))
-        values.append(entries)
-        shapes.append(shape)
-    return np.concatenate(placed), np.concatenate(values), np.array([*leading, *np.max(shapes, 0)], np.int64)
+    leading, parts = serialized_sparse.shape[:-1], serialized_sparse.reshape(-1, 3).T.tolist()
+    if bytes in set(map(type, serialized_sparse.flat)):
+        parts = [list(map(_restored, each)) for each in parts]
+    if wrong := set(map(attrgetter("dtype"), parts[1])) - {np.dtype(dtype.numpy)}:
+        raise errors.invalid(f"The sparse tensor holds {wrong.pop()}, but {dtype.name} was asked for.")
+    counts, shapes = list(map(len, parts[0])), np.array(parts[2])
+    indices, values = map(np.concatenate, parts[:2])
+    check_parts(indices, values, shapes.max(0))
+    if counts != list(map(len, parts[1])) or (indices >= np.repeat(shapes, counts, 0)).any():
+        for each in zip(*parts):
+            check_parts(*each)
+    places = np.repeat(np.indices(leading, np.int64).reshape(len(leading), len(counts)).T, counts, 0)
+    return np.hstack([places, indices]), values, np.array([*leading, *shapes.max(0)], np.int64)
 
 
 @host_op("DeserializeManySparse", f"serialized_sparse: string -> {_RESTORED}", shape=lambda op: sparse_shapes())

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import threading
 import weakref
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from typing import Any
 
+from stillflow.api.session.session import Session
 from stillflow.api.train.coordinator import Coordinator
 from stillflow.core import defaults, errors, scopes
+from stillflow.core.cores import usable_cores
 from stillflow.core.graph import get_default_graph
 from stillflow.core.private_names import also_private
 from stillflow.core.scopes import GraphKeys
@@ -55,17 +57,33 @@ class QueueRunner:
         self.queue_closed_exception_types = endings or (errors.OutOfRangeError,)
         self.exceptions_raised: list[Exception] = []
         self._lock = threading.Lock()
+        self._fillers = weakref.WeakKeyDictionary[Any, dict[Any, Any]]()
         self._running: weakref.WeakKeyDictionary[Any, int] = weakref.WeakKeyDictionary()
 
     @property
     def name(self) -> str:
         return self.queue.name
 
+    def _fill(self, sess: Any, enqueue_op: Any, coord: Coordinator | None) -> None:
+        from stillflow.ops.queue_filling import Filler
+
+        with self._lock:
+            shared = self._fillers.setdefault(sess, {})
+            threads = min(list(self.enqueue_ops).count(enqueue_op), usable_cores())
+            if enqueue_op not in shared:
+                filler = Filler.of(enqueue_op, sess.resources) if isinstance(sess, Session) else None
+                shared[enqueue_op] = filler, threading.Semaphore(threads)
+            filler, turns = shared[enqueue_op]
+        # More threads than cores would only make the runs shorter.
+        with turns if filler else nullcontext():
+            while not (coord and coord.should_stop()):
+                if not (filler and filler.fill(threads)):
+                    sess.run(enqueue_op)
+
     def _run(self, sess: Any, enqueue_op: Any, coord: Coordinator | None = None) -> None:
         exhausted = False
         try:
-            while not (coord and coord.should_stop()):
-                sess.run(enqueue_op)
+            self._fill(sess, enqueue_op, coord)
         except self.queue_closed_exception_types:
             exhausted = True
         except Exception as error:

@@ -159,11 +159,11 @@ class CallLists:
         shares = {start: _shares(call) for start, call in zip(self.starts, self.calls)}
 
         def timed(start: int, arrays: tuple[np.ndarray, ...]) -> int:
-            before = time.perf_counter()
+            used, before = time.process_time(), time.perf_counter()
             failed = run(start, arrays)
-            seconds = time.perf_counter() - before
+            seconds, used = time.perf_counter() - before, time.process_time() - used
             for ops, share in shares[start]:
-                profile.add_kernel(ops, seconds * share)
+                profile.add_kernel(ops, seconds * share, used * share)
             return failed
 
         return timed

@@ -15,6 +15,19 @@ from stillflow.core.tensor import Tensor
 from stillflow.ops import raw
 from stillflow.ops.known_values import known_value
 
+ELEMENTWISE = (
+    "Identity StopGradient Cast Neg Abs Sign Square Floor Ceil Rint Round Invert ZerosLike OnesLike Reciprocal Sqrt "
+    "Rsqrt Tanh Sigmoid Exp Expm1 Log Log1p Sin Cos Relu Relu6 IsNan IsInf IsFinite LogicalNot Bucketize "
+    "StringToNumber StringToHashBucket StringToHashBucketFast StringToHashBucketStrong StringLength StringStrip "
+    "StringLower StringUpper StaticRegexReplace StaticRegexFullMatch RegexReplace RegexFullMatch AsString DecodeCSV "
+    "DecodeBase64"
+)
+BROADCASTING = (
+    "Add AddV2 Sub Mul RealDiv Div TruncateDiv FloorDiv FloorMod Mod TruncateMod DivNoNan Pow SquaredDifference "
+    "Maximum Minimum BitwiseAnd BitwiseOr BitwiseXor LeftShift RightShift Equal NotEqual Less LessEqual Greater "
+    "GreaterEqual LogicalAnd LogicalOr SelectV2"
+)
+
 
 def copy_of(op: Operation, inputs: list[Tensor], **changes: Any) -> Operation:
     graph, attrs = get_default_graph(), {name: value for name, value in op.attrs.items() if name[0] != "_"}
@@ -71,13 +84,7 @@ def _shifted(axis: Any) -> Any:
     return axis + (axis >= 0)
 
 
-@_rule(
-    "Identity StopGradient Cast Neg Abs Sign Square Floor Ceil Rint Round Invert ZerosLike OnesLike Reciprocal Sqrt "
-    "Rsqrt Tanh Sigmoid Exp Expm1 Log Log1p Sin Cos Relu Relu6 IsNan IsInf IsFinite LogicalNot Bucketize Bitcast "
-    "StringToNumber StringToHashBucket StringToHashBucketFast StringToHashBucketStrong StringLength StringStrip "
-    "StringLower StringUpper StaticRegexReplace StaticRegexFullMatch RegexReplace RegexFullMatch AsString DecodeCSV "
-    "DecodeRaw DecodeBase64"
-)
+@_rule(f"{ELEMENTWISE} Bitcast DecodeRaw")
 def _unchanged(call: Call) -> Any:
     return call.again()
 
@@ -92,12 +99,7 @@ def _lookup(call: Call) -> Any:
     return call.again() if call.rank(2) == 0 else None
 
 
-@_rule(
-    "Add AddV2 Sub Mul RealDiv Div TruncateDiv FloorDiv FloorMod Mod TruncateMod DivNoNan Pow SquaredDifference "
-    "Maximum Minimum BitwiseAnd BitwiseOr BitwiseXor LeftShift RightShift Equal NotEqual Less LessEqual Greater "
-    "GreaterEqual LogicalAnd LogicalOr SelectV2",
-    only=None,
-)
+@_rule(BROADCASTING, only=None)
 def _broadcasting(call: Call) -> Any:
     ranks: list[Any] = [call.rank(index) for index in range(len(call.inputs))]
     if None in ranks or not call.op.attrs.get("incompatible_shape_error", True):

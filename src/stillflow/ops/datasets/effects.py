@@ -8,11 +8,21 @@ from stillflow.ops.context import Context, reached_ops
 
 # Stateful, but they change nothing, and what they read stays as it is while a pipeline runs.
 READ_ONLY = ("Assert", "LookupTableFind", "LookupTableFindV2", "LookupTableSize", "LookupTableSizeV2", "ReadFile")
+_OTHER_SAMPLERS = ("TruncatedNormal", "Multinomial")
 
 
 def calls_functions(op: Operation) -> bool:
     values = (each for value in op.attrs.values() for each in (value if type(value) is tuple else [value]))
     return op.definition is None or any(type(each) is FunctionRef for each in values)
+
+
+def is_sampler(op: Operation) -> bool:
+    """Its only state is its place in a stream of random numbers."""
+    return (
+        "seed2" in op.attrs
+        and (op.type.startswith(("Random", "Sample")) or op.type in _OTHER_SAMPLERS)
+        and not (op.type.endswith(("Dataset", "Queue", "QueueV2")))
+    )
 
 
 def is_ordered(op: Operation) -> bool:

@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from itertools import compress
 from typing import Any
 
 from stillflow.arrays.primitives import Array
@@ -16,6 +17,7 @@ from stillflow.core.function import Function
 from stillflow.ops.context import Context
 from stillflow.ops.datasets import timing
 from stillflow.ops.datasets.definition import CALL, INPUT, dataset_op
+from stillflow.ops.datasets.forms import SHORTEST_RUN, Vectorized, schedule_of
 from stillflow.ops.datasets.nodes import (
     Dataset,
     Encode,
@@ -27,6 +29,7 @@ from stillflow.ops.datasets.nodes import (
 )
 from stillflow.ops.datasets.runs import (
     LONGEST_RUN,
+    Columns,
     Element,
     Outcome,
     Run,
@@ -35,7 +38,6 @@ from stillflow.ops.datasets.runs import (
     pop_run,
 )
 from stillflow.ops.datasets.splitting import before_effects
-from stillflow.ops.datasets.vectorizing import Vectorized
 from stillflow.ops.datasets.workers import Pace, Workers, threads_for
 from stillflow.ops.elements import POLL_SECONDS
 from stillflow.ops.string_tensors import only
@@ -80,15 +82,22 @@ def _outcomes(apply: Callable[[Element], Any], vectorized: Vectorized, run: Run)
         vectorized.resources.check_running()
         return apply(element)
 
-    return vectorized(run) or each_outcome(checked, run)
+    return [*(vectorized(run) or each_outcome(checked, run))]
+
+
+def run_mapper(
+    ctx: Context, reading: Reading, which: str | Function, captured: list[Array], apply: Callable[[Element], Any]
+) -> Callable[[Run], list[Outcome]]:
+    """Applies a function to a run. `apply` does so for one element."""
+    return partial(_outcomes, apply, Vectorized(*reading.instance(ctx, which), captured))
 
 
 class _MappingRuns(Stream):
     def open(self) -> None:
         super().open()
         node = self.node
-        vectorized = Vectorized(node.ctx, node.function, node.captured)
-        self._map = partial(_outcomes, _mapping(node, self.reading, node.function), vectorized)
+        apply = _mapping(node, self.reading, node.function)
+        self._map = run_mapper(node.ctx, self.reading, node.function, node.captured, apply)
 
     def read(self, most: int) -> Run:
         if not (run := self.input.take(min(most, LONGEST_RUN))):
@@ -192,7 +201,8 @@ class Map(Calling):
         return self.source.size
 
     def start(self, reading: Reading) -> Stream:
-        if self.own_ordered_op():
+        # Lockstep takes no op that is ordered but a seeded sampler, and keeps the order of its numbers.
+        if self.own_ordered_op() and not schedule_of(self.function, self.ctx.resources):
             return _MappingInOrder(self, reading)
         # A generator or a queue may have nothing more until the reader has had what it gave.
         return (_MappingOnThreads if self.threads and self.is_pure else _MappingRuns)(self, reading)
@@ -217,19 +227,56 @@ def mapped(ctx: Context, source: Dataset, captured: list[Array], threads: int | 
     return whole
 
 
+class Judge:
+    """Reads a stream's elements, each with the scalar that a function gives for it: a predicate's, or a key."""
+
+    def __init__(self, node: Calling, reading: Reading, which: str, captured: list[Array]) -> None:
+        self._node, self._role = node, f"result of the {which}"
+        self._apply = reading.function(node.ctx, which, captured)
+        self._vectorized = Vectorized(*reading.instance(node.ctx, which), captured)
+        # How many elements are still to be judged one by one, since one of them fails.
+        self._singly = 0
+
+    def read(self, stream: Stream, most: int) -> tuple[Run, list[Any]]:
+        self._node.ctx.resources.check_running()
+        if not self._singly and self._node.is_pure and most >= SHORTEST_RUN:
+            run = stream.take(min(most, LONGEST_RUN))
+            try:
+                results: Any = self._vectorized(run)
+            except BaseException:
+                stream.give_back(run)
+                raise
+            if results and all(type(each) is Columns and each.arrays[0].ndim == 1 for each in results):
+                return run, [verdict for each in results for verdict in each.arrays[0].tolist()]
+            stream.give_back(run)
+            self._singly = len(run)
+        self._singly = max(self._singly - 1, 0)
+        element = stream.next(min(most, LONGEST_RUN))
+        return ((), []) if element is None else ([element], [only(self._apply(element)[0], self._role)])
+
+
 class _Filtering(Stream):
     def open(self) -> None:
         super().open()
-        self._predicate = self.reading.function(self.node.ctx, "predicate", self.node.captured)
+        self._judge = Judge(self.node, self.reading, "predicate", self.node.captured)
+        self._longest_asked = 1
 
-    def read_one(self, soon: int) -> Any:
+    def read(self, most: int) -> Run:
+        # A batch asks again for the few that were dropped, which would be too short a run.
+        self._longest_asked = max(self._longest_asked, most)
         while True:
-            self.resources.check_running()
-            element = self.input.next(min(soon, LONGEST_RUN))
-            if element is None or only(self._predicate(element)[0], "predicate's result"):
-                return element
+            run, verdicts = self._judge.read(self.input, self._longest_asked)
+            if all(verdicts):
+                return run
             if self.node.ends_at_first_miss:
-                return None
+                self.ended = True
+                return run[: verdicts.index(False)]
+            if any(verdicts):
+                return (
+                    Columns([each[verdicts] for each in run.arrays])
+                    if type(run) is Columns
+                    else [*compress(run, verdicts)]
+                )
 
 
 @dataclass(eq=False)

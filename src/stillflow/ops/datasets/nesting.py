@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import deque
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -12,9 +13,10 @@ from stillflow.arrays.primitives import Array
 from stillflow.core.cores import usable_cores
 from stillflow.ops.context import Context
 from stillflow.ops.datasets.definition import CALL, INPUT, at_least, dataset_op
-from stillflow.ops.datasets.mapping import Calling
+from stillflow.ops.datasets.mapping import Calling, Judge
 from stillflow.ops.datasets.nodes import (
     Dataset,
+    Encode,
     State,
     Stream,
 )
@@ -29,6 +31,7 @@ from stillflow.ops.elements import held
 from stillflow.ops.string_tensors import only, scalar
 
 _ELEMENTS_AHEAD = 32
+_KEYS_AHEAD = 256
 
 
 class _Interleaving(Stream):
@@ -137,8 +140,11 @@ class _GroupingByWindow(Stream):
 
     def open(self) -> None:
         super().open()
-        functions = map(partial(self.reading.function, self.node.ctx), _WINDOW, self.node.captured)
-        self._key_of, self._reduce, self._size_of = functions
+        node = self.node
+        self._keys = Judge(node, self.reading, _WINDOW[0], node.captured[0])
+        self._reduce, self._size_of = map(partial(self.reading.function, node.ctx), _WINDOW[1:], node.captured[1:])
+        # Elements that have been read, each with its key.
+        self._keyed: deque[tuple[Element, int]] = deque()
         self.groups: dict[int, list[Element]] = {}
         self.sizes: dict[int, int] = {}
         self.arguments: Element | None = None
@@ -150,13 +156,20 @@ class _GroupingByWindow(Stream):
     def reopen(self, state: State) -> None:
         self.inner = state["inner"] and self._start(state["arguments"])
 
+    def save(self, encode: Encode) -> State:
+        """The keys are worked out again."""
+        self.input.give_back([element for element, _ in self._keyed])
+        self._keyed.clear()
+        return super().save(encode)
+
     def _full_group(self) -> int | None:
         groups, sizes = self.groups, self.sizes
         while True:
-            self.resources.check_running()
-            if (element := self.input.next(_ELEMENTS_AHEAD)) is None:
-                return min(groups, default=None)
-            key = only(self._key_of(element)[0], "key")
+            if not self._keyed:
+                self._keyed.extend(zip(*self._keys.read(self.input, _KEYS_AHEAD)))
+                if not self._keyed:
+                    return min(groups, default=None)
+            element, key = self._keyed.popleft()
             if key not in sizes:
                 at_least(1, window_size=(size := self._size_of([_key(key)])[0]))
                 sizes[key] = int(size)

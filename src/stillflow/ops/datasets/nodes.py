@@ -11,7 +11,7 @@ from typing import Any, ClassVar, TypeAlias
 from stillflow.core import errors
 from stillflow.core.attrs import FunctionRef
 from stillflow.core.function import Function
-from stillflow.ops.context import Context
+from stillflow.ops.context import Context, Resources
 from stillflow.ops.datasets import timing
 from stillflow.ops.datasets.effects import ordered_op
 from stillflow.ops.datasets.runs import Element, Outcome, Run, is_interruption, pop_run, tensors
@@ -29,7 +29,7 @@ class Reading:
     def __init__(self, rewrites: Collection[bytes] = ()) -> None:
         # The names of TensorFlow's graph optimizations that are on. Two of them change what comes out.
         self.rewrites = rewrites
-        self._runners: dict[Any, Any] = {}
+        self._instances: dict[Any, tuple[Function, Resources]] = {}
         self._branches: dict[str, Reading] = {}
         self._epoch_seeds = weakref.WeakKeyDictionary[Dataset, RandomBits]()
         self._restored: State = {"seeds": {}, "branches": {}}
@@ -47,12 +47,16 @@ class Reading:
         """The reading of the datasets that a node's function makes, in which a shuffle is not fused."""
         return self.branch(node, rewrites=set(self.rewrites) - {b"shuffle_and_repeat_fusion"})
 
-    def function(self, ctx: Context, which: str | Function, captured: list[Any]) -> Callable[[Element], list[Any]]:
-        """A function, or the one that an attr names, with its captured arguments."""
-        if (run := self._runners.get((ctx.op, which))) is None:
+    def instance(self, ctx: Context, which: str | Function) -> tuple[Function, Resources]:
+        """A function, or the one that an attr names, and the state in which this reading runs it."""
+        if (found := self._instances.get((ctx.op, which))) is None:
             function = ctx.library_function(ctx.op.attrs[which]) if isinstance(which, str) else which
-            run = self._runners[ctx.op, which] = ctx.runner(function, fresh_seeds=True)
-        return lambda element: run(*tensors(element), *captured)
+            found = self._instances[ctx.op, which] = function, ctx.with_fresh_seeds(function)
+        return found
+
+    def function(self, ctx: Context, which: str | Function, captured: list[Any]) -> Callable[[Element], list[Any]]:
+        function, resources = self.instance(ctx, which)
+        return lambda element: resources.runner(function)(*tensors(element), *captured)
 
     def epoch_seeds(self, node: Dataset, seeds: tuple[int, int]) -> RandomBits:
         if node not in self._epoch_seeds:

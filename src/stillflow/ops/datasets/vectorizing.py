@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from contextlib import suppress
+from typing import Any
 
 import numpy as np
 
@@ -21,14 +21,14 @@ from stillflow.ops import raw
 from stillflow.ops.context import Context
 from stillflow.ops.datasets.batching_rules import RULES, Call, copy_of
 from stillflow.ops.datasets.effects import READ_ONLY, calls_functions
-from stillflow.ops.datasets.runs import LONGEST_RUN, Columns, Outcome, Run, is_interruption, stack, tensors
-from stillflow.ops.datasets.splitting import before_decoding, before_fixed_shapes, needed_ops
+from stillflow.ops.datasets.runs import Columns, stack, tensors
+from stillflow.ops.datasets.splitting import needed_ops
 from stillflow.ops.string_tensors import host_op
 
-_SHORTEST_RUN = 8
 # Decoded files can be far larger than both what goes into the function and what comes out.
 _MOST_STACKED_BYTES = 16 << 20
-_FAILURES_FORGIVEN = 2
+OF_SHAPES = ("Shape", "Size", "Rank")
+IMAGE_DECODERS = ("DecodeJpeg", "DecodeAndCropJpeg", "DecodePng", "DecodeGif", "DecodeBmp", "DecodeImage", "ReadFile")
 _FLOW = ("Switch", "RefSwitch", "Merge", "RefMerge", "Enter", "RefEnter")
 
 
@@ -66,7 +66,7 @@ def _placeholder(like: Tensor, leading: tuple[None, ...] = ()) -> Tensor:
 
 
 def _row_by_row(call: Call, graph: Graph) -> list[Tensor]:
-    """For an op with no rule, such as a decoder."""
+    """For a decoder, which has no rule."""
     op = call.op
     order = sorted(range(len(op.inputs)), key=lambda index: not call.stacked[index])
     with Graph().as_default() as body:
@@ -111,7 +111,7 @@ def vectorized(function: Function, components: int) -> Function | None:
                     results: Any = copy_of(op, call.inputs)
                 elif op.type in RULES and (results := RULES[op.type](call)) is not None:
                     by_rule += op.type != "Identity"
-                elif op.outputs:
+                elif op.type in IMAGE_DECODERS:
                     results, by_row = _row_by_row(call, graph), by_row + 1
                 else:
                     return None
@@ -119,7 +119,7 @@ def vectorized(function: Function, components: int) -> Function | None:
             moved[op] = [results] if isinstance(results, Operation) else [each.op for each in outputs]
             new.update(zip(op.outputs, outputs, strict=True))
             # All the rows of a stack have one shape.
-            if any(call.stacked) and op.type not in ("Shape", "Size", "Rank"):
+            if any(call.stacked) and op.type not in OF_SHAPES:
                 stacked.update(op.outputs)
         if not by_rule or 2 * by_row > by_rule:
             return None
@@ -132,7 +132,7 @@ def vectorized(function: Function, components: int) -> Function | None:
     return Function(function.name, graph, [new[each] for each in function.inputs], outputs, effects)
 
 
-def _vectorized_if_valid(function: Function, components: int) -> Function | None:
+def vectorized_if_valid(function: Function, components: int) -> Function | None:
     try:
         return vectorized(function, components)
     except ValueError:
@@ -140,62 +140,10 @@ def _vectorized_if_valid(function: Function, components: int) -> Function | None
         return None
 
 
-class _Form(NamedTuple):
-    """A way to map a run: what to call for its stack, if anything, then for each element, and then for their stack."""
-
-    head: Function | None
-    middle: Function | None
-    tail: Function
-
-
-def _forms(function: Function, components: int) -> list[_Form]:
-    """The better first."""
-    whole = _vectorized_if_valid(function, components)
-    forms = [_Form(None, None, whole)] if whole else []
-    halves = before_fixed_shapes(function, components)
-    if halves and (tail := _vectorized_if_valid(halves.tail, len(halves.head.outputs))):
-        parsing = before_decoding(halves.head, components)
-        if parsing and (head := _vectorized_if_valid(parsing.head, components)):
-            forms.append(_Form(head, parsing.tail, tail))
-        forms.append(_Form(None, halves.head, tail))
-    return forms
-
-
-class Vectorized:
-    """Maps a whole run at once. Where that fails it gives None, and the caller finds the error's place one by one."""
-
-    def __init__(self, ctx: Context, function: Function, captured: list[Array]) -> None:
-        self.resources, self._function, self._captured = ctx.resources, function, captured
-        self._longest = LONGEST_RUN
-        # A form that fails more often than it works is given up.
-        self._credits: dict[_Form, int] = defaultdict(lambda: _FAILURES_FORGIVEN)
-
-    def _stacked_results(self, form: _Form, run: Run) -> Columns:
-        if form.head:
-            run = Columns(self.resources.runner(form.head)(*stack([run]), *self._captured))
-        if form.middle:
-            call = self.resources.runner(form.middle)
-            run = [call(*tensors(element), *self._captured) for element in run]
-        return Columns(self.resources.runner(form.tail)(*stack([run]), *self._captured))
-
-    def __call__(self, run: Run) -> list[Outcome] | None:
-        if len(run) < _SHORTEST_RUN:
-            return None
-        function, longest = self._function, self._longest
-        components = len(function.inputs) - len(self._captured)
-        forms = self.resources.get(("vectorized", function), lambda: _forms(function, components))
-        if (form := next((each for each in forms if self._credits[each] >= 0), None)) is None:
-            return None
-        try:
-            pieces = (run[start : start + longest] for start in range(0, len(run), longest))
-            outcomes: list[Outcome] = [self._stacked_results(form, piece) for piece in pieces]
-        except errors.OpError as error:
-            if is_interruption(error):
-                raise
-            if isinstance(error, errors.ResourceExhaustedError) and min(len(run), longest) >= 2 * _SHORTEST_RUN:
-                self._longest = min(len(run), longest) // 2
-                return self(run)
-            self._credits[form] -= 1
-            return None
-        self._credits[form] += 1
-        return outcomes
+def stacked_op(op: Operation, stacked: Sequence[bool]) -> Function | None:
+    """One op as a function, in which the marked inputs are stacks. None if no rule holds."""
+    with Graph().as_default() as graph, suppress(ValueError):
+        inputs = [_placeholder(each, (None,) * is_stacked) for each, is_stacked in zip(op.inputs, stacked)]
+        if op.type in RULES and (outputs := RULES[op.type](Call(op, inputs, list(stacked)))) is not None:
+            return Function(op.type, graph, inputs, list(outputs), [])
+    return None
