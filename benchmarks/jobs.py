@@ -1,48 +1,7 @@
-"""Whole jobs whose shapes change from step to step, as ordinary TensorFlow 1 programs. `race_jobs.py` launches them.
-
-    stillflow run benchmarks/jobs.py JOB [STEPS]
-
-Each job builds its graph and returns `step(session)`, which draws a batch, runs it and gives a number. The figures are
-printed as JSON. This also runs on TensorFlow 1.15 with Python 3.7, and on TensorFlow 2 with the package tf_keras.
-"""
-
-import argparse
-import json
-import os
-import resource
-import sys
-import time
+"""Whole jobs whose shapes change from step to step, as ordinary TensorFlow 1 programs."""
 
 import numpy as np
-
-# TensorFlow 2 has tf.layers and rnn_cell only through Keras 2, and reads this when it is imported.
-os.environ["TF_USE_LEGACY_KERAS"] = "1"
-
-import tensorflow.compat.v1 as tf
-
-random = np.random.RandomState(7)
-ALL = {}
-
-
-def job(steps):
-    def register(build):
-        ALL[build.__name__] = build, steps
-        return build
-
-    return register
-
-
-def glorot(shape, dtype=tf.float32, partition_info=None):
-    """Drawn by NumPy, since TensorFlow's versions derive different seeds for an initializer."""
-    shape = [int(size) for size in shape]
-    limit = np.sqrt(6 / (np.prod(shape[:-2]) * sum(shape[-2:])))
-    return tf.constant(random.uniform(-limit, limit, shape).astype(np.float32))
-
-
-def trainer(loss, placeholders, draw_batch, learning_rate=1e-3):
-    with tf.control_dependencies(tf.get_collection(tf.GraphKeys.UPDATE_OPS)):
-        train = tf.train.AdamOptimizer(learning_rate).minimize(loss)
-    return lambda session: session.run([loss, train], dict(zip(placeholders, draw_batch())))[0]
+from whole_job import job, main, random, tf, trainer
 
 
 def padded_words(vocabulary, lengths):
@@ -231,31 +190,6 @@ def segmenter():
         return colours[tiles] + noise[:, top : top + height, left : left + width], tiles
 
     return trainer(loss, [images, labels], draw_batch, 2e-4)
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("job", choices=ALL)
-    parser.add_argument("steps", nargs="?", type=int, help="default: the job's own number")
-    options = parser.parse_args()
-    if options.steps is not None and options.steps < 1:
-        parser.error("a job takes at least one step")
-    build, steps = ALL[options.job]
-    tf.disable_v2_behavior()
-    # TensorFlow 2 imports Keras when these are first named, and the clock leaves imports out.
-    _ = tf.layers.dense, tf.nn.rnn_cell.LSTMCell
-    start = time.perf_counter()
-    tf.set_random_seed(7)
-    tf.get_variable_scope().set_initializer(glorot)
-    step = build()
-    with tf.Session() as session:
-        session.run(tf.global_variables_initializer())
-        answers = [float(step(session)) for _ in range(options.steps or steps)]
-        seconds = time.perf_counter() - start
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    # The later steps are the compiled ones, and depend on every update before them.
-    answer = float(np.mean(answers[len(answers) // 2 :]))
-    print(json.dumps({"version": tf.__version__, "seconds": seconds, "memory": peak, "answer": answer}))
 
 
 if __name__ == "__main__":

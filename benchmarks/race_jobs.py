@@ -1,4 +1,4 @@
-"""Races Stillflow against TensorFlow on the whole jobs of `jobs.py`, whose shapes change from step to step.
+"""Races Stillflow against TensorFlow on whole jobs: changing shapes, input from files, Keras and Estimator.
 
 Each run has a process of its own and a cold cache. Its time runs from the first op built to the last step, compiling
 included. The exit status is 1 if a peer's answer differs from Stillflow's.
@@ -13,39 +13,61 @@ import sys
 import tempfile
 from pathlib import Path
 
-JOBS = ["tagger", "encoder", "decoder", "graphs", "segmenter"]
+FILES = {
+    "jobs.py": ["tagger", "encoder", "decoder", "graphs", "segmenter"],
+    "input_jobs.py": ["queues", "buckets", "sequences"],
+    "fit_jobs.py": ["keras_convnet", "keras_lstm", "wide_and_deep", "bert"],
+}
+JOBS = {job: Path(__file__).resolve().with_name(file) for file, jobs in FILES.items() for job in jobs}
+# TensorFlow 2 has no Estimator.
+ONLY_ON_1_15 = ("wide_and_deep", "bert")
 STILLFLOW = [sys.executable, "-m", "stillflow", "run"]
 # Training magnifies rounding: the two TensorFlows themselves can differ by 0.1%.
 AGREEMENT = 5e-3
 
 
-def measure(launcher, job, steps):
-    command = [*launcher, str(Path(__file__).with_name("jobs.py")), job, *([] if steps is None else [str(steps)])]
+def launch(command, folder):
     with tempfile.TemporaryDirectory() as cold_cache:
-        done = subprocess.run(
-            command, env={**os.environ, "STILLFLOW_CACHE": cold_cache}, capture_output=True, text=True
-        )
+        environment = {**os.environ, "STILLFLOW_CACHE": cold_cache}
+        done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
     if done.returncode:
         sys.exit(f"{' '.join(command)} failed:\n{done.stderr[-2000:]}")
-    return json.loads(done.stdout.splitlines()[-1])
+    return done.stdout
+
+
+def measure(launchers, job, steps):
+    arguments = [str(JOBS[job]), job, *([] if steps is None else [str(steps)])]
+    with tempfile.TemporaryDirectory() as folder:
+        launch([*STILLFLOW, *arguments, "--write-input"], folder)
+        return [json.loads(launch([*launcher, *arguments], folder).splitlines()[-1]) for launcher in launchers]
+
+
+def version_of(python):
+    return launch([python, "-c", "import tensorflow; print(tensorflow.__version__)"], None).strip()
 
 
 def print_row(cells):
     print("| " + " | ".join(cells) + " |", flush=True)
 
 
-def print_header(peers):
-    names = [f"TensorFlow {peer['version']} s" for peer in peers]
-    header = ["Job", "Stillflow s", *names, *["Speed-up"] * bool(peers), "Peak MB" + " (same order)" * bool(peers)]
+def print_header(versions):
+    names = [f"TensorFlow {version} s" for version in versions]
+    header = ["Job", "Stillflow s", *names, *["Speed-up"] * bool(names), "Peak MB" + " (same order)" * bool(names)]
     print_row(header)
     print("|---" * len(header) + "|")
 
 
-def row(job, ours, peers):
-    runs = [ours, *peers]
-    speed_up = [f"{min(peer['seconds'] for peer in peers) / ours['seconds']:.2f}x"] if peers else []
-    memory = " / ".join(f"{run['memory'] / 1e6:.0f}" for run in runs)
-    return [job, *(f"{run['seconds']:.2f}" for run in runs), *speed_up, memory]
+def row(job, ours, peers, versions):
+    seconds = {peer["version"]: f"{peer['seconds']:.2f}" for peer in peers}
+    speed_up = f"{min(peer['seconds'] for peer in peers) / ours['seconds']:.2f}x" if peers else ""
+    memory = " / ".join(f"{run['memory'] / 1e6:.0f}" for run in (ours, *peers))
+    return [
+        job,
+        f"{ours['seconds']:.2f}",
+        *(seconds.get(each, "") for each in versions),
+        *[speed_up] * bool(versions),
+        memory,
+    ]
 
 
 def parse_arguments():
@@ -71,12 +93,13 @@ def parse_arguments():
 
 def main():
     options = parse_arguments()
-    launchers, disagreements = [STILLFLOW, *([python] for python in options.peer)], []
-    for index, job in enumerate(options.names or JOBS):
-        ours, *peers = (measure(launcher, job, options.steps) for launcher in launchers)
-        if index == 0:
-            print_header(peers)
-        print_row(row(job, ours, peers))
+    pythons = {version_of(python): os.path.abspath(shutil.which(python)) for python in options.peer}
+    print_header(pythons)
+    disagreements = []
+    for job in options.names or JOBS:
+        able = [[python] for version, python in pythons.items() if version[0] == "1" or job not in ONLY_ON_1_15]
+        ours, *peers = measure([STILLFLOW, *able], job, options.steps)
+        print_row(row(job, ours, peers, pythons))
         disagreements += [
             f"{job}: Stillflow computes {ours['answer']}, TensorFlow {peer['version']} {peer['answer']}"
             for peer in peers
