@@ -7,7 +7,7 @@ import importlib
 import sys
 from typing import Any
 
-from stillflow.compat import namespaces
+from stillflow.compat import namespaces, unsupported
 
 __version__ = "0.1.0"
 
@@ -19,7 +19,9 @@ def __getattr__(name: str) -> Any:
         return importlib.import_module("stillflow.explore")
     if name in _OWN_FUNCTIONS:
         return getattr(importlib.import_module(_OWN_FUNCTIONS[name]), name)
-    value = globals()[name] = namespaces.resolve(__name__, "", name)
+    value = namespaces.resolve(__name__, "", name)
+    if not unsupported.is_stand_in(value):
+        globals()[name] = value
     return value
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable
 from importlib.machinery import ModuleSpec
-from types import ModuleType
+from types import FrameType, ModuleType
 from typing import Any
 
 from stillflow.compat import catalogue, unsupported
@@ -14,24 +14,42 @@ TENSORFLOW_VERSION = "1.15.5"
 # TensorBoard uses its own stub of TensorFlow if this module exists.
 _TENSORBOARD_MARKER = "tensorboard.compat.notf"
 
+_OTHER_PACKAGES = ("tensorflow_core", "tensorflow_estimator")
+_FUNCTION_FLAG = 1  # inspect.CO_OPTIMIZED
+
 _MODULE_ATTRIBUTES = ("__version__", "__file__", "__name__", "__path__", "__dict__", "__doc__", "__all__")
 
 _namespaces: dict[str, Namespace] = {}
 
 
+def _is_left_out(name: str) -> bool:
+    """Whether the name, or the class that it is an attribute of, is in an area that Stillflow leaves out."""
+    if not unsupported.area_of(name):
+        return False
+    parent = name.rpartition(".")[0]
+    return catalogue.tensorflow_has(name) or (catalogue.module_path(parent) is None and _is_left_out(parent))
+
+
+def _is_being_defined() -> bool:
+    """Whether the code that asks for a name is the body of a module or a class, and so need not be about to use it."""
+    frame: FrameType | None = sys._getframe(1)
+    while frame and frame.f_globals.get("__name__") in (__name__, "stillflow", "importlib._bootstrap"):
+        frame = frame.f_back
+    return frame is not None and not frame.f_code.co_flags & _FUNCTION_FLAG
+
+
 def missing_message(name: str) -> str:
-    if unsupported.area_of(name):
+    """Why a name does not work."""
+    if _is_left_out(name) or catalogue.tensorflow_has(name):
         return unsupported.message(name)
-    if catalogue.tensorflow_has(name):
-        return f"tf.{name} is in TensorFlow 1.15, but Stillflow does not have it."
     from stillflow.core.suggestions import near_names
 
     parent, _, leaf = name.rpartition(".")
     prefix = parent and parent + "."
     known = (each[len(prefix) :] for each in catalogue.recorded().spellings if each.rpartition(".")[0] == parent)
     hint = "".join(f" Did you mean tf.{prefix}{each}?" for each in near_names(leaf, known, 1))
-    # Only part of TensorFlow's internals is recorded.
-    if {"python", "core", "examples"} & set(name.split(".")) or leaf.startswith("_") or parent == "contrib":
+    # What one of TensorFlow's internal modules imports from another is not all recorded.
+    if {"python", "core", "examples"} & set(name.split(".")) or leaf.startswith("_"):
         return f"Stillflow does not have tf.{name}.{hint}"
     return f"Neither TensorFlow 1.15 nor Stillflow has tf.{name}.{hint}"
 
@@ -44,7 +62,7 @@ def first_missing(dotted: str) -> str | None:
         if attribute in _MODULE_ATTRIBUTES or (name and catalogue.entry(name)):
             return None
         if (inner := catalogue.module_path(name)) is None:
-            return ".".join([name, *parts[index + 1 :]]) if unsupported.area_of(name) else name
+            return ".".join([name, *parts[index + 1 :]]) if _is_left_out(name) else name
         path = inner
     return None
 
@@ -53,16 +71,16 @@ def resolve(module_name: str, path: str, attribute: str) -> Any:
     """An attribute of the module that is imported as `module_name` and listed under `path`."""
     if attribute == "__all__":
         return catalogue.members(path)
-    if attribute == "__version__" and not path:
+    if attribute == "__version__" and path in ("", "compat.v2"):
         return TENSORFLOW_VERSION
     name = catalogue.plain(f"{path}.{attribute}" if path else attribute)
-    if attribute.startswith("_") and name not in catalogue.offered():
+    if attribute.startswith("__") and name not in catalogue.offered():
         raise AttributeError(f"module {module_name!r} has no attribute {attribute!r}")
     if found := name and catalogue.entry(name):
         return catalogue.load(name, found)
     if (inner := catalogue.module_path(name)) is not None:
         return namespace(f"{module_name}.{attribute}", inner)
-    if unsupported.area_of(name):
+    if _is_left_out(name) or (catalogue.tensorflow_has(name) and _is_being_defined()):
         return unsupported.stand_in(name)
     raise AttributeError(missing_message(name))
 
@@ -76,7 +94,8 @@ class Namespace(ModuleType):
 
     def __getattr__(self, attribute: str) -> Any:
         value = resolve(self.__name__, self._listed_under, attribute)
-        setattr(self, attribute, value)
+        if not unsupported.is_stand_in(value):
+            setattr(self, attribute, value)
         return value
 
     def __dir__(self) -> list[str]:
@@ -98,11 +117,6 @@ def forwarded(package: str) -> tuple[Callable[[str], Any], Callable[[], list[str
     return lambda attribute: resolve(package, path, attribute), lambda: catalogue.members(path)
 
 
-def _path_of(name: str) -> str | None:
-    path = catalogue.module_path(name)
-    return name if path is None and unsupported.area_of(name) and not catalogue.entry(name) else path
-
-
 class Finder:
     """Makes TensorFlow's modules importable under the package name `root`."""
 
@@ -113,10 +127,10 @@ class Finder:
         if module_name == _TENSORBOARD_MARKER and self.root == "tensorflow":
             return ModuleSpec(module_name, self)  # type: ignore[arg-type]
         root, _, name = module_name.partition(".")
-        if root != self.root:
+        if root != self.root and not (self.root == "tensorflow" and root in _OTHER_PACKAGES):
             return None
         name = catalogue.plain(name)
-        if (listed := _path_of(name)) is not None:
+        if (listed := catalogue.module_path(name)) is not None:
             return ModuleSpec(module_name, self, loader_state=listed, is_package=True)  # type: ignore[arg-type]
         if catalogue.tensorflow_has(name) and not catalogue.entry(name):
             raise ImportError(missing_message(name), name=module_name)

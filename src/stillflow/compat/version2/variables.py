@@ -1,0 +1,102 @@
+"""Version 2's variables, which are always resources, and its initializers, which get their type when called."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from stillflow.api.variables import initializers, variable
+from stillflow.api.variables.settings import VariableAggregation, VariableSynchronization
+from stillflow.core.kinds import DTypeLike, ShapeLike
+
+
+class _MakesResources(type(variable.Variable)):  # type: ignore[misc]
+    def __call__(cls, *args: Any, **kwargs: Any) -> Any:
+        if cls is not Variable:
+            return super().__call__(*args, **kwargs)
+        names = Variable.__init__.__code__.co_varnames[1 : Variable.__init__.__code__.co_argcount]
+        if len(args) > len(names) or not set(kwargs) <= set(names[len(args) :]):
+            raise TypeError(f"Variable takes each of these arguments at most once: {', '.join(names)}.")
+        return variable.Variable(**dict(zip(names, args)), **kwargs, use_resource=True)
+
+    def __instancecheck__(cls, instance: object) -> bool:
+        return isinstance(instance, variable.Variable) if cls is Variable else super().__instancecheck__(instance)
+
+    def __subclasscheck__(cls, subclass: type) -> bool:
+        return issubclass(subclass, variable.Variable) if cls is Variable else super().__subclasscheck__(subclass)
+
+
+class Variable(variable.Variable, metaclass=_MakesResources):
+    """Makes a resource variable. Every variable counts as an instance."""
+
+    def __init__(
+        self,
+        initial_value: Any = None,
+        trainable: bool | None = None,
+        validate_shape: bool = True,
+        caching_device: Any = None,
+        name: str | None = None,
+        variable_def: Any = None,
+        dtype: DTypeLike | None = None,
+        import_scope: str | None = None,
+        constraint: Callable[..., Any] | None = None,
+        synchronization: Any = VariableSynchronization.AUTO,
+        aggregation: Any = VariableAggregation.NONE,
+        shape: ShapeLike | None = None,
+    ) -> None:
+        raise NotImplementedError(f"{type(self).__name__} must define __init__.")
+
+
+class _Untyped(initializers.Initializer):
+    def get_config(self) -> dict[str, Any]:
+        return {name: value for name, value in super().get_config().items() if name != "dtype"}
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> initializers.Initializer:
+        return cls(**{name: value for name, value in config.items() if name != "dtype"})
+
+
+class Zeros(_Untyped, initializers.Zeros):
+    """All zeros."""
+
+    def __init__(self) -> None:
+        super().__init__()
+
+
+class Ones(_Untyped, initializers.Ones):
+    """All ones."""
+
+    def __init__(self) -> None:
+        super().__init__()
+
+
+class Constant(_Untyped, initializers.Constant):
+    """A given value, whose own type is the default."""
+
+    def __init__(self, value: Any = 0) -> None:
+        super().__init__(value)
+        self.dtype = None  # type: ignore[assignment]
+
+    def get_config(self) -> dict[str, Any]:
+        return {"value": self.value}
+
+
+class RandomUniform(_Untyped, initializers.RandomUniform):
+    """Uniform values, by default small ones."""
+
+    def __init__(self, minval: Any = -0.05, maxval: Any = 0.05, seed: int | None = None) -> None:
+        super().__init__(minval, maxval, seed)
+
+
+class RandomNormal(_Untyped, initializers.RandomNormal):
+    """Normal values, by default small ones."""
+
+    def __init__(self, mean: Any = 0.0, stddev: Any = 0.05, seed: int | None = None) -> None:
+        super().__init__(mean, stddev, seed)
+
+
+class TruncatedNormal(_Untyped, initializers.TruncatedNormal):
+    """Normal values within two standard deviations."""
+
+    def __init__(self, mean: Any = 0.0, stddev: Any = 0.05, seed: int | None = None) -> None:
+        super().__init__(mean, stddev, seed)
