@@ -12,7 +12,9 @@ from stillflow.core.tensor import Tensor
 from stillflow.ops import raw
 
 
-class _SaveableIterator(SaveableObject):
+class SaveableIterator(SaveableObject):
+    """The position of the iterator behind a handle."""
+
     def __init__(self, handle: Tensor) -> None:
         super().__init__(handle, [SaveSpec(raw.SerializeIterator(handle), "", f"{handle.name}-state")], handle.name)
 
@@ -26,4 +28,4 @@ def make_saveable_from_iterator(iterator: Iterator) -> SaveableObject:
 
     Add it to the collection `GraphKeys.SAVEABLE_OBJECTS`, or to the saver's `var_list`.
     """
-    return _SaveableIterator(iterator._iterator_resource)
+    return SaveableIterator(iterator._iterator_resource)

@@ -30,12 +30,6 @@ def graph_mode() -> AbstractContextManager[None]:
     return nullcontext()
 
 
-class EstimatorModeKeys:
-    TRAIN = "train"
-    EVAL = "eval"
-    PREDICT = "infer"
-
-
 class LearnModeKeys:
     TRAIN = "train"
     EVAL = "eval"

@@ -65,5 +65,5 @@ def get_or_create_global_step_read(graph: Graph | None = None) -> Tensor | None:
     graph = graph or get_default_graph()
     if _READ not in graph.attachments and (step := get_global_step(graph)) is not None:
         with graph.as_default(), graph.name_scope(step.op.name + "/"):
-            graph.attachments[_READ] = step + 0
+            graph.attachments[_READ] = (step.initialized_value() if isinstance(step, Variable) else step) + 0
     return graph.attachments.get(_READ)

@@ -1,0 +1,1 @@
+"""From an Estimator to a SavedModel."""
