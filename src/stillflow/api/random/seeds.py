@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from stillflow.core.graph import get_default_graph
 
 DEFAULT_GRAPH_SEED = 87654321
 _MODULUS = 2**31 - 1
+_UNCOUNTED = "ops that seeds do not count"
 
 
 def get_seed(op_seed: Any) -> tuple[Any, Any]:
@@ -16,9 +19,18 @@ def get_seed(op_seed: Any) -> tuple[Any, Any]:
     if graph.seed is None and op_seed is None:
         return None, None
     first = (DEFAULT_GRAPH_SEED if graph.seed is None else graph.seed) % _MODULUS
-    second = (graph.version if op_seed is None else op_seed) % _MODULUS
+    second = (graph.version - graph.attachments.get(_UNCOUNTED, 0) if op_seed is None else op_seed) % _MODULUS
     # To a kernel, two zeros mean no seed at all.
     return (0, _MODULUS) if (first, second) == (0, 0) else (first, second)
+
+
+@contextmanager
+def uncounted() -> Iterator[None]:
+    """A block of ops that TensorFlow does not build, and that therefore must not move later ops' seeds."""
+    graph = get_default_graph()
+    counted = graph.version - graph.attachments.get(_UNCOUNTED, 0)
+    yield
+    graph.attachments[_UNCOUNTED] = graph.version - counted
 
 
 def seed_attrs(op_seed: Any) -> dict[str, Any]:
