@@ -9,15 +9,16 @@ import sys
 from types import TracebackType
 
 from stillflow.compat.installation import install, repeat_in_spawned_children
-from stillflow.compat.old_names import restore_old_names
+from stillflow.compat.removed.importing import restore_old_names
 from stillflow.core.origin import PACKAGE_FOLDER
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = "stillflow run [OPTION...] SCRIPT | -m MODULE [ARG...]"
     parser.add_argument(
-        "--no-old-names", action="store_true", help="do not restore np.float, collections.Iterable and their kin"
+        "--no-old-names", action="store_true", help="do not restore what NumPy, Python and others have removed"
     )
+    parser.add_argument("--seed", type=int, metavar="N", help="seed Python's and NumPy's generators, and each graph")
     parser.add_argument("--profile", action="store_true", help="report where the time went, and what was compiled")
     parser.add_argument(
         "--check-numerics", action="store_true", help="stop at the first op that makes a NaN or an infinity"
@@ -37,6 +38,8 @@ def execute(options: argparse.Namespace) -> int | str:
         return "stillflow run: name a script, or a module after -m."
     if not options.module and not os.path.exists(words[0]):
         return f"stillflow run: there is no file {words[0]!r}."
+    if options.seed is not None and not 0 <= options.seed < 2**32:
+        return "stillflow run: --seed takes a number from 0 to 2**32 - 1."
     if {options.workers, options.rank, options.local_rank, options.coordinator} != {None}:
         from stillflow.cli import workers
 
@@ -46,6 +49,11 @@ def execute(options: argparse.Namespace) -> int | str:
     if not options.no_old_names:
         restore_old_names()
         repeat_in_spawned_children(restore_old_names)
+    if options.seed is not None:
+        from stillflow.cli.seeding import seed_everything
+        from stillflow.engines.xla.membership import membership
+
+        seed_everything(options.seed, membership(os.environ).rank)
     if options.profile:
         _profile_until_exit()
     if options.check_numerics:

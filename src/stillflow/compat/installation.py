@@ -13,15 +13,15 @@ from stillflow.compat.namespaces import Finder, Namespace, is_installed
 class _Repeated:
     """Calls a function in the process that unpickles it."""
 
-    def __init__(self, function: Callable[[], None]) -> None:
-        self.function = function
+    def __init__(self, function: Callable[..., None], arguments: tuple[Any, ...]) -> None:
+        self.function, self.arguments = function, arguments
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return self.function, ()
+        return self.function, self.arguments
 
 
-def repeat_in_spawned_children(function: Callable[[], None]) -> None:
-    """A spawned child unpickles its preparation data before it imports the main script."""
+def repeat_in_spawned_children(function: Callable[..., None], arguments: Callable[[], tuple[Any, ...]] = tuple) -> None:
+    """Has each spawned child call `function(*arguments())`, as it unpickles its preparation data before the script."""
     from multiprocessing import spawn
 
     original = spawn.get_preparation_data
@@ -30,7 +30,7 @@ def repeat_in_spawned_children(function: Callable[[], None]) -> None:
         # A fork server gets none of this, so it must leave all importing to its children.
         if server := sys.modules.get("multiprocessing.forkserver"):
             server.set_forkserver_preload([])
-        return original(name) | {function.__name__: _Repeated(function)}
+        return original(name) | {function.__name__: _Repeated(function, arguments())}
 
     spawn.get_preparation_data = preparation_data
 

@@ -36,12 +36,14 @@ class Graph:
     """A set of operations, and the tensors that flow between them."""
 
     building_function = False
+    # The seed that each new graph has.
+    first_seed: int | None = None
 
     def __init__(self) -> None:
         self.ops: dict[str, Operation] = {}
         self.functions: dict[str, Function] = {}
         self.building = Building()
-        self.seed: int | None = None
+        self.seed = self.first_seed
         self.version = 0
         self.producer = GRAPH_DEF_VERSION
         self.finalized = False

@@ -1,0 +1,57 @@
+"""The few things of sparse matrices, PyYAML, scikit-learn, pandas and NetworkX that programs still ask for."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+dense_property = property(lambda matrix: matrix.toarray())
+
+
+def with_default_loader(load: Callable[..., Any]) -> Callable[..., Any]:
+    """With no `Loader`, the full one was used."""
+    import yaml
+
+    return lambda stream, Loader=None: load(stream, Loader or yaml.FullLoader)
+
+
+def linear_assignment(X: Any) -> np.ndarray:
+    """The pairs of row and column whose costs have the least sum."""
+    from scipy.optimize import linear_sum_assignment
+
+    return np.column_stack(linear_sum_assignment(X))
+
+
+def as_matrix(frame: Any, columns: Any = None) -> np.ndarray:
+    """The values of a table, or of some of its columns."""
+    return (frame if columns is None else frame[list(columns)]).to_numpy(copy=True)
+
+
+def to_numpy_matrix(G: Any, *args: Any, **kwargs: Any) -> np.matrix:
+    """A graph's adjacency matrix, for which `*` is the matrix product."""
+    import networkx
+
+    return np.asmatrix(networkx.to_numpy_array(G, *args, **kwargs))
+
+
+def to_scipy_sparse_matrix(G: Any, *args: Any, **kwargs: Any) -> Any:
+    """The same, sparse."""
+    import networkx
+
+    return _as_matrix(networkx.to_scipy_sparse_array(G, *args, **kwargs))
+
+
+adj_matrix = to_scipy_sparse_matrix
+
+
+def _as_matrix(array: Any) -> Any:
+    import scipy.sparse
+
+    return getattr(scipy.sparse, f"{array.format}_matrix")(array)
+
+
+def giving_a_matrix(function: Callable[..., Any]) -> Callable[..., Any]:
+    """The result was a sparse matrix, for which `*` is the matrix product, and not a sparse array."""
+    return lambda *args, **kwargs: _as_matrix(function(*args, **kwargs))
