@@ -3,9 +3,18 @@
 from __future__ import annotations
 
 import os
+import threading
 from collections.abc import Iterator
 from functools import cache
 from typing import Any
+
+
+class _Thread(threading.local):
+    # Whether it is one of several that already share the cores, so that it should run its kernels by itself.
+    works_alone = False
+
+
+this_thread = _Thread()
 
 
 def usable_cores() -> int:

@@ -63,6 +63,9 @@ def deserialize(xp: Arrays, serialized_sparse: Array, *, dtype: DType) -> Any:
         parts = [list(map(_restored, each)) for each in parts]
     if wrong := set(map(attrgetter("dtype"), parts[1])) - {np.dtype(dtype.numpy)}:
         raise errors.invalid(f"The sparse tensor holds {wrong.pop()}, but {dtype.name} was asked for.")
+    if not leading:
+        check_parts(*(single := [each[0] for each in parts]))
+        return single
     counts, shapes = list(map(len, parts[0])), np.array(parts[2])
     indices, values = map(np.concatenate, parts[:2])
     check_parts(indices, values, shapes.max(0))

@@ -162,7 +162,7 @@ class CallLists:
             used, before = time.process_time(), time.perf_counter()
             failed = run(start, arrays)
             seconds, used = time.perf_counter() - before, time.process_time() - used
-            for ops, share in shares[start]:
+            for ops, share in shares[max(start, ~start)]:
                 profile.add_kernel(ops, seconds * share, used * share)
             return failed
 

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from stillflow.arrays.cell import Cell, keep
+from stillflow.core.cores import this_thread
 from stillflow.engines.native.codegen.size_kernels import ARENA_BYTES
 from stillflow.engines.native.lower.stages import Stage
 from stillflow.engines.native.pipeline import Pipeline
@@ -100,7 +101,7 @@ class Program:
 
     def _finish(self, arrays: tuple[np.ndarray, ...], results: list[Any]) -> list[Any] | None:
         for start in self.main.starts:
-            if self.main.run(start, arrays):
+            if self.main.run(~start if this_thread.works_alone else start, arrays):
                 self._arenas.give_back(arrays[0])
                 return None
         self._arenas.give_back(arrays[0])

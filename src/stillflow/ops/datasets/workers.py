@@ -10,7 +10,7 @@ from queue import Empty, SimpleQueue
 from typing import Any
 
 from stillflow.core import forks
-from stillflow.core.cores import usable_cores
+from stillflow.core.cores import this_thread, usable_cores
 from stillflow.ops.context import Context, Resources
 from stillflow.ops.datasets.definition import at_least
 
@@ -46,7 +46,8 @@ def threads_for(asked: int) -> int:
     return min(asked, usable_cores())
 
 
-def _serve(tasks: SimpleQueue[Any], resources: Resources) -> None:
+def _serve(tasks: SimpleQueue[Any], resources: Resources, is_one_of_several: bool) -> None:
+    this_thread.works_alone = is_one_of_several
     while not resources.closed:
         try:
             task = tasks.get(timeout=_IDLE_SECONDS)
@@ -79,6 +80,6 @@ class Workers:
         """The task must raise nothing."""
         self._tasks.put(task)
         if self._started < self.count:
-            arguments = (self._tasks, self._ctx.resources)
+            arguments = (self._tasks, self._ctx.resources, self.count > 1)
             threading.Thread(None, _serve, f"tf.data {self._ctx.op.name}", arguments, daemon=True).start()
             self._started += 1

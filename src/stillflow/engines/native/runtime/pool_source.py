@@ -138,7 +138,10 @@ def _resolve() -> Source:
 
 
 def _run(target: Target) -> Source:
-    """`arrays` is a Python tuple of NumPy arrays, and `start` the place of a list of calls in the table among them."""
+    """`arrays` is a Python tuple of NumPy arrays, and `start` the place of a list of calls in the table among them.
+
+    With its bits inverted, the calling thread does all the work.
+    """
     code = Code()
     arrays, header, items = Pointer(code, INDEX, "%arrays"), _HEADER, tuple.__basicsize__ // 8
     count = (arrays + header).load()
@@ -147,9 +150,10 @@ def _run(target: Target) -> Source:
     bases.store(0)
     with code.loop(0, count) as place:
         (bases + (place + 1)).store((pointer_at((arrays + (place + items)).load()) + header).load())
-    program = pointer_at((bases + TABLE).load()) + Register(code, INDEX, 0, "%start")
+    start = Register(code, INDEX, 0, "%start")
+    program = pointer_at((bases + TABLE).load()) + (start < 0).select(~start, start)
     pool, most_threads = pointer_at(pointer_at((program + CURRENT_POOL).load()).load()), (program + MOST_THREADS).load()
-    has_pool = Variable(most_threads > 1)
+    has_pool = Variable((most_threads > 1) & (start >= 0))
     with code.when(has_pool.get()):
         has_pool.set(_swap_if(pool + BUSY, 0, 1))
     state, cursor = _flush_denormals(code, target), Variable(code.index(FIRST_CALL))
