@@ -16,6 +16,7 @@ _COMMANDS = {
     "predict": "run a model on arrays, tables, images or literals",
     "freeze": "write a model and its weights as one GraphDef file",
     "view": "draw a model's graph as a page that works offline",
+    "saved_model": "show, scan or run a SavedModel, as saved_model_cli does",
 }
 
 

@@ -18,7 +18,7 @@ from stillflow.ops.binding import bind
 # Shape rules look only at shapes, axes and paddings, so larger results are not worth computing.
 _MOST_FOLDED_ELEMENTS = 4096
 _MOST_DIMENSIONS = 254
-_FROM_SHAPES = frozenset({"Shape", "ShapeN", "Size", "Rank"})
+FROM_SHAPES = frozenset({"Shape", "ShapeN", "Size", "Rank"})
 _NEVER_FOLDED = frozenset(
     {"Placeholder", "PlaceholderWithDefault", "Switch", "Merge", "Enter", "Exit", "NextIteration"}
 )
@@ -26,7 +26,8 @@ _NEVER_FOLDED = frozenset(
 _SEEN_BY_CONSTANT_VALUE = frozenset({"Range", "Cast", "Concat", "ConcatV2", "Pack", "Fill", "Equal", "NotEqual"})
 
 
-def _from_shapes(op: Operation) -> list[Any] | None:
+def from_shapes(op: Operation) -> list[Any] | None:
+    """The outputs of an op of `FROM_SHAPES`, if static shapes decide them."""
     shapes: list[Any] = [tensor.extents for tensor in op.inputs]
     dtype = op.outputs[0].dtype.numpy
     if op.type == "Rank":
@@ -44,8 +45,8 @@ def _fold(tensor: Tensor, key: str, folds: Callable[[Operation], bool]) -> np.nd
         known = vars(op)
         if op.type == "Const":
             known[key] = [op.attrs["value"]]
-        elif op.type in _FROM_SHAPES:
-            known[key] = _from_shapes(op)
+        elif op.type in FROM_SHAPES:
+            known[key] = from_shapes(op)
         elif key not in known:
             if not folds(op):
                 known[key] = None
@@ -53,13 +54,14 @@ def _fold(tensor: Tensor, key: str, folds: Callable[[Operation], bool]) -> np.nd
                 pending += missing
                 continue
             else:
-                known[key] = _compute(op, [vars(each.op)[key] for each in op.inputs])
+                known[key] = compute(op, [vars(each.op)[key] for each in op.inputs])
         pending.pop()
     outputs = vars(tensor.op)[key]
     return None if outputs is None else outputs[tensor.value_index]
 
 
-def _compute(op: Operation, sources: list[Any]) -> list[Any] | None:
+def compute(op: Operation, sources: list[Any]) -> list[Any] | None:
+    """The outputs of an op, from the outputs of the op behind each input. None if one is unknown, or it fails."""
     if any(source is None for source in sources):
         return None
     try:

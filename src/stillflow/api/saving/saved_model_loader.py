@@ -115,3 +115,8 @@ def load(sess: Any, tags: Iterable[str], export_dir: Any, import_scope: str | No
 
 def get_meta_graph_def(saved_model_dir: Any, tag_set: str) -> Any:
     return SavedModelLoader(saved_model_dir).get_meta_graph_def_from_tags(filter(None, tag_set.split(",")))
+
+
+def get_saved_model_tag_sets(saved_model_dir: Any) -> list[list[str]]:
+    """The tags of each graph in a SavedModel."""
+    return [list(each.meta_info_def.tags) for each in parse_saved_model(saved_model_dir).meta_graphs]

@@ -5,15 +5,18 @@ from __future__ import annotations
 import time
 from typing import Any
 
+import numpy as np
+
 from stillflow.api.session.devices import CPU
 from stillflow.engines.numpy.interpreter import Action, Actions, Interpreter, Slots
 from stillflow.engines.selection import Executable
+from stillflow.formats.tensor_proto import write_shape
 from stillflow.ops.context import Resources
 from stillflow.plan.steps import Compute, Plan, Step
 
 
 def recording(plan: Plan, resources: Resources, options: Any, metadata: Any) -> Executable | None:
-    """For a traced run, an executable that times each op. It runs on NumPy, since compiled code has no op borders."""
+    """For a traced run, what times and sizes each op. It runs on NumPy, since compiled code has no op borders."""
     metadata.Clear()
     if options.output_partition_graphs:
         metadata.partition_graphs.add().CopyFrom(resources.graph.as_graph_def())
@@ -29,13 +32,19 @@ def recording(plan: Plan, resources: Resources, options: Any, metadata: Any) -> 
             action(slots)
             took = time.time_ns() // 1000 - start
             label = f"{op.name} = {op.type}({', '.join(each.op.name for each in op.inputs)})"
-            nodes.add(
+            node = nodes.add(
                 node_name=op.name,
                 all_start_micros=start,
                 op_end_rel_micros=took,
                 all_end_rel_micros=took,
                 timeline_label=label,
             )
+            for tensor, slot in zip(op.outputs, step.outputs):
+                if isinstance(value := slots[slot], np.ndarray | np.generic):
+                    described = node.output.add(slot=tensor.value_index).tensor_description
+                    described.dtype = int(tensor.dtype.base_dtype)
+                    described.allocation_description.requested_bytes = value.nbytes
+                    write_shape(described.shape, value.shape)
 
         return run if isinstance(step, Compute) else action
 

@@ -1,0 +1,1 @@
+"""`tf.profiler`: parameters, floating-point operations, time and memory, by scope, op type or line."""

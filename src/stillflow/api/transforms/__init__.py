@@ -1,0 +1,1 @@
+"""`graph_transforms.TransformGraph`: named rewrites of a GraphDef."""
