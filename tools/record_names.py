@@ -13,9 +13,7 @@ from tensorflow.python.framework import op_def_registry
 TARGET = Path(__file__).parent.parent / "src/stillflow/compat/tensorflow_names.txt"
 HEADER = "# Written by tools/record_names.py. A line holds the names of one object, or the paths to one module."
 REST_TARGET = TARGET.with_name("tensorflow_rest.txt")
-REST_HEADER = (
-    "# Written by tools/record_names.py. A line holds a module, and its names that tensorflow_names.txt lacks."
-)
+REST_HEADER = "# Written by tools/record_names.py. A line is a module and its other names: a=same object, a>module."
 V2 = "compat.v2."
 # Values that describe one build or one process.
 NO_CONSTANT = re.compile(r"pywrap|sysconfig|(?i:version)|build_info|FLAG|ENABLE|URL|_pb2|test_util")
@@ -86,8 +84,8 @@ def modules_on_disk():
 def rest(recorded_modules, objects):
     """Lines for what few programs need: private names, and the modules that `import tensorflow` does not load."""
     recorded = {name for names in objects.values() for name in names}
-    found = {}
-    for path, module_name in modules_on_disk():
+    found, on_disk = {}, dict(modules_on_disk())
+    for path, module_name in on_disk.items():
         words = found.setdefault(path, set())
         try:
             module = importlib.import_module(module_name)
@@ -96,9 +94,14 @@ def rest(recorded_modules, objects):
             continue
         for attribute, value in list(vars(module).items()):
             name = path + "." + attribute
-            if name in recorded or attribute.startswith("__") or inspect.ismodule(value) or NOISE.search(name):
+            if name in recorded or attribute.startswith("__") or NOISE.search(name):
                 continue
-            if id(value) in objects and not attribute.startswith("_"):
+            if inspect.ismodule(value):
+                home = own_path(value)
+                is_well_known = path in recorded_modules or hasattr(module, "__path__")
+                if home != name and home in on_disk and is_well_known and not attribute.startswith("_"):
+                    words.add(attribute + ">" + home)
+            elif id(value) in objects and not attribute.startswith("_"):
                 words.add(attribute + "=" + objects[id(value)][0])
             elif not attribute.startswith("_") or getattr(value, "__module__", None) == module.__name__:
                 words.add(attribute)

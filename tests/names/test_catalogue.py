@@ -54,7 +54,12 @@ def test_importing_a_missing_name_says_so_too():
     "name",
     [
         *("distribute.MirroredStrategy", "contrib.tpu.rewrite", "enable_eager_execution"),
-        *("train.Server", "contrib.eager.defun", "compat.v2.lite.TFLiteConverter", "python.debug.LocalCLIDebugHook"),
+        *(
+            "train.Server",
+            "contrib.eager.gradients_function",
+            "compat.v2.lite.TFLiteConverter",
+            "python.debug.LocalCLIDebugHook",
+        ),
     ],
 )
 def test_left_out_areas_fail_only_when_called(name):

@@ -73,7 +73,7 @@ def _rest() -> dict[str, str]:
 @cache
 def _rest_of(path: str) -> dict[str, str]:
     """A module's other names, each with a recorded name of the same object if there is one."""
-    return dict(word.partition("=")[::2] for word in _rest().get(path, "").split())
+    return dict(word.partition("=")[::2] for word in _rest().get(path, "").split() if ">" not in word)
 
 
 def plain(name: str) -> str:
@@ -138,7 +138,11 @@ def module_path(name: str) -> str | None:
     modules = recorded().modules
     parent, _, leaf = name.rpartition(".")
     home = f"{modules.get(parent, parent)}.{leaf}"
-    return modules.get(name) or modules.get(home) or (home if home in _rest() else None)
+    if found := modules.get(name) or modules.get(home) or (home in _rest() and home):
+        return found
+    # One module holds another that it imported.
+    words = _rest().get(home.rpartition(".")[0], "").split()
+    return next((word.partition(">")[2] for word in words if word.startswith(f"{leaf}>")), None)
 
 
 def tensorflow_has(name: str) -> bool:

@@ -41,12 +41,15 @@ class Building(threading.local):
         needed = (op for block in self.dependencies if block.made.isdisjoint(sources) for op in block.ops)
         return list(dict.fromkeys(op for op in needed if op not in sources))
 
-    def place(self, op: Operation) -> None:
+    def choose_device(self, op: Operation) -> None:
         for device in reversed(self.devices):
             if device is None:
                 break
             chosen = device(op) if callable(device) else merge_devices(device, op.device)
             op.device = chosen.to_string() if isinstance(chosen, DeviceSpec) else chosen or ""
+
+    def place(self, op: Operation) -> None:
+        self.choose_device(op)
         if self.colocations:
             groups = {group.decode() for other in self.colocations for group in other.colocation_groups()}
             op.attrs["_class"] = tuple(sorted(groups))

@@ -11,7 +11,7 @@ from stillflow.core.graph import Graph
 from stillflow.core.operation import Operation
 from stillflow.core.scopes import name_scope
 from stillflow.core.shapes import TensorShape
-from stillflow.core.tensor import Operators, Tensor
+from stillflow.core.tensor import GraphValue, Operators, Tensor
 
 
 class SparseTensorValue(NamedTuple):
@@ -26,7 +26,7 @@ class IndexedSlicesValue(NamedTuple):
     dense_shape: Any
 
 
-class _Composite:
+class _Composite(GraphValue):
     values: Tensor
 
     @property
@@ -109,8 +109,23 @@ def is_sparse(x: Any) -> bool:
     return isinstance(x, SparseTensor | SparseTensorValue)
 
 
+_dense_types: list[type] = [Operators]
+
+
+def register_dense_tensor_like_type(tensor_type: type) -> None:
+    """Makes the instances of a library's class count as tensors."""
+    if not all(isinstance(getattr(tensor_type, name, None), property) for name in ("name", "dtype")):
+        raise TypeError(f"{tensor_type.__name__} needs the properties `name` and `dtype` to count as a tensor.")
+    _dense_types.append(tensor_type)
+
+
+def is_dense_tensor_like(t: Any) -> bool:
+    """Whether this is a tensor, a variable or of a type that was registered as such."""
+    return isinstance(t, tuple(_dense_types))
+
+
 def is_tensor(x: Any) -> bool:
-    return isinstance(x, Operators | _Composite)
+    return isinstance(x, (GraphValue, *_dense_types)) or getattr(x, "is_tensor_like", False) is True
 
 
 def convert_to_tensor_or_indexed_slices(value: Any, dtype: Any = None, name: str | None = None) -> Any:

@@ -20,7 +20,8 @@ stacks = _Stacks()
 class Pushed:
     """Makes `item` the default while its `with` block runs."""
 
-    __slots__ = ("item", "stack")
+    # Programs turn `enforce_nesting` off, which it always is here.
+    __slots__ = ("enforce_nesting", "item", "stack")
 
     def __init__(self, stack: list[Any], item: Any) -> None:
         self.stack, self.item = stack, item

@@ -5,12 +5,13 @@ from __future__ import annotations
 import re
 import threading
 from collections.abc import Iterable, Mapping, Sequence
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 from stillflow.core import defaults, late, origin, registry
 from stillflow.core.attrs import to_text
 from stillflow.core.building import Building, Dependencies, Setting
-from stillflow.core.devices import canonical_name
+from stillflow.core.devices import DeviceSpec, canonical_name
 from stillflow.core.dtypes import DType, as_dtype
 from stillflow.core.operation import Operation
 from stillflow.core.private_names import also_private
@@ -31,7 +32,7 @@ def outside_its_loop(tensor: Tensor) -> ValueError:
     return ValueError(f"Cannot use '{tensor.op.name}' outside the while loop that it is in. Make it a loop variable.")
 
 
-@also_private("finalized seed version", _last_id="version", _nodes_by_name="ops")
+@also_private("finalized seed version", _last_id="version", _nodes_by_name="ops", _functions="functions")
 class Graph:
     """A set of operations, and the tensors that flow between them."""
 
@@ -219,6 +220,16 @@ class Graph:
 
     def container(self, container_name: str) -> Setting:
         return Setting(self.building, container_name, container=container_name)
+
+    def _apply_device_functions(self, op: Any) -> None:
+        """Keras learns the current device by passing an object that only has `_set_device`."""
+        placed: Any = SimpleNamespace(device=getattr(op, "device", None) or "", type="NoOp", name="", node_def=None)
+        self.building.choose_device(op if isinstance(op, Operation) else placed)
+        if placed.device and not isinstance(op, Operation):
+            op._set_device(DeviceSpec.from_string(placed.device))
+
+    # TensorFlow's graph in C, which libraries only hand back to it.
+    _c_graph = property(lambda self: self)
 
     def _get_control_flow_context(self) -> Any:
         return self.building.flow_context

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from stillflow.core import defaults, late, shapes
 from stillflow.core.dtypes import DType
@@ -22,6 +22,12 @@ def _unary(name: str) -> Callable[[Any], Tensor]:
 
 def _binary(name: str) -> Callable[[Any, Any], Tensor]:
     return lambda self, other: late.apply_operator(name, self, other)
+
+
+class GraphValue:
+    """What stands for a value of a graph and is no variable: a tensor, or something made of several."""
+
+    __slots__ = ()
 
 
 class Operators:
@@ -51,13 +57,18 @@ class Operators:
 
 
 @also_private("op dtype shape value_index")
-class Tensor(Operators):
+class Tensor(Operators, GraphValue):
     """One output of an operation. `extents` is its static shape in plain form."""
 
     __slots__ = ("__dict__", "__weakref__", "dtype", "extents", "op", "uses", "value_index")
 
     # For a resource or variant, what it holds, such as a variable's (shape, dtype).
     handle_data: Any = None
+    # Libraries copy these methods to classes of their own.
+    OVERLOADABLE_OPERATORS: ClassVar[set[str]] = {
+        *(name for name, value in vars(Operators).items() if callable(value)),
+        *("__eq__", "__ne__"),
+    }
 
     def __init__(self, op: Operation, value_index: int, dtype: DType) -> None:
         self.op, self.value_index, self.dtype = op, value_index, dtype
@@ -98,6 +109,9 @@ class Tensor(Operators):
     def _shape_as_list(self) -> list[int | None] | None:
         return None if self.extents is None else list(self.extents)
 
+    def _as_tf_output(self) -> Tensor:
+        return self
+
     def _rank(self) -> int | None:
         return None if self.extents is None else len(self.extents)
 
@@ -114,6 +128,8 @@ class Tensor(Operators):
             f"A graph tensor has no truth value before it runs ({self.name}); "
             "write `if t is not None` to test for one, or tf.cond to branch on its value."
         )
+
+    __nonzero__ = __bool__
 
     def __len__(self) -> int:
         raise TypeError(f"A graph tensor has no length ({self.name}); use its .shape, or tf.shape.")

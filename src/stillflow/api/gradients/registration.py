@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, MutableMapping
 from typing import Any, TypeVar
 
 from stillflow.core import registry
 from stillflow.core.attrs import to_text
 from stillflow.core.operation import Operation
+from stillflow.ops import families
 
 Function = TypeVar("Function", bound=Callable[..., Any] | None)
 
@@ -70,19 +71,54 @@ def get_gradient_function(op: Operation) -> Callable[..., Any] | None:
     return registry.GRADIENTS[name]
 
 
+class _Entries(MutableMapping[str, Any]):
+    """The gradients in the form that TensorFlow keeps them in, in which programs replace or delete one."""
+
+    def __getitem__(self, name: str) -> dict[str, Any]:
+        registry.lookup(name)
+        return _Entry(name, type=registry.GRADIENTS[name], location=None)
+
+    def __setitem__(self, name: str, entry: dict[str, Any]) -> None:
+        registry.lookup(name)
+        registry.GRADIENTS[name] = entry["type"]
+
+    def __delitem__(self, name: str) -> None:
+        registry.lookup(name)
+        del registry.GRADIENTS[name]
+
+    def __iter__(self) -> Iterator[str]:
+        families.load_all()
+        return iter(list(registry.GRADIENTS))
+
+    def __len__(self) -> int:
+        return len(list(iter(self)))
+
+
+class _Entry(dict[str, Any]):
+    def __init__(self, name: str, **fields: Any) -> None:
+        super().__init__(fields)
+        self._name = name
+
+    def __setitem__(self, key: str, value: Any) -> None:
+        super().__setitem__(key, value)
+        registry.GRADIENTS[self._name] = self["type"]
+
+
 class _Registry:
     """TensorFlow's `_gradient_registry`, which programs ask whether a name is taken."""
 
-    _registry = registry.GRADIENTS
+    _registry = _Entries()
+
+    def register(self, candidate: Callable[..., Any] | None, name: str | None = None) -> None:
+        _register(name or getattr(candidate, "__name__", ""), candidate)
 
     def list(self) -> Any:
         return self._registry.keys()
 
     def lookup(self, name: str) -> Callable[..., Any] | None:
-        registry.lookup(name)
         if name not in self._registry:
             raise LookupError(f"No gradient is registered under the name '{name}'.")
-        return self._registry[name]
+        return registry.GRADIENTS[name]
 
 
 gradient_registry = _Registry()

@@ -6,11 +6,13 @@ Deprecations print nothing in Stillflow, so those decorators leave functions as 
 from __future__ import annotations
 
 import functools
+import importlib
 import inspect
 import re
 import sys
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
+from types import ModuleType
 from typing import Any, NamedTuple
 
 Function = Callable[..., Any]
@@ -94,11 +96,59 @@ class ArgSpec(NamedTuple):
 
 
 def getfullargspec(obj: Any) -> inspect.FullArgSpec:
-    return inspect.getfullargspec(obj if inspect.ismethod(obj) else inspect.unwrap(obj))
+    """The parameters that a decorator declares, or else those of the function inside all decorators."""
+    layers, inner = unwrap(obj)
+    for declared in (layer.decorator_argspec for layer in layers):
+        if declared is not None:
+            return declared if len(declared) > 4 else inspect.FullArgSpec(*declared, [], None, {})  # type: ignore[call-arg]
+    return inspect.getfullargspec(inner if inspect.ismethod(inner) else inspect.unwrap(inner))
 
 
 def getargspec(obj: Any) -> ArgSpec:
-    return ArgSpec(*getfullargspec(obj)[:4])
+    """The same in the older form, in which what a partial binds by keyword is a default."""
+    spec = getfullargspec(obj)
+    if not isinstance(obj, functools.partial) or not spec.kwonlyargs:
+        return ArgSpec(*spec[:4])
+    bound = spec.kwonlydefaults or {}
+    defaults = (*(spec.defaults or ()), *(bound.get(name) for name in spec.kwonlyargs))
+    return ArgSpec([*spec.args, *spec.kwonlyargs], spec.varargs, spec.varkw, defaults)
+
+
+def rewrap(decorator_func: Any, previous_target: Any, new_target: Any) -> Any:
+    """Puts another function inside the decorators."""
+    innermost = decorator_func
+    while innermost.__wrapped__ is not previous_target and hasattr(innermost.__wrapped__, "_tf_decorator"):
+        innermost = innermost.__wrapped__
+    innermost.__wrapped__ = innermost._tf_decorator.decorated_target = new_target
+    return decorator_func
+
+
+def mark(target: Any) -> Any:
+    """A mark for TensorFlow's documentation or for its dispatch to ragged tensors, neither of which is read here."""
+    return target
+
+
+def do_not_convert(func: Function | None = None) -> Function:
+    """Keeps AutoGraph from a function, as it is kept from all."""
+    return func or _unchanged
+
+
+class LazyLoader(ModuleType):
+    """Stands for a module until it is first used."""
+
+    def __init__(self, local_name: str, parent_module_globals: dict[str, Any], name: str, warning: Any = None) -> None:
+        super().__init__(name)
+        self._local_name, self._parent_module_globals = local_name, parent_module_globals
+
+    def _load(self) -> ModuleType:
+        module = self._parent_module_globals[self._local_name] = importlib.import_module(self.__name__)
+        return module
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._load(), name)
+
+    def __dir__(self) -> list[str]:
+        return dir(self._load())
 
 
 def fn_args(fn: Function) -> tuple[str, ...]:

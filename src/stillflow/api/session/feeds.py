@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from stillflow.api.session.fetches import CONVERSIONS, conversions_of
 from stillflow.core import dtypes, nest
 from stillflow.core.composites import IndexedSlices, SparseTensor
 from stillflow.core.graph import Graph
@@ -22,6 +23,8 @@ def _pairs(key: Any, value: Any) -> Iterator[tuple[Any, Any]]:
         yield from (
             (part, given) for part, given in zip((key.values, key.indices, key.dense_shape), value) if part is not None
         )
+    elif CONVERSIONS and (functions := conversions_of(type(key))) and functions[1]:
+        yield from functions[1](key, value)
     elif nest.is_nested(key):
         nest.assert_same_structure(key, value, check_types=False)
         for pair in zip(nest.flatten(key), nest.flatten(value)):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -15,8 +15,30 @@ from stillflow.core.graph import Graph
 from stillflow.core.operation import Operation
 from stillflow.core.tensor import Tensor
 
+# For each class that a library has registered, how to fetch an instance and how to feed one.
+CONVERSIONS: dict[type, tuple[Callable[..., Any], Callable[..., Any] | None]] = {}
+
+
+def register_session_run_conversion_functions(
+    tensor_type: type,
+    fetch_function: Callable[..., Any],
+    feed_function: Callable[..., Any] | None = None,
+    feed_function_for_partial_run: Callable[..., Any] | None = None,
+) -> None:
+    """`fetch_function(x)` gives tensors and what makes a result of their values; `feed_function(x, value)`, pairs."""
+    if conversions_of(tensor_type):
+        raise ValueError(f"Session.run already knows how to fetch a {tensor_type.__name__}.")
+    CONVERSIONS[tensor_type] = fetch_function, feed_function
+
+
+def conversions_of(kind: type) -> Any:
+    """The functions that were registered for a class, if any were."""
+    return next((functions for known, functions in CONVERSIONS.items() if issubclass(kind, known)), None)
+
 
 def _parts(fetch: Any) -> list[Any] | None:
+    if CONVERSIONS and (functions := conversions_of(type(fetch))):
+        return list(functions[0](fetch)[0])
     if isinstance(fetch, list | tuple):
         return list(fetch)
     if isinstance(fetch, Mapping):
@@ -43,6 +65,8 @@ def rebuilt(fetch: Any, values: Iterator[Any]) -> Any:
         return next(values)
     parts = [rebuilt(part, values) for part in _parts(fetch) or ()]
     kind: Any = type(fetch)
+    if CONVERSIONS and (functions := conversions_of(kind)):
+        return functions[0](fetch)[1](parts)
     if isinstance(fetch, Mapping):
         return (
             kind(fetch.default_factory, zip(fetch, parts))

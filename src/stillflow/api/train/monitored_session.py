@@ -74,6 +74,49 @@ def _merge_options(options: Any, added: Any) -> None:
         setattr(options, name, value)
 
 
+class HookedSession:
+    """A session whose runs call hooks."""
+
+    def __init__(self, sess: Any, hooks: Any) -> None:
+        self._sess, self._hooks, self._stop_requested = sess, hooks, False
+
+    graph = property(lambda self: self._sess.graph)
+    sess_str = property(lambda self: self._sess.sess_str)
+
+    def should_stop(self) -> bool:
+        """Whether it is closed, or a hook has asked to stop."""
+        return self._sess is None or self._stop_requested
+
+    def run(self, fetches: Any, feed_dict: Any = None, options: Any = None, run_metadata: Any = None) -> Any:
+        """One run, with what the hooks add to it."""
+        if self.should_stop():
+            raise RuntimeError("Run called even after should_stop requested; loop `while not sess.should_stop()`.")
+        context = SessionRunContext(SessionRunArgs(fetches, feed_dict), self._sess)
+        options, run_metadata = options or protos.RunOptions(), run_metadata or protos.RunMetadata()
+        wanted, feeds = {-1: fetches}, dict(feed_dict or {})
+        for index, hook in enumerate(self._hooks):
+            if (request := hook.before_run(context)) is None:
+                continue
+            if request.fetches is not None:
+                wanted[index] = request.fetches
+            if twice := feeds.keys() & (request.feed_dict or {}).keys():
+                raise RuntimeError(f"{type(hook).__name__} feeds a tensor that is fed already: {list(twice)}")
+            feeds.update(request.feed_dict or {})
+            if request.options:
+                _merge_options(options, request.options)
+        results = self._sess.run(wanted, feeds, options=options, run_metadata=run_metadata)
+        for index, hook in enumerate(self._hooks):
+            hook.after_run(context, SessionRunValues(results.get(index), options, run_metadata))
+        self._stop_requested = context.stop_requested
+        return results[-1]
+
+    def close(self) -> None:
+        """Closes the session beneath."""
+        session, self._sess = self._sess, None
+        if session is not None:
+            session.close()
+
+
 class MonitoredSession:
     """After an AbortedError or an UnavailableError, it starts again from the last checkpoint."""
 
@@ -98,7 +141,8 @@ class MonitoredSession:
 
     def _open(self) -> None:
         with self._graph.as_default():
-            self._session, self._stop_requested = self._creator.create_session(), False
+            self._session = self._creator.create_session()
+            self._hooked = HookedSession(self._session, self._hooks)
             # An input thread's OutOfRangeError is not a clean stop here: it must reach the training loop.
             self._coord = Coordinator(clean_stop_exception_types=[])
             if self._graph.get_collection(GraphKeys.QUEUE_RUNNERS):
@@ -107,12 +151,12 @@ class MonitoredSession:
                 hook.after_create_session(self._session, self._coord)
 
     def _shut(self) -> None:
-        session, self._session = self._session, None
+        self._session = None
         self._coord.request_stop()
         try:
             self._coord.join(stop_grace_period_secs=self._grace_secs, ignore_live_threads=True)
         finally:
-            session.close()
+            self._hooked.close()
 
     def _tf_sess(self) -> Any:
         return self._session
@@ -141,31 +185,12 @@ class MonitoredSession:
     def _run_with_hooks(
         self, fetches: Any, feed_dict: Any = None, options: Any = None, run_metadata: Any = None
     ) -> Any:
-        if self._session is None or self._stop_requested:
-            raise RuntimeError("Run called even after should_stop requested; loop `while not sess.should_stop()`.")
-        context = SessionRunContext(SessionRunArgs(fetches, feed_dict), self._session)
-        options, run_metadata = options or protos.RunOptions(), run_metadata or protos.RunMetadata()
-        wanted, feeds = {-1: fetches}, dict(feed_dict or {})
-        for index, hook in enumerate(self._hooks):
-            if (request := hook.before_run(context)) is None:
-                continue
-            if request.fetches is not None:
-                wanted[index] = request.fetches
-            if twice := feeds.keys() & (request.feed_dict or {}).keys():
-                raise RuntimeError(f"{type(hook).__name__} feeds a tensor that is fed already: {list(twice)}")
-            feeds.update(request.feed_dict or {})
-            if request.options:
-                _merge_options(options, request.options)
         try:
-            results = self._session.run(wanted, feeds, options=options, run_metadata=run_metadata)
+            return self._hooked.run(fetches, feed_dict, options, run_metadata)
         except errors.OpError:
             # What stopped an input thread explains more than the closed queue that it left.
             self._coord.raise_requested_exception()
             raise
-        for index, hook in enumerate(self._hooks):
-            hook.after_run(context, SessionRunValues(results.get(index), options, run_metadata))
-        self._stop_requested = context.stop_requested
-        return results[-1]
 
     def run(self, fetches: Any, feed_dict: Any = None, options: Any = None, run_metadata: Any = None) -> Any:
         return self._recovering(lambda: self._run_with_hooks(fetches, feed_dict, options, run_metadata))
@@ -175,7 +200,7 @@ class MonitoredSession:
 
     def should_stop(self) -> bool:
         """An input thread's error also stops the loop, and is raised on closing."""
-        return self._session is None or self._stop_requested or self._coord.should_stop()
+        return self._session is None or self._hooked.should_stop() or self._coord.should_stop()
 
     def _close(self, cleanly: bool) -> None:
         if self._session is None:

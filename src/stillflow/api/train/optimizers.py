@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from abc import ABCMeta
 from collections.abc import Callable
 from typing import Any, ClassVar
 
@@ -22,7 +23,15 @@ _RATE = {"lr": "learning_rate"}
 _PENALTIES = {"l1": "l1_regularization_strength", "l2": "l2_regularization_strength"}
 
 
-class _OneOpOptimizer(Optimizer):
+class _ShowsOptimizerAsBase(ABCMeta):
+    """GPflow takes only optimizers whose `__base__` is `Optimizer`, as TensorFlow's is."""
+
+    @property
+    def __base__(cls) -> type:  # type: ignore[override]
+        return Optimizer if cls.__bases__ == (_OneOpOptimizer,) else vars(type)["__base__"].__get__(cls)
+
+
+class _OneOpOptimizer(Optimizer, metaclass=_ShowsOptimizerAsBase):
     """An optimizer whose step is one of the Apply ops."""
 
     _op_type: str

@@ -29,7 +29,7 @@ def appending(file_class: type) -> Callable[..., Any]:
 
 
 def read_strings_as_written(h5py: ModuleType) -> None:
-    """A string in an attribute or a dataset is read as `bytes` if it was written so, and otherwise as `str`."""
+    """Strings are read as `bytes` or `str`, as they were written. A list of `bytes` is stored with a fixed width."""
 
     def as_written(value: Any, dtype: np.dtype) -> Any:
         kind = h5py.check_string_dtype(dtype)
@@ -57,5 +57,14 @@ def read_strings_as_written(h5py: ModuleType) -> None:
 
         owner.__getitem__ = __getitem__
 
+    write = h5py.AttributeManager.create
+
+    @wraps(write)
+    def create(self: Any, name: str, data: Any, shape: Any = None, dtype: Any = None) -> None:
+        is_bytes = isinstance(data, list | tuple) and data and all(type(each) is bytes for each in data)
+        fixed = is_bytes and dtype is None and is_called_by_old_code(_INTERMEDIARIES)
+        write(self, name, np.array(data) if fixed else data, shape, dtype)
+
+    h5py.AttributeManager.create = create
     patch(h5py.AttributeManager, lambda attributes, name: attributes.get_id(name).dtype)
     patch(h5py.Dataset, lambda dataset, key: dataset.dtype)

@@ -2,12 +2,27 @@
 
 from __future__ import annotations
 
+import inspect
 import sys
 from collections.abc import Callable, Mapping, Sequence, Set
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 Function = Callable[..., Any]
+
+
+class ArgSpec(NamedTuple):
+    """A function's parameters."""
+
+    args: list[str]
+    varargs: str | None
+    keywords: str | None
+    defaults: tuple[Any, ...] | None
+
+
+def getargspec(func: Function) -> ArgSpec:
+    """The first four parts of `getfullargspec`."""
+    return ArgSpec(*inspect.getfullargspec(func)[:4])
 
 
 def formatargspec(
@@ -21,10 +36,8 @@ def formatargspec(
     formatvalue: Callable[[Any], str] = "={!r}".format,
 ) -> str:
     """The text of a signature, from the parts that `getfullargspec` gives."""
-    from inspect import formatannotation
-
     given = dict(zip(reversed(args), reversed(defaults or ()))) | dict(kwonlydefaults or {})
-    notes = {name: formatannotation(value) for name, value in (annotations or {}).items()}
+    notes = {name: inspect.formatannotation(value) for name, value in (annotations or {}).items()}
 
     def word(name: str) -> str:
         return (
