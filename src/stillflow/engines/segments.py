@@ -17,6 +17,7 @@ import numpy as np
 
 from stillflow.arrays.cell import Cell
 from stillflow.arrays.fallback import NeedsValue, Untraceable
+from stillflow.core import dtypes
 from stillflow.engines import profiling
 from stillflow.engines.compiling import Backend, Program, compiling, fault_reason, host_reason, key_of, traced
 from stillflow.engines.numpy.interpreter import (
@@ -63,6 +64,15 @@ class HostPart(Part):
         return self.following
 
 
+def _uses_state(step: Step) -> bool:
+    """An assertion is stateful, but an input pipeline that has one must not wait for the training step's lock."""
+    op, definition = step.op, step.op.definition
+    if isinstance(step, Read) or not (definition and definition.stateful):
+        return isinstance(step, Read)
+    kinds = (each.dtype for each in (*op.inputs, *op.outputs))
+    return "ctx" in definition.keywords or any(each.is_ref or each is dtypes.resource for each in kinds)
+
+
 class Segment(Part):
     """Once it has a `replacement`, that runs every call which none of its own programs fits."""
 
@@ -83,10 +93,7 @@ class Segment(Part):
         self._compiling = threading.Lock()
         self._position: int | None = None
         self._gave_up = self._had_symbols = self._is_separated = False
-        has_state = any(
-            isinstance(step, Read) or (step.op.definition and step.op.definition.stateful) for step in all_steps(steps)
-        )
-        self.lock: Any = partitioner.resources.lock if has_state else nullcontext()
+        self.lock: Any = partitioner.resources.lock if any(map(_uses_state, all_steps(steps))) else nullcontext()
 
     def run(self, slots: Slots) -> Part | None:
         if self.replacement and not (self._exact or self._general or self.may_be_exact):
