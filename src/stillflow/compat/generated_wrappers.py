@@ -16,11 +16,13 @@ def wrapper(description: str, function_name: str) -> Callable[..., Any]:
     """`description` is the op type with the wrapper's parameters, as in `Cast(x,DstT,Truncate?,name?)`."""
     op_type, _, listed = description[:-1].partition("(")
     definition = DEFINITIONS[op_type]
+    # Those of `tf.raw_ops` have the op's own name.
+    kind = inspect.Parameter.KEYWORD_ONLY if function_name == op_type else inspect.Parameter.POSITIONAL_OR_KEYWORD
     signature = inspect.Signature(
         [
             inspect.Parameter(
                 word.rstrip("?"),
-                inspect.Parameter.POSITIONAL_OR_KEYWORD,
+                kind,
                 default=definition.defaults.get(word[:-1]) if word.endswith("?") else inspect.Parameter.empty,
             )
             for word in listed.split(",")
@@ -35,5 +37,6 @@ def wrapper(description: str, function_name: str) -> Callable[..., Any]:
         return raw.build(definition, *inputs, **{name.removesuffix("_"): value for name, value in given.items()})
 
     function.__name__ = function.__qualname__ = function_name
+    function.__annotations__ = {}
     function.__signature__ = signature  # type: ignore[attr-defined]
     return function

@@ -80,11 +80,11 @@ def _mentions_slice(node: ast.AST) -> bool:
 class _Rewriter(ast.NodeTransformer):
     """Guesses from names where a call may be needed; `runtime` then looks at the real objects."""
 
-    def __init__(self, has_slices: bool) -> None:
+    def __init__(self, source: bytes) -> None:
         # Programs often get `np` through another module's `import *`.
         self._imported = {"np": "numpy"}
         self._starred: list[str] = []
-        self._has_slices = has_slices
+        self._has_slices, self._has_arrays = b"slice(" in source, b"np." in source or b"numpy" in source
         self._lists_of_slices: set[str] = set()
 
     def visit_Constant(self, node: ast.Constant) -> ast.AST:
@@ -145,6 +145,28 @@ class _Rewriter(ast.NodeTransformer):
             is_template = _NUMBER_FIELD.search(_text(node.left))
             if is_template or (isinstance(node.right, ast.Tuple) and not _text(node.left)):
                 return ast.copy_location(_call("formatted", node.left, node.right), node)
+        return node
+
+    def _as_condition(self, node: ast.expr) -> ast.expr:
+        if isinstance(node, ast.BoolOp):
+            node.values = [self._as_condition(each) for each in node.values]
+        elif isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not):
+            node.operand = self._as_condition(node.operand)
+        return _call("truth", node) if isinstance(node, ast.Name) else node
+
+    def visit_If(self, node: ast.If | ast.IfExp) -> ast.AST:
+        self.generic_visit(node)
+        if self._has_arrays:
+            node.test = self._as_condition(node.test)
+        return node
+
+    visit_IfExp = visit_If
+
+    def visit_Compare(self, node: ast.Compare) -> ast.AST:
+        self.generic_visit(node)
+        match node:
+            case ast.Compare(left, [ast.Eq() | ast.NotEq() as op], [ast.List([])]) if self._has_arrays:
+                return _call("equals_empty_list", left, ast.Constant(isinstance(op, ast.Eq)))
         return node
 
     def visit_Subscript(self, node: ast.Subscript) -> ast.AST:
@@ -212,7 +234,7 @@ def _rewritten(source: bytes, file: str) -> ast.Module:
         from stillflow.compat.removed.old_protoc import rebuilt
 
         return rebuilt(tree)
-    _Rewriter(b"slice(" in source).visit(tree)
+    _Rewriter(source).visit(tree)
     start = int(ast.get_docstring(tree, clean=False) is not None)
     while start < len(tree.body) and getattr(tree.body[start], "module", None) == "__future__":
         start += 1

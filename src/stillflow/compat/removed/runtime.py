@@ -79,6 +79,21 @@ def stored(array: Any, index: Any, value: Any) -> bool:
     return True
 
 
+def truth(value: Any) -> Any:
+    """An empty array was false."""
+    return False if type(value) is np.ndarray and not value.size else value
+
+
+def equals_empty_list(value: Any, wanted: bool) -> Any:
+    """`value == []`, or `!=` if not `wanted`. An array whose shape did not fit was simply different."""
+    try:
+        return truth(value == [] if wanted else value != [])
+    except ValueError:
+        if not isinstance(value, np.ndarray):
+            raise
+        return not wanted
+
+
 def index(key: Any) -> Any:
     """A list that holds slices meant what the tuple does."""
     is_old = type(key) is list and any(each is None or each is ... or type(each) is slice for each in key)
