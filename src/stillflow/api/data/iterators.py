@@ -6,6 +6,7 @@ from typing import Any
 
 from stillflow.api.data import specs, tracing
 from stillflow.api.flow.function_graph import trace_function
+from stillflow.api.tracking.trackable import Trackable
 from stillflow.core import dtypes, scopes
 from stillflow.core.conversion import convert_to_tensor
 from stillflow.core.operation import Operation
@@ -18,7 +19,7 @@ def _new_handle(spec: Any, shared_name: str | None) -> Tensor:
     return raw.IteratorV2(container="", shared_name=shared_name or "", **specs.flat_structure(spec))
 
 
-class Iterator(specs.Structured):
+class Iterator(specs.Structured, Trackable):
     def __init__(
         self,
         iterator_resource: Tensor,
@@ -31,6 +32,16 @@ class Iterator(specs.Structured):
         self.element_spec = specs.from_legacy(output_types, output_shapes, output_classes)
         self._string_handle = raw.IteratorToStringHandle(iterator_resource)
         scopes.add_to_collection("iterators", iterator_resource)
+
+    def _gather_saveables_for_checkpoint(self) -> dict[str, Any]:
+        from stillflow.api.data.saving import SaveableIterator
+
+        def position(name: str) -> SaveableIterator:
+            saveable = SaveableIterator(self._iterator_resource)
+            saveable.name, saveable.specs[0].name = name, f"{name}_STATE"
+            return saveable
+
+        return {"ITERATOR": position}
 
     @staticmethod
     def from_structure(

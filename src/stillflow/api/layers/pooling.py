@@ -4,18 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
-from stillflow.api.layers import arguments
+from stillflow.api.keras.layers import pooling as keras
 from stillflow.api.layers.base import Layer
-from stillflow.api.layers.functional import function_of
-from stillflow.api.layers.input_spec import InputSpec
-from stillflow.api.public import tf
-from stillflow.core.shapes import TensorShape
+from stillflow.api.layers.signatures import function_of
 
 
-class _Pooling(Layer):
-    rank: int
-    _function: str  # its name in tf.nn
-
+class _Strided(keras.Pooling, Layer):
     def __init__(
         self,
         pool_size: Any,
@@ -25,60 +19,33 @@ class _Pooling(Layer):
         name: Any = None,
         **kwargs: Any,
     ) -> None:
-        super().__init__(name=name, **kwargs)
-        self.pool_size = arguments.normalize_tuple(pool_size, self.rank, "pool_size")
-        self.strides = arguments.normalize_tuple(strides, self.rank, "strides")
-        self.padding = arguments.normalize_padding(padding)
-        self.data_format = arguments.normalize_data_format(data_format)
-        self.input_spec = InputSpec(ndim=self.rank + 2)
-
-    def _pool(self, inputs: Any, data_format: str) -> Any:
-        extra = [1] * (self.rank == 1)
-        window, strides = (
-            arguments.arrange(data_format, 1, [*each, *extra], 1) for each in (self.pool_size, self.strides)
-        )
-        op_format = arguments.convert_data_format(data_format, len(window))
-        return getattr(tf.nn, self._function)(inputs, window, strides, self.padding.upper(), op_format)
-
-    def call(self, inputs: Any) -> Any:
-        if self.rank == 1:
-            axis = arguments.spatial_axes(self.data_format, 2)[-1]
-            return tf.squeeze(self._pool(tf.expand_dims(inputs, axis), self.data_format), axis)
-        if self.rank == 3 and self.data_format == "channels_first":
-            return tf.transpose(self._pool(tf.transpose(inputs, (0, 2, 3, 4, 1)), "channels_last"), (0, 4, 1, 2, 3))
-        return self._pool(inputs, self.data_format)
-
-    def compute_output_shape(self, input_shape: Any) -> TensorShape:
-        extents = TensorShape(input_shape).as_list()
-        for axis, window, stride in zip(
-            arguments.spatial_axes(self.data_format, self.rank), self.pool_size, self.strides
-        ):
-            extents[axis] = arguments.conv_output_length(extents[axis], window, self.padding, stride)
-        return TensorShape(extents)
+        if strides is None:
+            raise ValueError("`strides` must be an integer or a tuple of integers, not None.")
+        super().__init__(pool_size, strides, padding, data_format, name=name, **kwargs)
 
 
-class MaxPooling1D(_Pooling):
-    rank, _function = 1, "max_pool"
+class MaxPooling1D(keras.MaxPooling1D, _Strided):
+    """The maximum of each window of steps."""
 
 
-class MaxPooling2D(_Pooling):
-    rank, _function = 2, "max_pool"
+class MaxPooling2D(keras.MaxPooling2D, _Strided):
+    """The maximum of each window of pixels."""
 
 
-class MaxPooling3D(_Pooling):
-    rank, _function = 3, "max_pool3d"
+class MaxPooling3D(keras.MaxPooling3D, _Strided):
+    """The maximum of each window of voxels."""
 
 
-class AveragePooling1D(_Pooling):
-    rank, _function = 1, "avg_pool"
+class AveragePooling1D(keras.AveragePooling1D, _Strided):
+    """The mean of each window of steps."""
 
 
-class AveragePooling2D(_Pooling):
-    rank, _function = 2, "avg_pool"
+class AveragePooling2D(keras.AveragePooling2D, _Strided):
+    """The mean of each window of pixels."""
 
 
-class AveragePooling3D(_Pooling):
-    rank, _function = 3, "avg_pool3d"
+class AveragePooling3D(keras.AveragePooling3D, _Strided):
+    """The mean of each window of voxels."""
 
 
 max_pooling1d = function_of(MaxPooling1D, "max_pooling1d", has_variables=False)

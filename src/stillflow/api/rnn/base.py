@@ -7,10 +7,11 @@ from typing import Any
 
 from stillflow.api.array import creation, packing, shaping
 from stillflow.api.layers.base import Layer
+from stillflow.api.tracking.containers import distinct
 from stillflow.api.variables import scopes
 from stillflow.core import dtypes, nest
 from stillflow.core.conversion import constant, convert_to_tensor
-from stillflow.core.scopes import GraphKeys, get_collection_ref, name_scope
+from stillflow.core.scopes import name_scope
 from stillflow.core.shapes import TensorShape, as_shape
 from stillflow.core.tensor import Tensor
 from stillflow.ops.known_values import constant_value
@@ -76,10 +77,6 @@ def zero_state_tensors(state_size: Any, batch_size: Any, dtype: Any) -> Any:
     return nest.map_structure(zeros, state_size)
 
 
-def _distinct(values: list[Any]) -> list[Any]:
-    return list({id(value): value for value in values}.values())
-
-
 class RNNCell(Layer):
     """One step of a recurrent network: `cell(inputs, state)` gives the output and the next state."""
 
@@ -98,10 +95,7 @@ class RNNCell(Layer):
     def _claim(self, getter: Any, *args: Any, **kwargs: Any) -> Any:
         """Counts a variable that `call` asks for among the cell's own."""
         variable = getter(*args, **kwargs)
-        if all(variable is not each for each in self._trainable_weights + self._non_trainable_weights):
-            first = next(iter(variable)) if hasattr(variable, "_get_variable_list") else variable
-            trains = any(first is each for each in get_collection_ref(GraphKeys.TRAINABLE_VARIABLES))
-            (self._trainable_weights if trains else self._non_trainable_weights).append(variable)
+        self._add_own_weight(variable, trainable=True)
         return variable
 
     def _gather_weights(self, kind: str) -> list[Any]:
@@ -110,15 +104,15 @@ class RNNCell(Layer):
             each for value in vars(self).values() for each in (value if isinstance(value, list | tuple) else [value])
         ]
         inner = [each for layer in held if isinstance(layer, Layer) for each in getattr(layer, kind)]
-        return _distinct(getattr(self, "_" + kind, []) + inner)
+        return distinct(getattr(self, "_" + kind) + inner)
 
     @property
     def trainable_weights(self) -> list[Any]:
-        return self._gather_weights("trainable_weights") if getattr(self, "trainable", True) else []
+        return self._gather_weights("trainable_weights") if self.trainable else []
 
     @property
     def non_trainable_weights(self) -> list[Any]:
-        frozen = [] if getattr(self, "trainable", True) else self._gather_weights("trainable_weights")
+        frozen = [] if self.trainable else self._gather_weights("trainable_weights")
         return frozen + self._gather_weights("non_trainable_weights")
 
     @property

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+from stillflow.api.keras.engine.input_spec import InputSpec
 from stillflow.api.layers.base import Layer
-from stillflow.api.layers.input_spec import InputSpec
 from stillflow.api.public import tf
 from stillflow.api.rnn.base import LayerRNNCell, LSTMSizes, LSTMStateTuple, UnitSizes, extent_of, input_depth
 from stillflow.ops import raw

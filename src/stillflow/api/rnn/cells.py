@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from stillflow.api.array import packing, slicing
-from stillflow.api.layers import by_name
-from stillflow.api.layers.input_spec import InputSpec
+from stillflow.api.keras import activations as named_activations
+from stillflow.api.keras.engine.input_spec import InputSpec
 from stillflow.api.math import clipping, elementwise, products
 from stillflow.api.math.elementwise import add, multiply, sigmoid
 from stillflow.api.nn import activations
@@ -22,7 +22,7 @@ class _DenseCell(LayerRNNCell):
         super().__init__(_reuse=reuse, name=name, dtype=dtype, **kwargs)
         self.input_spec = InputSpec(ndim=2)
         self._num_units = num_units
-        self._activation = (by_name.activation(activation) or (lambda x: x)) if activation else elementwise.tanh
+        self._activation = named_activations.get(activation) if activation else elementwise.tanh
 
     def _add_dense(
         self, prefix: str, rows: int, gates: int, kernel: Any = None, bias: Any = None, partitioner: Any = None
@@ -207,6 +207,9 @@ class MultiRNNCell(RNNCell):
         if not state_is_tuple and any(nest.is_nested(cell.state_size) for cell in cells):
             raise ValueError("Some of the cells have tuples for states, which needs state_is_tuple=True.")
         self._cells, self._state_is_tuple = cells, state_is_tuple
+
+    def _checkpoint_children(self) -> dict[str, Any]:
+        return {f"cell-{index}": cell for index, cell in enumerate(self._cells)}
 
     @property
     def state_size(self) -> Any:

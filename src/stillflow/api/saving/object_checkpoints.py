@@ -8,152 +8,60 @@ from typing import Any
 
 import numpy as np
 
-from stillflow.api.saving import management, object_graph
-from stillflow.api.saving.restore_checks import OBJECT_GRAPH_KEY
-from stillflow.api.saving.saver import Saver
+from stillflow.api.saving import management
+from stillflow.api.saving.object_saver import LoadStatus, TrackableSaver, session_or_default, streaming_restore
+from stillflow.api.tracking.trackable import AutoTrackable, is_trackable
 from stillflow.api.variables.variable import Variable
-from stillflow.core import defaults, dtypes, errors, scopes
-from stillflow.formats import bundles, checkpoints, protos
+from stillflow.core import dtypes, scopes
 from stillflow.formats.paths import local_path
-from stillflow.formats.slices import Item
+
+__all__ = ["Checkpoint", "CheckpointManager", "TrackableSaver", "streaming_restore"]
 
 
-def _session(given: Any) -> Any:
-    session = given or defaults.get_default_session()
-    if session is None:
-        raise ValueError("There is no default session; pass session=, or use `with sess.as_default():`.")
-    return session
+class Checkpoint(AutoTrackable):
+    """Saves and restores the objects that it is given, and all that they hold, by their attribute names."""
 
-
-class LoadStatus:
-    """What `Checkpoint.restore` gives. Variables are matched when it is used, so those made in between count too."""
-
-    def __init__(self, root: Checkpoint, path: str | None) -> None:
-        self._root, self._path = root, path
-        self._graph: Any = None
-        self._keys: set[str] = set()
-        self._savers: dict[tuple[str, ...], Saver] = {}
-        if path is not None:
-            with checkpoints.open_checkpoint(path) as checkpoint:
-                self._keys = set(checkpoint.tensors)
-                if OBJECT_GRAPH_KEY in self._keys:
-                    self._graph = self._read_graph(checkpoint.read(OBJECT_GRAPH_KEY).item())
-                    self._keys = set(object_graph.stored_keys(self._graph).values())
-            # The graph may be finalized before the restore is run.
-            self._saver()
-
-    def _read_graph(self, data: bytes) -> Any:
-        graph = protos.TrackableObjectGraph.FromString(data)
-        count = len(graph.nodes)
-        if not count or any(not 0 <= edge.node_id < count for node in graph.nodes for edge in node.children):
-            raise errors.DataLossError.of(f"The list of objects in the checkpoint {self._path} is damaged.")
-        return graph
-
-    def _variables(self) -> list[Variable]:
-        return list(object_graph.describe(self._root)[1].values())
-
-    def _matched(self) -> dict[str, Variable]:
-        if self._graph is not None:
-            return object_graph.match(self._root, self._graph)
-        # A Saver wrote this one, so its keys are the variables' names.
-        return {each.op.name: each for each in self._variables() if each.op.name in self._keys}
-
-    def _unmatched(self) -> list[Variable]:
-        matched = {id(each) for each in self._matched().values()}
-        return [each for each in self._variables() if id(each) not in matched]
-
-    def _saver(self) -> Saver | None:
-        matched = self._matched()
-        if matched and tuple(matched) not in self._savers:
-            with next(iter(matched.values())).graph.as_default():
-                self._savers[tuple(matched)] = Saver(matched)
-        return self._savers.get(tuple(matched))
-
-    def _check_has_path(self) -> None:
-        if self._path is None:
-            raise AssertionError("No checkpoint was given (save_path=None), so nothing is restored.")
-
-    def assert_consumed(self) -> LoadStatus:
-        self.assert_existing_objects_matched()
-        if self._graph is not None and (unused := self._keys - self._matched().keys()):
-            raise AssertionError(f"Nothing in this Checkpoint takes these saved values: {sorted(unused)}.")
-        return self
-
-    def assert_existing_objects_matched(self) -> LoadStatus:
-        self._check_has_path()
-        counter = vars(self._root).get("save_counter") if self._graph is None else None
-        if names := [each.name for each in self._unmatched() if each is not counter]:
-            raise AssertionError(f"The checkpoint {self._path} has no value for {names}.")
-        return self
-
-    def assert_nontrivial_match(self) -> LoadStatus:
-        self._check_has_path()
-        if not self._matched():
-            raise AssertionError(f"Nothing in the checkpoint {self._path} matches; compare the attribute names.")
-        return self
-
-    def expect_partial(self) -> LoadStatus:
-        """A partial match is never warned about."""
-        return self
-
-    def run_restore_ops(self, session: Any = None) -> None:
-        self._check_has_path()
-        if saver := self._saver():
-            saver.restore(_session(session), self._path)
-
-    def initialize_or_restore(self, session: Any = None) -> None:
-        # Restoring goes first, since an initial value may be computed from another variable.
-        if self._path is not None:
-            self.run_restore_ops(session)
-        if unmatched := self._unmatched():
-            _session(session).run([each.initializer for each in unmatched])
-
-
-class Checkpoint(object_graph.Trackable):
     def __init__(self, **kwargs: Any) -> None:
         for name, value in sorted(kwargs.items()):
-            if not object_graph.is_trackable(value):
+            if not is_trackable(value):
                 raise ValueError(
-                    f"A Checkpoint holds variables, optimizers, layers, templates, other Checkpoints, and lists and "
-                    f"dictionaries of them, but {name} is a {type(value).__name__}."
+                    f"A Checkpoint holds variables, modules, layers, optimizers, tables, iterators, templates, other "
+                    f"Checkpoints, and lists and dictionaries of them, but {name} is a {type(value).__name__}."
                 )
-            vars(self)[name] = value
+            setattr(self, name, value)
+        self._saver = TrackableSaver(self)
+        self._counter: Variable | None = None
 
     @property
     def save_counter(self) -> Variable:
-        if "save_counter" not in vars(self):
+        """Numbers the checkpoints that `save` writes."""
+        if self._counter is None:
             with scopes.control_dependencies(None):
                 counter = Variable(0, False, name="save_counter", dtype=dtypes.int64, use_resource=True)
-            vars(self)["save_counter"] = counter
-        return vars(self)["save_counter"]
+            vars(self)["_counter"] = self._track_trackable(counter, "save_counter")
+        return vars(self)["_counter"]
 
     def _count_save(self, session: Any) -> int:
-        is_new, counter = "save_counter" not in vars(self), self.save_counter
+        is_new, counter = self._counter is None, self.save_counter
         number = 1 if is_new else int(session.run(counter)) + 1
         counter.load(number, session)
         return number
 
     def write(self, file_prefix: Any, session: Any = None) -> str:
-        prefix = local_path(file_prefix)
-        graph, variables = object_graph.describe(self)
-        values = _session(session).run(variables) if variables else {}
-        items = [
-            Item(key, np.asarray(values[key], each.dtype.numpy), each.dtype.base_dtype)
-            for key, each in variables.items()
-        ]
-        items.append(Item(OBJECT_GRAPH_KEY, np.array(graph.SerializeToString(), object), dtypes.string))
-        bundles.write_bundle(prefix, items)
-        return prefix
+        """Writes a checkpoint under exactly this name."""
+        return self._saver.save(file_prefix, session=session)
 
     def save(self, file_prefix: Any, session: Any = None) -> str:
-        session = _session(session)
+        """Writes a numbered checkpoint, and records it as the folder's latest."""
+        session = session_or_default(session)
         path = self.write(f"{local_path(file_prefix)}-{self._count_save(session)}", session)
         _list_checkpoints(os.path.dirname(path), [path])
         return path
 
     def restore(self, save_path: Any) -> LoadStatus:
+        """Reads a checkpoint. Variables get their values from the result's `run_restore_ops`."""
         _ = self.save_counter
-        return LoadStatus(self, None if save_path is None else local_path(save_path))
+        return self._saver.restore(save_path)
 
 
 def _list_checkpoints(folder: str, paths: list[str], *times: Any) -> None:
@@ -186,7 +94,7 @@ class CheckpointManager:
         return list(self._times)
 
     def save(self, checkpoint_number: Any = None) -> str:
-        session = _session(None)
+        session = session_or_default(None)
         number: Any = self._checkpoint._count_save(session)
         if checkpoint_number is not None:
             number = (

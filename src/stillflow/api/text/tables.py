@@ -11,6 +11,7 @@ from stillflow.api.array import gathering
 from stillflow.api.math import elementwise
 from stillflow.api.saving.saveables import SaveableObject, SaveSpec
 from stillflow.api.text.table_initializers import TableInitializerBase, outside_control_flow
+from stillflow.api.tracking.trackable import Trackable
 from stillflow.core import dtypes, scopes
 from stillflow.core.composites import SparseTensor
 from stillflow.core.conversion import convert_to_tensor
@@ -20,7 +21,7 @@ from stillflow.core.tensor import Tensor
 from stillflow.ops import raw
 
 
-class LookupInterface:
+class LookupInterface(Trackable):
     name: str
     resource_handle: Any
 
@@ -229,6 +230,9 @@ class MutableHashTable(LookupInterface):
         with self._scope(name, "lookup_table_export_values"):
             return self._exported()
 
+    def _gather_saveables_for_checkpoint(self) -> dict[str, Any]:
+        return {"table": lambda name: _SaveableTable(self, name)}
+
 
 class _SaveableTable(SaveableObject):
     def __init__(self, table: MutableHashTable, name: str) -> None:
@@ -236,5 +240,5 @@ class _SaveableTable(SaveableObject):
         super().__init__(table, [SaveSpec(keys, "", f"{name}-keys"), SaveSpec(values, "", f"{name}-values")], name)
 
     def restore(self, restored_tensors: Sequence[Tensor], restored_shapes: Any) -> Operation:
-        with name_scope(f"{self.name}_table_restore"):
+        with name_scope(f"{self.op.name}_table_restore"):
             return raw.LookupTableImportV2(self.op.resource_handle, *restored_tensors)

@@ -8,6 +8,7 @@ from typing import Any
 from stillflow.api.array import shaping
 from stillflow.api.flow import grouping
 from stillflow.api.gradients import backprop
+from stillflow.api.tracking.trackable import Trackable
 from stillflow.api.train import slots
 from stillflow.api.variables import listing, updates
 from stillflow.api.variables.variable import Variable
@@ -43,7 +44,7 @@ def _no_gradients(variables: Iterable[Any]) -> ValueError:
     )
 
 
-class Optimizer:
+class Optimizer(Trackable):
     GATE_NONE, GATE_OP, GATE_GRAPH = range(3)
 
     def __init__(self, use_locking: bool, name: str) -> None:
@@ -242,6 +243,11 @@ class Optimizer:
 
     def _non_slot_variables(self) -> Iterable[Variable]:
         return self._non_slot_dict.values()
+
+    def _checkpoint_children(self) -> dict[str, Any]:
+        by_name = {name: variable for (name, _), variable in self._non_slot_dict.items()}
+        here = {name: each for (name, graph), each in self._non_slot_dict.items() if graph is get_default_graph()}
+        return super()._checkpoint_children() | dict(sorted((by_name | here).items()))
 
     def _call_if_callable(self, param: Any) -> Any:
         return param() if callable(param) else param

@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+from stillflow.api.tracking.trackable import Trackable
 from stillflow.core import dtypes, scopes
 from stillflow.core.conversion import register_tensor_conversion_function
 from stillflow.core.dtypes import DType
@@ -85,7 +86,7 @@ def slices(shape: list[int], partitions: Sequence[int]) -> Iterator[tuple[list[i
         yield offset, extents
 
 
-class PartitionedVariable:
+class PartitionedVariable(Trackable):
     """Iterates over its parts, and converts to their concatenation."""
 
     def __init__(self, name: str, shape: Any, dtype: DType, variable_list: Sequence[Any], partitions: Any) -> None:
@@ -106,6 +107,10 @@ class PartitionedVariable:
 
     def _get_variable_list(self) -> list[Any]:
         return self._variable_list
+
+    def _checkpoint_children(self) -> dict[str, Any]:
+        """As a list of the parts, which is the only form that TensorFlow can save."""
+        return {str(index): part for index, part in enumerate(self)}
 
     def _get_partitions(self) -> Any:
         return self._partitions

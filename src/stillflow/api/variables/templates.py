@@ -6,11 +6,12 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from stillflow.api.tracking.trackable import Trackable
 from stillflow.api.variables import scopes
 from stillflow.core.scopes import GraphKeys, get_collection_ref
 
 
-class Template:
+class Template(Trackable):
     def __init__(
         self,
         name: str,
@@ -50,6 +51,9 @@ class Template:
             self._has_variables = True
             self._own_variables = self.variables
         return result
+
+    def _checkpoint_children(self) -> dict[str, Any]:
+        return {each.op.name.removeprefix(f"{self.variable_scope.name}/"): each for each in self._own_variables}
 
     @property
     def variable_scope_name(self) -> str | None:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
+from stillflow.api.tracking.trackable import Trackable
 from stillflow.api.variables import initial_values, settings, updates
 from stillflow.api.variables.partitions import SaveSliceInfo
 from stillflow.api.variables.settings import VariableAggregation, VariableSynchronization
@@ -60,7 +61,7 @@ def _scatter_nd_method(function: Callable[..., Any]) -> Callable[..., Any]:
     return lambda self, indices, updates, name=None: function(self, indices, updates, True, name)
 
 
-class Variable(Operators, metaclass=_ChoosesForm):
+class Variable(Operators, Trackable, metaclass=_ChoosesForm):
     """A tensor that keeps its value from one run of a session to the next. The methods here suit the ref form."""
 
     SaveSliceInfo = SaveSliceInfo
@@ -217,6 +218,9 @@ class Variable(Operators, metaclass=_ChoosesForm):
 
     def _as_graph_element(self) -> Tensor:
         return self._variable
+
+    def _gather_saveables_for_checkpoint(self) -> dict[str, Any]:
+        return {"VARIABLE_VALUE": self}
 
     def _ref(self) -> Tensor:
         return self._variable

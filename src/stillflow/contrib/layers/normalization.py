@@ -6,7 +6,8 @@ from types import SimpleNamespace
 from typing import Any
 
 from stillflow.api.flow.conditionals import smart_cond
-from stillflow.api.layers.batch_normalization import ONES, BatchNormalization, fused_moments, may_train
+from stillflow.api.keras.layers.batch_normalization import fused_moments, may_train
+from stillflow.api.layers.batch_normalization import ONES, BatchNormalization
 from stillflow.api.layers.dense import ZEROS
 from stillflow.api.public import tf
 from stillflow.contrib.framework.arg_scopes import add_arg_scope

@@ -6,7 +6,7 @@ from collections import OrderedDict
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from stillflow.api.layers import arguments
+from stillflow.api.keras.layers import arguments
 from stillflow.api.public import tf
 
 

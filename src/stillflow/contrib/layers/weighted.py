@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from stillflow.api.layers import arguments
+from stillflow.api.keras.layers import arguments
 from stillflow.api.layers.dense import ZEROS
 from stillflow.api.public import tf
 from stillflow.contrib.framework.arg_scopes import add_arg_scope

@@ -30,6 +30,15 @@ class InputSpec:
         if rank and max(self.axes, default=0) >= rank:
             raise ValueError(f"Axis {max(self.axes)} does not exist in an input of rank {rank}.")
 
+    def get_config(self) -> dict[str, Any]:
+        """The arguments that make an equal spec."""
+        return dict(vars(self))
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> InputSpec:
+        """Undoes `get_config`."""
+        return cls(**config)
+
     def __repr__(self) -> str:
         return f"InputSpec({', '.join(f'{key}={value}' for key, value in vars(self).items() if value)})"
 
@@ -47,7 +56,7 @@ def _unmet(spec: InputSpec, tensor: Any) -> str | None:
         return f"min_ndim={spec.min_ndim}, found ndim={rank}"
     if spec.dtype is not None and tensor.dtype != spec.dtype:
         return f"dtype={spec.dtype}, found dtype={tensor.dtype.name}"
-    for axis, wanted in [*spec.axes.items(), *enumerate(spec.shape or ())]:
+    for axis, wanted in [*spec.axes.items(), *enumerate(spec.shape or () if rank is not None else ())]:
         extents = {dimension_value(wanted), tensor.shape.as_list()[axis]}
         if len(extents - {None}) > 1:
             return f"axis {axis} of input shape to have value {wanted}"
@@ -55,6 +64,7 @@ def _unmet(spec: InputSpec, tensor: Any) -> str | None:
 
 
 def assert_input_compatibility(input_spec: Any, inputs: Any, layer_name: str) -> None:
+    """Raises a ValueError unless each input is as its spec says."""
     if not input_spec:
         return
     specs, tensors = nest.flatten(input_spec), nest.flatten(inputs)

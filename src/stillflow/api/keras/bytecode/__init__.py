@@ -1,0 +1,1 @@
+"""Python functions as Keras stores them in configs."""

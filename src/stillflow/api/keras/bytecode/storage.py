@@ -1,0 +1,44 @@
+"""A function as marshalled bytecode, its defaults and its closure."""
+
+from __future__ import annotations
+
+import base64
+import binascii
+import marshal
+import types
+from collections.abc import Callable, Sequence
+from importlib.util import MAGIC_NUMBER
+from typing import Any
+
+# Follows the bytecode, where `marshal` does not look. Another Python's bytecode would crash this one.
+_STAMP = b"python" + MAGIC_NUMBER
+
+
+def func_dump(func: types.FunctionType) -> tuple[str, tuple[Any, ...] | None, tuple[Any, ...] | None]:
+    """The function's code as text, its default arguments, and the values in its closure."""
+    closure = func.__closure__ and tuple(cell.cell_contents for cell in func.__closure__)
+    return base64.encodebytes(marshal.dumps(func.__code__) + _STAMP).decode(), func.__defaults__, closure
+
+
+def _decoded(text: str) -> bytes:
+    try:
+        return base64.b64decode("".join(text.split()), validate=True)
+    except (binascii.Error, ValueError):
+        # Keras before 2.1 wrote each byte as a character.
+        return text.encode("raw_unicode_escape")
+
+
+def func_load(
+    code: Any,
+    defaults: Sequence[Any] | None = None,
+    closure: Sequence[Any] | None = None,
+    globs: dict[str, Any] | None = None,
+) -> Callable[..., Any]:
+    """Undoes `func_dump`. Calling the result runs the stored code, with `globs` as its globals."""
+    if isinstance(code, list | tuple):
+        code, defaults, closure = code
+    data = _decoded(code)
+    if not data.endswith(_STAMP):
+        raise NotImplementedError("it is the bytecode of another version of Python.")
+    cells = tuple(each if isinstance(each, types.CellType) else types.CellType(each) for each in closure or ())
+    return types.FunctionType(marshal.loads(data), globs or {}, None, tuple(defaults) if defaults else None, cells)

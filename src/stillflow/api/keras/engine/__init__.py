@@ -1,0 +1,1 @@
+"""The base of all layers, and the networks that are made of them."""

@@ -1,0 +1,1 @@
+"""Keras's layers, but for the recurrent ones."""
