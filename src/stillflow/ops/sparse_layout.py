@@ -124,8 +124,10 @@ def _reshaped(op: Operation) -> list[Shape]:
     differentiable=False,
 )
 def reshape(xp: Arrays, input_indices: Array, input_shape: Array, new_shape: Array) -> Any:
-    shape = resolved_shape(input_shape.tolist(), new_shape.tolist())
-    indices = (input_indices @ _steps(input_shape.tolist()))[:, None] // _steps(shape)
+    shape = resolved_shape(old := input_shape.tolist(), new_shape.tolist())
+    if list(shape) == old:
+        return input_indices, input_shape
+    indices = (input_indices @ _steps(old))[:, None] // _steps(shape)
     indices[:, 1:] %= np.array(shape[1:], np.int64)
     return indices, np.array(shape, np.int64)
 

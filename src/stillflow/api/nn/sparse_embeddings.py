@@ -89,11 +89,7 @@ def safe_embedding_lookup_sparse(
         shape = sparse_ids.dense_shape
         rank = (shape.extents and shape.extents[0]) or shaping.size(shape)
         row_count = reductions.reduce_prod(raw.Slice(shape, [0], [rank - 1]))
-        flat = elementwise.cast([row_count, gathering.gather(shape, rank - 1)], dtypes.int64)
-        # Not `sparse_reshape`, which here would work out a static shape with one op more than op seeds count on.
-        with name_scope(None, "SparseReshape") as reshaping:
-            indices, flat = raw.SparseReshape(sparse_ids.indices, shape, flat, name=reshaping)
-            ids = SparseTensor(indices, shaping.identity(sparse_ids.values), flat)
+        ids = layout.sparse_reshape(sparse_ids, [row_count, gathering.gather(shape, rank - 1)])
         weights = None if sparse_weights is None else SparseTensor(ids.indices, sparse_weights.values, ids.dense_shape)
         ids, weights = _usable_entries(ids, weights, combiner)
         ids, empty = layout.sparse_fill_empty_rows(ids, default_id or 0)

@@ -33,6 +33,10 @@ def sparse_reshape(sp_input: Any, shape: Any, name: str | None = None) -> Sparse
     with name_scope(name, "SparseReshape", [sparse]) as scope:
         indices, new_shape = raw.SparseReshape(sparse.indices, sparse.dense_shape, shape, name=scope)
         old, wanted = sparse.shape, known_shape(shape)
+        listed = shape.op.inputs[0].op if shape.op.type == "Cast" else shape.op
+        if wanted and listed.type == "Pack":
+            # TensorFlow knows fewer of the sizes, and later seeds count on whether the constant below is made.
+            wanted = tuple(None if constant_value(each) is None else n for each, n in zip(listed.inputs, wanted))
         if old.is_fully_defined() and wanted and (wanted.count(None) < 2 or constant_value(shape) is not None):
             extents = resolved_shape(old.as_list(), [-1 if extent is None else extent for extent in wanted])
             new_shape = constant(extents, dtypes.int64)

@@ -1,0 +1,1 @@
+"""Ready-made Estimators over feature columns."""
