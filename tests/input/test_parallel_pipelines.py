@@ -224,3 +224,20 @@ def test_a_timeout_loses_no_part_of_a_batch(session):
         session.run(element, options=tf.RunOptions(timeout_in_ms=50))
     allowed.set()
     assert session.run(element).tolist() == [0, 1]
+
+
+def test_a_sloppy_map_gives_the_python_call_that_ends_first(session):
+    released = [threading.Event() for _ in range(4)]
+
+    def wait(number):
+        released[number].wait(PATIENCE)
+        return number
+
+    options = tf.data.Options()
+    options.experimental_deterministic = False
+    numbers = Dataset.range(4).map(lambda x: tf.py_func(wait, [x], tf.int64), 2).with_options(options)
+    following = numbers.make_one_shot_iterator().get_next()
+    for number in (1, 2, 0, 3):
+        released[number].set()
+        assert session.run(following) == number
+    assert read(session, following) == []

@@ -8,7 +8,7 @@ import re
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 from typing import Any
 
 from stillflow.core import errors
@@ -113,7 +113,8 @@ def csv_records(file_lines: Iterable[bytes], delimiter: bytes, quoting: bool) ->
     """Each record with the number of its last line. A quoted field may span lines."""
     pending: list[bytes] = []
     quotes = number = 0
-    for number, line in enumerate(file_lines, 1):
+    # Outside quotes, a carriage return by itself ends a record too.
+    for number, line in enumerate(chain.from_iterable(map(bytes.splitlines, file_lines, repeat(True))), 1):
         # A quote that opens no field must not swallow the lines after it.
         if quoting and (pending or line.startswith(b'"') or delimiter + b'"' in line):
             quotes += line.count(b'"')

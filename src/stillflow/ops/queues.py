@@ -6,7 +6,8 @@ import heapq
 import math
 import threading
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import count, islice, repeat, starmap
 from typing import Any, TypeAlias
 
@@ -35,6 +36,12 @@ from stillflow.ops.string_tensors import host_op, items, only, scalar
 Element: TypeAlias = tuple[Array, ...]
 
 
+@dataclass(eq=False)
+class _Putting:
+    elements: Iterator[Element]
+    left: int
+
+
 class Queue:
     """First in, first out. Subclasses choose another order through `add`, `pop` and `restore`."""
 
@@ -53,12 +60,14 @@ class Queue:
     def after_fork(self) -> None:
         self.lock = threading.Lock()
         self.has_room, self.has_data = threading.Condition(self.lock), threading.Condition(self.lock)
-        self._taking, self._putters = False, 0
+        self._taking = False
+        # The enqueues that wait for room, oldest first.
+        self._putting: deque[_Putting] = deque()
 
     @property
     def closed(self) -> bool:
         """Enqueues that began before the close still finish."""
-        return self._cancelled or (self._closing and not self._putters)
+        return self._cancelled or (self._closing and not self._putting)
 
     def add(self, elements: Iterable[Element]) -> None:
         self.elements.extend(elements)
@@ -81,30 +90,42 @@ class Queue:
                 )
         return kept
 
-    def put(self, elements: Iterable[Element], left: int) -> None:
-        elements = iter(elements)
+    def put(self, elements: Iterable[Element], count: int) -> None:
+        putting = _Putting(iter(elements), count)
         with self.lock:
-            refused = self._closing
-            self._putters += 1
-            try:
-                while left and not (refused := refused or self._cancelled):
-                    fitting = min(left, self.capacity - len(self.elements))
-                    if fitting > 0:
-                        self.add(islice(elements, fitting))
-                        left -= fitting
-                        if len(self.elements) >= self._wake_at:
-                            self.has_data.notify_all()
-                    else:
-                        wait_until(self.has_room, self._may_put, self.resources)
-            finally:
-                self._putters -= 1
-                if self._closing:
-                    self.has_data.notify_all()
-        if refused:
+            if not (refused := self._closing):
+                self._putting.append(putting)
+                try:
+                    self._admit()
+                    wait_until(self.has_room, lambda: self._cancelled or not putting.left, self.resources)
+                finally:
+                    if putting in self._putting:
+                        self._putting.remove(putting)
+                        self.has_data.notify_all()
+        if refused or putting.left:
             raise errors.CancelledError.of(f"The queue {self.name} is closed.")
 
-    def _may_put(self) -> bool:
-        return self._cancelled or len(self.elements) < self.capacity
+    def _admit(self) -> None:
+        """Whoever makes room fills it from the waiting enqueues, so no thread has to wake for that."""
+        while self._putting and not self._cancelled:
+            first = self._putting[0]
+            fitting = max(min(first.left, self.capacity - len(self.elements)), 0)
+            self.add(islice(first.elements, fitting))
+            first.left -= fitting
+            if first.left:
+                break
+            self._putting.popleft()
+            self.has_room.notify_all()
+        if len(self.elements) >= self._wake_at or self._closing:
+            self.has_data.notify_all()
+
+    def _make_room(self, count: int) -> list[Element]:
+        taken = self.pop(count)
+        if self._putting:
+            self._admit()
+        else:
+            self.has_room.notify_all()
+        return taken
 
     def take(self, wanted: int, fewer: bool = False) -> list[Element]:
         taken: list[Element] = []
@@ -122,9 +143,9 @@ class Queue:
                             f"The queue {self.name} is closed and has insufficient elements (requested {wanted}, "
                             f"current size {len(taken) + ready}). Its input ended, or failed: coord.join() tells."
                         )
-                    taken += self.pop(max(ready, 0))
-                    self.has_room.notify_all()
-                    if self.closed:
+                    was_closed = self.closed
+                    taken += self._make_room(max(ready, 0))
+                    if was_closed:
                         break
             except BaseException:
                 self.restore(taken)
@@ -138,10 +159,7 @@ class Queue:
         """As many as need no waiting."""
         with self.lock:
             ready = 0 if self._taking else min(most, len(self.elements) - self.reserve)
-            if ready <= 0:
-                return []
-            self.has_room.notify_all()
-            return self.pop(ready)
+            return self._make_room(ready) if ready > 0 else []
 
     def give_back(self, elements: list[Element]) -> None:
         with self.lock:
@@ -204,6 +222,17 @@ class PriorityQueue(Queue):
         self.add(elements)
 
 
+def _shared(ctx: Context, create: Callable[[], Queue]) -> Array:
+    """Ops that name one queue must describe it alike. Seeds count only where they are given."""
+    queue, attrs = ctx.shared("queue", create), ctx.op.attrs | {"kind": ctx.op.type.removesuffix("V2")}
+    names = ["kind", "component_types", "shapes", "capacity", "min_after_dequeue"]
+    names += ["seed", "seed2"] * bool(attrs.get("seed") or attrs.get("seed2"))
+    first = ctx.shared("queue's description", lambda: attrs)
+    if name := next((each for each in names if repr(attrs.get(each)) != repr(first.get(each))), None):
+        raise errors.invalid(f"The shared queue {queue.name} has the {name} {first.get(name)}, not {attrs.get(name)}.")
+    return scalar(queue)
+
+
 @in_both_forms("FIFOQueue", "FIFOQueueV2", "-> handle: @", shape=handle_shape, handle=True)
 @in_both_forms("PaddingFIFOQueue", "PaddingFIFOQueueV2", "-> handle: @", shape=handle_shape, handle=True)
 def fifo_queue(
@@ -216,7 +245,7 @@ def fifo_queue(
     container: str = "",
     shared_name: str = "",
 ) -> Array:
-    return scalar(ctx.shared("queue", lambda: Queue(ctx, component_types, shapes, capacity)))
+    return _shared(ctx, lambda: Queue(ctx, component_types, shapes, capacity))
 
 
 @in_both_forms("RandomShuffleQueue", "RandomShuffleQueueV2", "-> handle: @", shape=handle_shape, handle=True)
@@ -234,7 +263,7 @@ def random_shuffle_queue(
     shared_name: str = "",
 ) -> Array:
     arguments = (min_after_dequeue, (seed, seed2), ctx, component_types, shapes, capacity)
-    return scalar(ctx.shared("queue", lambda: ShuffleQueue(*arguments)))
+    return _shared(ctx, lambda: ShuffleQueue(*arguments))
 
 
 @in_both_forms("PriorityQueue", "PriorityQueueV2", "-> handle: @", shape=handle_shape, handle=True)
@@ -249,7 +278,7 @@ def priority_queue(
     shared_name: str = "",
 ) -> Array:
     arguments = (ctx, [dtypes.int64, *component_types], shapes and [TensorShape(()), *shapes], capacity)
-    return scalar(ctx.shared("queue", lambda: PriorityQueue(*arguments)))
+    return _shared(ctx, lambda: PriorityQueue(*arguments))
 
 
 @in_both_forms("QueueEnqueue", "QueueEnqueueV2", "handle: @, components: *Tcomponents ->")

@@ -238,18 +238,22 @@ def _serializable(handle: Any) -> Reader:
 _STATE_TAGS, _NAME_TAG = (8, 16, 24), 34
 
 
+def _state(counts: list[int], name: bytes) -> bytes:
+    fields = zip((*_STATE_TAGS, _NAME_TAG), (*counts, len(name)))
+    return b"".join(bytes([tag]) + coding.varint(number) for tag, number in fields) + name
+
+
 @in_both_forms("ReaderSerializeState", "ReaderSerializeStateV2", "reader_handle: @ -> state: string", shape=scalars)
 def serialize_state(xp: Arrays, handle: Any) -> Array:
     reader = _serializable(handle)
-    counts = b"".join(bytes([tag]) + coding.varint(reader.produced) for tag in _STATE_TAGS)
-    name = bytes([_NAME_TAG]) + coding.varint(len(reader.last_key)) + reader.last_key
-    return scalar(counts + name if reader.produced else b"")
+    return scalar(_state([reader.produced] * len(_STATE_TAGS), reader.last_key) if reader.produced else b"")
 
 
 @in_both_forms("ReaderRestoreState", "ReaderRestoreStateV2", "reader_handle: @, state: string ->")
 def restore_state(xp: Arrays, handle: Any, state: Array) -> None:
     reader, data = _serializable(handle), only(state, "state")
-    numbers = coding.read_varints(data, 6)[0] if data else [0]
-    if data and tuple(numbers[::2]) != _STATE_TAGS:
+    numbers, end = coding.read_varints(data, 8) if data else ([0] * 8, 0)
+    if data and data != _state(list(numbers[1:6:2]), data[end:]):
         raise errors.invalid("The string is not a reader's serialized state.")
-    reader.completed = reader.produced = numbers[-1]
+    reader.completed = reader.produced = numbers[5]
+    reader.last_key = data[end:]

@@ -81,7 +81,8 @@ class Iterator(specs.Structured, Trackable):
 
 def _with_options(dataset: Any, variant: Tensor) -> Tensor:
     options, attrs = dataset.options().experimental_optimization, specs.flat_structure(dataset.element_spec)
-    if rewrites := options.rewrites():
+    is_sloppy = dataset.options().experimental_deterministic is False
+    if rewrites := options.rewrites() + ["make_sloppy"] * is_sloppy:
         variant = raw.OptimizeDataset(variant, convert_to_tensor(rewrites, name="optimizations"), **attrs)
     return variant if options.autotune is False else raw.ModelDataset(variant, **attrs)
 

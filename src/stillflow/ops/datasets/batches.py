@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import deque
 from dataclasses import dataclass
 from itertools import chain, islice
+from typing import Any
 
 import numpy as np
 
@@ -174,22 +175,36 @@ class _Sliding(Stream):
 
     def open(self) -> None:
         super().open()
-        self.window: deque[Element] = deque()
+        self.window: deque[Any] = deque()
         self.to_skip = 0
+
+    def _take(self, most: int) -> Run:
+        """In `window`, an error holds an element's place, and shows only if a window picks it."""
+        try:
+            return self.input.take(most)
+        except Exception as error:
+            if is_interruption(error) or type(self.node) is not Window:
+                raise
+            return [error]
 
     def read(self, most: int) -> Run:
         node, window = self.node, self.window
         while self.to_skip:
-            if window:
-                window.popleft()
-            elif self.input.next(min(self.to_skip, LONGEST_RUN)) is None:
+            if not window:
+                window.extend(self._take(min(self.to_skip, LONGEST_RUN)))
+            if not window:
                 return ()
+            window.popleft()
             self.to_skip -= 1
-        while len(window) < node.span and (run := self.input.take(node.span - len(window))):
+        while len(window) < node.span and (run := self._take(node.span - len(window))):
             window.extend(run)
         self.to_skip = node.shift
-        is_enough = len(window) >= (node.span if node.drops_remainder else 1)
-        return [node.join(list(islice(window, 0, None, node.stride)))] if is_enough else ()
+        if len(window) < (node.span if node.drops_remainder else 1):
+            return ()
+        picked = list(islice(window, 0, None, node.stride))
+        if failure := next((each for each in picked if isinstance(each, Exception)), None):
+            raise failure
+        return [node.join(picked)]
 
 
 @dataclass(eq=False)

@@ -17,7 +17,7 @@ from stillflow.core import errors, forks
 from stillflow.formats import records, text_files
 from stillflow.formats.paths import local_path
 from stillflow.ops.context import Context
-from stillflow.ops.datasets.definition import dataset_op
+from stillflow.ops.datasets.definition import at_least, dataset_op
 from stillflow.ops.datasets.nodes import (
     Dataset,
     Stream,
@@ -141,13 +141,17 @@ def from_csv(
     selected: Array,
     defaults: list[Array],
 ) -> Dataset:
+    at_least(1, buffer_size=buffer_size)
     columns = CsvColumns(defaults, delimiter, quoting, missing, items(selected))
     # In a file of one column, an empty line is a missing value.
     keeps_empty_lines = len(defaults) == 1 and not any(columns.selected)
 
     def read(path: str) -> Iterator[tuple[int, bytes]]:
         numbered = text_files.csv_records(text_files.whole_lines(path, compression), delimiter, quoting)
-        return islice((each for each in numbered if keeps_empty_lines or each[1].strip()), header, None)
+        rows = (each for each in numbered if keeps_empty_lines or each[1].strip())
+        if header and next(rows, None) is None:
+            raise errors.invalid(f"{path} is empty, but should begin with a header.")
+        return rows
 
     def parse(path: str, numbered: tuple[int, bytes]) -> Element:
         try:

@@ -6,9 +6,10 @@ import threading
 import weakref
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from itertools import compress
+from queue import Empty, SimpleQueue
 from typing import Any
 
 from stillflow.arrays.primitives import Array
@@ -17,7 +18,7 @@ from stillflow.core.function import Function
 from stillflow.ops.context import Context
 from stillflow.ops.datasets import timing
 from stillflow.ops.datasets.definition import CALL, INPUT, dataset_op
-from stillflow.ops.datasets.forms import SHORTEST_RUN, Vectorized, schedule_of
+from stillflow.ops.datasets.forms import Vectorized, schedule_of
 from stillflow.ops.datasets.nodes import (
     Dataset,
     Encode,
@@ -29,7 +30,6 @@ from stillflow.ops.datasets.nodes import (
 )
 from stillflow.ops.datasets.runs import (
     LONGEST_RUN,
-    Columns,
     Element,
     Outcome,
     Run,
@@ -40,11 +40,11 @@ from stillflow.ops.datasets.runs import (
 from stillflow.ops.datasets.splitting import before_effects
 from stillflow.ops.datasets.workers import Pace, Workers, threads_for
 from stillflow.ops.elements import POLL_SECONDS
-from stillflow.ops.string_tensors import only
 
 _FOLD = f"{INPUT}, initial_state: *Tstate, other_arguments: *Targuments"
 _MAP_HINTS: dict[str, Any] = {"use_inter_op_parallelism": True, "preserve_cardinality": False}
 _BYTES_OF_A_JOB = 8 << 20
+_MOST_SLOPPY_CALLS = 128
 
 
 @dataclass(eq=False)
@@ -85,19 +85,13 @@ def _outcomes(apply: Callable[[Element], Any], vectorized: Vectorized, run: Run)
     return [*(vectorized(run) or each_outcome(checked, run))]
 
 
-def run_mapper(
-    ctx: Context, reading: Reading, which: str | Function, captured: list[Array], apply: Callable[[Element], Any]
-) -> Callable[[Run], list[Outcome]]:
-    """Applies a function to a run. `apply` does so for one element."""
-    return partial(_outcomes, apply, Vectorized(*reading.instance(ctx, which), captured))
-
-
 class _MappingRuns(Stream):
     def open(self) -> None:
         super().open()
         node = self.node
         apply = _mapping(node, self.reading, node.function)
-        self._map = run_mapper(node.ctx, self.reading, node.function, node.captured, apply)
+        vectorized = Vectorized(*self.reading.instance(node.ctx, node.function), node.captured)
+        self._map = partial(_outcomes, apply, vectorized)
 
     def read(self, most: int) -> Run:
         if not (run := self.input.take(min(most, LONGEST_RUN))):
@@ -192,15 +186,57 @@ class _MappingOnThreads(_MappingRuns):
         return super().save(encode) | {"unfinished": encode([*(job.given for job in self._jobs), *self.unfinished])}
 
 
+class _MappingInAnyOrder(Stream):
+    """Python functions, which may wait, are called on threads. The first call to end gives the next element."""
+
+    def open(self) -> None:
+        super().open()
+        self._map = partial(each_outcome, _mapping(self.node, self.reading, self.node.function))
+        self._workers = Workers(self.node.ctx, self.node.sloppy_calls)
+        self._running: dict[int, Run] = {}
+        self._finished: SimpleQueue[tuple[int, list[Outcome]]] = SimpleQueue()
+        forks.renew_in_child(self)
+
+    def after_fork(self) -> None:
+        for run in reversed(self._running.values()):
+            self.input.give_back(run)
+        self._running, self._finished = {}, SimpleQueue()
+
+    @staticmethod
+    def _work(function: Callable[[Run], list[Outcome]], run: Run, finished: SimpleQueue[Any]) -> None:
+        try:
+            finished.put((id(run), function(run)))
+        except BaseException as error:
+            finished.put((id(run), [error]))
+
+    def read(self, most: int) -> Run:
+        while len(self._running) < self._workers.count and (element := self.input.next()) is not None:
+            run = [element]
+            self._running[id(run)] = run
+            self._workers.submit(partial(self._work, self._map, run, self._finished))
+        while self._running:
+            self.resources.check_running()
+            with suppress(Empty):
+                key, outcomes = self._finished.get(timeout=POLL_SECONDS)
+                del self._running[key]
+                return pop_run(deque(outcomes), 1)
+        return ()
+
+
 @dataclass(eq=False)
 class Map(Calling):
     function: Function
     threads: int
+    # How many Python calls may be under way, if the program has said that their order does not matter.
+    sloppy_calls: int = 0
 
     def cardinality(self) -> int:
         return self.source.size
 
     def start(self, reading: Reading) -> Stream:
+        is_sloppy = self.ctx.op.attrs.get("sloppy") or b"make_sloppy" in reading.rewrites
+        if is_sloppy and self.sloppy_calls > 1 and "PyFunc" in (self.own_ordered_op() or ""):
+            return _MappingInAnyOrder(self, reading)
         # Lockstep takes no op that is ordered but a seeded sampler, and keeps the order of its numbers.
         if self.own_ordered_op() and not schedule_of(self.function, self.ctx.resources):
             return _MappingInOrder(self, reading)
@@ -220,79 +256,12 @@ class PureHead(Map):
 def mapped(ctx: Context, source: Dataset, captured: list[Array], threads: int | None = None) -> Dataset:
     function = ctx.library_function(ctx.op.attrs["f"])
     whole = Map(ctx, source, captured, function, 0 if threads is None else threads_for(threads))
+    whole.sloppy_calls = min(max(threads or 0, whole.threads), _MOST_SLOPPY_CALLS)
     if whole.threads and source.is_pure and not whole.is_pure:
         split = partial(before_effects, function, len(function.inputs) - len(captured))
         if halves := ctx.resources.get(("before effects", function), split):
             return Map(ctx, PureHead(ctx, source, captured, halves.head, whole.threads), captured, halves.tail, 0)
     return whole
-
-
-class Judge:
-    """Reads a stream's elements, each with the scalar that a function gives for it: a predicate's, or a key."""
-
-    def __init__(self, node: Calling, reading: Reading, which: str, captured: list[Array]) -> None:
-        self._node, self._role = node, f"result of the {which}"
-        self._apply = reading.function(node.ctx, which, captured)
-        self._vectorized = Vectorized(*reading.instance(node.ctx, which), captured)
-        # How many elements are still to be judged one by one, since one of them fails.
-        self._singly = 0
-
-    def read(self, stream: Stream, most: int) -> tuple[Run, list[Any]]:
-        self._node.ctx.resources.check_running()
-        if not self._singly and self._node.is_pure and most >= SHORTEST_RUN:
-            run = stream.take(min(most, LONGEST_RUN))
-            try:
-                results: Any = self._vectorized(run)
-            except BaseException:
-                stream.give_back(run)
-                raise
-            if results and all(type(each) is Columns and each.arrays[0].ndim == 1 for each in results):
-                return run, [verdict for each in results for verdict in each.arrays[0].tolist()]
-            stream.give_back(run)
-            self._singly = len(run)
-        self._singly = max(self._singly - 1, 0)
-        element = stream.next(min(most, LONGEST_RUN))
-        return ((), []) if element is None else ([element], [only(self._apply(element)[0], self._role)])
-
-
-class _Filtering(Stream):
-    def open(self) -> None:
-        super().open()
-        self._judge = Judge(self.node, self.reading, "predicate", self.node.captured)
-        self._longest_asked = 1
-
-    def read(self, most: int) -> Run:
-        # A batch asks again for the few that were dropped, which would be too short a run.
-        self._longest_asked = max(self._longest_asked, most)
-        while True:
-            run, verdicts = self._judge.read(self.input, self._longest_asked)
-            if all(verdicts):
-                return run
-            if self.node.ends_at_first_miss:
-                self.ended = True
-                return run[: verdicts.index(False)]
-            if any(verdicts):
-                return (
-                    Columns([each[verdicts] for each in run.arrays])
-                    if type(run) is Columns
-                    else [*compress(run, verdicts)]
-                )
-
-
-@dataclass(eq=False)
-class Filter(Calling):
-    ends_at_first_miss: bool = False
-    stream = _Filtering
-
-
-@dataset_op("FilterDataset", CALL, ["predicate"])
-def filtered(ctx: Context, source: Dataset, captured: list[Array]) -> Dataset:
-    return Filter(ctx, source, captured)
-
-
-@dataset_op("TakeWhileDataset", CALL, ["predicate"], experimental=True)
-def take_while(ctx: Context, source: Dataset, captured: list[Array]) -> Dataset:
-    return Filter(ctx, source, captured, True)
 
 
 class _Scanning(Stream):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -13,7 +13,8 @@ from stillflow.arrays.primitives import Array
 from stillflow.core.cores import usable_cores
 from stillflow.ops.context import Context
 from stillflow.ops.datasets.definition import CALL, INPUT, at_least, dataset_op
-from stillflow.ops.datasets.mapping import Calling, Judge
+from stillflow.ops.datasets.filtering import Judge
+from stillflow.ops.datasets.mapping import Calling
 from stillflow.ops.datasets.nodes import (
     Dataset,
     Encode,
@@ -24,6 +25,7 @@ from stillflow.ops.datasets.prefetching import ReadAhead
 from stillflow.ops.datasets.runs import (
     Element,
     Run,
+    is_interruption,
 )
 from stillflow.ops.datasets.sources import Listed
 from stillflow.ops.datasets.workers import AUTOTUNE, Workers, threads_for
@@ -49,7 +51,8 @@ class _Interleaving(Stream):
         self.place = self.taken = 0
 
     def _start(self, arguments: Element) -> Stream:
-        node, dataset = self.node, held(self._function(arguments)[0])
+        node = self.node
+        dataset = held(self._function(arguments)[0]) if len(arguments) else Listed(node.ctx, ())
         if not (self._workers and dataset.is_pure):
             return dataset.start(self.reading.inner(node))
         size = 2 * max(node.block, _ELEMENTS_AHEAD // 2)
@@ -66,22 +69,31 @@ class _Interleaving(Stream):
         return run[0] if run else None
 
     def _read_block(self, most: int) -> Run:
-        node, inner = self.node, self.inner
+        inner = self.inner
         while True:
             place = self.place
-            if inner[place] is None and (arguments := self.input.next()) is not None:
-                inner[place], self.arguments[place] = self._start(arguments), arguments
-            if inner[place] is None and not any(inner):
-                return ()
-            run = inner[place].take(most) if inner[place] else ()
-            self.taken += len(run)
-            if not run:
-                inner[place] = self.arguments[place] = None
-            if not run or self.taken >= node.block:
-                self.place, self.taken = (place + 1) % node.cycle, 0
+            try:
+                if inner[place] is None and (arguments := self.input.next()) is not None:
+                    inner[place], self.arguments[place] = self._start(arguments), arguments
+                if inner[place] is None and not any(inner):
+                    return ()
+                run = inner[place].take(most) if inner[place] else ()
+            except Exception as error:
+                if self.node.counts_errors and not is_interruption(error):
+                    if inner[place] is None:
+                        inner[place], self.arguments[place] = self._start(()), ()
+                    self._advance(1)
+                raise
+            self._advance(len(run))
             if run:
                 return run
+            inner[place] = self.arguments[place] = None
             self.resources.check_running()
+
+    def _advance(self, count: int) -> None:
+        self.taken += count
+        if not count or self.taken >= self.node.block:
+            self.place, self.taken = (self.place + 1) % self.node.cycle, 0
 
 
 @dataclass(eq=False)
@@ -89,6 +101,8 @@ class Interleave(Calling):
     cycle: int = 1
     block: int = 1
     threads: int = 0
+    # In parallel_interleave, an error takes an element's place in the cycle.
+    counts_errors: bool = False
     stream = _Interleaving
 
 
@@ -104,7 +118,7 @@ _CYCLE = f"{CALL}, cycle_length: int64, block_length: int64"
 @dataset_op("ParallelInterleaveDatasetV2", f"{_CYCLE}, num_parallel_calls: int64", ["f"], sloppy=False)
 def interleave(
     ctx: Context, source: Dataset, captured: list[Array], cycle: int, block: int, threads: int | None = None
-) -> Dataset:
+) -> Interleave:
     cycle = usable_cores() if cycle == AUTOTUNE else cycle
     at_least(1, cycle_length=cycle, block_length=block)
     is_parallel = threads is not None and cycle > 1
@@ -120,7 +134,7 @@ def interleave(
 def parallel_interleave(
     ctx: Context, source: Dataset, captured: list[Array], cycle: int, block: int, *hints: Any
 ) -> Dataset:
-    return interleave(ctx, source, captured, cycle, block, AUTOTUNE)
+    return replace(interleave(ctx, source, captured, cycle, block, AUTOTUNE), counts_errors=True)
 
 
 def _grouping_op(op_type: str, *functions: str) -> Any:

@@ -147,6 +147,9 @@ class _Striding(Stream):
 
     def read(self, most: int) -> Run:
         if not self.left:
+            if not self.node.is_pure:
+                # A generator ends now. Such a stream cannot be saved, so nothing needs the input again.
+                del self.input
             return ()
         while self.to_skip:
             self.resources.check_running()
