@@ -5,6 +5,7 @@ Deprecations print nothing in Stillflow, so those decorators leave functions as 
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import importlib
 import inspect
@@ -13,7 +14,9 @@ import sys
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from types import ModuleType
-from typing import Any, NamedTuple
+from typing import Any
+
+from stillflow.core.private_names import also_private
 
 Function = Callable[..., Any]
 
@@ -53,14 +56,20 @@ def tf_export(*args: str, **kwargs: Any) -> Function:
     return _unchanged
 
 
+@also_private("decorated_target decorator_name decorator_doc decorator_argspec")
 class TFDecorator:
-    """Describes one layer of decoration."""
+    """Describes one layer of decoration, and can stand in for what it decorates."""
 
     def __init__(
         self, decorator_name: str, target: Any, decorator_doc: str = "", decorator_argspec: Any = None
     ) -> None:
         self.decorator_name, self.decorated_target = decorator_name, target
         self.decorator_doc, self.decorator_argspec = decorator_doc, decorator_argspec
+        vars(self).update({name: getattr(target, name) for name in ("__name__", "__qualname__") if hasattr(target, name)})
+        self.__doc__ = decorator_doc or getattr(target, "__doc__", None) or ""
+
+    def __get__(self, instance: Any, owner: type | None = None) -> Any:
+        return self.decorated_target.__get__(instance, owner)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         return self.decorated_target(*args, **kwargs)
@@ -75,8 +84,17 @@ def make_decorator(
 ) -> Any:
     functools.update_wrapper(decorator_func, target, updated=())
     name = decorator_name or sys._getframe(1).f_code.co_name
-    decorator_func._tf_decorator = TFDecorator(name, target, decorator_doc, decorator_argspec)
+    layer = decorator_func._tf_decorator = TFDecorator(name, target, decorator_doc, decorator_argspec)
+    decorator_func.__doc__ = layer.__doc__
+    if not isinstance(target, type):
+        for key, value in getattr(target, "__dict__", {}).items():
+            vars(decorator_func).setdefault(key, value)
     return decorator_func
+
+
+def contextmanager(target: Function) -> Function:
+    """`contextlib.contextmanager`, as a layer that `unwrap` sees."""
+    return make_decorator(target, contextlib.contextmanager(target), "contextmanager")
 
 
 def unwrap(maybe_tf_decorator: Any) -> tuple[list[TFDecorator], Any]:
@@ -88,38 +106,14 @@ def unwrap(maybe_tf_decorator: Any) -> tuple[list[TFDecorator], Any]:
     return layers, inner
 
 
-class ArgSpec(NamedTuple):
-    args: list[str]
-    varargs: str | None
-    keywords: str | None
-    defaults: tuple[Any, ...] | None
-
-
-def getfullargspec(obj: Any) -> inspect.FullArgSpec:
-    """The parameters that a decorator declares, or else those of the function inside all decorators."""
-    layers, inner = unwrap(obj)
-    for declared in (layer.decorator_argspec for layer in layers):
-        if declared is not None:
-            return declared if len(declared) > 4 else inspect.FullArgSpec(*declared, [], None, {})  # type: ignore[call-arg]
-    return inspect.getfullargspec(inner if inspect.ismethod(inner) else inspect.unwrap(inner))
-
-
-def getargspec(obj: Any) -> ArgSpec:
-    """The same in the older form, in which what a partial binds by keyword is a default."""
-    spec = getfullargspec(obj)
-    if not isinstance(obj, functools.partial) or not spec.kwonlyargs:
-        return ArgSpec(*spec[:4])
-    bound = spec.kwonlydefaults or {}
-    defaults = (*(spec.defaults or ()), *(bound.get(name) for name in spec.kwonlyargs))
-    return ArgSpec([*spec.args, *spec.kwonlyargs], spec.varargs, spec.varkw, defaults)
-
-
 def rewrap(decorator_func: Any, previous_target: Any, new_target: Any) -> Any:
     """Puts another function inside the decorators."""
-    innermost = decorator_func
-    while innermost.__wrapped__ is not previous_target and hasattr(innermost.__wrapped__, "_tf_decorator"):
-        innermost = innermost.__wrapped__
-    innermost.__wrapped__ = innermost._tf_decorator.decorated_target = new_target
+    wrapper = decorator_func
+    for layer in unwrap(decorator_func)[0]:
+        if layer.decorated_target is previous_target or not unwrap(layer.decorated_target)[0]:
+            wrapper.__wrapped__ = layer.decorated_target = new_target
+            break
+        wrapper = layer.decorated_target
     return decorator_func
 
 

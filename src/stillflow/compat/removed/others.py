@@ -1,13 +1,42 @@
-"""The few things of sparse matrices, PyYAML, scikit-learn, pandas and NetworkX that programs still ask for."""
+"""The few things of sparse matrices, ONNX, PyYAML, scikit-learn, pandas and NetworkX that programs still ask for."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sized
 from typing import Any
 
 import numpy as np
 
+_NODE_FIELDS = ("op_type", "inputs", "outputs", "name", "doc_string", "domain", "overload")
+
 dense_property = property(lambda matrix: matrix.toarray())
+
+
+def typing_empty_attribute(make: Callable[..., Any]) -> Callable[..., Any]:
+    """An empty list was one of integers."""
+    from onnx import AttributeProto
+
+    def make_attribute(key: str, value: Any, *args: Any, **kwargs: Any) -> Any:
+        if not args and isinstance(value, Sized) and not isinstance(value, str | bytes) and not len(value):
+            kwargs.setdefault("attr_type", AttributeProto.INTS)
+        return make(key, value, *args, **kwargs)
+
+    return make_attribute
+
+
+def typing_empty_attributes(make: Callable[..., Any]) -> Callable[..., Any]:
+    """An empty list was one of integers."""
+    from onnx import helper
+
+    make_attribute = typing_empty_attribute(helper.make_attribute)
+
+    def make_node(*args: Any, **kwargs: Any) -> Any:
+        own = {key: kwargs.pop(key) for key in _NODE_FIELDS if key in kwargs}
+        node = make(*args, **own)
+        node.attribute.extend(make_attribute(key, kwargs[key]) for key in sorted(kwargs) if kwargs[key] is not None)
+        return node
+
+    return make_node
 
 
 def with_default_loader(load: Callable[..., Any]) -> Callable[..., Any]:

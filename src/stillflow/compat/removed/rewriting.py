@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import ast
 import re
+import warnings
+from contextlib import suppress
 from functools import cache
 from types import CodeType
 from typing import Any, TypeVar
@@ -246,10 +248,10 @@ def _rewritten(source: bytes, file: str) -> ast.Module:
 def compile_old(source: bytes | str, file: str) -> CodeType:
     """Compiles a module of old code."""
     data = source.encode() if isinstance(source, str) else source
-    if not _COMPILERS.search(data):
-        try:
-            return compile(_rewritten(data, file), file, "exec", dont_inherit=True)
-        except (SyntaxError, RecursionError, ValueError):
-            # The source is wrong, which is reported below, or is nested too deeply to take the additions.
-            pass
-    return compile(source, file, "exec", dont_inherit=True)
+    # Python 3.7 had no word against `x is 1` or "\d".
+    with warnings.catch_warnings(action="ignore", category=SyntaxWarning):
+        # If this fails, the source is wrong, which is reported below, or is nested too deeply to take the additions.
+        with suppress(SyntaxError, RecursionError, ValueError):
+            if not _COMPILERS.search(data):
+                return compile(_rewritten(data, file), file, "exec", dont_inherit=True)
+        return compile(source, file, "exec", dont_inherit=True)
