@@ -245,7 +245,7 @@ def _slice(call: Call) -> Any:
         return None
     if type(whole) is Stack and type(sizes) is Same and (sizes.same >= 0).all() and len(sizes.same):
         stack = whole.stack()
-        windows = sliding_window_view(stack, tuple(sizes.same), tuple(range(1, stack.ndim)))  # type: ignore[call-overload]
+        windows = sliding_window_view(stack, tuple(sizes.same), tuple(range(1, stack.ndim)))
         return [Stack(windows[(np.arange(len(stack)), *begins.T)])] if begins.shape[1] == stack.ndim - 1 else None
     rows, (first, begin), (lengths, size) = whole.ragged(), _first_and_rest(call.inputs[1]), _first_and_rest(sizes)
     lengths = np.where(lengths == -1, rows.lengths - first, lengths)
