@@ -10,11 +10,11 @@ from typing import Any
 from stillflow.api.keras.engine import layer as keras
 from stillflow.api.keras.engine.calls import has_arg, to_snake_case
 from stillflow.api.keras.engine.side_outputs import built_losses
-from stillflow.api.keras.engine.weights import parts_of
+from stillflow.api.keras.engine.weights import is_trainable, parts_of
 from stillflow.api.tracking.containers import distinct, leaves
 from stillflow.api.tracking.trackable import is_trackable
 from stillflow.api.variables import scopes
-from stillflow.api.variables.settings import VariableAggregation, VariableSynchronization, is_trainable
+from stillflow.api.variables.settings import VariableAggregation, VariableSynchronization
 from stillflow.core.graph import Graph
 from stillflow.core.kinds import DTypeLike, ShapeLike
 from stillflow.core.scopes import GraphKeys, get_collection_ref, name_scope, outermost_graph

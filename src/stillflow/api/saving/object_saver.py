@@ -52,7 +52,9 @@ class TrackableSaver:
                 fetches |= {key: source} if isinstance(source, Variable) else {s.name: s.tensor for s in source.specs}
         fetched = session_or_default(session).run(fetches) if fetches else {}
         for key, tensor in fetches.items():
-            items.append(Item(key, np.asarray(fetched[key], tensor.dtype.numpy), tensor.dtype.base_dtype))
+            # An iterator's position is a variant that holds a string.
+            kind = dtypes.string if tensor.dtype is dtypes.variant else tensor.dtype.base_dtype
+            items.append(Item(key, np.asarray(fetched[key], kind.numpy), kind))
         bundles.write_bundle(prefix, items)
         return prefix
 

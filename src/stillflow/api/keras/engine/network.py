@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import count
@@ -78,7 +77,10 @@ class Network(Layer):
     def _init_graph_network(self, inputs: Any, outputs: Any) -> None:
         self._nested_inputs, self._nested_outputs = _unwrapped(inputs), _unwrapped(outputs)
         self.inputs, self.outputs = nest.flatten(inputs), nest.flatten(outputs)
-        give_history(self.outputs)
+        if not all(map(has_history, self.outputs)):
+            from stillflow.api.keras.engine.op_layers import adopt_outputs
+
+            adopt_outputs(self.outputs)
         self._check_ends()
         self._nodes_by_depth, self._layers = topology.map_network(self.inputs, self.outputs)
         refuse_legacy_layers(self._layers)
@@ -106,7 +108,7 @@ class Network(Layer):
                 raise ValueError(f"The inputs of a model must come from tf.keras.Input, unlike {tensor!r}.")
         for tensor in self.outputs:
             if not has_history(tensor):
-                raise ValueError(f"The outputs of a model must be computed from its inputs, unlike {tensor!r}.")
+                raise ValueError(f"The outputs of a model must be tensors, unlike {tensor!r}.")
         sizes = {tensor._keras_history.layer._batch_input_shape[0] for tensor in self.inputs if tensor.shape.rank}
         if len(sizes - {None}) > 1:
             raise ValueError(f"The inputs of a model must agree on the batch size, but have {sizes - {None}}.")
@@ -187,12 +189,12 @@ class Network(Layer):
 
     def _checkpoint_children(self) -> dict[str, Any]:
         children: dict[str, Any] = {}
-        counts: Counter[bool] = Counter()
+        numbers = count()
         for position, layer in enumerate(self._numbered_layers()):
-            if layer.built and layer.weights:
-                children[f"layer_with_weights-{counts[True]}"] = layer
-                counts[True] += 1
-            children[f"layer-{position}"] = layer
+            names = [f"layer_with_weights-{next(numbers)}"] if layer.built and layer.weights else []
+            # The first name goes into the keys. A model that is built late had no weights when it named its layers.
+            names.insert(len(names) if self._is_graph_network else 0, f"layer-{position}")
+            children |= dict.fromkeys(names, layer)
         children |= super()._checkpoint_children()
         if isinstance(self.optimizer, Trackable):
             children["optimizer"] = self.optimizer
@@ -248,11 +250,15 @@ class Network(Layer):
     def _propagate(self, values: list[Any], step: Callable[[Node, Callable[[Any], Any]], Any]) -> Any:
         """Takes a value for each input through the nodes. `step` is given a function from a tensor to its value."""
         known = dict(zip(map(id, self.inputs), values))
+
+        def value_of(tensor: Any) -> Any:
+            return known.get(id(tensor), tensor)
+
         # The deepest nodes are inputs.
         for node in self._ordered_nodes[len(self._nodes_by_depth[max(self._nodes_by_depth)]) :]:
-            results = step(node, lambda tensor: known.get(id(tensor), tensor))
-            known.update(zip(map(id, nest.flatten(node.output_tensors)), nest.flatten(results)))
-        return nest.map_structure(lambda tensor: known[id(tensor)], self._nested_outputs)
+            if nest.flatten(node.input_tensors):
+                known.update(zip(map(id, nest.flatten(node.output_tensors)), nest.flatten(step(node, value_of))))
+        return nest.map_structure(value_of, self._nested_outputs)
 
     def _masks_of(self, inputs: Any) -> Any:
         return super()._masks_of(inputs) if self._is_graph_network else None
@@ -279,7 +285,7 @@ class Network(Layer):
                     raise
                 return nest.map_structure(lambda tensor: tensor.shape, node.output_tensors)
 
-        return self._propagate(shapes, ask)
+        return nest.map_structure(lambda each: getattr(each, "shape", each), self._propagate(shapes, ask))
 
     def _add_loss_tensor(self, loss: Tensor) -> None:
         from stillflow.api.keras.engine.op_layers import AddLoss

@@ -87,6 +87,13 @@ def _frozen(tensor: Tensor) -> Tensor | np.ndarray:
         return tensor
 
 
+def _layer_for(op: Operation) -> Layer:
+    constants = {position: _frozen(each) for position, each in enumerate(op.inputs) if not has_history(each)}
+    layer = TensorFlowOpLayer(op.node_def.SerializeToString(), op.name, constants)
+    Node(layer, list(filter(has_history, op.inputs)), list(op.outputs)).mark_outputs()
+    return layer
+
+
 def _is_settled(tensor: Tensor, oldest: int) -> bool:
     return has_history(tensor) or tensor.op.id < oldest or hasattr(tensor, "_keras_history_checked")
 
@@ -106,13 +113,19 @@ def create_keras_history(tensors: Any) -> list[Layer]:
                 pending.append((op, True))
                 pending += [(each.op, False) for each in reversed(op.inputs) if not _is_settled(each, oldest)]
         elif any(map(has_history, op.inputs)):
-            constants = {position: _frozen(each) for position, each in enumerate(op.inputs) if not has_history(each)}
-            made.append(TensorFlowOpLayer(op.node_def.SerializeToString(), op.name, constants))
-            Node(made[-1], list(filter(has_history, op.inputs)), list(op.outputs)).mark_outputs()
+            made.append(_layer_for(op))
         else:
             for output in op.outputs:
                 output._keras_history_checked = True  # type: ignore[attr-defined]
     return made
+
+
+def adopt_outputs(outputs: list[Any]) -> None:
+    """Makes Keras tensors of a network's outputs, even of those that no input leads to."""
+    create_keras_history(outputs)
+    for tensor in outputs:
+        if isinstance(tensor, Tensor) and not has_history(tensor):
+            _layer_for(tensor.op)
 
 
 class AddLoss(Layer):

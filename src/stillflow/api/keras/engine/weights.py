@@ -42,6 +42,13 @@ def make_variable(
     return Variable(name=name, shape=shape, use_resource=use_resource is None or use_resource, **options)
 
 
+def is_trainable(trainable: bool | None, synchronization: VariableSynchronization) -> bool:
+    """A weight is trainable by default, unless it is synchronized on reading."""
+    if trainable and synchronization == VariableSynchronization.ON_READ:
+        raise ValueError("A variable that is synchronized ON_READ cannot be trainable.")
+    return settings.is_trainable(trainable, synchronization)
+
+
 def parts_of(weight: Any) -> list[Any]:
     """The pieces of a partitioned variable, or else the weight itself."""
     return list(weight) if isinstance(weight, PartitionedVariable) else [weight]
@@ -157,7 +164,7 @@ class WeightOwner(Module):
         """Makes a variable that belongs to the layer: Glorot-uniform by default, or zeros if it holds no floats."""
         dtype = dtypes.as_dtype(dtype or self.dtype or K.floatx())
         self._dtype = self._dtype or dtype.base_dtype.name
-        trainable = settings.is_trainable(trainable, synchronization)
+        trainable = is_trainable(trainable, synchronization)
         if initializer is None:
             if not (dtype.is_floating or dtype.is_integer or dtype.is_bool):
                 raise ValueError(
