@@ -30,8 +30,8 @@ def write_striped_images(path, count):
     np.column_stack([labels, images.reshape(count, -1)]).astype(np.uint8).tofile(path)
 
 
-def test_the_demo_learns_digits_and_the_profile_says_where_the_time_went():
-    score, report = accuracy("--profile", "examples/digits.py", "--epochs", 6)
+def test_the_demo_learns_digits_and_the_profile_says_where_the_time_went(tmp_path):
+    score, report = accuracy("--profile-output", tmp_path / "profile.json", "examples/digits.py", "--epochs", 6)
     assert score > 95
     assert "Conv2DBackpropFilter" in report
     assert "Why ops ran on NumPy" in report

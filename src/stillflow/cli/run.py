@@ -21,6 +21,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--seed", type=int, metavar="N", help="seed Python's and NumPy's generators, and each graph")
     parser.add_argument("--profile", action="store_true", help="report where the time went, and what was compiled")
     parser.add_argument(
+        "--profile-output", metavar="FILE", help="profile, and record it in FILE (default: stillflow-profile.json)"
+    )
+    parser.add_argument(
         "--check-numerics", action="store_true", help="stop at the first op that makes a NaN or an infinity"
     )
     job = parser.add_argument_group("data-parallel training, for programs that use horovod.tensorflow")
@@ -40,6 +43,8 @@ def execute(options: argparse.Namespace) -> int | str:
         return f"stillflow run: there is no file {words[0]!r}."
     if options.seed is not None and not 0 <= options.seed < 2**32:
         return "stillflow run: --seed takes a number from 0 to 2**32 - 1."
+    if options.profile_output and not os.path.isdir(os.path.dirname(options.profile_output) or "."):
+        return f"stillflow run: the folder of --profile-output {options.profile_output} does not exist."
     if {options.workers, options.rank, options.local_rank, options.coordinator} != {None}:
         from stillflow.cli import workers
 
@@ -54,8 +59,10 @@ def execute(options: argparse.Namespace) -> int | str:
         from stillflow.engines.xla.membership import membership
 
         seed_everything(options.seed, membership(os.environ).rank)
-    if options.profile:
-        _profile_until_exit()
+    if options.profile or options.profile_output:
+        from stillflow.cli.profile_report import profile_until_exit
+
+        profile_until_exit(options.profile_output)
     if options.check_numerics:
         from stillflow.explore.numerics import check_every_op
 
@@ -77,20 +84,6 @@ def execute(options: argparse.Namespace) -> int | str:
         sys.excepthook(type(error), error, error.__traceback__)
         return 1
     return 0
-
-
-def _profile_until_exit() -> None:
-    import atexit
-    import time
-
-    from stillflow.cli.profile_report import print_report
-    from stillflow.engines import profiling
-    from stillflow.ops.datasets import timing
-
-    profile = profiling.active = profiling.Profile()
-    stages = timing.active = timing.StageTimes()
-    start = time.perf_counter()
-    atexit.register(lambda: print_report(profile, stages, time.perf_counter() - start))
 
 
 def _from_the_program(trace: TracebackType | None) -> TracebackType | None:

@@ -6,16 +6,29 @@ import argparse
 from pathlib import Path
 
 from stillflow.cli import model_commands
-from stillflow.explore import viewing
+from stillflow.explore import timings, viewing
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    model_commands.add_model(parser)
+    parser.add_argument("model", nargs="?", metavar="MODEL", help="a model's file or folder, or a checkpoint's prefix")
+    parser.add_argument("--tags", metavar="TAG,...", help="which graph of a SavedModel (default: serve)")
+    parser.add_argument("--signature", metavar="KEY", help="which signature (default: serving_default)")
+    parser.add_argument(
+        "--profile",
+        nargs="?",
+        const=timings.DEFAULT_FILE,
+        metavar="FILE",
+        help=f"colour ops by their time in a run of `stillflow run --profile` (default: {timings.DEFAULT_FILE}); "
+        "without MODEL, draw the graph that ran",
+    )
     parser.add_argument("--output", "-o", default="graph.html", metavar="OUT.html", help="default: graph.html")
 
 
 @model_commands.command("view")
 def execute(options: argparse.Namespace) -> None:
-    model_commands.check_output(options.output, options.model)
-    viewing.view(Path(options.model), tags=options.tags).save(options.output)
+    if options.model is None and options.profile is None:
+        raise ValueError("Name a model, or add --profile to draw the graph of a profiled run.")
+    model_commands.check_output(options.output, *filter(None, (options.model, options.profile)))
+    model = None if options.model is None else Path(options.model)
+    viewing.view(model, tags=options.tags, signature=options.signature, profile=options.profile).save(options.output)
     model_commands.note(f"Wrote {options.output}; open it in a browser.")

@@ -108,10 +108,12 @@ class Roles:
         ends = [
             op for op in ends if op.role is not roles.EXIT and not op.name.endswith(("/switch_t", "/switch_f"))
         ] or ends
-        ends += self._consumed_probabilities(model, ends)
+        probabilities = self._consumed_probabilities(model, ends)
+        ends += probabilities
         if losses:
             ends = [op for op in ends if op.outputs[0].extents != ()]
             trained, covered = walking.reach(losses, _operands), walking.reach(ends, _operands)
+            covered |= walking.reach(probabilities, readers)
             ends += _last_results([op for op in model if op in trained and op not in covered and _is_estimate(op)])
         found = walking.in_creation_order(ends or _last_results(model) or model[-1:])
         return [each for op in found for each in op.outputs[: None if _SEVERAL_RESULTS.fullmatch(op.type) else 1]]
@@ -122,10 +124,8 @@ class Roles:
         covered = walking.reach((op for op in ends if op.outputs[0].extents != ()), _operands)
 
         def is_gate(op: Operation) -> bool:
-            products = (user for user in readers(op) if user in members and "Mul" in user.type)
-            return any(
-                other is not op and other in self._from_variables for each in products for other in _operands(each)
-            )
+            products = (user for user in readers(op) if user in members and user.type == "Mul")
+            return any(factor.op is not op and factor.extents != () for each in products for factor in each.inputs)
 
         found = [
             op

@@ -4,10 +4,11 @@ const canvas = document.getElementById("canvas");
 const world = document.getElementById("world");
 const ruler = document.createElement("canvas").getContext("2d");
 const fontFamily = getComputedStyle(document.body).fontFamily;
-const FONTS = { strong: `600 12px ${fontFamily}`, faint: `11px ${fontFamily}` };
+const FONTS = { strong: `600 12px ${fontFamily}`, faint: `11px ${fontFamily}`, time: `600 11px ${fontFamily}` };
 const HEADER = 30;
 const PADDING = 14;
 const LINE = 15;
+const MOST_WEIGHT_LINES = 5;
 const KINDS = [
   ["layer", /Conv|MatMul|LSTM|GRU|Einsum/],
   ["pooling", /Pool/],
@@ -18,14 +19,30 @@ const KINDS = [
 ];
 
 const openKeys = new Set();
-const camera = { x: 0, y: 0, scale: 1 };
 let root;
 let drawnItems = [];
 let drawnEdges = [];
 
-const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
-const shortened = (text, most) => (text.length > most ? `${text.slice(0, 10)}…${text.slice(11 - most)}` : text);
+// A name from a file may hold characters that cannot be seen, or that turn the text around.
+const visible = (text) => text.replace(/[\p{C}\p{Zl}\p{Zp}]/gu, escapeCharacter);
+const shortened = (text, most) => visible(text.length > most ? `${text.slice(0, 10)}…${text.slice(11 - most)}` : text);
 const isOpen = (item) => Boolean(item.children) && (item === root || openKeys.has(item.key));
+
+function escapeCharacter(character) {
+  const code = character.codePointAt(0);
+  const [mark, digits] = code < 0x100 ? ["x", 2] : code < 0x10000 ? ["u", 4] : ["U", 8];
+  return `\\${mark}${code.toString(16).padStart(digits, "0")}`;
+}
+
+function shapeText({ shape }) {
+  if (!shape?.length) return shape ? "scalar" : "";
+  const text = shape.map((extent) => extent ?? "?").join("×");
+  return shape.length === 1 ? `(${text})` : text;
+}
+
+const valueText = (tensor) => `${tensor.dtype} ${shapeText(tensor)}`.trim();
+const secondsText = (seconds) => (seconds < 1 ? `${(seconds * 1000).toFixed(seconds < 0.01 ? 2 : 0)} ms` : `${seconds.toFixed(2)} s`);
+const timeText = (seconds) => `${secondsText(seconds)} · ${((100 * seconds) / totalTime).toFixed(1)}%`;
 
 function textWidth(text, style) {
   ruler.font = FONTS[style];
@@ -33,50 +50,75 @@ function textWidth(text, style) {
 }
 
 function kindOf(item) {
-  if (item.members.some((node) => node.unsupported)) return "unsupported";
-  if (item.node?.end) return "end";
-  const types = [...new Set(item.members.map((node) => node.type))];
+  if (item.members.some((node) => node.isUnsupported)) return "unsupported";
+  if (item.node?.ends) return "end";
+  const types = distinct(item.members.map((node) => node.type));
   return KINDS.find(([, pattern]) => types.some((type) => pattern.test(type)))?.[0] ?? "";
 }
 
 function weightLine(weight) {
-  const shape = weight.outputs[0][1];
-  const isSmall = shape && shape.length < 2 && (shape[0] ?? 1) <= 4;
+  const [tensor] = weight.tensors;
+  const isSmall = tensor.shape && tensor.shape.length < 2 && (tensor.shape[0] ?? 1) <= 4;
   const value = isSmall && weight.attrs.find(([key]) => key === "value")?.[1];
-  return `${shortened(weight.name.split("/").at(-1), 20)}  ${value ? `= ${shortened(value, 22)}` : shapeText(weight, 0)}`;
+  return `${shortened(weight.path.at(-1), 20)}  ${value ? `= ${shortened(value, 22)}` : shapeText(tensor)}`;
 }
 
-// The lines of text on a box, each with its style.
+const weightsOf = (members) => distinct(members.flatMap((node) => node.links.filter((link) => link.tensor).map((link) => link.from.weight))).filter(Boolean);
+// A line of text on a box. It lights up when the selection depends on one of its `variables`.
+const line = (text, style = "faint", weights = []) => ({ text, style, variables: weights.filter((node) => node.isVariable) });
+
+function scopeLines({ members }) {
+  const main = members.filter((node) => KINDS.slice(0, 4).some(([, pattern]) => pattern.test(node.type)));
+  const types = distinct(main.map((node) => shortened(node.type, 22)));
+  const variables = distinct([...members, ...weightsOf(members)]).filter((node) => node.isVariable);
+  const summary = line([counted(members.length, "op"), ...types.slice(0, 2), ...(types.length > 2 ? ["…"] : [])].join(" · "));
+  return variables.length ? [summary, line(counted(variables.length, "variable"), "faint", variables)] : [summary];
+}
+
+function opLines({ node, label }) {
+  const weights = weightsOf([node]);
+  const rest = weights.length > MOST_WEIGHT_LINES ? weights.splice(MOST_WEIGHT_LINES - 1) : [];
+  const shown = [...(node.ends ?? (node.inputs.length ? [] : node.tensors.slice(0, 1)))].sort((a, b) => a.index - b.index);
+  const remarks = data.inputs.filter(({ name, required }) => !required && tensorNamed(name).node === node).map(({ remark }) => remark);
+  return [
+    ...(label === node.type ? [] : [line(shortened(label, 38), "faint", [node])]),
+    ...weights.map((weight) => line(weightLine(weight), "faint", [weight])),
+    ...(rest.length ? [line(`… and ${rest.length} more`, "faint", rest)] : []),
+    ...shown.slice(0, 6).map((tensor) => line(`${node.tensors.length > 1 ? `:${tensor.index}  ` : ""}${shortened(valueText(tensor), 38)}`)),
+    ...(shown.length > 6 ? [line(`… and ${shown.length - 6} more`)] : []),
+    ...(remarks.length === shown.length ? distinct(remarks).map((remark) => line(remark)) : []),
+  ];
+}
+
 function linesOf(item) {
-  const label = shortened(item.label, 38);
-  if (item.target) return [[label, "faint"]];
-  if (item.children) {
-    const main = item.members.filter((node) => KINDS.slice(0, 4).some(([, pattern]) => pattern.test(node.type)));
-    const types = [...new Set(main.map((node) => node.type))].slice(0, 2).map((type) => shortened(type, 22));
-    return [[label, "strong"], [[counted(item.members.length, "op"), ...types].join(" · "), "faint"]];
-  }
-  const { node } = item;
-  const weights = node.links.filter((link) => link.index >= 0 && link.from.weight).map((link) => link.from.weight);
-  const showsShape = node.end || node.sources.length === 0;
-  const details = [...(label === node.type ? [] : [label]), ...weights.slice(0, 4).map(weightLine)];
-  if (showsShape && node.outputs.length) details.push(`${node.outputs[0][0]}  ${shapeText(node, 0)}`);
-  return [[shortened(node.type, 38), "strong"], ...details.map((text) => [text, "faint"])];
+  if (item.isPort) return [line(shortened(item.label, 38))];
+  const seconds = timeOf(item.members);
+  const details = item.children ? scopeLines(item) : opLines(item);
+  return [line(shortened(item.node?.type ?? item.label, 38), "strong"), ...details, ...(seconds ? [line(timeText(seconds), "time")] : [])];
 }
 
-function edgeLabel(edge) {
-  const tensors = new Map(edge.links.filter((link) => link.index >= 0).map((link) => [`${link.from.name}:${link.index}`, link]));
-  if (tensors.size !== 1) return tensors.size ? counted(tensors.size, "tensor") : "";
-  const [link] = tensors.values();
-  const shape = shapeText(link.from, link.index);
-  return shape === "scalar" ? "" : shortened(shape, 30);
+function edgeLabel({ links }) {
+  if (links.every(({ call }) => call && call !== "argument")) return shortened(distinct(links.map(({ call }) => call)).join(", "), 30);
+  const tensors = distinct(links.map((link) => link.tensor)).filter(Boolean);
+  const [first] = tensors;
+  if (!first) return "";
+  if (tensors.length > 3 || tensors.some(({ node }) => node !== first.node)) return counted(tensors.length, "tensor");
+  const indices = first.node.tensors.length > 1 ? tensors.map(({ index }) => `:${index}`).sort() : [];
+  const shape = tensors.length === 1 && first.shape?.length ? [shortened(shapeText(first), 30)] : [];
+  return [...indices, ...shape].join(" ");
+}
+
+function heading(scope) {
+  const seconds = timeOf(scope.members);
+  return shortened(scope.label, 38) + (seconds ? `   ${timeText(seconds)}` : "");
 }
 
 function measure(item) {
   if (isOpen(item)) return arrange(item);
   item.lines ??= linesOf(item);
-  const margins = item.target ? 20 : item.children ? 48 : 26;
-  item.width = Math.max(...item.lines.map(([text, style]) => textWidth(text, style))) + margins;
-  item.height = item.lines.length * LINE + (item.target ? 5 : 12);
+  const margins = item.isPort ? 20 : item.children ? 48 : 26;
+  item.width = Math.max(...item.lines.map(({ text, style }) => textWidth(text, style))) + margins;
+  item.height = item.lines.length * LINE + (item.isPort ? 5 : 12);
 }
 
 // Items without edges, such as the variables of a checkpoint, go in rows below the rest.
@@ -92,6 +134,16 @@ function shelve(items, top, width) {
   }
 }
 
+// Sets the centre of each box, and the points and the label's centre of each line.
+function layOut(boxes, lines) {
+  const graph = new dagre.graphlib.Graph({ multigraph: true }).setGraph({ nodesep: 22, ranksep: 26, edgesep: 12 });
+  for (const box of boxes) graph.setNode(box.v, box);
+  // With its back edges turned around, a loop reads from the top down.
+  lines.forEach((each, index) => graph.setEdge(...(each.isBack ? [each.w, each.v] : [each.v, each.w]), each, `e${index}`));
+  dagre.layout(graph);
+  for (const each of lines) if (each.isBack) each.points.reverse();
+}
+
 // A scope keeps its layout until something inside it opens or closes.
 function arrange(scope) {
   if (!scope.contents) {
@@ -102,20 +154,21 @@ function arrange(scope) {
     const lines = edges.map((edge) => {
       edge.label ??= edgeLabel(edge);
       const size = edge.label ? { width: textWidth(edge.label, "faint"), height: 12 } : {};
-      return (edge.line = { v: boxes.get(edge.from).v, w: boxes.get(edge.to).v, labeloffset: 5, ...size });
+      const isBack = edge.links.every(({ from }) => from.isBackEdge);
+      return (edge.line = { v: boxes.get(edge.from).v, w: boxes.get(edge.to).v, isBack, labeloffset: 5, ...size });
     });
-    if (lines.length) dagre.layout([...boxes.values()], lines, { rankdir: "TB", nodesep: 22, ranksep: 26, edgesep: 12 }, {});
+    if (lines.length) layOut([...boxes.values()], lines);
     for (const [item, box] of boxes) Object.assign(item, { x: box.x - box.width / 2, y: box.y - box.height / 2 });
     const corners = (list) => list.flatMap((item) => [item, { x: item.x + item.width, y: item.y + item.height }]);
-    const labels = lines.filter((line) => line.width).map((line) => ({ ...line, x: line.x - line.width / 2 }));
-    const points = [...corners([...linked, ...labels]), ...lines.flatMap((line) => line.points)];
+    const labels = lines.filter((each) => each.width).map((each) => ({ ...each, x: each.x - each.width / 2 }));
+    const points = [...corners([...linked, ...labels]), ...lines.flatMap((each) => each.points)];
     const furthest = (axis) => points.reduce((most, point) => Math.max(most, point[axis]), 0);
     const loose = items.filter((item) => !linked.has(item));
     shelve(loose, lines.length ? furthest("y") + 24 : 0, furthest("x"));
     points.push(...corners(loose));
     scope.extent = { width: furthest("x"), height: furthest("y") };
   }
-  scope.width = Math.max(scope.extent.width + 2 * PADDING, textWidth(shortened(scope.label, 38), "strong") + 48);
+  scope.width = Math.max(scope.extent.width + 2 * PADDING, textWidth(heading(scope), "strong") + 48);
   scope.height = scope.extent.height + HEADER + PADDING;
 }
 
@@ -146,8 +199,8 @@ function curve(points) {
 }
 
 function drawEdge(parent, edge) {
-  const isControl = edge.links.every((link) => link.index < 0);
-  edge.element = shape(parent, "g", { class: isControl ? "edge control" : "edge" });
+  const kind = edge.links.every((link) => link.call) ? "call" : edge.links.some((link) => link.tensor) ? "" : "control";
+  edge.element = shape(parent, "g", { class: `edge ${kind}` });
   shape(edge.element, "path", { d: curve(edge.line.points) });
   if (edge.label) shape(edge.element, "text", { x: edge.line.x, y: edge.line.y + 4, "text-anchor": "middle" }, edge.label);
   drawnEdges.push(edge);
@@ -157,17 +210,19 @@ function drawEdge(parent, edge) {
 function drawItem(parent, item, left, top) {
   const { width, height } = item;
   const open = isOpen(item);
-  const role = item.target ? "port" : `${item.children ? "scope" : "op"} ${open ? `open level-${item.depth % 2}` : (item.kind ??= kindOf(item))}`;
+  const role = item.isPort ? "port" : `${item.children ? "scope" : "op"} ${open ? `open level-${item.depth % 2}` : (item.kind ??= kindOf(item))}`;
   const group = shape(parent, "g", { class: `item ${role}`, transform: `translate(${item.x} ${item.y})` });
   Object.assign(item, { element: group, left: left + item.x, top: top + item.y });
   group.item = item;
   drawnItems.push(item);
-  const box = shape(group, "rect", { class: "box", width, height, rx: item.children || item.target ? 10 : 5 });
-  shape(box, "title", {}, item.node?.name ?? item.label);
+  const box = shape(group, "rect", { class: "box", width, height, rx: item.children || item.isPort ? 10 : 5 });
+  shape(group, "title", {}, visible(item.node?.name ?? (item.isPort || item.isRun ? item.label : item.key.slice(0, -1))));
+  // The root spreads the colours out, since most ops take a small share.
+  if (totalTime && !open && !item.isPort) box.style.setProperty("--heat", `${Math.sqrt(timeOf(item.members) / totalTime) * 100}%`);
   if (item.node) shape(group, "rect", { class: "stripe", x: 5, y: 6, width: 3, height: height - 12, rx: 1.5 });
-  const x = item.target ? 10 : item.children ? 32 : 15;
-  (open ? [[shortened(item.label, 38), "strong"]] : item.lines).forEach(([text, style], index) => {
-    shape(group, "text", { class: style, x, y: (item.target ? 14 : 18) + index * LINE }, text);
+  const x = item.isPort ? 10 : item.children ? 32 : 15;
+  (open ? [line(heading(item), "strong")] : item.lines).forEach((each, index) => {
+    each.element = shape(group, "text", { class: each.style, x, y: (item.isPort ? 14 : 18) + index * LINE }, each.text);
   });
   if (!item.children) return;
   shape(group, "path", { class: "fold", d: open ? "M11 11h10l-5 7z" : "M13 16v10l7-5z" });
@@ -187,24 +242,29 @@ function draw() {
   [drawnItems, drawnEdges] = [[], []];
   world.replaceChildren();
   drawContents(world, root);
-  const omitted = [root, ...drawnItems.filter(isOpen)].reduce((sum, scope) => sum + scope.contents.omitted, 0);
-  document.getElementById("omitted").textContent = omitted ? `${counted(omitted, "long edge")} not drawn` : "";
 }
 
-function moveCamera(x, y, scale = camera.scale) {
-  Object.assign(camera, { x, y, scale });
-  world.setAttribute("transform", `translate(${x} ${y}) scale(${scale})`);
-}
+// The links between shown ops that have no line.
+const omittedLinks = () => distinct([...[root, ...drawnItems.filter(isOpen)].flatMap((scope) => scope.contents.omitted.flatMap((edge) => edge.links)), ...root.unlinked]);
 
-function zoom(factor, x = canvas.clientWidth / 2, y = canvas.clientHeight / 2) {
-  const ratio = Math.min(Math.max(camera.scale * factor, 0.005), 3) / camera.scale;
-  moveCamera(x - (x - camera.x) * ratio, y - (y - camera.y) * ratio, camera.scale * ratio);
-}
-
-// Centres an item, no smaller than `leastScale`. One that is then too tall shows its top.
-function frame(item, leastScale) {
-  const [width, height] = [canvas.clientWidth, canvas.clientHeight];
-  const scale = Math.max(Math.min((width - 24) / item.width, (height - 60) / item.height, 1.1), leastScale);
-  const top = Math.max((height - item.height * scale) / 2, 40);
-  moveCamera(width / 2 - (item.left + item.width / 2) * scale, top - item.top * scale, scale);
+// Colours what lies upstream and downstream of `members`, with the feeds and the variables that they need.
+function highlight(members, fed) {
+  const traced = members.length ? trace(members) : null;
+  const own = new Set(members);
+  const variables = new Set(variablesBehind(members));
+  const feeds = new Set(Object.values(feedsFor(members.filter((node) => !node.within), fed)).flat().map(({ node }) => node));
+  const mark = (element, side) => ["up", "down", "both", "own"].forEach((name) => element.classList.toggle(name, name === side));
+  for (const item of drawnItems) {
+    const { element } = item;
+    const isClosed = !isOpen(item);
+    const holdsOwn = !item.isPort && [...item.members, ...(item.node ? weightsOf(item.members) : [])].some((node) => own.has(node));
+    const isWhole = item.members.length === own.size && item.members.every((node) => own.has(node));
+    element.classList.toggle("selected", holdsOwn && (isWhole || (isClosed && item.members.length >= own.size)));
+    element.classList.toggle("feed", isClosed && item.members.some((node) => feeds.has(node)));
+    mark(element, traced && isClosed && jointSide(item.members.map(traced.ofNode)));
+    for (const each of isClosed ? item.lines : []) each.element.classList.toggle("variable", each.variables.some((node) => variables.has(node)));
+  }
+  for (const { element, links } of drawnEdges) mark(element, traced && jointSide(links.map(traced.ofLink)));
+  document.body.classList.toggle("tracing", Boolean(traced));
+  for (const name of ["up", "down", "both", "feed", "variable"]) document.querySelector(`.key.${name}`).hidden = !world.querySelector(`.${name}`);
 }

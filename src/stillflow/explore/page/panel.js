@@ -1,238 +1,157 @@
-// Selection, search, the side panel and the controls.
+// What the side panel says of the whole graph, of an op, of a scope, and of a list.
 
-const panel = document.getElementById("panel");
-const search = document.getElementById("search");
-const upkeep = document.getElementById("upkeep");
-const MOST_ROWS = 100;
-const MOST_UNFOLDED = 1500;
-const READABLE_SCALE = 0.75;
-let selected = [];
+// The tensors that the user has marked, which stay marked from one selection to the next.
+const picked = { fetch: new Set(), feed: new Set() };
+let snippetTitle = "Python";
 
-function add(parent, tag, text, className = "") {
-  return parent.appendChild(Object.assign(document.createElement(tag), { textContent: text, className }));
+function pick(role, tensor) {
+  if (!picked[role].delete(tensor)) picked[role].add(tensor);
+  picked[role === "feed" ? "fetch" : "feed"].delete(tensor);
+  refreshPanel();
 }
 
-// Each row is a text, a remark, and optionally the node that a click goes to.
-function section(title, list, toRow) {
-  if (!list.length) return;
-  add(panel, "h3", title);
-  for (const [text, remark, node] of list.slice(0, MOST_ROWS).map(toRow)) {
-    const row = add(panel, node ? "button" : "div", "", "row");
-    add(row, "span", text);
-    add(row, "span", remark);
-    if (node) row.onclick = () => goTo(node);
+function pickingRow(tensor) {
+  function extend(row) {
+    for (const role of whyOutOfReach(tensor) ? [] : ["feed", "fetch"]) {
+      addToggle(row, role, picked[role].has(tensor), () => pick(role, tensor)).title = `Add to the code, to ${role} it`;
+    }
   }
-  if (list.length > MOST_ROWS) add(panel, "p", `and ${(list.length - MOST_ROWS).toLocaleString("en")} more`);
+  return { ...tensorRow(tensor), extend };
 }
 
-const nodeRow = (node) => [node.name, node.type, node];
-const tensorRow = (node, index) => [`${node.name}:${index}`, `${node.outputs[index][0]} ${shapeText(node, index)}`, node];
-const sourceRow = (link) => (link.index < 0 ? [`^${link.from.name}`, "control", link.from] : tensorRow(link.from, link.index));
+// The code for the marked tensors. Where none is marked to be fetched, it is for `fetches`.
+function addCode(fetches, fed = []) {
+  const usable = fetches.filter((each) => !picked.feed.has(each));
+  const chosen = picked.fetch.size ? [...picked.fetch] : usable.length ? usable : tensorsOf(data.outputs);
+  if (!chosen.length) return;
+  const section = addSection("Run it");
+  const { texts, notes } = snippetsFor(chosen, distinct([...picked.feed, ...fed]));
+  const marks = add(section, "div", "", "marks");
+  for (const [role, tensors] of Object.entries(picked)) {
+    for (const tensor of tensors) addToggle(marks, `${role} ${tensor.name} ×`, true, () => pick(role, tensor));
+  }
+  const shown = snippetTitle in texts ? snippetTitle : "Python";
+  if (shown in texts) {
+    const tabs = add(section, "div", "", "tabs");
+    for (const title of Object.keys(texts)) addToggle(tabs, title, title === shown, () => refreshPanel((snippetTitle = title)));
+    addCopyButton(tabs, texts[shown]);
+    add(section, "pre").textContent = texts[shown];
+  }
+  for (const note of notes) add(section, "p", note);
+}
 
-function typeCounts(members) {
-  const counts = new Map();
-  for (const node of members) counts.set(node.type, (counts.get(node.type) ?? 0) + 1);
-  section("Ops", [...counts].sort((a, b) => b[1] - a[1]), ([type, count]) => [type, count.toLocaleString("en")]);
+function addNeeds(members) {
+  if (members[0].within) return;
+  const { placeholders, piped } = feedsFor(members, [...picked.feed]);
+  addList(picked.feed.size ? "Required feeds, besides those marked" : "Required feeds", placeholders, tensorRow);
+  const pipelines = addList("From input pipelines", piped, tensorRow);
+  if (pipelines) add(pipelines, "p", data.file ? "Nothing fills these in a loaded model, so feed them." : "Feed these unless your program fills them.");
+  addList("Variables", variablesBehind(members), (node) => tensorRow(node.tensors[0]), 4);
+}
+
+function addTimes(members) {
+  if (!timeOf(members)) return;
+  const section = addSection("Time");
+  addRow(section, { text: "wall", remark: timeText(timeOf(members)) });
+  addRow(section, { text: "processor", remark: secondsText(timeOf(members, "processor")) });
+  const slowest = members.filter((node) => node.time).sort((a, b) => b.time.wall - a.time.wall);
+  if (members.length > 1) addList("Slowest ops", slowest, (node) => ({ ...nodeRow(node), remark: timeText(node.time.wall) }), 5);
+}
+
+function addTypes(members) {
+  const byType = new Map();
+  for (const node of members) byType.set(node.type, byType.get(node.type) ?? []).get(node.type).push(node);
+  addList("Op types", [...byType].sort((a, b) => b[1].length - a[1].length), ([type, found]) => {
+    return { text: type, remark: found.length.toLocaleString("en"), onclick: () => showList(type, found, nodeRow) };
+  });
+}
+
+// Of the listed inputs, those that are needed and would not be asked for, since they are no placeholders.
+const cutsOf = (inputs) => tensorsOf(Object.values(inputs).filter(({ required }) => required)).filter(({ node }) => !node.isPlaceholder && !node.pipeline);
+
+function addSignature(name, { inputs, outputs }) {
+  const entries = Object.entries({ input: inputs, output: outputs }).flatMap(([side, listed]) => Object.entries(listed).map((entry) => [side, ...entry]));
+  const section = addList(`Signature ${name}`, entries, ([side, key, facts]) => {
+    const tensor = tensorNamed(facts.name);
+    return { ...tensorRow(tensor), text: `${side}: ${key}`, remark: `${tensor.name}  ${valueText(tensor)}`, note: facts.remark };
+  });
+  if (!section || !tensorsOf(outputs).length) return;
+  add(section, "button", "Trace it, and show its code", "more").onclick = () => {
+    Object.assign(picked, { fetch: new Set(tensorsOf(outputs)), feed: new Set(cutsOf(inputs)) });
+    visit({ members: distinct(tensorsOf(outputs).map(({ node }) => node)), title: name });
+  };
+}
+
+function functionRow(body) {
+  const members = nodes.filter((node) => node.within === body.name);
+  const result = nodes[body.outputs[0]?.[0]] ?? members.at(-1);
+  return { text: body.name, remark: counted(members.length, "op"), note: body.error, copy: body.name, onclick: result && (() => goTo(result)) };
 }
 
 function showOverview() {
-  panel.replaceChildren();
-  add(panel, "p", `${counted(nodes.length, "op")}. Click one to trace it; double-click a scope to open it. Drag or scroll to move, Ctrl-scroll to zoom.`);
-  section("Inputs", data.inputs, (id) => tensorRow(nodes[id], 0));
-  section("Outputs", data.outputs, (id) => tensorRow(nodes[id], 0));
-  section("Stillflow cannot run", data.unsupported, (id) => nodeRow(nodes[id]));
-  typeCounts(nodes);
+  const how = "Click an op to trace it, and Shift-click to fetch several. Double-click a scope to open it.";
+  add(panel, "p", `${counted(nodes.filter((node) => !node.within).length, "op")}. ${how}`);
+  addTimes(nodes);
+  const hasSignatures = Object.keys(data.signatures).length > 0;
+  addList("Inputs", data.inputs, ({ name, remark }) => ({ ...tensorRow(tensorNamed(name)), note: remark }));
+  addList(hasSignatures ? "Outputs" : "Likely outputs", tensorsOf(data.outputs), tensorRow);
+  for (const [name, signature] of Object.entries(data.signatures)) addSignature(name, signature);
+  addCode(tensorsOf(data.outputs), picked.fetch.size ? [] : cutsOf(data.inputs));
+  addList("Stillflow cannot run", nodes.filter((node) => node.isUnsupported), nodeRow);
+  addList("Functions", data.functions, functionRow, 4);
+  addTypes(nodes.filter((node) => !node.within));
 }
 
-function showNode(node) {
-  panel.replaceChildren();
-  add(panel, "h2", node.name);
-  add(panel, "p", node.type + (node.unsupported ? ", which Stillflow cannot run" : ""));
-  section("Inputs", node.links, sourceRow);
-  section("Outputs", node.outputs, (_, index) => tensorRow(node, index).slice(0, 2));
-  section("Consumers", [...new Set(node.followers)], nodeRow);
-  section("Attributes", node.attrs, (attr) => attr);
+function consumerRow({ from, to, tensor }, isNamed) {
+  const read = !tensor ? "waits for it" : isNamed ? `reads ${tensor.name}` : from.tensors.length > 1 ? `reads :${tensor.index}` : "";
+  return { ...nodeRow(to), remark: [to.type, read].filter(Boolean).join(" · ") };
 }
 
-function showScope(scope) {
-  const inside = new Set(scope.members);
-  const distinct = (links) => [...new Map(links.map((link) => [`${link.from.name}:${link.index}`, link])).values()];
-  const entering = distinct(scope.members.flatMap((node) => node.links).filter((link) => !inside.has(link.from)));
-  const weights = new Set(entering.map((link) => link.from.weight).filter((node) => node?.outputs[0][1]?.length));
-  panel.replaceChildren();
-  add(panel, "h2", scope.isRun ? scope.label : scope.key);
-  add(panel, "p", counted(inside.size, "op"));
-  section("Inputs", entering.filter((link) => !link.from.weight), sourceRow);
-  section("Variables and constants", [...weights], (node) => tensorRow(node, 0));
-  const consumers = scope.members.flatMap((node) => node.followers).filter((node) => node.item && !inside.has(node));
-  section("Consumers", [...new Set(consumers)], nodeRow);
-  typeCounts(scope.members);
+const distinctLinks = (links, key) => [...new Map(links.map((link) => [key(link), link])).values()];
+const consumersAmong = (links) => distinctLinks(links, ({ from, to, index }) => `${from.id}:${index}>${to.id}`).sort((a, b) => Boolean(a.to.aside) - Boolean(b.to.aside));
+
+function showNode(node, tensor) {
+  const remarks = [node.isUnsupported && "Stillflow cannot run it", node.loops.length && "in a loop", node.aside && `set aside with ${node.aside}`];
+  addHeading(node.name, [node.type, ...remarks, node.origin && `built at ${node.origin}`].filter(Boolean).join(" · "));
+  addTimes([node]);
+  addList("Inputs", node.links, sourceRow);
+  addList("Outputs", node.tensors, pickingRow);
+  addList("Consumers", consumersAmong(node.consumers), (link) => consumerRow(link, false), 5);
+  addList("Calls", node.calls, ({ attr, name }) => ({ ...functionRow(functions.get(name)), remark: attr }));
+  addList("Called by", distinct(functions.get(node.within)?.callers), nodeRow);
+  addNeeds([node]);
+  // The value of a resource variable is what a read gives.
+  const read = node.type === "VarHandleOp" && node.consumers.find(({ to }) => to.type === "ReadVariableOp" && !to.controls.length)?.to;
+  addCode(read ? read.tensors : tensor ? [tensor] : node.tensors.length ? [...(node.ends ?? node.tensors.slice(0, 1))] : [node]);
+  addList("Attributes", node.attrs, ([text, remark]) => ({ text, remark, copy: remark }), 20);
 }
 
-function highlight() {
-  const own = new Set(selected);
-  const [up, down] = [reach(selected, "sources"), reach(selected, "followers")];
-  document.body.classList.toggle("tracing", own.size > 0);
-  for (const { element, members, target, children } of drawnItems) {
-    const holdsOwn = !target && members.some((node) => own.has(node));
-    const isWhole = members.length === own.size && members.every((node) => own.has(node));
-    element.classList.toggle("selected", holdsOwn && (isWhole || !children || !element.classList.contains("open")));
-    element.classList.toggle("up", members.some((node) => up.has(node)));
-    element.classList.toggle("down", members.some((node) => down.has(node)));
-  }
-  for (const { element, links } of drawnEdges) {
-    element.classList.toggle("up", links.some(({ to }) => up.has(to) || own.has(to)));
-    element.classList.toggle("down", links.some(({ from }) => down.has(from) || own.has(from)));
-  }
+// A scope, or the outputs of a signature.
+function showGroup(title, members) {
+  const inside = new Set(members);
+  const entering = members.flatMap((node) => node.links).filter(({ from }) => !inside.has(from) && !from.weight);
+  const leaving = members.flatMap((node) => node.consumers).filter(({ to }) => to.item && !inside.has(to));
+  const given = distinct([...members.flatMap((node) => [...(node.ends ?? [])]), ...leaving.map((link) => link.tensor)]).filter(Boolean);
+  addHeading(title, counted(members.length, "op"));
+  addTimes(members);
+  addList("Inputs", distinctLinks(entering, ({ from, index }) => `${from.id}:${index}`), sourceRow);
+  addList("Outputs", given, pickingRow);
+  addList("Consumers", consumersAmong(leaving), (link) => consumerRow(link, given.length > 1), 5);
+  addNeeds(members);
+  const reachable = given.filter((tensor) => !whyOutOfReach(tensor));
+  if (given.length) addCode(reachable.length ? reachable : given);
+  addTypes(members);
 }
 
-function redraw() {
-  draw();
-  highlight();
-}
-
-function select(item) {
-  selected = item?.members ?? [];
-  highlight();
-  if (!item) showOverview();
-  else if (item.node) showNode(item.node);
-  else showScope(item);
-}
-
-function goTo(node) {
-  if (node.upkeep && !upkeep.checked) root = buildTree((upkeep.checked = true));
-  // A constant or a variable shows on the first op that uses it.
-  const { item } = node.item ? node : [...reach([node], "followers")].find((user) => user.item);
-  for (let scope = item.parent; scope !== root; scope = scope.parent) if (!isOpen(scope)) setOpen(scope, true);
-  selected = [node];
-  redraw();
-  showNode(node);
-  frame(item, 1);
-}
-
-// The scope stays where it is on the screen.
-function toggle(scope) {
-  const [x, y] = [scope.left + scope.width / 2, scope.top];
-  setOpen(scope, !isOpen(scope));
-  redraw();
-  moveCamera(camera.x + (x - scope.left - scope.width / 2) * camera.scale, camera.y + (y - scope.top) * camera.scale);
-}
-
-function matches() {
-  const query = search.value.trim().toLowerCase().replace(/:\d*$/, "");
-  const rank = (node) => (node.name.toLowerCase() === query ? 0 : node.upkeep ? 3 : node.weight ? 2 : 1);
-  const found = nodes.filter((node) => [node.name, node.type].some((text) => text.toLowerCase().includes(query)));
+// Names are matched whole first, and the model's own ops come before the rest.
+function matches(text) {
+  const query = text.trim().toLowerCase().replace(/^\^|:\d*$/g, "");
+  const rank = (node) => (node.name.toLowerCase() === query ? 0 : node.aside ? 3 : node.weight ? 2 : 1);
+  const found = nodes.filter((node) => [node.name, node.type].some((each) => each.toLowerCase().includes(query)));
   return found.sort((a, b) => rank(a) - rank(b));
 }
 
-// Opens scopes, in the order given, while at most `most` boxes would show.
-function unfold(scopes, most) {
-  let shown = drawnItems.length || root.children.length;
-  for (const scope of scopes) {
-    if (shown + scope.children.length > most) continue;
-    shown += scope.children.length;
-    setOpen(scope, true);
-  }
+function showMatches(text) {
+  const toRow = (node) => ({ ...nodeRow(node), remark: node.type + (node.within ? " · in a function" : "") });
+  if (!addList("Found", matches(text), toRow, 100)) add(panel, "p", "No name or op type contains that.");
 }
-
-function showFromTop() {
-  redraw();
-  frame(root, READABLE_SCALE);
-  const model = reach(data.outputs.map((id) => nodes[id]), "sources");
-  const first = root.children.find((item) => item.members.some((node) => node.end && model.has(node)));
-  const isTooWide = root.width * camera.scale > canvas.clientWidth;
-  if (!first || !isTooWide) return;
-  const { scale } = camera;
-  moveCamera(canvas.clientWidth / 2 - (first.left + first.width / 2) * scale, 60 - first.top * scale);
-}
-
-function followPointer() {
-  let drag = null;
-  const itemAt = (event) => event.target.closest(".item")?.item;
-  canvas.onpointerdown = (event) => (drag = { x: event.clientX, y: event.clientY, from: { ...camera } });
-  window.onpointermove = (event) => {
-    if (!drag || !event.buttons) return;
-    const [dx, dy] = [event.clientX - drag.x, event.clientY - drag.y];
-    drag.moved ||= Math.hypot(dx, dy) > 4;
-    if (drag.moved) moveCamera(drag.from.x + dx, drag.from.y + dy);
-  };
-  canvas.onclick = (event) => {
-    const [item, moved] = [itemAt(event), drag?.moved];
-    drag = null;
-    if (moved) return;
-    if (event.target.matches(".handle")) event.detail < 2 && toggle(item);
-    else if (item?.target) goTo(item.members[0]);
-    else select(item);
-  };
-  canvas.ondblclick = (event) => itemAt(event)?.children && !event.target.matches(".handle") && toggle(itemAt(event));
-  window.onpointerup = (event) => canvas.contains(event.target) || (drag = null);
-  const onWheel = (event) => {
-    event.preventDefault();
-    const unit = event.deltaMode ? 20 : 1;
-    const pinch = Math.max(-30, Math.min(30, event.deltaY * unit));
-    if (event.ctrlKey || event.metaKey) zoom(Math.exp(-pinch / 120), event.clientX, event.clientY);
-    else moveCamera(camera.x - event.deltaX * unit, camera.y - event.deltaY * unit);
-  };
-  canvas.addEventListener("wheel", onWheel, { passive: false });
-}
-
-function connectControls() {
-  const actions = {
-    fit: () => frame(root, 0),
-    "zoom-in": () => zoom(1.3),
-    "zoom-out": () => zoom(1 / 1.3),
-    unfold: () => {
-      unfold(drawnItems.filter((item) => item.children && !isOpen(item)), MOST_UNFOLDED);
-      showFromTop();
-    },
-    fold: () => {
-      openKeys.clear();
-      actions.upkeep();
-    },
-    upkeep: () => {
-      root = buildTree(upkeep.checked);
-      showFromTop();
-    },
-  };
-  for (const [id, action] of Object.entries(actions)) document.getElementById(id).addEventListener("click", action);
-  search.oninput = () => {
-    if (!search.value.trim()) return showOverview();
-    const found = matches();
-    panel.replaceChildren();
-    if (!found.length) add(panel, "p", "No name or op type contains that.");
-    section(`${found.length.toLocaleString("en")} found`, found, nodeRow);
-  };
-  window.onkeydown = ({ key, target }) => {
-    if (key === "Enter" && target === search && matches().length) goTo(matches()[0]);
-    if (key === "Escape") select(null);
-    if (key !== "/" || target === search) return true;
-    search.focus();
-    return false;
-  };
-}
-
-// A link may name a node after `#`.
-function linkedNode() {
-  const name = new URLSearchParams(`name=${location.hash.slice(1)}`).get("name").replace(/:\d+$/, "");
-  return nodes.find((node) => node.name === name) ?? nodes[data.selected];
-}
-
-document.title = document.getElementById("title").textContent = data.title;
-document.getElementById("upkeep-text").textContent = `Training, saving and summaries (${counted(data.upkeep.length, "op")})`;
-if (!data.upkeep.length) document.getElementById("upkeep-label").style.display = "none";
-root = buildTree((upkeep.checked = data.upkeep.length === nodes.length));
-// A model that sits in one scope would otherwise open as a single box.
-for (let scope = root; scope?.children.length < 12; ) {
-  const { members, children } = scope;
-  scope = children.find((child) => child.children && child.members.length > 0.6 * members.length);
-  if (scope) unfold([scope], 2 * MOST_CHILDREN);
-}
-followPointer();
-connectControls();
-showOverview();
-const showStart = () => (linkedNode() ? goTo(linkedNode()) : showFromTop());
-showStart();
-// A notebook may size the frame only later. Once the user has acted, the view is theirs.
-window.onresize = showStart;
-for (const type of ["pointerdown", "keydown", "wheel"]) window.addEventListener(type, () => (window.onresize = null));
-window.onhashchange = () => linkedNode() && goTo(linkedNode());

@@ -1,7 +1,5 @@
 // The graph as a tree of scopes, and the edges between the children of each scope.
 
-const data = JSON.parse(document.getElementById("data").textContent);
-const nodes = data.nodes;
 // No layout is ever given more than this, so its cost does not grow with the graph.
 const MOST_CHILDREN = 150;
 const MOST_EDGES = 400;
@@ -10,30 +8,13 @@ const MOST_PORTS = 6;
 const DEEPEST_SCOPE = 24;
 const WEIGHT_TYPES = new Set(["Const", "Variable", "VariableV2", "VarHandleOp"]);
 
-for (const node of nodes) Object.assign(node, { sources: [], followers: [], consumers: [] });
-for (const flag of ["upkeep", "unsupported"]) for (const id of data[flag]) nodes[id][flag] = true;
-for (const id of [...data.inputs, ...data.outputs]) nodes[id].end = true;
+// The scopes around each node, and last its own name. A function's body is a scope beside its first caller.
 for (const node of nodes) {
-  const links = [...node.inputs, ...node.controls.map((id) => [id, -1])];
-  node.links = links.map(([id, index]) => ({ from: nodes[id], to: node, index }));
-  for (const link of node.links) {
-    node.sources.push(link.from);
-    link.from.followers.push(node);
-    link.from.consumers.push(link);
-  }
-}
-
-function shapeText(node, index) {
-  const shape = node.outputs[index]?.[1];
-  if (!shape?.length) return shape ? "scalar" : "";
-  const text = shape.map((extent) => extent ?? "?").join("×");
-  return shape.length === 1 ? `(${text})` : text;
-}
-
-function reach(starts, side) {
-  const found = new Set(starts.flatMap((node) => node[side]));
-  for (const node of found) for (const next of node[side]) found.add(next);
-  return found;
+  const body = functions.get(node.within);
+  const outer = body ? [...(nodes[body.caller]?.path.slice(0, -1) ?? []), `ƒ ${body.name}`] : [];
+  const parts = [...outer, ...node.name.slice(body ? body.name.length + 1 : 0).split("/")];
+  node.path = [...parts.slice(0, DEEPEST_SCOPE), parts.slice(DEEPEST_SCOPE).join("/")].filter(Boolean);
+  for (const link of node.callLinks) if (link.call !== "argument") link.from.isResult = true;
 }
 
 // A constant or a variable is written on the ops that use it. `weight` is the one that a node stands for.
@@ -41,8 +22,14 @@ function markWeights(isShown) {
   for (const node of nodes) {
     const isInvariant = node.type.endsWith("Enter") && node.attrs.some((attr) => attr.join() === "is_constant,True");
     const reads = isInvariant || node.type === "ReadVariableOp" || (node.type === "Identity" && node.name.endsWith("/read"));
-    const weight = WEIGHT_TYPES.has(node.type) ? node : reads ? node.sources[0]?.weight : null;
-    node.weight = !node.end && node.consumers.some((link) => link.index >= 0 && isShown(link.to)) ? weight : null;
+    const weight = WEIGHT_TYPES.has(node.type) ? node : reads ? node.links[0]?.from.weight : null;
+    const isUsed = node.consumers.some((link) => link.tensor && isShown(link.to));
+    node.weight = isUsed && !node.ends && !node.isResult ? weight : null;
+  }
+  // A branch may start with a constant. Then only its control edge joins the branch to the rest.
+  for (const node of nodes) {
+    const joins = ({ to }) => to.type.endsWith("Merge") || to.links.every((link) => link.from.weight);
+    if (node.weight === node && node.controls.length && node.consumers.some(joins)) node.weight = null;
   }
 }
 
@@ -51,9 +38,9 @@ function newScope(label, key) {
 }
 
 function place(root, node, scopeNames) {
-  const parts = node.name.split("/");
+  const parts = node.path;
   // An op named like a scope, as `add` beside `add/y`, belongs in it.
-  const depth = Math.min(parts.length - (scopeNames.has(node.name) ? 0 : 1), DEEPEST_SCOPE);
+  const depth = parts.length - (scopeNames.has(parts.join("/")) ? 0 : 1);
   let scope = root;
   for (const part of parts.slice(0, depth)) {
     if (!scope.inner.has(part)) {
@@ -118,32 +105,47 @@ function route(link) {
   addEdge(ends[0].parent.edges, ends[0], ends[1], `${ends[0].position}>${ends[1].position}`, link);
   for (const side of [0, 1]) {
     const other = ends[1 - side];
-    for (const item of link.index < 0 ? [] : crossed[side]) {
+    for (const item of crossed[side]) {
       const ports = item.parent.ports[side];
-      if (!ports.has(other)) ports.set(other, { label: other.label, target: other, members: [], edges: new Map() });
-      const port = ports.get(other);
-      port.members.push(side ? link.from : link.to);
-      addEdge(port.edges, side ? port : item, side ? item : port, item, link);
+      if (!ports.has(other)) ports.set(other, []);
+      ports.get(other).push({ item, link });
     }
   }
 }
 
-function buildTree(showUpkeep) {
-  const isShown = (node) => showUpkeep || !node.upkeep;
+// Returns the root scope. Its `unlinked` are the control edges of what is written on other ops.
+function buildTree(shownKinds) {
+  const isShown = (node) => !node.aside || shownKinds.has(node.aside);
   markWeights(isShown);
   for (const node of nodes) node.item = null;
   const drawn = nodes.filter((node) => isShown(node) && !node.weight);
-  const scopeNames = new Set(drawn.map((node) => node.name.slice(0, Math.max(node.name.lastIndexOf("/"), 0))));
-  const root = newScope("", "");
+  const scopeNames = new Set(drawn.map((node) => node.path.slice(0, -1).join("/")));
+  const root = Object.assign(newScope("", ""), { unlinked: [] });
   for (const node of drawn) place(root, node, scopeNames);
   settle(root, 0);
-  for (const node of drawn) for (const link of node.links) if (link.from.item) route(link);
+  for (const link of nodes.filter(isShown).flatMap((node) => [...node.links, ...node.callLinks])) {
+    if (link.from.item && link.to.item) route(link);
+    else if (!link.tensor && isShown(link.from)) root.unlinked.push(link);
+  }
   return root;
+}
+
+// The ports on one side of a scope: 0 is where edges leave, 1 where they enter. If there are many, the last stands for the rest.
+function portsOf(scope, side) {
+  const groups = [...scope.ports[side]].map(([other, crossings]) => [other.label, crossings]);
+  const rest = groups.length > MOST_PORTS ? groups.splice(MOST_PORTS - 1) : [];
+  if (rest.length) groups.push([`${rest.length} others`, rest.flatMap(([, crossings]) => crossings)]);
+  return groups.map(([label, crossings]) => {
+    const members = distinct(crossings.map(({ link }) => (side ? link.from : link.to)));
+    const port = { label, isPort: true, members, edges: new Map() };
+    for (const { item, link } of crossings) addEdge(port.edges, side ? port : item, side ? item : port, item, link);
+    return port;
+  });
 }
 
 // What an open scope draws. An edge costs the layout a step for each row that it crosses, so the longest may be left out.
 function contentsOf(scope) {
-  const [exits, entries] = scope.ports.map((side) => (side.size <= MOST_PORTS ? [...side.values()] : []));
+  const [exits, entries] = [portsOf(scope, 0), portsOf(scope, 1)];
   const items = [...entries, ...scope.children, ...exits];
   const order = new Map(items.map((item, index) => [item, index]));
   const all = [...entries, scope, ...exits].flatMap((owner) => [...owner.edges.values()]);
@@ -158,5 +160,5 @@ function contentsOf(scope) {
   let crossed = 0;
   const shortest = all.toSorted((a, b) => length(a) - length(b)).slice(0, MOST_EDGES);
   const kept = new Set(shortest.filter((edge) => (crossed += length(edge)) <= MOST_ROWS_CROSSED));
-  return { items, edges: all.filter((edge) => kept.has(edge)), omitted: all.length - kept.size };
+  return { items, edges: all.filter((edge) => kept.has(edge)), omitted: all.filter((edge) => !kept.has(edge)) };
 }
