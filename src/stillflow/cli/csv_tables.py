@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import io
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,6 +16,7 @@ _TRUTHS = {"true": 1, "false": 0}
 _COMMENT = re.compile(r"#(?![A-Z/0]+[!?]|N/A)")
 _MISSING = re.compile(r"(?i)|#.*|n/?a|<na>|null|none|[-?.]")
 _SEPARATORS = "\t;|, "
+_MOST_TITLE_LINES = 20
 _QUOTED = re.compile(r'"[^"]*"')
 # What a Chinese or Japanese keyboard types for digits and punctuation.
 _FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
@@ -54,12 +56,12 @@ def _separator_in_text(text: str) -> str:
     return ","
 
 
-def _rows(text: str, numeric: bool) -> list[Row]:
+def _rows(text: str, numeric: bool, between: str = "") -> list[Row]:
     """Every row, even of empty cells, but for blank lines, comments, and bare separators at the end."""
     lines = io.StringIO(text, newline="").readlines()
     # Excel's way to name the separator.
     named = re.match(r'(?i)"?sep=(.)"?\s*[\r\n]', text)
-    between = named[1] if named else _separator(lines) if numeric else _separator_in_text(text)
+    between = between or (named[1] if named else _separator(lines) if numeric else _separator_in_text(text))
     separator = between[0]
     if numeric:
         # A quote in a comment must not swallow the rows after it.
@@ -116,7 +118,8 @@ def _is_numbered_heading(rows: list[Row], numeric: bool) -> bool:
     return True
 
 
-def _number(cell: str, line: int, decimal_comma: bool) -> Any:
+def number(cell: str, line: int, decimal_comma: bool) -> Any:
+    """The integer or float in a cell."""
     text = cell.replace("\u2212", "-").replace(",", "." if decimal_comma else ",")
     for convert in (int, float, lambda text: _TRUTHS[text.lower()]):
         try:
@@ -151,12 +154,32 @@ def _has_index(heading: list[str], body: list[Row]) -> bool:
     return _counts_from(0, heading[1:]) or _counts_from(0, first) or _counts_from(1, first)
 
 
-def _numbers(rows: list[Row]) -> list[list[Any]]:
-    cells = [cell for row in rows for cell in row.cells]
+def has_decimal_commas(cells: list[str]) -> bool:
+    """1,234 may be a thousand and more, unless another cell shows that the comma is decimal."""
     with_comma = [cell for cell in cells if "," in cell]
-    # 1,234 may be a thousand and more, unless another cell shows that the comma is decimal.
-    decimal_comma = not any("." in cell for cell in cells) and not all(map(_GROUPED.fullmatch, with_comma))
-    return [[_number(cell, line, decimal_comma) for cell in cells] for line, cells in rows]
+    return not any("." in cell for cell in cells) and not all(map(_GROUPED.fullmatch, with_comma))
+
+
+def _numbers(rows: list[Row]) -> list[list[Any]]:
+    decimal_comma = has_decimal_commas([cell for row in rows for cell in row.cells])
+    return [[number(cell, line, decimal_comma) for cell in cells] for line, cells in rows]
+
+
+def rows_under_heading(text: str, count_names: Callable[[list[str]], int]) -> list[Row]:
+    """The heading, which is the early line with the most known names, and the rows of text below it; or nothing."""
+    lines = io.StringIO(text, newline="").readlines()
+    tries = [(start, each) for start in range(min(len(lines), _MOST_TITLE_LINES)) for each in ",\t;|"]
+
+    def names_in(start: int, separator: str) -> int:
+        pieces = lines[start].split(separator)
+        return count_names([piece.strip().strip('"') for piece in pieces])
+
+    start, separator = max(tries, key=lambda each: names_in(*each), default=(0, ""))
+    if not separator or not names_in(start, separator):
+        return []
+    spaced = all(line.count(separator) == line.count(separator + " ") for line in lines[-2:]) and separator in lines[-1]
+    rows = _rows("\n" * start + "".join(lines[start:]), False, separator + " " * spaced)
+    return [row for row in rows if any(row.cells)]
 
 
 def read_table(path: str, numeric: bool) -> Table:

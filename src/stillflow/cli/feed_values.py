@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from stillflow.cli import pictures
+from stillflow.cli import example_rows, pictures
 from stillflow.cli.csv_tables import read_table
 from stillflow.cli.model_commands import note
 from stillflow.cli.numpy_files import arrays_in
@@ -19,11 +19,12 @@ from stillflow.cli.pictures import RangeOption
 from stillflow.core import dtypes, shapes
 from stillflow.core.tensor import Tensor
 from stillflow.core.values import byte_strings
+from stillflow.models.example_features import features_of
 from stillflow.explore.listing import counted
 from stillflow.models.loading import described
 
 _TABLES = (".csv", ".tsv")
-_FILE_SUFFIXES = (*pictures.SUFFIXES, *_TABLES, ".npy", ".npz", ".txt", ".wav")
+_FILE_SUFFIXES = (*pictures.SUFFIXES, *example_rows.SUFFIXES, ".npy", ".npz", ".wav")
 _WORDS = {"true": True, "false": False, "nan": math.nan, "inf": math.inf, "infinity": math.inf}
 
 
@@ -74,6 +75,9 @@ def _read(source: str, tensor: Tensor, image_range: RangeOption) -> Any:
         if len(arrays) != 1:
             raise ValueError(f"it holds the arrays {list(arrays)}; without NAME=, each feeds the tensor of its name")
         return next(iter(arrays.values()))
+    if suffix in example_rows.SUFFIXES and (features := features_of(tensor)):
+        examples = example_rows.examples_in(source, features)
+        return examples[0] if tensor.extents == () and len(examples) == 1 else examples
     if is_text and suffix not in _TABLES:
         return Path(source).read_bytes()
     return (

@@ -58,6 +58,9 @@ def _model_sections(report: dict[str, Any]) -> Iterator[str]:
             for key, each in values.items()
         ]
         yield _section(f"Signature {name}", rows)
+    for name, features in report["example_features"].items():
+        rows = [[*_cells(each), "required" if each["required"] else "optional"] for each in features]
+        yield _section(f"Features of the serialized Examples in {name}", rows)
     if report["variables"] or not counts:
         yield _variables(report["variables"])
     if counts:

@@ -46,7 +46,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="[NAME=]VALUE",
-        help="an .npy, .npz, CSV or image file, or a literal; repeatable",
+        help="an .npy, .npz, CSV, JSON Lines or image file, or a literal; repeatable",
     )
     parser.add_argument("--output", "-o", metavar="OUT.npz", help="where to save the results (default: print them)")
     parser.add_argument("--batch-size", type=int, metavar="N", help="run N rows at a time")

@@ -12,6 +12,7 @@ from stillflow.core.graph import Graph
 from stillflow.core.operation import Operation
 from stillflow.core.shapes import is_static
 from stillflow.explore import roles, walking
+from stillflow.models.example_features import features_of
 from stillflow.explore.facts import attr_text, interface_facts, tensor_facts, value_facts
 from stillflow.models.opening import ModelFile, tensor_named
 
@@ -54,6 +55,12 @@ def model_report(file: ModelFile) -> dict[str, Any]:
         "checkpoint": file.checkpoint,
         "tags": [tags for tags in file.tag_sets if tags],
         **interface_facts(roles.Roles(graph), chosen, signatures),
+        "example_features": {
+            tensor.name: [each.facts() for each in features]
+            for ends in (chosen, *signatures.values())
+            for tensor in ends.inputs.values()
+            if (features := features_of(tensor))
+        },
         "variables": stored or [_variable(op) for op in ops if op.type in walking.VARIABLE_TYPES],
         "constants": {
             "elements": sum(each.size for each in constants),

@@ -141,6 +141,23 @@ class SharedEmbeddingColumn(_SharedFields, _Embedding):
             return super()._vectors(cache, state)[0], None
 
 
+class LayerSharedEmbeddingColumn(SharedEmbeddingColumn):
+    """One of what `shared_embeddings` gives. The table belongs to no layer, and has the name of its collection."""
+
+    @property
+    def _is_v2_column(self) -> bool:
+        return True
+
+    def create_state(self, state_manager: StateManager) -> None:
+        pass
+
+    def _table(self, state: StateManager) -> Any:
+        if not (made := tf.get_collection_ref(name := self.shared_embedding_collection_name)):
+            shape = bucket_count(self.categorical_column), self.dimension
+            made.append(tf.get_variable(name, shape, tf.float32, self.initializer, trainable=self.trainable))
+        return made[0]
+
+
 def indicator_column(categorical_column: Column) -> IndicatorColumn:
     """A vector that counts each id, or adds up its weights."""
     return IndicatorColumn(categorical_column)
@@ -188,3 +205,8 @@ def shared_embedding_columns(
     joined = "_".join([*sorted(each.name for each in categorical_columns), "shared_embedding"])
     settings["shared_embedding_collection_name"] = shared_embedding_collection_name or joined
     return [SharedEmbeddingColumn(**settings | {"categorical_column": each}) for each in categorical_columns]
+
+
+def shared_embeddings(*args: Any, **kwargs: Any) -> list[LayerSharedEmbeddingColumn]:
+    """`shared_embedding_columns` as TensorFlow 2 has it, for Keras layers."""
+    return [LayerSharedEmbeddingColumn(*each) for each in shared_embedding_columns(*args, **kwargs)]
