@@ -15,10 +15,10 @@ from stillflow.cli import csv_tables
 from stillflow.cli.model_commands import note
 from stillflow.core import dtypes
 from stillflow.core.shapes import is_static
-from stillflow.models.example_features import Feature
 from stillflow.explore.listing import counted
 from stillflow.formats import protos, records
 from stillflow.formats.message_files import decode_text
+from stillflow.models.example_features import Feature
 
 _TABLES, _JSON, _RECORDS = (".csv", ".tsv", ".txt"), (".jsonl", ".ndjson", ".json"), (".tfrecord", ".tfrecords")
 SUFFIXES = (*_TABLES, *_JSON, *_RECORDS)

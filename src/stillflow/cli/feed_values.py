@@ -19,8 +19,8 @@ from stillflow.cli.pictures import RangeOption
 from stillflow.core import dtypes, shapes
 from stillflow.core.tensor import Tensor
 from stillflow.core.values import byte_strings
-from stillflow.models.example_features import features_of
 from stillflow.explore.listing import counted
+from stillflow.models.example_features import features_of
 from stillflow.models.loading import described
 
 _TABLES = (".csv", ".tsv")

@@ -12,8 +12,8 @@ from stillflow.core.graph import Graph
 from stillflow.core.operation import Operation
 from stillflow.core.shapes import is_static
 from stillflow.explore import roles, walking
-from stillflow.models.example_features import features_of
 from stillflow.explore.facts import attr_text, interface_facts, tensor_facts, value_facts
+from stillflow.models.example_features import features_of
 from stillflow.models.opening import ModelFile, tensor_named
 
 
