@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-from collections import OrderedDict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple, TypeVar, cast
@@ -32,7 +31,7 @@ class NoDependency:
 
 def is_container(value: object) -> bool:
     """Whether this is a list or dictionary whose contents are tracked. They are looked at when needed, not wrapped."""
-    return type(value) in (list, dict, OrderedDict)
+    return isinstance(value, list | dict)
 
 
 def is_trackable(value: object) -> bool:

@@ -10,6 +10,8 @@ from collections.abc import Callable, Sequence
 from importlib.util import MAGIC_NUMBER
 from typing import Any
 
+from stillflow.api.keras.bytecode.translation import translate
+
 # Follows the bytecode, where `marshal` does not look. Another Python's bytecode would crash this one.
 _STAMP = b"python" + MAGIC_NUMBER
 
@@ -38,7 +40,15 @@ def func_load(
     if isinstance(code, list | tuple):
         code, defaults, closure = code
     data = _decoded(code)
-    if not data.endswith(_STAMP):
-        raise NotImplementedError("it is the bytecode of another version of Python.")
-    cells = tuple(each if isinstance(each, types.CellType) else types.CellType(each) for each in closure or ())
-    return types.FunctionType(marshal.loads(data), globs or {}, None, tuple(defaults) if defaults else None, cells)
+    if data.endswith(_STAMP):
+        compiled = marshal.loads(data)
+        names = compiled.co_freevars
+    else:
+        try:
+            compiled, names = translate(data)
+        except ValueError as error:
+            raise NotImplementedError(f"it is the bytecode of another version of Python, and {error}.") from error
+    values = dict(zip(names, closure or (), strict=True))
+    cells = (values[name] for name in compiled.co_freevars)
+    closed = tuple(each if isinstance(each, types.CellType) else types.CellType(each) for each in cells)
+    return types.FunctionType(compiled, globs or {}, None, tuple(defaults) if defaults else None, closed)

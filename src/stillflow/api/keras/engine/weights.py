@@ -77,16 +77,18 @@ class WeightOwner(Module):
     _layers = cached_property(lambda self: list[Any]())  # with the containers that layers may yet be put in
 
     def __setattr__(self, name: str, value: Any) -> None:
-        is_untracked = isinstance(value, NoDependency)
-        if is_untracked or hasattr(type(self), name) or self._is_graph_network or not self._tracks_assignments:
+        plain = value.value if isinstance(value, NoDependency) else value
+        if hasattr(type(self), name) or self._is_graph_network or not self._tracks_assignments:
             if isinstance(slot := getattr(type(self), name, None), property) and slot.fset is None:
                 raise AttributeError(f"{name} is a read-only property of {type(self).__name__}; choose another name.")
-            object.__setattr__(self, name, value.value if is_untracked else value)
+            object.__setattr__(self, name, plain)
             return
         replaced = vars(self).get(name)
         super().__setattr__(name, value)
         self._disown(replaced)
-        self._adopt(value)
+        # NoDependency keeps a layer or a variable out of checkpoints, but it is still trained.
+        if plain is value or not is_container(plain):
+            self._adopt(plain)
 
     def __delattr__(self, name: str) -> None:
         removed = vars(self).get(name)
