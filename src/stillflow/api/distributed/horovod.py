@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from stillflow.api.array import packing, shaping
@@ -148,8 +148,45 @@ def _reduced_together(tensors: list[Tensor], **options: Any) -> list[Tensor]:
     return [shaping.reshape(piece, shaping.shape(each)) for piece, each in zip(pieces, tensors)]
 
 
+def gradient_combiner(
+    name: str, compression: Any, sparse_as_dense: bool, backward_passes_per_step: int, op: str, predivide: float
+) -> Callable[[list[Any]], list[Any]]:
+    """A function from this worker's gradients to those of all workers together."""
+    if backward_passes_per_step != 1:
+        raise NotImplementedError("backward_passes_per_step must be 1; add the gradients up in a variable instead.")
+    if predivide != 1 and (op != Average or not predivide > 0):
+        raise ValueError("gradient_predivide_factor must be above 0, and goes with op=hvd.Average only.")
+    options = {"compression": compression, "op": op, "prescale_factor": 1 / predivide, "postscale_factor": predivide}
+
+    def combined(own: list[Any]) -> list[Any]:
+        if size() == 1:
+            return own
+        grads, dense = list(own), dict[dtypes.DType, dict[int, Tensor]]()
+        with scopes.name_scope(f"{name}_Allreduce"):
+            for place, grad in enumerate(grads):
+                if isinstance(grad, IndexedSlices) and not sparse_as_dense:
+                    grads[place] = allreduce(grad, **options)
+                elif grad is not None:
+                    dense.setdefault(grad.dtype.base_dtype, {})[place] = convert_to_tensor(grad)
+            for group in dense.values():
+                for place, grad in zip(group, _reduced_together(list(group.values()), **options)):
+                    grads[place] = grad
+        return grads
+
+    return combined
+
+
 class DistributedOptimizer(Optimizer):
     """Averages the gradients over all workers, and leaves the rest to `optimizer`."""
+
+    def __new__(
+        cls, optimizer: Any = None, name: str | None = None, use_locking: bool = False, *args: Any, **kwargs: Any
+    ) -> Any:
+        if hasattr(optimizer, "get_updates"):
+            from stillflow.api.distributed import keras
+
+            return keras.DistributedOptimizer(optimizer, name, *args, **kwargs)
+        return super().__new__(cls)
 
     def __init__(
         self,
@@ -166,33 +203,15 @@ class DistributedOptimizer(Optimizer):
     ) -> None:
         if not isinstance(optimizer, Optimizer):
             raise ValueError(f"DistributedOptimizer wraps a tf.train.Optimizer, not {optimizer!r}.")
-        if backward_passes_per_step != 1:
-            raise NotImplementedError("backward_passes_per_step must be 1; add the gradients up in a variable instead.")
-        if gradient_predivide_factor != 1 and (op != Average or not gradient_predivide_factor > 0):
-            raise ValueError("gradient_predivide_factor must be above 0, and goes with op=hvd.Average only.")
         super().__init__(use_locking, name or f"Distributed{type(optimizer).__name__}")
-        self._optimizer, self._sparse_as_dense = optimizer, sparse_as_dense
-        self._options = {
-            "compression": compression,
-            "op": op,
-            "prescale_factor": 1 / gradient_predivide_factor,
-            "postscale_factor": gradient_predivide_factor,
-        }
+        self._optimizer = optimizer
+        self._combined = gradient_combiner(
+            self._name, compression, sparse_as_dense, backward_passes_per_step, op, gradient_predivide_factor
+        )
 
     def compute_gradients(self, *args: Any, **kwargs: Any) -> list[tuple[Any, Any]]:
         pairs = self._optimizer.compute_gradients(*args, **kwargs)
-        if size() == 1:
-            return pairs
-        grads, dense = [grad for grad, _ in pairs], dict[dtypes.DType, dict[int, Tensor]]()
-        with scopes.name_scope(f"{self._name}_Allreduce"):
-            for place, grad in enumerate(grads):
-                if isinstance(grad, IndexedSlices) and not self._sparse_as_dense:
-                    grads[place] = allreduce(grad, **self._options)
-                elif grad is not None:
-                    dense.setdefault(grad.dtype.base_dtype, {})[place] = convert_to_tensor(grad)
-            for group in dense.values():
-                for place, grad in zip(group, _reduced_together(list(group.values()), **self._options)):
-                    grads[place] = grad
+        grads = self._combined([grad for grad, _ in pairs])
         return [(grad, variable) for grad, (_, variable) in zip(grads, pairs)]
 
     def apply_gradients(self, *args: Any, **kwargs: Any) -> Operation:

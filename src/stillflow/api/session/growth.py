@@ -26,6 +26,11 @@ class _Growth:
         self.repeats: dict[Any, int] = {}
 
 
+def overlook(graph: Graph) -> None:
+    """Leaves the ops so far out of the count: a library has built them, once for each new variable."""
+    graph.attachments.setdefault(_Growth, _Growth(graph.version)).version = graph.version
+
+
 def note_new_plan(graph: Graph) -> None:
     """Counts how often one line has built on the same tensors. A loop over different variables is no mistake."""
     growth = graph.attachments.setdefault(_Growth, _Growth(graph.version))

@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
+
+import numpy as np
 
 from stillflow.api.keras.backend.state import session_of
 from stillflow.api.public import tf
 from stillflow.api.variables.variable import Variable
 from stillflow.core import nest
 from stillflow.core.composites import SparseTensor, SparseTensorValue
+from stillflow.core.operation import Operation
 from stillflow.core.tensor import Tensor
+from stillflow.plan.frames import needed_ops
 
 _SYMBOLIC = (Tensor, Variable, SparseTensor)
 
@@ -24,7 +29,7 @@ def _sparse_value(value: Any) -> Any:
     if not hasattr(value, "tocoo"):
         return value
     entries = value.tocoo()
-    return SparseTensorValue(list(zip(entries.row, entries.col)), entries.data, entries.shape)
+    return SparseTensorValue(np.stack([entries.row, entries.col], 1), entries.data, entries.shape)
 
 
 def _leaves(values: Any) -> list[Any]:
@@ -32,6 +37,15 @@ def _leaves(values: Any) -> list[Any]:
         return [values]
     items = [values[key] for key in sorted(values)] if isinstance(values, dict) else values
     return [leaf for item in items for leaf in _leaves(item)]
+
+
+def _ops_of(tensors: Iterable[Any]) -> list[Operation]:
+    return [each.values.op if isinstance(each, SparseTensor) else each.op for each in tensors]
+
+
+def _draws(op: Operation) -> bool:
+    """Whether each run of the op gives a new element or new random numbers."""
+    return op.flow_context is None and op.type.startswith(("IteratorGetNext", "QueueDequeue", "Random", "PyFunc"))
 
 
 class GraphExecutionFunction:
@@ -67,20 +81,32 @@ class GraphExecutionFunction:
         self.fetch_callbacks: dict[Tensor, Callable[[Any], object]] = {}
         self._targets = [self.updates_op] if updates else []
         self._sparse_inputs = [each for each in self.inputs if isinstance(each, SparseTensor)]
+        self._shared: dict[tuple[Any, ...], list[Tensor]] = {}
 
     def __call__(self, inputs: Any) -> Any:
-        values = _leaves(inputs)
-        feeds = {key: value for key, value in zip(self.inputs, values) if value is not None}
+        is_flat = type(inputs) is list and len(inputs) == len(self.inputs)
+        feeds = {
+            key: each for key, each in zip(self.inputs, inputs if is_flat else _leaves(inputs)) if each is not None
+        }
         if symbolic := {key: value for key, value in feeds.items() if isinstance(value, _SYMBOLIC)}:
-            # One run for all of them, so that the parts of an iterator's element stay together.
-            known = {key: value for key, value in feeds.items() if key not in symbolic and isinstance(key, Tensor)}
-            fetched = session_of(self.updates_op.graph).run(list(symbolic.values()), known | (self.feed_dict or {}))
-            feeds.update(zip(symbolic, fetched))
-        results = self.run(feeds)
+            feeds = self._with_values(symbolic, {key: value for key, value in feeds.items() if key not in symbolic})
+        results = self._run(feeds)
         return results if self._nesting is None else nest.pack_sequence_as(self._nesting, results)
 
-    def run(self, feeds: dict[Any, Any]) -> list[Any]:
-        """The flat outputs, given a dictionary from inputs to arrays, which this call may change."""
+    def _with_values(self, symbolic: dict[Any, Any], feeds: dict[Any, Any]) -> dict[Any, Any]:
+        """Computes the tensors that were given as inputs. What they share with the step, such as an iterator's next
+        element, is computed once, so that inputs and labels stay together.
+        """
+        tensors = tuple(symbolic.values())
+        if tensors not in self._shared:
+            before, during = needed_ops(_ops_of(tensors)), needed_ops([*_ops_of(self.outputs), self.updates_op])
+            self._shared[tensors] = [each for op in before if op in during and _draws(op) for each in op.outputs]
+        shared = self._shared[tensors]
+        known = {key: _sparse_value(value) for key, value in feeds.items()} | (self.feed_dict or {})
+        values = session_of(self.updates_op.graph).run([*tensors, *shared], known)
+        return feeds | dict(zip([*symbolic, *shared], values))
+
+    def _run(self, feeds: dict[Any, Any]) -> list[Any]:
         for key in self._sparse_inputs:
             if key in feeds:
                 feeds[key] = _sparse_value(feeds[key])
@@ -118,8 +144,6 @@ def stop_gradient(variables: Tensor | Iterable[Tensor]) -> Any:
 
 def print_tensor(x: Tensor, message: str = "") -> Tensor:
     """A copy of `x` that prints the message and the value when it is computed."""
-    import sys
-
     with tf.control_dependencies([tf.print(message, x, output_stream=sys.stdout)]):
         return tf.identity(x)
 

@@ -9,6 +9,8 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from stillflow.api.public import tf
+from stillflow.api.session import growth
+from stillflow.api.tracking.trackable import restore_new_variables
 from stillflow.core import scopes
 from stillflow.core.defaults import get_default_session
 from stillflow.core.graph import Graph, get_default_graph
@@ -127,14 +129,19 @@ def track_variable(v: Variable) -> None:
     v.graph.attachments.setdefault(_PENDING, {})[v] = None
 
 
+def _run_once(session: Session, fetches: Any) -> Any:
+    growth.overlook(session.graph)
+    return session.run(fetches)
+
+
 def _initialize_new_variables(session: Session) -> None:
     with _initializing, session.graph.as_default():
         pending = session.graph.attachments[_PENDING]
         seen = list(pending)
         if unknown := [each for each in seen if not getattr(each, "_keras_initialized", False)]:
-            have_values = session.run([tf.is_variable_initialized(each) for each in unknown])
+            have_values = _run_once(session, [tf.is_variable_initialized(each) for each in unknown])
             if empty := [each for each, has_value in zip(unknown, have_values) if not has_value]:
-                session.run(tf.variables_initializer(empty))
+                _run_once(session, tf.variables_initializer(empty))
         for each in seen:
             each._keras_initialized = True
             del pending[each]
@@ -153,6 +160,7 @@ def session_of(graph: Graph) -> Session:
         session = graph.attachments.setdefault(_SESSION, tf.Session(graph=graph))
     if graph.attachments.get(_PENDING) and not _initializes_by_hand:
         _initialize_new_variables(session)
+        restore_new_variables(graph)
     return session
 
 

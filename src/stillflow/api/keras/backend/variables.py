@@ -11,6 +11,7 @@ import numpy.typing as npt
 from stillflow.api.keras.backend.settings import floatx
 from stillflow.api.keras.backend.state import get_session, session_of, track_variable
 from stillflow.api.public import tf
+from stillflow.api.session import growth
 from stillflow.api.variables.variable import ResourceVariable, Variable
 from stillflow.core.composites import SparseTensor, is_tensor
 from stillflow.core.kinds import DTypeLike, ShapeLike, TensorLike
@@ -176,6 +177,7 @@ def _setter(x: Variable, rank: int) -> tuple[Tensor, Any]:
         with x.graph.as_default():
             held["_assign_placeholder"] = tf.placeholder(x.dtype.base_dtype, [None] * rank)
             held["_assign_op"] = x.assign(held["_assign_placeholder"])
+        growth.overlook(x.graph)
     return held["_assign_placeholder"], held["_assign_op"].op
 
 

@@ -1,0 +1,1 @@
+"""Keras's optimizers and learning-rate schedules."""
