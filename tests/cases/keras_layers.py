@@ -2,6 +2,7 @@
 
 import json
 from functools import partial
+from importlib import import_module
 
 import numpy as np
 
@@ -211,3 +212,29 @@ def settings_by_name(tf, t):
         found.append(K.activations.get("double").__name__)
     modules = (K.activations, K.initializers, K.regularizers, K.constraints)
     return found, [t.raises(partial(module.get, wrong)) for module in modules for wrong in ("double", 3)]
+
+
+def mixed_precision(tf, t):
+    tf.set_random_seed(1)
+    L, policy = tf.keras.layers, tf.keras.mixed_precision.experimental.Policy("infer_float32_vars")
+    layers = [L.Dense(2, dtype=policy), L.BatchNormalization(dtype=policy)]
+    outputs = layers[1](layers[0](t.uniform(3, 2, dtype=np.float16)), training=False)
+    return outputs, [each.dtype for each in layers], [each.dtype.name for each in layers[0].weights], policy.name
+
+
+def frozen_normalization_of_version_2(tf, t):
+    t.skip_names()
+    layer = tf.compat.v2.keras.layers.BatchNormalization(trainable=False)
+    return layer(t.uniform(3, 2), training=True), layer.name
+
+
+def kernels_in_other_orders(tf, t):
+    t.skip_names()
+    L, convert = tf.keras.layers, import_module(tf.__name__.partition(".")[0] + ".python.keras.utils.layer_utils")
+    model = tf.keras.Sequential([L.Conv2D(3, 2, input_shape=(2, 3, 1)), L.Flatten(), L.Dense(2)])
+    model.set_weights([t.random.uniform(size=each.shape) for each in model.get_weights()])
+    tf.keras.utils.convert_all_kernels_in_model(model)
+    convert.convert_dense_weights_data_format(model.layers[2], (3, 1, 2))
+    first = model.get_weights()
+    convert.convert_dense_weights_data_format(model.layers[2], (3, 1, 2), "channels_last")
+    return first, model.get_weights()

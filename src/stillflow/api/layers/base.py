@@ -9,6 +9,7 @@ from typing import Any
 
 from stillflow.api.keras.engine import layer as keras
 from stillflow.api.keras.engine.calls import has_arg, to_snake_case
+from stillflow.api.keras.engine.precision import Policy
 from stillflow.api.keras.engine.side_outputs import built_losses
 from stillflow.api.keras.engine.weights import is_trainable, parts_of
 from stillflow.api.tracking.containers import distinct, leaves
@@ -62,8 +63,7 @@ class Layer(keras.Layer):
         _reuse: Any = None,
         **kwargs: Any,
     ) -> None:
-        super().__init__(trainable, name, dtype, **{"autocast": False} | kwargs)
-        self._dtype = self._dtype if dtype else None
+        super().__init__(trainable, name, dtype or Policy("infer"), **{"autocast": False} | kwargs)
         self._keras_style, self._reuse = Layer._keras_style, _reuse
         self._refuse_in_keras_style(scope=_scope, reuse=_reuse)
         if _scope:
@@ -136,7 +136,11 @@ class Layer(keras.Layer):
         """Gets or makes a variable in the layer's scope, whose initializer and partitioner are the defaults."""
         trainable = is_trainable(trainable, synchronization) and self.trainable
         options = {"trainable": trainable, "constraint": constraint, "partitioner": partitioner}
-        options |= {"synchronization": synchronization, "aggregation": aggregation}
+        options |= {
+            "synchronization": synchronization,
+            "aggregation": aggregation,
+            "experimental_autocast": experimental_autocast,
+        }
         if self._keras_style:
             return super().add_weight(
                 name, shape, dtype, initializer, regularizer, use_resource=use_resource, **options

@@ -189,3 +189,11 @@ def streaming_restore(status: LoadStatus, session: Any = None) -> None:
     """Restores now, and goes on to restore the variables that layers and Keras's optimizers make later."""
     status._check_has_path()
     status._stream(session_or_default(session))
+
+
+def object_metadata(save_path: Any) -> Any:
+    """The TrackableObjectGraph that a checkpoint holds."""
+    with checkpoints.open_checkpoint(local_path(save_path)) as checkpoint:
+        if OBJECT_GRAPH_KEY not in checkpoint.tensors:
+            raise ValueError(f"{save_path} was written by a tf.train.Saver, so it has no graph of objects.")
+        return protos.TrackableObjectGraph.FromString(checkpoint.read(OBJECT_GRAPH_KEY).item())

@@ -70,7 +70,7 @@ class Layer(SideOutputs, Connections):
         self,
         trainable: bool = True,
         name: str | None = None,
-        dtype: DTypeLike | None = None,
+        dtype: DTypeLike | precision.Policy | None = None,
         dynamic: bool = False,
         **kwargs: Any,
     ) -> None:
@@ -79,7 +79,9 @@ class Layer(SideOutputs, Connections):
         self._trainable, self._dynamic = trainable, dynamic
         self.built = self.supports_masking = False
         self._init_set_name(name)
-        self._dtype = dtypes.as_dtype(dtype).name if dtype else precision.default_dtype()
+        policy = precision.policy_for(dtype)
+        self._dtype, self._casts_weights = policy.variable_dtype, policy.should_cast_variables
+        self._mixed_dtype = policy.compute_dtype
         self._autocast = kwargs.get("autocast", precision.v2_dtype_behavior_enabled())
         self._activity_regularizer, self._initial_weights = kwargs.get("activity_regularizer"), kwargs.get("weights")
         if kwargs.get("batch_input_shape") is not None:
@@ -127,7 +129,6 @@ class Layer(SideOutputs, Connections):
             raise TypeError(f"input_spec holds InputSpec objects or None, not {value!r}.")
         self._input_spec = value
 
-    _compute_dtype = property(lambda self: self._dtype)
     _call_fn_args = property(lambda self: list(parameters_of(self.call).names))
     _expects_training_arg = cached_property(lambda self: has_arg(self.call, "training", accept_all=True))
     _expects_mask_arg = cached_property(lambda self: has_arg(self.call, "mask", accept_all=True))
@@ -150,7 +151,7 @@ class Layer(SideOutputs, Connections):
         if not all(isinstance(spec, tf.TensorSpec) for spec in specs):
             raise TypeError(f"A signature is made of TensorSpec objects, unlike {input_signature!r}.")
         shapes = self.compute_output_shape(nest.map_structure(lambda spec: spec.shape, input_signature))
-        return nest.map_structure(lambda shape: tf.TensorSpec(shape, self._dtype or specs[0].dtype), shapes)
+        return nest.map_structure(lambda shape: tf.TensorSpec(shape, self._compute_dtype or specs[0].dtype), shapes)
 
     @default
     def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
@@ -236,8 +237,9 @@ class Layer(SideOutputs, Connections):
     def _maybe_build(self, inputs: Any) -> None:
         if not self.built:
             tensors = nest.flatten(inputs)
-            if self._dtype is None and tensors and isinstance(getattr(tensors[0], "dtype", None), dtypes.DType):
-                self._dtype = tensors[0].dtype.base_dtype.name
+            if self._compute_dtype is None and tensors and isinstance(getattr(tensors[0], "dtype", None), dtypes.DType):
+                self._mixed_dtype = tensors[0].dtype.base_dtype.name
+                self._dtype = self._dtype or self._mixed_dtype
             if not is_default(self.build):
                 has_shapes = all(hasattr(each, "shape") for each in tensors)
                 self.build(nest.map_structure(lambda each: each.shape, inputs) if has_shapes else None)
@@ -252,7 +254,7 @@ class Layer(SideOutputs, Connections):
             return nest.map_structure(lambda shape: tf.placeholder(self.dtype, shape), shapes)
         try:
             outputs = self.call(
-                precision.cast_floats(inputs, self._dtype) if self._autocast else inputs, *args, **kwargs
+                precision.cast_floats(inputs, self._compute_dtype) if self._autocast else inputs, *args, **kwargs
             )
         except OperatorNotAllowedInGraphError as error:
             error.add_note(

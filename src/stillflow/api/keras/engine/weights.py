@@ -10,13 +10,14 @@ import numpy as np
 
 from stillflow.api.keras import backend as K
 from stillflow.api.keras import constraints, initializers, regularizers
+from stillflow.api.keras.engine.precision import AutoCastVariable
 from stillflow.api.tracking.containers import distinct, has_weights, layers_in, leaves
 from stillflow.api.tracking.module import Module
 from stillflow.api.tracking.trackable import NoDependency, is_container
 from stillflow.api.variables import settings
 from stillflow.api.variables.partitions import PartitionedVariable
 from stillflow.api.variables.settings import VariableAggregation, VariableSynchronization
-from stillflow.api.variables.variable import Variable, _Updated
+from stillflow.api.variables.variable import ResourceVariable, Variable, _Updated
 from stillflow.core import dtypes
 from stillflow.core.kinds import DTypeLike, ShapeLike
 from stillflow.core.scopes import name_scope
@@ -68,6 +69,10 @@ class WeightOwner(Module):
 
     _trainable = True
     _dtype: str | None = None
+    # Under a mixed policy, the layer computes in another type than that of its weights.
+    _casts_weights = False
+    _mixed_dtype: str | None = None
+    _compute_dtype = property(lambda self: self._mixed_dtype if self._casts_weights else self._dtype)
     _is_graph_network = False
     add_loss: Callable[..., None]
 
@@ -186,6 +191,8 @@ class WeightOwner(Module):
             synchronization=synchronization,
             aggregation=aggregation,
         )
+        if self._casts_weights and experimental_autocast and type(weight) is ResourceVariable and dtype.is_floating:
+            weight.__class__ = AutoCastVariable
         self._track_weight(name, weight)
         if regularizer is not None:
             self._handle_weight_regularization(weight.name.partition(":")[0], weight, regularizers.get(regularizer))

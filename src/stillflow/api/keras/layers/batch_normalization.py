@@ -152,12 +152,14 @@ class BatchNormalization(ShapeKeeping):
         def parameter(name: str, wanted: bool, neutral: float) -> tuple[Any, Any]:
             if not wanted:
                 return None, tf.constant(neutral, dtype, shape) if self.fused else None
-            weight = self._add_configured_weight(name, shape, dtype=dtype)
+            weight = self._add_configured_weight(name, shape, dtype=dtype, experimental_autocast=False)
             return weight, weight
 
         def statistic(name: str, initializer: Any) -> Any:
             shared = {"synchronization": VariableSynchronization.ON_READ, "aggregation": VariableAggregation.MEAN}
-            return self.add_weight(name, shape, dtype, initializer, trainable=False, **shared)
+            return self.add_weight(
+                name, shape, dtype, initializer, trainable=False, experimental_autocast=False, **shared
+            )
 
         def initial_stddev(*args: Any, **kwargs: Any) -> Any:
             return tf.sqrt(self.moving_variance_initializer(*args, **kwargs))
@@ -292,3 +294,15 @@ class BatchNormalization(ShapeKeeping):
         if self.adjustment:
             warnings.warn(f"The config of {self.name} leaves out its adjustment, which is a function.", stacklevel=2)
         return config
+
+
+class FreezableBatchNormalization(BatchNormalization):
+    """TensorFlow 2's form: when it is not trainable, it uses the moving averages even in training."""
+
+    def call(self, inputs: Any, training: Any = None) -> Any:
+        """Normalizes."""
+        return super().call(inputs, training if self.trainable else False)
+
+
+# Default layer names and configs are made from it.
+FreezableBatchNormalization.__name__ = "BatchNormalization"

@@ -90,7 +90,7 @@ class Dense(Weighted):
             outputs.set_shape(inputs.shape[:-1].concatenate([self.units]))
         else:
             multiply = tf.sparse_tensor_dense_matmul if isinstance(inputs, SparseTensor) else raw.MatMul
-            outputs = multiply(tf.cast(inputs, self.dtype), self.kernel)
+            outputs = multiply(tf.cast(inputs, self._compute_dtype), self.kernel)
         return self._activate(tf.nn.bias_add(outputs, self.bias) if self.use_bias else outputs)
 
     def compute_output_shape(self, input_shape: ShapeLike) -> TensorShape:

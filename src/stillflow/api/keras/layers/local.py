@@ -89,7 +89,7 @@ class _LocallyConnected(Conv):
         rows = tf.reshape(inputs, (tf.shape(inputs)[0], -1))
         sample = self.compute_output_shape(inputs.shape).as_list()[1:]
         if self.implementation == 2:
-            masked = self.kernel * self.kernel_mask.astype(self.dtype)
+            masked = self.kernel * self.kernel_mask.astype(self._compute_dtype)
             products = tf.matmul(rows, tf.reshape(masked, (-1, math.prod(sample))))
         else:
             matrix = tf.SparseTensor(self.kernel_idxs, self.kernel, self.kernel_shape)
