@@ -98,7 +98,7 @@ def optimizers(tf, t):
     O = tf.keras.optimizers  # noqa: E741
     made = [O.SGD(0.1, decay=0.5), O.SGD(lr=0.1, momentum=0.9, nesterov=True), O.SGD(0.1, clipnorm=0.5)]
     made += [
-        O.RMSprop(0.1, momentum=momentum, centered=centered) for momentum in (0, 0.5) for centered in (False, True)
+        O.RMSprop(0.1, momentum=momentum, centered=centered) for momentum in (0.0, 0.5) for centered in (False, True)
     ]
     made += [O.Adagrad(0.1), O.Adadelta(1.0), O.Adam(0.1), O.Adam(0.1, amsgrad=True, clipvalue=0.5), O.Adamax(0.1)]
     made += [

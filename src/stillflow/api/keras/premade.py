@@ -45,7 +45,7 @@ class LinearModel(Model):
         count = len(input_shape) if isinstance(input_shape, list) else 1
         self.dense_layers = [tf.keras.layers.Dense(self.units, use_bias=False, **settings) for _ in range(count)]
         if self.use_bias:
-            self.bias = self.add_weight("bias", [self.units], None, self.bias_initializer, self.bias_regularizer)
+            self.bias = self.add_weight("bias", self.units, None, self.bias_initializer, self.bias_regularizer)
 
     def call(self, inputs: Any) -> Tensor:  # type: ignore[override]
         first, *others = (layer(x) for layer, x in zip(self.dense_layers, nest.flatten(inputs), strict=True))

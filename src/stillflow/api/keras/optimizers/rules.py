@@ -111,7 +111,7 @@ def _has_momentum(momentum: Any) -> bool:
         return True
     if not 0 <= momentum <= 1:
         raise ValueError(f"momentum lies between 0 and 1, and {momentum} does not.")
-    return momentum > 0
+    return bool(momentum > 0)
 
 
 def _not_negative(**settings: float) -> None:
