@@ -112,6 +112,8 @@ class GraphExecutionFunction:
                 feeds[key] = _sparse_value(feeds[key])
         if self.feed_dict:
             feeds.update(self.feed_dict)
+        if self.run_metadata is not None:
+            self.run_metadata.Clear()
         count, extra = len(self.outputs), list(self.fetches)
         session = session_of(self.updates_op.graph)
         results = session.run(self.outputs + extra + self._targets, feeds, self.run_options, self.run_metadata)

@@ -102,6 +102,8 @@ def batch_normalization(
 def bias_add(x: Any, bias: Any, data_format: str | None = None) -> Tensor:
     """Adds a bias for each channel, or for each position and channel."""
     channels_first, sizes, rank = is_channels_first(data_format), int_shape(bias), ndim(x)
+    if rank is not None and rank < 2:
+        raise ValueError(f"A bias is added to a batch, which has at least two axes, unlike the shape {x.shape}.")
     if len(sizes) != 1 and len(sizes) != rank - 1:
         raise ValueError(f"A bias for a tensor of rank {rank} has 1 or {rank - 1} axes, but its shape is {sizes}.")
     if rank not in (3, 4, 5) or (rank, len(sizes), channels_first) == (4, 1, False):

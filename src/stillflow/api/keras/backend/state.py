@@ -129,6 +129,12 @@ def track_variable(v: Variable) -> None:
     v.graph.attachments.setdefault(_PENDING, {})[v] = None
 
 
+def track_tf_optimizer(tf_optimizer: Any) -> None:
+    """`track_variable` for all that a `TFOptimizer` has made so far. It tracks what it makes later by itself."""
+    for each in tf_optimizer.optimizer.variables():
+        track_variable(each)
+
+
 def _run_once(session: Session, fetches: Any) -> Any:
     growth.overlook(session.graph)
     return session.run(fetches)

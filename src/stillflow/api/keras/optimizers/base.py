@@ -279,9 +279,11 @@ class OptimizerV2(KerasOptimizer, Trackable):
         return {"name": self._name} | super().get_config()
 
     @classmethod
-    def from_config(cls, config: Mapping[str, Any], custom_objects: Mapping[str, Any] | None = None) -> Self:
+    def from_config(cls, config: dict[str, Any], custom_objects: Mapping[str, Any] | None = None) -> Self:
         """The optimizer that `get_config` described."""
-        arguments = {"learning_rate" if key == "lr" else key: value for key, value in config.items()}
+        if "lr" in config:
+            config["learning_rate"] = config.pop("lr")
+        arguments = dict(config)
         if isinstance(rate := arguments.get("learning_rate"), dict):
             arguments["learning_rate"] = tf.keras.optimizers.schedules.deserialize(rate, custom_objects)
         return cls(**arguments)

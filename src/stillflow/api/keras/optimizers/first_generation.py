@@ -49,8 +49,7 @@ class TFOptimizer(Optimizer, Trackable):
     def apply_gradients(self, grads: Sequence[tuple[Any, Variable]]) -> Any:
         """The op that applies such pairs and counts the step."""
         step = self.optimizer.apply_gradients(grads, global_step=self.iterations)
-        for each in self.optimizer.variables():
-            K.track_variable(each)
+        K.track_tf_optimizer(self)
         return step
 
     def get_updates(self, loss: Tensor, params: Sequence[Variable]) -> list[Any]:

@@ -19,10 +19,10 @@ def serialize(optimizer: KerasOptimizer) -> dict[str, Any]:
     return serialize_keras_object(optimizer)
 
 
-def deserialize(config: Mapping[str, Any], custom_objects: Mapping[str, Any] | None = None) -> KerasOptimizer:
-    """The optimizer that `serialize` described. Keras's own are found in any letter case."""
+def deserialize(config: dict[str, Any], custom_objects: Mapping[str, Any] | None = None) -> KerasOptimizer:
+    """The optimizer that `serialize` described. As in TensorFlow, `config` is brought up to date in place."""
     if (folded := config["class_name"].lower()) in BUILT_IN:
-        config = {**config, "class_name": folded}
+        config["class_name"] = folded
     return deserialize_keras_object(config, BUILT_IN, custom_objects, "optimizer")
 
 

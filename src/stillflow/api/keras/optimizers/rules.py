@@ -198,9 +198,10 @@ class Adagrad(_Rule):
         return self._fused("AdagradV2", var, self._slot_kinds, (numbers["lr_t"], numbers["epsilon"], [grad]), indices)
 
     @classmethod
-    def from_config(cls, config: Mapping[str, Any], custom_objects: Mapping[str, Any] | None = None) -> Self:
+    def from_config(cls, config: dict[str, Any], custom_objects: Mapping[str, Any] | None = None) -> Self:
         # Standalone Keras starts its sums at zero, and does not say so.
-        return super().from_config({"initial_accumulator_value": 0.0, **config}, custom_objects)
+        config.setdefault("initial_accumulator_value", 0.0)
+        return super().from_config(config, custom_objects)
 
 
 class Adadelta(_Rule):

@@ -203,7 +203,7 @@ class Compiling(Network):
         self._set_inputs(np.asarray(x) if is_one_array else x)
 
     def _standardize_user_data(
-        self, x: Any, y: Any = None, sample_weight: Any = None, class_weight: Any = None
+        self, x: Any, y: Any = None, sample_weight: Any = None, class_weight: Any = None, checks_targets: bool = True
     ) -> Batch:
         """Checks data against the model, which is first built and compiled for it if that is still to do."""
         takes_own_tensors = not self.inputs and all(map(is_tensor, nest.flatten(x)))
@@ -216,7 +216,9 @@ class Compiling(Network):
         inputs = arrays_for(x, self._feed_input_names, self._feed_input_shapes if self._is_graph_network else None)
         if y is None or not self._compilation:
             return Batch(inputs, [], [])
-        return labelled(inputs, self._compilation.fed, y, sample_weight, class_weight, self._is_graph_network)
+        return labelled(
+            inputs, self._compilation.fed, y, sample_weight, class_weight, checks_targets and self._is_graph_network
+        )
 
     def _step_function(self, inputs: list[Any], updates: list[Any], name: str) -> GraphExecutionFunction:
         results = self._compilation.current.results

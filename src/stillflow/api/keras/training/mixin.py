@@ -50,9 +50,13 @@ class Training(Compiling):
         shuffle: bool | str = False,
     ) -> Source:
         """`data` is the inputs, and perhaps the targets and the sample weights."""
-        standardize: Any = partial(self._standardize_user_data, class_weight=class_weight)
-        standardize = self._inputs_only if mode == PREDICT else standardize
         x, *others = data
+        # TensorFlow lets a dataset's targets broadcast against the outputs.
+        is_pipeline = sources.is_dataset_or_iterator(x)
+        standardize: Any = partial(
+            self._standardize_user_data, class_weight=class_weight, checks_targets=not is_pipeline
+        )
+        standardize = self._inputs_only if mode == PREDICT else standardize
         if _makes_batches(x):
             if batch_size is not None or any(each is not None for each in others):
                 raise ValueError(
