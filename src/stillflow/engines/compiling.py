@@ -17,6 +17,7 @@ from stillflow.engines.numpy.interpreter import Action
 from stillflow.ir.guards import Guards, History, Key
 from stillflow.ir.nodes import Graph
 from stillflow.ir.tracer import Tracer
+from stillflow.plan.schedule import reads_text
 from stillflow.plan.steps import Compute, Loop, Read, Step
 
 if TYPE_CHECKING:
@@ -72,7 +73,7 @@ def host_reason(step: Step) -> str | None:
     """Why a step can never be compiled, if its op alone says so."""
     op = step.op
     # A variable that is read for a host op is read on the host too.
-    is_host = isinstance(step, Compute | Read) and (op.definition is None or op.definition.host)
+    is_host = isinstance(step, Compute | Read) and (op.definition is None or op.definition.host or reads_text(op))
     return "it is host-only" if is_host else None
 
 

@@ -1,7 +1,8 @@
 """The order in which a frame's members run.
 
 Ties go by creation order, but for two rules. Whatever reads a variable runs before what writes it, unless an edge
-says otherwise. And host-only ops gather at the start and the end, which leaves long segments to compile.
+says otherwise. And host-only ops gather at the start, at the end, or else together, which leaves long segments to
+compile.
 """
 
 from __future__ import annotations
@@ -74,9 +75,13 @@ class Scheduler:
                 releases.setdefault(reader, []).append(writer)
         unmet = {member: len(before) for member, before in sources.items()}
         ready: list[tuple[int, int, bool, Member]] = []
+        # Host-only ops with no effect, which follow any other as soon as they can.
+        companions: list[Member] = []
         done: dict[Member, None] = {}
 
         def offer(member: Member) -> None:
+            if ranks[member] == _HOST and _is_pure(member):
+                companions.append(member)
             # Writers that wait for each other's readers go last, in creation order.
             heapq.heappush(
                 ready, (_HELD if holds[member] else ranks[member], member.id, isinstance(member, Frame), member)
@@ -85,10 +90,12 @@ class Scheduler:
         for member in by_edges:
             if not unmet[member]:
                 offer(member)
+        is_on_host = False
         while ready:
-            member = heapq.heappop(ready)[-1]
+            member = companions.pop() if is_on_host and companions else heapq.heappop(ready)[-1]
             if member in done:
                 continue
+            is_on_host = ranks[member] == _HOST
             done[member] = None
             for writer in releases.get(member, ()):
                 holds[writer] -= 1
@@ -145,7 +152,16 @@ def _is_host(op: Operation) -> bool:
     # Stacks and tensor arrays are the host's whenever their loop is.
     if op.definition is None or op.definition.host or op.definition.container:
         return True
-    return any(each.dtype is dtypes.string for each in op.outputs)
+    return reads_text(op) or any(each.dtype is dtypes.string for each in op.outputs)
+
+
+def reads_text(op: Operation) -> bool:
+    """Whether it computes something from strings that are not constants."""
+    return bool(op.outputs) and any(each.dtype is dtypes.string and each.op.type != "Const" for each in op.inputs)
+
+
+def _is_pure(member: Member) -> bool:
+    return isinstance(member, Operation) and member.definition is not None and not member.definition.stateful
 
 
 def _by_edges(sources: dict[Member, list[Member]], followers: dict[Member, list[Member]]) -> list[Member]:
