@@ -34,6 +34,13 @@ def _categorical(tf, t):
     ]
 
 
+def _op_names(tf, t):
+    """All but those of the lookups that Stillflow adds beside TensorFlow's."""
+    t.skip_names()
+    names = [op.name for op in tf.get_default_graph().get_operations() if "/direct/" not in op.name]
+    return " ".join(names + [each.name for each in tf.global_variables()])
+
+
 def _randomize(tf, t):
     for variable in tf.trainable_variables():
         variable.load(t.random.uniform(-1, 1, variable.shape.as_list()), t.session)
@@ -44,7 +51,7 @@ def numbers_and_indicators(tf, t):
     columns = [fc.indicator_column(each) for each in _categorical(tf, t)]
     columns += [fc.numeric_column("size", normalizer_fn=lambda x: x * 2), _categorical(tf, t)[1]]
     joined = fc.input_layer(_features(tf, t), columns, cols_to_output_tensors=made)
-    return joined, [column.name for column in made]
+    return _op_names(tf, t), joined, [column.name for column in made]
 
 
 def seeded_embeddings(tf, t):
@@ -52,7 +59,7 @@ def seeded_embeddings(tf, t):
     fc, kinds = tf.feature_column, ["mean", "sum", "sqrtn"] * 3
     columns = [fc.embedding_column(each, 2, kind, max_norm=0.9) for each, kind in zip(_categorical(tf, t), kinds)]
     joined = fc.input_layer(_features(tf, t), columns)
-    return joined, len(tf.model_variables()), t.gradients(joined, tf.trainable_variables())
+    return _op_names(tf, t), joined, len(tf.model_variables()), t.gradients(joined, tf.trainable_variables())
 
 
 def shared_embeddings(tf, t):
@@ -61,22 +68,42 @@ def shared_embeddings(tf, t):
     columns = fc.shared_embedding_columns([fc.categorical_column_with_hash_bucket(k, 4) for k in ("word", "other")], 3)
     with tf.variable_scope("net", partitioner=tf.fixed_size_partitioner(2)):
         joined = fc.input_layer(_features(tf, t), columns, cols_to_vars=variables)
-    return joined, {column.name: [each.name for each in own] for column, own in variables.items()}
+    return _op_names(tf, t), joined, {column.name: [each.name for each in own] for column, own in variables.items()}
 
 
 def checked_identity(tf, t):
     column = tf.feature_column.indicator_column(tf.feature_column.categorical_column_with_identity("id", 3))
     ids = t.feed([2, -1, 0], shape=[None])
     rows = tf.feature_column.input_layer({"id": ids}, column)
-    return rows, t.raises(lambda: t.run(rows, {ids: [3]})), t.raises(lambda: t.run(rows, {ids: [-2]}))
+    return _op_names(tf, t), rows, t.raises(lambda: t.run(rows, {ids: [3]})), t.raises(lambda: t.run(rows, {ids: [-2]}))
 
 
 def linear_models(tf, t):
     fc, features = tf.feature_column, _features(tf, t)
     columns = [*_categorical(tf, t), fc.numeric_column("size")]
     logits = [fc.linear_model(features, columns, 2, combiner) for combiner in ("sum", "mean", "sqrtn")]
+    names = _op_names(tf, t)
     _randomize(tf, t)
-    return logits, [each.name for each in tf.global_variables()], t.gradients(logits[0], tf.trainable_variables()[:9])
+    return names, logits, t.gradients(logits[0], tf.trainable_variables()[:9])
+
+
+def rows_that_an_optimizer_moves(tf, t):
+    """Ftrl rewrites every row that is looked up, even with a gradient of zero."""
+    t.skip_names()
+    tf.set_random_seed(1)
+    fc, spread = tf.feature_column, [[0, 0], [0, 2], [1, 1]]
+    features = {
+        "full": tf.SparseTensor(spread, t.feed(["b", "z", "c"]), [2, 3]),
+        "gappy": tf.SparseTensor(spread, t.feed(["b", "c", "z"]), [2, 3]),
+        "padded": t.feed([["b", ""], ["z", "c"]]),
+        "blank": t.feed([["b", "b"], ["", ""]]),
+        "single": t.feed(["c", ""]),
+    }
+    words = [fc.categorical_column_with_vocabulary_list(key, ["a", "b", "c", "d"]) for key in sorted(features)]
+    columns = [fc.embedding_column(each, 2) for each in (*words, fc.crossed_column([words[-1], "single"], 4))]
+    joined = fc.input_layer(features, columns)
+    t.run(tf.train.FtrlOptimizer(0.1).minimize(tf.reduce_sum(tf.sin(joined))))
+    return joined, tf.trainable_variables()
 
 
 def sequences(tf, t):

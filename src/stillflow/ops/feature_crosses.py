@@ -29,6 +29,17 @@ def _parts(values: Array, hashed: bool) -> Array:
     return values.astype(np.uint64) if hashed else each(b"%d".__mod__, values)
 
 
+def _combinations(columns: list[tuple[Array, Array]], batch: int, hashed: bool) -> tuple[Array, Array, list[Array]]:
+    """The indices and the shape of the result, and each column's part in each of its entries."""
+    places, shape = ragged_indices(reduce(np.multiply, (counts for counts, _ in columns), np.ones(batch, np.int64)))
+    # A combination's number in its row has a digit for each column, and the last varies fastest.
+    (rows, number), chosen = places.T, list[Array]()
+    for counts, members in reversed(columns):
+        number, digit = np.divmod(number, counts[rows])
+        chosen.insert(0, _parts(members, hashed)[(counts.cumsum() - counts)[rows] + digit])
+    return places, shape, chosen
+
+
 @host_op(
     "SparseCross",
     "indices: N*int64, values: *sparse_types, shapes: N*int64, dense_inputs: *dense_types "
@@ -50,14 +61,14 @@ def cross(
 ) -> Any:
     extents = [tuple(shape.tolist()) for shape in shapes] + [dense.shape for dense in dense_inputs]
     batch = reduce(merge_extents, (with_rank(shape, 2)[0] for shape in extents), None) or 0
-    columns = [*map(_by_row, indices, values, shapes)]
-    columns += [(np.full(batch, dense.shape[1]), dense.ravel()) for dense in dense_inputs]
-    places, shape = ragged_indices(reduce(np.multiply, (counts for counts, _ in columns), np.ones(batch, np.int64)))
-    # A combination's number in its row has a digit for each column, and the last varies fastest.
-    (rows, number), chosen = places.T, list[Array]()
-    for counts, members in reversed(columns):
-        number, digit = np.divmod(number, counts[rows])
-        chosen.insert(0, _parts(members, hashed_output)[(counts.cumsum() - counts)[rows] + digit])
+    if batch and not indices and all(dense.shape[1] == 1 for dense in dense_inputs):
+        places, shape = np.zeros((batch, 2), np.int64), np.array([batch, 1], np.int64)
+        places[:, 0] = np.arange(batch)
+        chosen = [_parts(dense.ravel(), hashed_output) for dense in dense_inputs]
+    else:
+        columns = [*map(_by_row, indices, values, shapes)]
+        columns += [(np.full(batch, dense.shape[1]), dense.ravel()) for dense in dense_inputs]
+        places, shape, chosen = _combinations(columns, batch, hashed_output)
     if not hashed_output:
         return places, strings(list(map(b"_X_".join, zip(*chosen)))), shape
     mixed = reduce(hashes.joined, chosen, np.full(len(places), hash_key & MASK, np.uint64))

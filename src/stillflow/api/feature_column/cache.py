@@ -42,6 +42,9 @@ class FeatureTransformationCache:
             raise ValueError(f"features must be a dict from keys to tensors, not {features!r}.")
         self._features = dict(features)
         self._feature_tensors: dict[Any, Any] = {}
+        # By column: its vocabulary's table, and its ids as `direct` takes them.
+        self.tables: dict[Column, Any] = {}
+        self.padded: dict[Column, Any] = {}
 
     def _speaks_older(self, column: Column) -> bool:
         return not isinstance(column, FeatureColumn)
@@ -80,12 +83,16 @@ class LazyBuilder(FeatureTransformationCache):
         return isinstance(column, ScopedColumn)
 
 
+def blank_of(feature: Tensor) -> Any:
+    """What stands for no value in a dense feature."""
+    return "" if feature.dtype == tf.string else -1 if feature.dtype.is_integer else feature.dtype.numpy.type()
+
+
 def without_blanks(feature: Tensor | SparseTensor, blank: Any = None) -> SparseTensor:
-    """A dense feature as a sparse one that leaves out empty strings, integers of -1, or floats of 0."""
+    """A dense feature as a sparse one that leaves out the blanks."""
     if isinstance(feature, SparseTensor):
         return feature
-    if blank is None:
-        blank = "" if feature.dtype == tf.string else -1 if feature.dtype.is_integer else feature.dtype.numpy.type()
+    blank = blank_of(feature) if blank is None else blank
     with tf.name_scope("to_sparse_input"):
         present = tf.where(tf.not_equal(feature, tf.cast(blank, feature.dtype, "ignore_value")), name="indices")
         values = tf.gather_nd(feature, present, "values")

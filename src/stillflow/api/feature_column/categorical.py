@@ -10,11 +10,13 @@ import numpy as np
 
 from stillflow.api.feature_column.builtin import BuiltinCategorical, check_count, check_key
 from stillflow.api.feature_column.cache import FeatureTransformationCache as Cache
-from stillflow.api.feature_column.cache import without_blanks
+from stillflow.api.feature_column.cache import blank_of, without_blanks
+from stillflow.api.feature_column.direct import PaddedIds, is_dense_matrix
 from stillflow.api.public import tf
 from stillflow.core import dtypes
 from stillflow.core.composites import SparseTensor
 from stillflow.core.dtypes import DType
+from stillflow.core.tensor import Tensor
 
 
 def _check_discrete(key: str, dtype: DType) -> None:
@@ -40,10 +42,22 @@ class KeyedColumn(BuiltinCategorical):
             raise ValueError(
                 f"The column {self.key!r} is for {self.dtype.name}, but its feature is {feature.dtype.name}."
             )
-        return self._ids(feature, state_manager)
+        ids = self._ids(feature.values, transformation_cache)
+        if state_manager is not None and self in transformation_cache.tables:
+            state_manager.add_resource(self, f"{self.key}_lookup", transformation_cache.tables[self])
+        return SparseTensor(feature.indices, ids, feature.dense_shape)
 
-    def _ids(self, feature: SparseTensor, state_manager: Any) -> SparseTensor:
+    def _ids(self, values: Tensor, cache: Cache) -> Tensor:
         raise self._lacks("_ids")
+
+    def _ids_among_blanks(self, values: Tensor, present: Tensor, cache: Cache) -> Tensor:
+        return tf.where_v2(present, self._ids(values, cache), tf.constant(-1, tf.int64))
+
+    def _padded_ids(self, cache: Cache) -> PaddedIds | None:
+        if not is_dense_matrix(values := cache.get(self.key)):
+            return None
+        present = tf.not_equal(values, tf.cast(blank_of(values), values.dtype))
+        return PaddedIds(self._ids_among_blanks(values, present, cache), present)
 
 
 class HashedCategoricalColumn(namedtuple("HashedCategoricalColumn", "key hash_bucket_size dtype"), KeyedColumn):
@@ -53,22 +67,20 @@ class HashedCategoricalColumn(namedtuple("HashedCategoricalColumn", "key hash_bu
     def num_buckets(self) -> int:
         return self.hash_bucket_size
 
-    def _ids(self, feature: SparseTensor, state_manager: Any) -> SparseTensor:
-        words = tf.as_string(feature.values) if feature.dtype.is_integer else feature.values
-        ids = tf.string_to_hash_bucket_fast(words, self.hash_bucket_size, name="lookup")
-        return SparseTensor(feature.indices, ids, feature.dense_shape)
+    def _ids(self, values: Tensor, cache: Cache) -> Tensor:
+        words = tf.as_string(values) if values.dtype.is_integer else values
+        return tf.string_to_hash_bucket_fast(words, self.hash_bucket_size, name="lookup")
 
 
 class _VocabularyColumn(KeyedColumn):
     def _table(self, dtype: DType, name: str) -> Any:
         raise self._lacks("_table")
 
-    def _ids(self, feature: SparseTensor, state_manager: Any) -> SparseTensor:
-        words = tf.cast(feature, tf.int64) if feature.dtype.is_integer else feature
-        table = self._table(words.dtype, name := f"{self.key}_lookup")
-        if state_manager is not None:
-            state_manager.add_resource(self, name, table)
-        return table.lookup(words)
+    def _ids(self, values: Tensor, cache: Cache) -> Tensor:
+        words = tf.cast(values, tf.int64) if values.dtype.is_integer else values
+        if self not in cache.tables:
+            cache.tables[self] = self._table(words.dtype, f"{self.key}_lookup")
+        return cache.tables[self].lookup(words)
 
 
 _FileFields = namedtuple("_FileFields", "key vocabulary_file vocabulary_size num_oov_buckets dtype default_value")
@@ -100,6 +112,11 @@ class VocabularyListCategoricalColumn(_ListFields, _VocabularyColumn):
     def num_buckets(self) -> int:
         return len(self.vocabulary_list) + self.num_oov_buckets
 
+    def _ids_among_blanks(self, values: Tensor, present: Tensor, cache: Cache) -> Tensor:
+        if self.default_value == -1 and not self.num_oov_buckets and {"", b"", -1}.isdisjoint(self.vocabulary_list):
+            return self._ids(values, cache)
+        return super()._ids_among_blanks(values, present, cache)
+
     def _table(self, dtype: DType, name: str) -> Any:
         return tf.python.ops.lookup_ops.index_table_from_tensor(
             self.vocabulary_list, self.num_oov_buckets, self.default_value, dtype=dtype, name=name
@@ -117,21 +134,23 @@ class IdentityCategoricalColumn(
     def num_buckets(self) -> int:
         return self.number_buckets
 
-    def _ids(self, feature: SparseTensor, state_manager: Any) -> SparseTensor:
-        ids = tf.cast(feature.values, tf.int64, "values")
+    def _ids_among_blanks(self, values: Tensor, present: Tensor, cache: Cache) -> Tensor:
+        return super()._ids_among_blanks(values * tf.cast(present, values.dtype), present, cache)
+
+    def _ids(self, values: Tensor, cache: Cache) -> Tensor:
+        ids = tf.cast(values, tf.int64, "values")
         count, zero = tf.cast(self.num_buckets, tf.int64, "num_buckets"), tf.cast(0, tf.int64, "zero")
         if self.default_value is not None:
             is_outside = tf.logical_or(ids < zero, ids >= count, "out_of_range")
             defaults = tf.fill(tf.shape(ids), tf.cast(self.default_value, tf.int64), "default_values")
-            return SparseTensor(feature.indices, tf.where_v2(is_outside, defaults, ids), feature.dense_shape)
+            return tf.where_v2(is_outside, defaults, ids)
         rule = f"The ids of the column {self.key!r} must be from 0 to below num_buckets, unless it has a default_value."
         checks = [
             tf.assert_less(ids, count, (ids, count), message=rule, name="assert_less_than_num_buckets"),
             tf.assert_greater_equal(ids, zero, (ids,), message=rule, name="assert_greater_or_equal_0"),
         ]
         with tf.control_dependencies(checks):
-            ids = tf.identity(ids)
-        return SparseTensor(feature.indices, ids, feature.dense_shape)
+            return tf.identity(ids)
 
 
 def categorical_column_with_hash_bucket(

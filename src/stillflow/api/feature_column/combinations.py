@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+import math
 from collections import namedtuple
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -10,6 +12,7 @@ from stillflow.api.feature_column.builtin import BuiltinCategorical, check_count
 from stillflow.api.feature_column.cache import FeatureTransformationCache as Cache
 from stillflow.api.feature_column.cache import without_blanks
 from stillflow.api.feature_column.categorical import HashedCategoricalColumn
+from stillflow.api.feature_column.direct import PaddedIds, is_dense_matrix, padded_ids
 from stillflow.api.feature_column.interfaces import Column, IdWeightPair, is_categorical, parsing_spec
 from stillflow.api.public import tf
 from stillflow.core import dtypes
@@ -85,6 +88,24 @@ class CrossedColumn(BuiltinCategorical, namedtuple("CrossedColumn", "keys hash_b
             return ids
 
         return tf.sparse.cross_hashed([*map(values_of, self._factors())], self.hash_bucket_size, self.hash_key)
+
+    def _padded_ids(self, cache: Cache) -> PaddedIds | None:
+        factors = list(self._factors())
+        columns: list[Any] = [padded_ids(cache, each) for each in factors if not isinstance(each, str)]
+        features = [cache.get(each) for each in factors if isinstance(each, str)]
+        if not (all(columns) and all(map(is_dense_matrix, features))):
+            return None
+        # A cross hashes its sparse inputs first, as which the columns would come.
+        inputs = [each.ids for each in columns] + features
+        width = math.prod(each.shape[1].value for each in inputs)
+        masks = [each.present for each in columns if each.present is not None]
+        if masks and width > 1:
+            return None
+        ids = tf.reshape(tf.sparse.cross_hashed(inputs, self.hash_bucket_size, self.hash_key).values, [-1, width])
+        if not masks:
+            return PaddedIds(ids, None)
+        present = functools.reduce(tf.logical_and, masks)
+        return PaddedIds(tf.where_v2(present, ids, tf.constant(-1, tf.int64)), present)
 
 
 def weighted_categorical_column(

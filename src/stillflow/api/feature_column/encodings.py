@@ -7,7 +7,7 @@ from collections import namedtuple
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from stillflow.api.feature_column import interfaces
+from stillflow.api.feature_column import direct, interfaces
 from stillflow.api.feature_column.builtin import BuiltinDense, BuiltinSequence, check_count
 from stillflow.api.feature_column.cache import FeatureTransformationCache as Cache
 from stillflow.api.feature_column.combinations import WeightedCategoricalColumn
@@ -60,7 +60,8 @@ class IndicatorColumn(_Encoding, namedtuple("IndicatorColumn", "categorical_colu
         ids, weights = transformation_cache.ids_and_weights(self.categorical_column, state_manager)
         count = bucket_count(self.categorical_column)
         if weights is None:
-            return tf.reduce_sum(tf.one_hot(tf.sparse_tensor_to_dense(ids, -1), count, 1.0, 0.0), [-2])
+            counted = tf.reduce_sum(tf.one_hot(tf.sparse_tensor_to_dense(ids, -1), count, 1.0, 0.0), [-2])
+            return direct.counts(counted, transformation_cache, self.categorical_column, count)
         placed = tf.sparse_merge(ids, weights, count)
         # The slice drops unknown values, whose id is -1, and scattering adds up the weights of a repeated one.
         placed = tf.sparse_slice(placed, [0, 0], placed.dense_shape)
@@ -99,7 +100,8 @@ class _Embedding(_Encoding):
         if self.ckpt_to_load_from is not None:
             tf.train.init_from_checkpoint(self.ckpt_to_load_from, {self.tensor_name_in_ckpt: table})
         name = f"{self.name}_weights"
-        return tf.nn.safe_embedding_lookup_sparse(table, *pair, self.combiner, name=name, max_norm=self.max_norm), pair
+        vectors = tf.nn.safe_embedding_lookup_sparse(table, *pair, self.combiner, name=name, max_norm=self.max_norm)
+        return direct.lookup(vectors, cache, self.categorical_column, pair, table, self.combiner, self.max_norm), pair
 
 
 class EmbeddingColumn(_EmbeddingFields, _Embedding):

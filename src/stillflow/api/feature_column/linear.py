@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from stillflow.api.feature_column import interfaces
+from stillflow.api.feature_column import direct, interfaces
 from stillflow.api.feature_column.cache import Features, FeatureTransformationCache, LazyBuilder
 from stillflow.api.feature_column.dense_input import ByColumn, Columns, check_batch_sizes, flat_rows
 from stillflow.api.feature_column.interfaces import Collections, Column, IdWeightPair, checked_columns, is_categorical
@@ -20,9 +20,12 @@ def _weights_shape(column: Column, units: int) -> list[int | None]:
     return [rows, units]
 
 
-def _sum_of_ids(pair: IdWeightPair, weights: Any, combiner: str) -> Tensor:
+def _sum_of_ids(
+    cache: FeatureTransformationCache, column: Column, pair: IdWeightPair, weights: Any, combiner: str
+) -> Tensor:
     ids, factors = (each if each is None else tf.sparse_reshape(each, [tf.shape(each)[0], -1]) for each in pair)
-    return tf.nn.safe_embedding_lookup_sparse(weights, ids, factors, combiner, name="weighted_sum")
+    sums = tf.nn.safe_embedding_lookup_sparse(weights, ids, factors, combiner, name="weighted_sum")
+    return direct.lookup(sums, cache, column, pair, weights, combiner)
 
 
 def _sum_of_numbers(column: Column, tensor: Tensor, weights: Any) -> Tensor:
@@ -66,7 +69,8 @@ class LinearSum:
             with tf.name_scope(column.name):
                 weights = self.state.get_variable(column, "weights")
                 if is_categorical(column):
-                    sums[column] = _sum_of_ids(column.get_sparse_tensors(cache, self.state), weights, self.combiner)
+                    pair = column.get_sparse_tensors(cache, self.state)
+                    sums[column] = _sum_of_ids(cache, column, pair, weights, self.combiner)
                 else:
                     sums[column] = _sum_of_numbers(column, column.get_dense_tensor(cache, self.state), weights)
         return tf.nn.bias_add(_total(sums), self.bias, name="weighted_sum")
@@ -108,7 +112,7 @@ class ScopedLinearModel:
         weights = self._zeros("weights", _weights_shape(column, self._units))
         options = {"weight_collections": self._collections, "trainable": self._trainable}
         if is_categorical(column):
-            return _sum_of_ids(column._get_sparse_tensors(cache, **options), weights, self._combiner)
+            return _sum_of_ids(cache, column, column._get_sparse_tensors(cache, **options), weights, self._combiner)
         return _sum_of_numbers(column, column._get_dense_tensor(cache, **options), weights)
 
     def __call__(self, features: Features) -> Tensor:

@@ -11,6 +11,7 @@ import numpy as np
 
 from stillflow.api.feature_column.builtin import BuiltinCategorical, BuiltinDense, check_count, check_key, check_numeric
 from stillflow.api.feature_column.cache import FeatureTransformationCache as Cache
+from stillflow.api.feature_column.direct import PaddedIds
 from stillflow.api.feature_column.interfaces import IdWeightPair
 from stillflow.api.public import tf
 from stillflow.core import dtypes
@@ -68,6 +69,11 @@ class BucketizedColumn(BuiltinDense, BuiltinCategorical, namedtuple("BucketizedC
         ids = tf.reshape(ranges, [-1]) + (len(self.boundaries) + 1) * places
         indices = tf.cast(tf.transpose(tf.stack([rows, places])), tf.int64)
         return IdWeightPair(SparseTensor(indices, ids, tf.cast(tf.stack([count, width]), tf.int64)), None)
+
+    def _padded_ids(self, cache: Cache) -> PaddedIds:
+        width, count = self.source_column.shape[0], len(self.boundaries) + 1
+        ranges = tf.reshape(cache.get(self), [-1, width])
+        return PaddedIds(ranges + np.arange(width, dtype=np.int32) * count if width > 1 else ranges, None)
 
 
 def checked_shape(
