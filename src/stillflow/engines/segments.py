@@ -17,7 +17,7 @@ import numpy as np
 
 from stillflow.arrays.cell import Cell
 from stillflow.arrays.fallback import NeedsValue, Untraceable
-from stillflow.core import dtypes
+from stillflow.core import roles
 from stillflow.engines import profiling
 from stillflow.engines.compiling import Backend, Program, compiling, fault_reason, host_reason, key_of, traced
 from stillflow.engines.numpy.interpreter import (
@@ -66,11 +66,8 @@ class HostPart(Part):
 
 def _uses_state(step: Step) -> bool:
     """An assertion is stateful, but an input pipeline that has one must not wait for the training step's lock."""
-    op, definition = step.op, step.op.definition
-    if isinstance(step, Read) or not (definition and definition.stateful):
-        return isinstance(step, Read)
-    kinds = (each.dtype for each in (*op.inputs, *op.outputs))
-    return "ctx" in definition.keywords or any(each.is_ref or each is dtypes.resource for each in kinds)
+    definition = step.op.definition
+    return isinstance(step, Read) or bool(definition and definition.stateful and definition.role is not roles.ASSERTION)
 
 
 class Segment(Part):

@@ -157,7 +157,9 @@ def _is_host(op: Operation) -> bool:
 
 def reads_text(op: Operation) -> bool:
     """Whether it computes something from strings that are not constants."""
-    return bool(op.outputs) and any(each.dtype is dtypes.string and each.op.type != "Const" for each in op.inputs)
+    return bool(op.outputs) and any(
+        each.dtype is dtypes.string and each.op.role is not roles.CONSTANT for each in op.inputs
+    )
 
 
 def _is_pure(member: Member) -> bool:
