@@ -61,7 +61,7 @@ _COERCIONS: dict[str, Callable[[Any], Any]] = {
     "DType": lambda value: as_dtype(value).base_dtype,
     "TensorShape": as_shape,
     "Array": lambda value: value,
-    "FunctionRef": lambda value: value,
+    "FunctionRef": lambda value: value.reference() if hasattr(value, "reference") else value,
 }
 
 

@@ -71,4 +71,7 @@ class Setting:
         return self.result
 
     def __exit__(self, *exception: Any) -> None:
-        self.building.__dict__.update(self.previous)
+        state = self.building.__dict__
+        if len(self.fields) == 1 and self.fields.get("devices", state["devices"]) is not state["devices"]:
+            raise RuntimeError("A device scope is left while one inside it is open. Nest them with `with`.")
+        state.update(self.previous)

@@ -101,7 +101,10 @@ def _from_shape(value: TensorShape | Dimension, dtype: DType | None, name: str |
     if dtype not in (None, dtypes.int32, dtypes.int64):
         raise TypeError(f"Cannot convert a {type(value).__name__} to dtype: {dtype}")
     extents = TensorShape(value).as_list()
-    dtype = dtype or (dtypes.int64 if is_shape and max(extents, default=0) >= 2**31 else dtypes.int32)
+    is_wide = is_shape and max(extents, default=0) >= 2**31
+    if is_wide and dtype is dtypes.int32:
+        raise ValueError(f"The shape {value} does not fit int32; convert it to int64.")
+    dtype = dtype or (dtypes.int64 if is_wide else dtypes.int32)
     return constant(extents if is_shape else extents[0], dtype, name=name or "shape_as_tensor")
 
 

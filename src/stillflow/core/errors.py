@@ -133,7 +133,7 @@ def from_os_error(error: OSError) -> OpError:
     kinds: dict[int | None, type[OpError]] = {
         errno.ENOENT: NotFoundError,
         errno.EEXIST: AlreadyExistsError,
-        errno.ENAMETOOLONG: InvalidArgumentError,
+        **dict.fromkeys((errno.EINVAL, errno.ENAMETOOLONG), InvalidArgumentError),
         **dict.fromkeys((errno.EACCES, errno.EPERM, errno.EROFS), PermissionDeniedError),
         **dict.fromkeys((errno.ENOSPC, errno.EDQUOT, errno.EMFILE, errno.EFBIG), ResourceExhaustedError),
         **dict.fromkeys((errno.EISDIR, errno.ENOTDIR, errno.ENOTEMPTY), FailedPreconditionError),

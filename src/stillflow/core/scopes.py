@@ -47,7 +47,7 @@ class name_scope(ContextDecorator):
         self._open.append((graph, building.name_scope))
         defaults.stacks.graphs.append(graph)
         building.name_scope = scope
-        return scope and scope + "/"
+        return scope + "/" if self.name else ""
 
     def __exit__(self, *exception: Any) -> None:
         graph, outer_scope = self._open.pop()
@@ -119,7 +119,8 @@ def strip_name_scope(name: str, export_scope: str | None) -> str:
     if not export_scope:
         return name
     marker, rest = _split_marker(name)
-    return marker + rest.removeprefix(export_scope.rstrip("/") + "/")
+    prefix = export_scope.rstrip("/") + "/"
+    return marker + rest[len(prefix) :].lstrip("/") if rest.startswith(prefix) else name
 
 
 def prepend_name_scope(name: str, import_scope: str | None) -> str:

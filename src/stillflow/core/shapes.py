@@ -21,6 +21,8 @@ def dimension_value(dimension: Any) -> int | None:
 def _extent(value: Any) -> int | None:
     if value is None or isinstance(value, Dimension):
         return dimension_value(value)
+    if hasattr(value, "as_datatype_enum"):
+        raise TypeError(f"A dimension is a number, not the type {value!r}.")
     extent = int(value)
     if not isinstance(value, str | bytes) and extent != value:
         raise ValueError(f"Ambiguous dimension: {value}")
@@ -110,6 +112,8 @@ def plain_shape(dims: Any) -> Shape:
         return None
     if isinstance(dims, TensorShape):
         return dims.extents
+    if isinstance(dims, str | bytes):
+        raise TypeError(f"A shape is a sequence of numbers, not the text {dims!r}.")
     if hasattr(dims, "unknown_rank"):
         return None if dims.unknown_rank else tuple(None if dim.size < 0 else dim.size for dim in dims.dim)
     try:
@@ -275,7 +279,7 @@ class TensorShape:
         return self.dims != other.dims
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return TensorShape, (self.extents,)
+        return TensorShape, (self.dims,)
 
     def __repr__(self) -> str:
         return f"TensorShape({self.dims})"

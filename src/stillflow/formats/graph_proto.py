@@ -21,6 +21,8 @@ from stillflow.formats import protos, tensor_proto
 
 # The key in `Graph.attachments` of the library's map from a function's name to that of its gradient.
 FUNCTION_GRADIENTS = "function_gradients"
+# The key of the least version that a reader of the imported nodes needs.
+MIN_CONSUMER = "min_consumer"
 # The first consumer that knew function libraries in their present form.
 _LIBRARY_CONSUMER = 12
 
@@ -147,10 +149,10 @@ def graph_to_proto(graph: Graph, from_version: int | None = None, add_shapes: bo
             shapes = node.attr["_output_shapes"].list.shape
             for tensor in op.outputs:
                 tensor_proto.write_shape(shapes.add(), tensor.extents)
-    proto.versions.producer = graph.producer
+    proto.versions.producer, proto.versions.min_consumer = graph.producer, graph.attachments.get(MIN_CONSUMER, 0)
     for function in _all_functions(graph):
         proto.library.function.append(function_to_proto(function))
-        proto.versions.min_consumer = _LIBRARY_CONSUMER
+        proto.versions.min_consumer = max(proto.versions.min_consumer, _LIBRARY_CONSUMER)
     for name, gradient in graph.attachments.get(FUNCTION_GRADIENTS, {}).items():
         proto.library.gradient.add(function_name=name, gradient_func=gradient)
     return proto

@@ -13,7 +13,7 @@ from stillflow.core.graph import Graph
 from stillflow.core.operation import Operation
 from stillflow.core.suggestions import did_you_mean
 from stillflow.core.tensor import Tensor
-from stillflow.formats.graph_proto import FUNCTION_GRADIENTS, function_to_proto
+from stillflow.formats.graph_proto import FUNCTION_GRADIENTS, MIN_CONSUMER, function_to_proto
 from stillflow.formats.nodes import MAX_OUTPUTS, Node, NodeDecoder, Port, back_edges, in_build_order, parse_port
 
 # The index under which `mapped` holds a replacement for a control input.
@@ -290,4 +290,5 @@ def read_graph(
         graph.attachments.setdefault(FUNCTION_GRADIENTS, {})[each.function_name] = each.gradient_func
     # TensorFlow refuses retired op types in a graph that claims a later producer.
     graph.producer = min(graph.producer, producer)
+    graph.attachments[MIN_CONSUMER] = max(graph.attachments.get(MIN_CONSUMER, 0), graph_def.versions.min_consumer)
     return ops

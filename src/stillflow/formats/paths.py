@@ -33,7 +33,7 @@ def glob(pattern: Any) -> list[str]:
 
 
 def _matches(folder: str, name: str) -> list[str]:
-    if not _WILDCARD.search(name) or os.path.exists(folder + name):
+    if not _WILDCARD.search(name) or (os.path.exists(folder + name) and not re.search(r"[*?]", name)):
         return [name]
     try:
         return sorted(fnmatch.filter(os.listdir(folder or "."), name.replace("[^", "[!")))

@@ -20,7 +20,7 @@ def _decode(texts: Any, values: Any, buffer: Any, out: Any) -> int:
     for place in range(len(texts)):
         text = texts[place]
         end = len(text)
-        while end > max(len(text) - 2, 0) and text[end - 1] == _PADDING:
+        while len(text) % 4 == 0 and end > max(len(text) - 2, 0) and text[end - 1] == _PADDING:
             end -= 1
         faults = -(end % 4 == 1)
         for group in range((end + 3) // 4):

@@ -103,6 +103,10 @@ class Gradients(Elements):
 
     def write(self, xp: Arrays, index: Any, value: Array) -> None:
         index = int(index)
+        if index in self.values and self.values[index].shape != value.shape:
+            raise errors.invalid(
+                f"The gradients of element {index} have the shapes {self.values[index].shape} and {value.shape}."
+            )
         self.values[index] = self.values[index] + value if index in self.values else value
 
     def read(self, xp: Arrays, index: Any) -> Array:

@@ -9,15 +9,29 @@ import numpy as np
 from stillflow.arrays.primitives import Array, Arrays
 from stillflow.core import errors
 from stillflow.core.dtypes import REALS, DType, int32
+from stillflow.core.operation import Operation
 from stillflow.core.registry import op
+from stillflow.core.shapes import Shape, merge
+from stillflow.core.tensor import Tensor
 from stillflow.ops.known_values import known_int
 from stillflow.ops.shape_rules import same_shape
+
+
+def _bins_shape(count: Tensor, least: int) -> Shape:
+    if (known := known_int(count)) is not None and known < least:
+        raise ValueError(f"The number of bins must be {least} or more, not {known},")
+    return (known,)
+
+
+def _histogram_shape(op: Operation) -> Shape:
+    merge(op.inputs[1].extents, (2,))
+    return _bins_shape(op.inputs[2], 1)
 
 
 @op(
     "Bincount",
     "arr: int32, size: int32, weights: T -> bins: T",
-    shape=lambda op: (known_int(op.inputs[1]),),
+    shape=lambda op: _bins_shape(op.inputs[1], 0),
     host=True,
 )
 def bincount(xp: Arrays, arr: Array, size: Array, weights: Array) -> Array:
@@ -34,7 +48,7 @@ def bincount(xp: Arrays, arr: Array, size: Array, weights: Array) -> Array:
 @op(
     "HistogramFixedWidth",
     "values: T, value_range: T, nbins!: int32 -> out: dtype",
-    shape=lambda op: (known_int(op.inputs[2]),),
+    shape=_histogram_shape,
     types=REALS,
 )
 def histogram(xp: Arrays, values: Array, value_range: Array, nbins: Array, *, dtype: DType = int32) -> Array:

@@ -18,6 +18,7 @@ from stillflow.ops.shape_rules import broadcast
 
 # An ellipsis's axes get the characters up to this one: no equation holds them, and they sort before letters.
 _LAST_HIDDEN_LABEL = 0x2B
+_MOST_LABELS = 52
 
 
 def resolve_equation(equation: str, ranks: Sequence[int | None]) -> tuple[list[str], str]:
@@ -34,10 +35,14 @@ def resolve_equation(equation: str, ranks: Sequence[int | None]) -> tuple[list[s
         if "..." in term:
             if rank is None:
                 raise ValueError(f"The ellipsis in {term!r} needs an input of known rank; give it one with set_shape.")
+            if rank - len(term) + 3 + len(set(letters)) > _MOST_LABELS:
+                raise ValueError(f"{equation!r} has more than {_MOST_LABELS} axes, with those of its ellipsis.")
             labels = "".join(chr(_LAST_HIDDEN_LABEL - i) for i in reversed(range(rank - len(term) + 3)))
             terms[index], hidden = term.replace("...", labels), max(hidden, labels, key=len)
         if rank is not None and len(terms[index]) != rank:
             raise ValueError(f"{term!r} does not fit input {index} of {equation!r}, which has rank {rank}.")
+    if hidden and "..." not in output:
+        raise ValueError(f"The output of {equation!r} needs an ellipsis for the axes that the inputs' stand for.")
     output = output.replace("...", hidden)
     if len(set(output)) != len(output) or not set(output) <= set("".join(terms)):
         raise ValueError(f"Each output label of {equation!r} must appear once, and in an input too.")

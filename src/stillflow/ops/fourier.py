@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from stillflow.arrays.primitives import Array, Arrays
+from stillflow.core import errors
 from stillflow.core.conversion import to_tensor
 from stillflow.core.dtypes import COMPLEX, DType, float32
 from stillflow.core.operation import Operation
@@ -25,6 +27,13 @@ def zero_padded(x: Tensor, shape: Tensor) -> Tensor:
 
 def _count(lengths: Tensor, dtype: DType) -> Tensor:
     return raw.Cast(raw.Cast(raw.Prod(lengths, 0), DstT=dtype.real_dtype), DstT=dtype)
+
+
+def _check_lengths(extents: Sequence[int], needed: Sequence[int]) -> None:
+    if any(0 < extent < length for extent, length in zip(extents, needed)):
+        raise errors.invalid(
+            f"The transform needs the last extents {list(needed)}, not {list(extents)}; pad the input."
+        )
 
 
 def _transform_ops(rank: int, forward: str, inverse: str, real_forward: str, real_inverse: str) -> None:
@@ -49,10 +58,13 @@ def _transform_ops(rank: int, forward: str, inverse: str, real_forward: str, rea
 
     @op(real_forward, "input: float32, fft_length: int32 -> output: complex64", shape=real_shape, host=True)
     def rfft(xp: Arrays, input: Array, fft_length: Array) -> Array:
+        _check_lengths(input.shape[-rank:], fft_length.tolist())
         return np.fft.rfftn(input, fft_length.tolist(), axes)
 
     @op(real_inverse, "input: complex64, fft_length: int32 -> output: float32", shape=real_shape, host=True)
     def irfft(xp: Arrays, input: Array, fft_length: Array) -> Array:
+        *others, last = fft_length.tolist()
+        _check_lengths(input.shape[-rank:], [*others, last // 2 + 1])
         return np.fft.irfftn(input, fft_length.tolist(), axes)
 
     fft.gradient(lambda op, grad: getattr(raw, inverse)(grad) * _count(raw.Shape(grad)[-rank:], grad.dtype))

@@ -155,7 +155,10 @@ def scatter_slices(xp: Arrays, tensor: Array, indices: Array, updates: Array, co
     return xp.reshape(changed, tensor.shape)
 
 
-def _scattered(shape: Shape, indices: Tensor, updates: Tensor) -> Shape:
+def scattered_shape(shape: Shape, indices: Tensor, updates: Tensor) -> Shape:
+    """`shape`, once it is checked that the updates fit into a tensor of it."""
+    if 0 in (shape or ()) and is_static(updates.extents) and 0 not in (updates.extents or ()):
+        raise ValueError("An empty tensor has no place for updates")
     merge(updates.extents, slices_shape(shape, indices.extents))
     return shape
 
@@ -163,7 +166,7 @@ def _scattered(shape: Shape, indices: Tensor, updates: Tensor) -> Shape:
 @op(
     "ScatterNd",
     "indices: Tindices, updates: T, shape#: Tindices -> output: T",
-    shape=lambda op: _scattered(known_shape(op.inputs[2]), *op.inputs[:2]),
+    shape=lambda op: scattered_shape(known_shape(op.inputs[2]), *op.inputs[:2]),
     types=_INDEX_TYPES,
 )
 def scatter_nd(xp: Arrays, indices: Array, updates: Array, shape: Array) -> Array:
@@ -178,7 +181,7 @@ def _tensor_scatter(op_type: str, first: str, combine: str, negated: bool = Fals
     @op(
         op_type,
         f"{first}: T, indices: Tindices, updates: T -> output: T",
-        shape=lambda op: _scattered(op.inputs[0].extents, *op.inputs[1:]),
+        shape=lambda op: scattered_shape(op.inputs[0].extents, *op.inputs[1:]),
         types=_INDEX_TYPES,
     )
     def kernel(xp: Arrays, tensor: Array, indices: Array, updates: Array) -> Array:

@@ -66,6 +66,8 @@ def _select(
 
 def _selection_shapes(op: Operation) -> list[Shape]:
     merge_extents(with_rank(op.inputs[0].extents, 2)[0], with_rank(op.inputs[1].extents, 1)[0])
+    if not op.type.endswith("Overlaps"):
+        merge(op.inputs[0].extents, (None, 4))
     length = known_int(op.inputs[2]) if op.attrs.get("pad_to_max_output_size") else None
     return [(length,)] * max(len(op.outputs) - 1, 1) + [()]
 

@@ -29,6 +29,7 @@ from stillflow.ops.string_tensors import host_op, only, scalar
 class Iterator:
     def __init__(self, ctx: Context, factory: Callable[[], list[Any]] | None = None) -> None:
         self.name, self.types = ctx.op.name, ctx.op.attrs["output_types"]
+        self.shapes = ctx.op.attrs["output_shapes"]
         self._pass: tuple[Dataset, Reading, Stream] | None = None
         self._resources, self._factory, self._lock = ctx.resources, factory, threading.Lock()
         forks.renew_in_child(self)
@@ -172,6 +173,9 @@ def from_string_handle(
         raise errors.invalid("The handle is no iterator's; feed the result of running string_handle() in this session.")
     if output_types and output_types != source.types:
         raise errors.invalid(f"The iterator {source.name} gives {list(source.types)}, not {list(output_types)}.")
+    if not all(map(TensorShape.is_compatible_with, output_shapes, source.shapes)):
+        found, wanted = (", ".join(map(str, each)) for each in (source.shapes, output_shapes))
+        raise errors.invalid(f"The iterator {source.name} gives the shapes {found}, not {wanted}.")
     return scalar(source)
 
 

@@ -14,7 +14,7 @@ from stillflow.arrays.primitives import Array, Arrays
 from stillflow.core import errors
 from stillflow.core.dtypes import DType
 from stillflow.core.operation import Operation
-from stillflow.core.shapes import Shape, TensorShape
+from stillflow.core.shapes import Shape, TensorShape, merge
 from stillflow.formats import paths, text_files
 from stillflow.ops.context import Context
 from stillflow.ops.elements import handle_shape, held, in_both_forms
@@ -124,6 +124,8 @@ def table_of_tensors(
     value_dtype: DType,
     value_shape: TensorShape = _SCALAR,
 ) -> Array:
+    if value_shape.rank != 1:
+        raise errors.invalid(f"A table's values are scalars or vectors, not of the shape {value_shape}.")
     return _table(ctx, key_dtype, value_dtype, value_shape.extents)
 
 
@@ -164,7 +166,12 @@ def export(xp: Arrays, handle: Any) -> Any:
     return np.array(list(entries), table.types[0]), values.reshape(len(entries), *table.value_shape)
 
 
-@in_both_forms("InitializeTable", "InitializeTableV2", "table_handle: @, keys: Tkey, values: Tval ->")
+@in_both_forms(
+    "InitializeTable",
+    "InitializeTableV2",
+    "table_handle: @, keys: Tkey, values: Tval ->",
+    shape=lambda op: merge(op.inputs[1].extents, op.inputs[2].extents),
+)
 @in_both_forms("LookupTableImport", "LookupTableImportV2", "table_handle: @, keys: Tin, values: Tout ->")
 def fill(xp: Arrays, handle: Any, keys: Array, values: Array) -> None:
     table: Table = held(handle)

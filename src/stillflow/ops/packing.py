@@ -177,6 +177,9 @@ legacy_concat.gradient(
 )
 def concat_offset(xp: Arrays, concat_dim: Array, shape: list[Array]) -> list[Array]:
     axis = normal_axis(concat_dim, len(shape[0]))
+    others = [with_extent(each.tolist(), axis, 0) for each in shape]
+    if any(each != others[0] for each in others):
+        raise errors.invalid(f"The shapes {[each.tolist() for each in shape]} may differ only along axis {axis}.")
     starts = accumulate((each.tolist()[axis] for each in shape[:-1]), initial=0)
     return [xp.sizes([start * (at == axis) for at in range(len(shape[0]))], np.int32) for start in starts]
 

@@ -191,7 +191,12 @@ def _reverse_sequence_gradient(op: Operation, grad: Tensor) -> list[Any]:
     return [raw.ReverseSequence(grad, op.inputs[1], seq_dim=op.attrs["seq_dim"], batch_dim=op.attrs["batch_dim"]), None]
 
 
-@op("Roll", "input: T, shift!: Tshift, axis!: Taxis -> output: T", shape=same_shape)
+def _rolled_shape(op: Operation) -> Shape:
+    merge(op.inputs[1].extents, op.inputs[2].extents)
+    return same_shape(op)
+
+
+@op("Roll", "input: T, shift!: Tshift, axis!: Taxis -> output: T", shape=_rolled_shape)
 def roll(xp: Arrays, input: Array, shift: Array, axis: Array) -> Array:
     merge(shift.shape, axis.shape)
     for distance, each in zip(shift.reshape(-1).tolist(), axis.reshape(-1).tolist()):

@@ -100,6 +100,9 @@ def _averaging(xp: Arrays, x: Array, extents: Ints, window: Window) -> tuple[np.
 
 
 def _avg_pool(xp: Arrays, input: Array, *attrs: Any) -> Array:
+    if input.dtype.itemsize == 2:
+        # The weights, such as 1/9, would lose too much in so few bits.
+        return xp.cast(_avg_pool(xp, xp.cast(input, np.float32), *attrs), input.dtype)
     x = sliding.channels_last(xp, input, attrs[3])
     window = _window(x.shape, *attrs)
     filters, correction = _averaging(xp, x, x.shape[1:-1], window)

@@ -32,6 +32,10 @@ def _result(value: Any, dtype: DType, index: int) -> Array:
     if dtype is dtypes.string and array.dtype.kind in "OSU":
         # From the value itself, since an array of fixed width has dropped trailing zero bytes.
         return byte_strings(np.array(value, object))
+    if array.dtype.kind == "O" or array.dtype.names:
+        raise errors.InternalError.of(
+            f"Result {index} of the Python function, {value!r:.100}, is no array of numbers or of strings."
+        )
     if array.dtype != dtype.numpy:
         raise errors.invalid(
             f"Result {index} of the Python function is {array.dtype}, but Tout says {dtype.name}. "
@@ -59,7 +63,17 @@ def call_python(xp: Arrays, input: list[Array], *, ctx: Context, token: str) -> 
 
 
 op("PyFunc", "input: *Tin -> output: *Tout", host=True, stateful=True, differentiable=False)(call_python)
-op("PyFuncStateless", "input: *Tin -> output: *Tout", host=True, differentiable=False)(call_python)
+
+
+@op("PyFuncStateless", "input: *Tin -> output: *Tout", host=True, differentiable=False)
+def call_stateless(xp: Arrays, input: list[Array], *, ctx: Context, token: str) -> list[Array]:
+    """On constants the function is called once in a session, since TensorFlow folds it."""
+    if any(value is not tensor.op.attrs.get("value") for value, tensor in zip(input, ctx.op.inputs)):
+        return call_python(xp, input, ctx=ctx, token=token)
+    results = ctx.state(dict[str, list[Array]])
+    if token not in results:
+        results[token] = call_python(xp, input, ctx=ctx, token=token)
+    return [each.copy() for each in results[token]]
 
 
 @op("EagerPyFunc", "input: *Tin -> output: *Tout", host=True, stateful=True)

@@ -90,12 +90,15 @@ def in_top_k_v2(xp: Arrays, predictions: Array, targets: Array, k: Array) -> Arr
     return in_top_k(xp, predictions, targets, k=int(k))
 
 
-@op(
-    "NthElement",
-    "input: T, n!: int32 -> values: T",
-    shape=lambda op: op.inputs[0].extents and op.inputs[0].extents[:-1],
-    types=REALS,
-)
+def _nth_shape(op: Operation) -> Shape:
+    shape, n = op.inputs[0].extents, known_int(op.inputs[1])
+    with_rank(op.inputs[1].extents, 0)
+    if n is not None and (n < 0 or (shape and shape[-1] is not None and n >= shape[-1])):
+        raise ValueError(f"n = {n} is no position along the last axis")
+    return shape and shape[:-1]
+
+
+@op("NthElement", "input: T, n!: int32 -> values: T", shape=_nth_shape, types=REALS)
 def nth_element(xp: Arrays, input: Array, n: Array, *, reverse: bool = False) -> Array:
     if not input.ndim or not 0 <= int(n) < input.shape[-1]:
         raise errors.invalid(f"n = {n} is no position along the last axis of shape {input.shape}.")

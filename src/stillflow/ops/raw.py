@@ -18,6 +18,7 @@ from stillflow.core.dtypes import DType
 from stillflow.core.registry import Argument, OpDefinition
 from stillflow.core.scopes import graph_of
 from stillflow.core.tensor import Operators, Tensor
+from stillflow.ops import constraints
 
 _ANYWHERE = nullcontext()
 
@@ -123,7 +124,9 @@ def build(definition: OpDefinition, /, *given: Anything, name: str | None = None
             else:
                 inputs.append(_input_tensor(definition, argument, value, argument.name, attrs))
     attrs = definition.defaults | attrs
+    constraints.check_limits(definition, attrs)
     _check_attrs(definition, attrs)
+    constraints.check_ranks(definition, name, attrs, inputs)
     outputs = definition.outputs
     # TensorFlow cannot place an op that takes a ref variable anywhere but beside it.
     with graph.colocate_with(inputs[0]) if arguments and arguments[0].is_ref and inputs else _ANYWHERE:

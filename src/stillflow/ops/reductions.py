@@ -20,7 +20,7 @@ from stillflow.ops.arithmetic import divide
 from stillflow.ops.elementwise import Formula, conj
 from stillflow.ops.gradient_sums import shape_argument
 from stillflow.ops.known_values import known_int, known_value
-from stillflow.ops.shape_rules import normal_axis, same_shape
+from stillflow.ops.shape_rules import normal_axis, same_shape, with_rank
 
 
 def _axes(indices: Array, rank: int) -> tuple[int, ...]:
@@ -175,6 +175,7 @@ def _running_op(type: str, scan: Kernel, start: float, formula: Formula, **optio
 
     @op(type, "x: T, axis!: Tidx=int32 -> out: T", shape=same_shape, **options)
     def definition(xp: Arrays, x: Array, axis: Array, *, exclusive: bool = False, reverse: bool = False) -> Array:
+        with_rank(np.shape(axis), 0)
         axis = normal_axis(axis, x.ndim)
         before = (slice(None),) * axis
         flip = (*before, slice(None, None, -1 if reverse else 1))

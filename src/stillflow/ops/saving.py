@@ -15,7 +15,7 @@ from stillflow.core.attrs import to_text
 from stillflow.core.dtypes import DType, string, variant
 from stillflow.core.operation import Operation
 from stillflow.core.registry import op
-from stillflow.core.shapes import Shape
+from stillflow.core.shapes import Shape, merge
 from stillflow.formats import bundles, checkpoints, slices, v1_checkpoints
 from stillflow.ops.context import Context
 from stillflow.ops.known_values import known_value
@@ -91,6 +91,8 @@ def save(xp: Arrays, filename: Array, names: Array, data: list[Array], *, T: Seq
 
 def _slice_shapes(op: Operation) -> list[Shape]:
     specs = known_value(op.inputs[2])
+    for each in op.inputs[1:3] if op.type == "RestoreV2" else ():
+        merge(each.extents, (len(op.outputs),))
     try:
         parsed = [] if specs is None else [slices.parse_spec(text) for text in _texts(specs)]
     except errors.InvalidArgumentError as error:

@@ -188,7 +188,7 @@ def _sorted_op(type: str, how: str, formula: Formula) -> None:
     @op(
         type,
         "data: T, segment_ids: Tindices -> output: T",
-        shape=lambda op: _rows_shape(None, op.inputs[0].extents, with_rank(op.inputs[1].extents, 1)),
+        shape=lambda op: _rows_shape(None, op.inputs[0].extents, (None,)),
         types=_TYPES,
         host=True,
     )
@@ -244,6 +244,7 @@ def _sparse_op(type: str, counted_type: str, gradient_type: str | None, how: str
 
         @op(gradient_type, f"grad: T, {picks}, output_dim0#: int32 -> output: T", **options)
         def backward(xp: Arrays, grad: Array, indices: Array, segment_ids: Array, output_dim0: Array) -> Array:
+            xp.check(indices >= 0, "An index is negative")
             shares = xp.take(_scaled(xp, grad, segment_ids, how), segment_ids, 0)
             return _combined(xp, shares, indices, output_dim0.item(), "add")
 

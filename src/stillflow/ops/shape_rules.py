@@ -84,6 +84,10 @@ def merge_extents(a: int | None, b: int | None) -> int | None:
 
 def normal_axis(axis: Any, rank: int) -> int:
     """An axis counted from the front. Kernels use it too: their ValueErrors become InvalidArgumentError."""
+    if getattr(axis, "ndim", 0):
+        if axis.size != 1:
+            raise ValueError(f"An axis is one number, not {axis.tolist()}")
+        axis = axis.item()
     axis = int(axis)
     if not -rank <= axis < rank:
         raise ValueError(f"Axis {axis} is not in the range [{-rank}, {rank})")

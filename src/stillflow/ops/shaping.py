@@ -66,7 +66,9 @@ ensure_shape.gradient(lambda op, grad: grad)
 
 
 @op("GuaranteeConst", "input: T -> output: T", shape=same_shape)
-def guarantee_const(xp: Arrays, input: Array) -> Array:
+def guarantee_const(xp: Arrays, input: Array, *, T: DType) -> Array:
+    if T is dtypes.resource:
+        raise errors.invalid("A variable's handle cannot be promised to be constant; pass its value.")
     return input
 
 
@@ -150,9 +152,14 @@ def _permutation(axes: Array, rank: int) -> list[int]:
 def _transposed(op: Operation) -> Shape:
     shape, perm = op.inputs[0].extents, known_value(op.inputs[1])
     rank = merge_extents(None if shape is None else len(shape), with_rank(op.inputs[1].extents, 1)[0])
+    if shape is None and rank == 1:
+        # TensorFlow lets a scalar pass with one axis.
+        return None
     if rank is None or perm is None:
         return None if rank is None else (None,) * rank
-    return tuple(with_rank(shape, rank)[axis] for axis in _permutation(perm, rank))
+    if not all(0 <= axis < rank for axis in perm.tolist()):
+        raise ValueError(f"{perm.tolist()} must hold each of the {rank} numbers from 0 once")
+    return tuple(with_rank(shape, rank)[axis] for axis in perm.tolist())
 
 
 @op("Transpose", "x: T, perm!: Tperm=int32 -> y: T", shape=_transposed)

@@ -127,7 +127,14 @@ def sparse_softmax_cross_entropy(xp: Arrays, features: Array, labels: Array) -> 
     return xp.log(total)[:, 0] - chosen, powers / total - xp.cast(is_label, features.dtype)
 
 
-sparse_softmax_cross_entropy.gradient(lambda op, *grads: (_logits_gradient(op, *grads), None))
+@sparse_softmax_cross_entropy.gradient
+def _sparse_loss_gradient(op: Operation, loss_grad: Tensor | None, backprop_grad: Tensor | None) -> Any:
+    if backprop_grad is not None and backprop_grad.op.type not in ("ZerosLike", "Fill"):
+        raise LookupError(
+            f"'{op.name}' has no second derivative, as in TensorFlow 1.15. Use softmax_cross_entropy_with_logits_v2 "
+            "with one-hot labels."
+        )
+    return _logits_gradient(op, loss_grad, None), None
 
 
 @op("L2Loss", "t: T -> output: T", shape=scalars, types=FLOATS)

@@ -18,7 +18,15 @@ from stillflow.ops.shape_rules import (
     normal_axis,
     with_rank,
 )
-from stillflow.ops.sparse_layout import check_parts, distinct_rows, row_major, sparse_op, sparse_shapes, values_at
+from stillflow.ops.sparse_layout import (
+    check_parts,
+    check_shapes,
+    distinct_rows,
+    row_major,
+    sparse_op,
+    sparse_shapes,
+    values_at,
+)
 
 _PAIR = "a_indices: int64, a_values: T, a_shape: int64, b_indices: int64, b_values: T, b_shape: int64"
 _REDUCED = "input_indices: int64, input_values: T, input_shape: int64, reduction_axes: int32"
@@ -26,8 +34,8 @@ _REDUCED = "input_indices: int64, input_values: T, input_shape: int64, reduction
 
 def _aligned(a: Sequence[Array], b: Sequence[Array]) -> tuple[Array, Array, Array]:
     """The indices at which either tensor has an entry, and the values of each there."""
-    check_parts(*a)
-    check_parts(*b)
+    check_shapes(*a)
+    check_shapes(*b)
     merge(tuple(a[2].tolist()), tuple(b[2].tolist()))
     # Graph networks add values over one set of edges.
     if np.array_equal(a[0], b[0]):
@@ -99,7 +107,7 @@ def _remaining(shape: Array, axes: Array, keep_dims: bool) -> tuple[Array, Array
 
 def _reduced_shape(op: Operation) -> Shape:
     shape, axes = known_value(op.inputs[2]), known_value(op.inputs[3])
-    if shape is None or axes is None:
+    if shape is None or axes is None or not ((axes >= -len(shape)) & (axes < len(shape))).all():
         return None
     return tuple(_remaining(shape, axes, op.attrs["keep_dims"])[1].tolist())
 

@@ -47,6 +47,8 @@ def sparse_to_dense(
             f"Indices of shape {sparse_indices.shape} and values of shape {sparse_values.shape} do not describe a "
             f"tensor of shape {output_shape}: it takes a row of coordinates for each value."
         )
+    if default_value.ndim:
+        raise errors.invalid(f"default_value is one number, not a tensor of shape {default_value.shape}.")
     shape = tuple(output_shape.tolist())
     rows, flat = row_numbers(xp, indices, shape)
     if validate_indices:

@@ -29,12 +29,17 @@ def sparse_op(op_type: str, signature: str, **options: Any) -> Callable[[Any], O
     return op(op_type, signature, host=True, **options)
 
 
-def check_parts(indices: Array, values: Array, shape: Array) -> None:
+def check_shapes(indices: Array, values: Array, shape: Array) -> None:
+    """For ops that only pass the indices on, and so need not look at them."""
     if indices.ndim != 2 or values.shape != indices.shape[:1] or shape.shape != indices.shape[1:]:
         raise errors.invalid(
             "A sparse tensor has indices [N, rank], values [N] and a dense_shape [rank], not the shapes "
             f"{indices.shape}, {values.shape} and {shape.shape}."
         )
+
+
+def check_parts(indices: Array, values: Array, shape: Array) -> None:
+    check_shapes(indices, values, shape)
     # NumPy is slow along short rows, so it is given columns.
     if len(indices) and any(each.min() < 0 or each.max() >= extent for each, extent in zip(indices.T, shape)):
         outside = (indices < 0) | (indices >= shape)

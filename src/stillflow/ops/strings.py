@@ -204,10 +204,15 @@ def _take_parts(texts: Any, positions: Any, lengths: Any, characters: bool, part
         parts[at] = text[start:stop]
 
 
+def _parts_shape(op: Operation) -> Shape:
+    merge(op.inputs[1].extents, op.inputs[2].extents)
+    return broadcast_inputs(op)
+
+
 @host_op(
     "Substr",
     "input: string, pos: T, len: T -> output: string",
-    shape=broadcast_inputs,
+    shape=_parts_shape,
     types=(dtypes.int32, dtypes.int64),
 )
 def substr(xp: Arrays, input: Array, positions: Array, lengths: Array, *, unit: str = "BYTE") -> Array:

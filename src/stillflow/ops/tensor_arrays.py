@@ -261,7 +261,9 @@ def _concat_gradient(op: Operation, grad: Tensor, _: Any) -> list[Any]:
 
 @_gradient_of("TensorArraySplit")
 def _split_gradient(op: Operation, flow: Tensor) -> list[Any]:
-    return [None, _on_gradients(op, "Concat", flow, dtype=op.attrs["T"])[0], None, flow]
+    # An array that grows may have had more elements written after these.
+    rows = _on_gradients(op, "Concat", flow, dtype=op.attrs["T"])[0]
+    return [None, rows[: raw.Shape(op.inputs[1])[0]], None, flow]
 
 
 GRADIENTS["TensorArrayPack"] = lambda op, grad: [None, _on_gradients(op, "Unpack", op.inputs[1], grad)]

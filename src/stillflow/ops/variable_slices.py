@@ -150,11 +150,15 @@ def _define_rows(ref_type: str, resource_type: str, combine: str) -> None:
     )(lambda xp, resource, indices, updates: kernel(xp, resource, indices, updates))
 
 
+def _slices_shape(op: Operation) -> Shape:
+    return gathering.scattered_shape(held_shape(op.inputs[0]), *op.inputs[1:])
+
+
 def _define_slices(ref_type: str, resource_type: str, combine: str) -> None:
-    op(ref_type, _BY_REF, shape=same_shape, differentiable=False, **_INDEXED, **_UPDATE)(
+    op(ref_type, _BY_REF, shape=_slices_shape, differentiable=False, **_INDEXED, **_UPDATE)(
         _scatter_kernel(_update_slices, combine, locks=combine == "replace")
     )
-    op(resource_type, "ref: resource, indices: Tindices, updates: T ->", **_INDEXED, **_UPDATE)(
+    op(resource_type, "ref: resource, indices: Tindices, updates: T ->", shape=_slices_shape, **_INDEXED, **_UPDATE)(
         _scatter_kernel(_update_slices, combine, locks=True)
     )
 

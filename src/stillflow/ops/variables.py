@@ -129,7 +129,10 @@ def _assigned_shape(op: Operation) -> Shape:
 
 
 def _checked_against_handle(op: Operation) -> None:
-    merge(held_shape(op.inputs[0]), op.inputs[1].extents)
+    handle, value = op.inputs
+    merge(held_shape(handle), value.extents)
+    if handle.handle_data and handle.handle_data[1] is not value.dtype.base_dtype:
+        raise ValueError(f"The variable holds {handle.handle_data[1].name}, not {value.dtype.name},")
 
 
 _REF_UPDATE = "ref: ref T, value: T -> output_ref: ref T"

@@ -5,6 +5,8 @@ from __future__ import annotations
 import operator
 from typing import Any
 
+import numpy as np
+
 from stillflow.api.array import creation, packing, shaping
 from stillflow.core import dtypes
 from stillflow.core.composites import IndexedSlices
@@ -40,7 +42,7 @@ def batch_gather(params: Any, indices: Any, name: str | None = None) -> Tensor:
 
 
 def gather_nd(params: Any, indices: Any, name: str | None = None, batch_dims: Any = 0) -> Tensor:
-    batch_dims = operator.index(constant_value(batch_dims))
+    batch_dims = operator.index(np.reshape(constant_value(batch_dims), ()))
     if batch_dims == 0:
         if hasattr(params, "gather_nd"):
             return params.gather_nd(indices, name=name)

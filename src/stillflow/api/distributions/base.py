@@ -85,6 +85,8 @@ class Distribution:
     """By default the batch shape is that of the broadcast `graph_parents`, less the last `_event_rank` axes."""
 
     _event_rank: ClassVar[int] = 0
+    # The parameters that have the shape of a sample.
+    _sized_parameters: ClassVar[tuple[str, ...]] = ()
 
     def __init__(
         self,
@@ -106,12 +108,11 @@ class Distribution:
 
     def _set_up(self, parameters: dict[str, Any], positive: tuple[str, ...] = (), **given: Any) -> None:
         """For a reparameterized distribution: makes each given float parameter an attribute."""
-        tensors = {}
         with name_scope(parameters["name"], values=given.values()) as scope:
-            for key, value in given.items():
-                tensors[key] = shaping.identity(value, key)
-                if parameters["validate_args"] and key in positive:
-                    tensors[key] = checked(tensors[key], tensors[key] > 0, f"{key} must be positive")
+            names = positive if parameters["validate_args"] else ()
+            checks = [assertions.assert_positive(given[key], message=f"{key} must be positive.") for key in names]
+            with control_dependencies(checks):
+                tensors = {key: shaping.identity(value, key) for key, value in given.items()}
         kinds = {each.dtype for each in tensors.values()}
         if len(kinds) > 1 or not (dtype := kinds.pop()).is_floating:
             raise ValueError(f"{' and '.join(given)} must have one float type; write 1.0 for 1, or use tf.cast.")
@@ -188,6 +189,26 @@ class Distribution:
     def is_scalar_event(self, name: str = "is_scalar_event") -> Tensor:
         return elementwise.equal(shaping.size(self.event_shape_tensor()), 0, name)
 
+    @classmethod
+    def _param_shapes(cls, sample_shape: Any) -> dict[str, Tensor]:
+        if not cls._sized_parameters:
+            raise NotImplementedError(f"param_shapes is not implemented for {cls.__name__}.")
+        return dict.fromkeys(cls._sized_parameters, convert_to_tensor(sample_shape, dtypes.int32))
+
+    @classmethod
+    def param_shapes(cls, sample_shape: Any, name: str = "DistributionParamShapes") -> dict[str, Tensor]:
+        """The shape of each parameter with which one sample has `sample_shape`."""
+        with name_scope(name, values=[sample_shape]):
+            return cls._param_shapes(sample_shape)
+
+    @classmethod
+    def param_static_shapes(cls, sample_shape: Any) -> dict[str, TensorShape]:
+        """`param_shapes`, for a shape that is known while building."""
+        shapes = {key: known_value(each) for key, each in cls.param_shapes(sample_shape).items()}
+        if any(each is None for each in shapes.values()):
+            raise ValueError(f"sample_shape must be a list or a full TensorShape, not {sample_shape!r}.")
+        return {key: TensorShape(each) for key, each in shapes.items()}
+
     def copy(self, **override_parameters_kwargs: Any) -> Any:
         return type(self)(**(self.parameters | override_parameters_kwargs))
 
@@ -244,6 +265,8 @@ class RegisterKL:
         self._pair = dist_cls_a, dist_cls_b
 
     def __call__(self, kl_fn: Callable[..., Tensor]) -> Callable[..., Tensor]:
+        if not callable(kl_fn):
+            raise TypeError(f"RegisterKL decorates a function, not {kl_fn!r}.")
         if self._pair in _DIVERGENCES:
             raise ValueError(f"The divergence of {self._pair} is already registered.")
         _DIVERGENCES[self._pair] = kl_fn

@@ -7,7 +7,7 @@ from typing import Any
 from stillflow.api.array import creation, packing, shaping
 from stillflow.api.distributions.base import NOT_REPARAMETERIZED, Distribution, RegisterKL, checked
 from stillflow.api.distributions.gamma_family import category_covariance
-from stillflow.api.math.elementwise import cast, equal, exp, lgamma, log, log1p, multiply_no_nan, sigmoid
+from stillflow.api.math.elementwise import cast, equal, exp, floor, lgamma, log, log1p, multiply_no_nan, sigmoid
 from stillflow.api.math.reductions import argmax, reduce_max, reduce_sum
 from stillflow.api.nn.activations import softplus
 from stillflow.api.nn.classification import (
@@ -48,6 +48,8 @@ class _Choice(Distribution):
 
 
 class Bernoulli(_Choice):
+    _sized_parameters = ("logits",)
+
     def __init__(
         self,
         logits: Any = None,
@@ -89,7 +91,8 @@ class _AmongCategories(_Choice):
 
     @property
     def event_size(self) -> Tensor:
-        return self._parents_shape_tensor()[-1]
+        known = self.logits.shape[-1].value
+        return self._parents_shape_tensor()[-1] if known is None else convert_to_tensor(known, name="event_size")
 
     def _draws(self, n: Any, seed: int | None) -> Tensor:
         """[n, *batch] category numbers."""
@@ -196,7 +199,7 @@ class Multinomial(_AmongCategories):
         return reduce_sum(creation.one_hot(draws, self.event_size, dtype=self.dtype) * is_counted, 1)
 
     def _in_support(self, x: Tensor) -> Tensor:
-        return (x >= 0) & equal(reduce_sum(x, -1, True), self._count)
+        return (x >= 0) & equal(floor(x), x) & equal(reduce_sum(x, -1, True), self._count)
 
     def _log_prob(self, x: Tensor) -> Tensor:
         return lgamma(self.total_count + 1) + reduce_sum(x * log_softmax(self.logits) - lgamma(x + 1), -1)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -47,6 +47,7 @@ class _LocationScale(Distribution):
 
     loc: Tensor
     scale: Tensor
+    _sized_parameters: ClassVar[tuple[str, ...]] = ("loc", "scale")
     _standard_entropy: Any
     _standard_stddev: Any
 
@@ -187,6 +188,7 @@ class Logistic(_LocationScale):
 
 class StudentT(_LocationScale):
     df: Tensor
+    _sized_parameters = ("df", "loc", "scale")
 
     def __init__(
         self,
@@ -233,6 +235,7 @@ class StudentT(_LocationScale):
 class Uniform(Distribution):
     low: Tensor
     high: Tensor
+    _sized_parameters = ("low", "high")
 
     def __init__(
         self,

@@ -185,9 +185,9 @@ def assert_shapes(
             symbols = symbols[is_open:]
             if any(each in (..., "*") for each in symbols):
                 raise ValueError(f"{message or ''}.  Only the first entry of a shape can stand for outer dimensions.")
-            if not symbols and not is_open:
+            if len(symbols) <= 1 and not is_open:
                 checks.append(assert_rank_in(x, [0, 1], data, summarize, message))
-                x, symbols = shaping.reshape(x, [-1]), [1]
+                x, symbols = shaping.reshape(x, [-1]), symbols or [1]
             checks.append((assert_rank_at_least if is_open else assert_rank)(x, len(symbols), data, summarize, message))
             for axis, symbol in enumerate(symbols, -len(symbols)):
                 if symbol in (None, "."):

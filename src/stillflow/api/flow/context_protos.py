@@ -77,6 +77,10 @@ class ImportedContext:
             if not getattr(each, "back_prop", True) and (op := ops.get(each.pivot_name.partition(":")[0])):
                 vars(op)[NO_BACK_PROP] = True
 
+    def to_proto(self, export_scope: str | None = None) -> Any:
+        """The message again."""
+        return to_proto(self, export_scope)
+
 
 def _copy(proto: Any) -> Any:
     return type(proto).FromString(proto.SerializeToString())

@@ -93,6 +93,19 @@ class Context:
     def opened(self) -> Setting:
         return Setting(self.graph.building, flow_context=self)
 
+    def to_proto(self, export_scope: str | None = None) -> Any:
+        """The message that describes this context in a MetaGraph."""
+        from stillflow.api.flow import context_protos
+
+        return context_protos.to_proto(self, export_scope)
+
+    @staticmethod
+    def from_proto(context_def: Any, import_scope: str | None = None) -> Any:
+        """A context that `to_proto` described."""
+        from stillflow.api.flow import context_protos
+
+        return context_protos.ImportedContext(context_def, import_scope)
+
     def capture(self, tensor: Tensor) -> Tensor:
         """The tensor's value as this context can use it."""
         home = home_of(tensor)

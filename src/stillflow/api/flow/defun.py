@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+import inspect
+from collections.abc import Callable, Iterable, Sequence
 from itertools import zip_longest
 from typing import Any
 
 from stillflow.api.flow.function_graph import trace_function
 from stillflow.api.gradients.calls import PYTHON_GRADIENTS
 from stillflow.core import nest
+from stillflow.core.attrs import FunctionRef
 from stillflow.core.conversion import convert_to_tensor
 from stillflow.core.dtypes import DType, as_dtype
 from stillflow.core.graph import get_default_graph
@@ -17,7 +19,12 @@ from stillflow.core.scopes import graph_of
 from stillflow.formats.graph_proto import FUNCTION_GRADIENTS
 
 # Hints to TensorFlow's optimizer.
-_HINTS = frozenset({"noinline", "compiled", "separate_compiled_gradients"})
+_HINTS = frozenset({"noinline", "compiled", "separate_compiled_gradients", "capture_by_value"})
+
+
+def _check_hints(keywords: Iterable[str]) -> None:
+    if unknown := sorted(each for each in keywords if each not in _HINTS and not each.startswith("experimental_")):
+        raise ValueError(f"Stillflow's Defun does not support {', '.join(unknown)}.")
 
 
 class DefinedFunction:
@@ -26,6 +33,11 @@ class DefinedFunction:
     def __init__(self, function: Callable[..., Any], options: Defun) -> None:
         self._function, self._options = function, options
         self.name = options.func_name or getattr(function, "__name__", "function")
+        self.__doc__ = function.__doc__
+
+    def reference(self) -> FunctionRef:
+        """What stands for the function in an op's attr."""
+        return FunctionRef(self.traced(self._options.input_types)[0])
 
     def traced(self, kinds: Sequence[DType]) -> tuple[str, list[Any], list[DType]]:
         """The name in the default graph's library, the captured tensors, and the result types."""
@@ -42,9 +54,10 @@ class DefinedFunction:
                 graph.attachments.setdefault(FUNCTION_GRADIENTS, {})[reference.name] = gradient
         return graph.attachments[key]
 
-    def __call__(self, *args: Any, name: str | None = None) -> Any:
+    def __call__(self, *args: Any, name: str | None = None, **hints: Any) -> Any:
+        _check_hints(hints)
         declared, graph = self._options.input_types, graph_of(args)
-        if declared and len(declared) != len(args):
+        if (declared or not inspect.signature(self._function).parameters) and len(declared) != len(args):
             raise ValueError(f"{self.name} takes {len(declared)} tensors, not {len(args)}.")
         with graph.as_default():
             inputs = [convert_to_tensor(each, kind) for each, kind in zip_longest(args, declared)]
@@ -61,8 +74,7 @@ class Defun:
         self.input_types = [as_dtype(each) for each in input_types]
         self.func_name, self.shape_func = kwargs.pop("func_name", None), kwargs.pop("shape_func", None)
         self.grad_func, self.python_grad_func = kwargs.pop("grad_func", None), kwargs.pop("python_grad_func", None)
-        if unknown := kwargs.keys() - _HINTS:
-            raise ValueError(f"Stillflow's Defun does not support {', '.join(sorted(unknown))}.")
+        _check_hints(kwargs)
 
     def __call__(self, func: Callable[..., Any]) -> DefinedFunction:
         if not callable(func):

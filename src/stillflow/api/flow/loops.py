@@ -32,10 +32,11 @@ def _invariants_of(leaf: Any, parts: list[Tensor], given: Any) -> list[Shape]:
     if isinstance(leaf, SparseTensor):
         rank = parts[2].extents if shape is None else shape.extents
         return [(None, rank[0] if rank else None), (None,), rank]
+    if shape is None:
+        return [part.extents for part in parts]
     if isinstance(leaf, IndexedSlices):
-        values = _any_length(parts[0].extents if shape is None else shape.extents)
-        return [values, (None,), *(part.extents for part in parts[2:])]
-    return [parts[0].extents if shape is None else shape.extents]
+        return [_any_length(shape.extents), (None,), *(part.extents for part in parts[2:])]
+    return [shape.extents]
 
 
 def _check_iteration(initial: Tensor, merged: Tensor, following: Tensor) -> None:

@@ -59,6 +59,8 @@ def _evaluated(values: list[Any], kinds: Sequence[DType]) -> list[Any]:
 
     if len(values) != len(kinds):
         raise ValueError(f"The Python function returned {len(values)} values, but Tout lists {len(kinds)}.")
+    if not values:
+        return []
     with Session() as session:
         return session.run([convert_to_tensor(value, kind) for value, kind in zip(values, kinds)])
 

@@ -9,7 +9,7 @@ from stillflow.api.gradients import sums
 from stillflow.api.gradients.sweep import Sweep
 from stillflow.core import dtypes, scopes
 from stillflow.core.composites import IndexedSlices
-from stillflow.core.conversion import convert_to_tensor, to_tensor
+from stillflow.core.conversion import constant, convert_to_tensor, to_tensor
 from stillflow.core.garbage import collection_paused
 from stillflow.core.graph import get_default_graph
 from stillflow.core.tensor import Tensor
@@ -47,6 +47,9 @@ def _first_gradient(y: Tensor, given: Any, index: int) -> Any:
         return sums.ones_for(y, f"grad_ys_{index}")
     if not isinstance(given, IndexedSlices):
         given = raw.Identity(convert_to_tensor(given, preferred_dtype=y.dtype.base_dtype), name=f"grad_ys_{index}")
+        # TensorFlow's gradient functions reshape what they get, so [1.0] serves for a scalar.
+        if y.extents == () and given.extents == (1,):
+            given = raw.Reshape(given, constant([], dtypes.int32))
     if y.dtype.is_complex != given.dtype.is_complex or given.dtype in (dtypes.string, dtypes.bool, dtypes.resource):
         raise TypeError(f"grad_ys has the type {given.dtype.name} for {y.name}, whose type is {y.dtype.name}.")
     return given
@@ -107,10 +110,13 @@ def _hessian(first: Any, x: Any) -> Tensor:
     if first is None:
         raise ValueError(f"ys do not depend on {x.name}, so there is no Hessian.")
     flat = raw.Reshape(first, [-1])
-    rows = functional.map_fn(
-        lambda index: convert_to_tensor(gradients(flat[index], x, unconnected_gradients="zero")[0]),
-        raw.Range(0, raw.Size(x), 1),
-        flat.dtype,
-    )
+
+    def row(index: Tensor) -> Tensor:
+        (second,) = gradients(flat[index], x)
+        if second is None:
+            raise ValueError(f"The gradient does not depend on {x.name}, so there is no Hessian.")
+        return convert_to_tensor(second)
+
+    rows = functional.map_fn(row, raw.Range(0, raw.Size(x), 1), flat.dtype)
     shape = raw.Shape(x)
     return raw.Reshape(rows, raw.ConcatV2([shape, shape], 0))

@@ -79,4 +79,8 @@ def call_gradient(op: Operation, *grads: Any) -> list[Any]:
     inputs = [raw.Identity(each) for each in op.inputs]
     pairs = [(y, grad) for y, grad in zip(_spelled_out(op, inputs), grads) if grad is not None]
     pairs = [(y, grad) for y, grad in pairs if sums.is_differentiable(y.dtype)]
-    return backprop.gradients([y for y, _ in pairs], inputs, [grad for _, grad in pairs])
+    found = backprop.gradients([y for y, _ in pairs], inputs, [grad for _, grad in pairs])
+    if op.definition is not None:
+        return found
+    # The gradient of a `Defun` is one more function in TensorFlow, which has a result for each input.
+    return [sums.zeros_for(x) if grad is None and x.dtype.is_floating else grad for x, grad in zip(inputs, found)]

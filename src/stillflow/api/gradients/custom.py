@@ -5,15 +5,15 @@ from __future__ import annotations
 import functools
 import inspect
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from stillflow.api.gradients.backprop import differentiated_tensor
+from stillflow.api.gradients.backprop import differentiated_tensor, gradients
 from stillflow.core import dtypes, nest, registry
 from stillflow.core.conversion import convert_to_tensor
 from stillflow.core.graph import get_default_graph
 from stillflow.core.operation import Operation
-from stillflow.core.scopes import GraphKeys
+from stillflow.core.scopes import GraphKeys, control_dependencies
 from stillflow.core.tensor import Tensor
 from stillflow.ops import raw
 
@@ -28,6 +28,7 @@ def _variables_behind(results: list[Tensor], arguments: list[Tensor]) -> list[An
         if tensor not in seen:
             seen.add(tensor)
             pending += tensor.op.inputs
+    seen.difference_update(arguments)
     variables = get_default_graph().get_collection(GraphKeys.TRAINABLE_VARIABLES)
     handles = ((each, differentiated_tensor(each)) for each in variables if hasattr(each, "handle"))
     return [each for each, handle in handles if handle.dtype is dtypes.resource and handle in seen]
@@ -93,3 +94,28 @@ class _WithCustomGradient:
 def custom_gradient(f: Callable[..., Any]) -> Callable[..., Any]:
     """Decorates `f(*tensors)`, which returns its result and `gradient(*result_gradients)`."""
     return _WithCustomGradient(f)
+
+
+def grad_pass_through(f: Callable[..., Any]) -> Callable[..., Any]:
+    """`f`, with the gradient of the identity."""
+
+    def gradient(*grads: Any, variables: Sequence[Any] = ()) -> Any:
+        return (grads, [None] * len(variables)) if variables else grads
+
+    return functools.wraps(f)(custom_gradient(lambda *tensors: (f(*tensors), gradient)))
+
+
+def recompute_grad(f: Callable[..., Any]) -> Callable[..., Any]:
+    """`f`, whose gradient computes it again instead of keeping what it computed."""
+
+    def forward(*tensors: Tensor) -> Any:
+        def gradient(*grads: Any, variables: Sequence[Any] = ()) -> Any:
+            with control_dependencies([each for each in grads if each is not None]):
+                inputs = [raw.Identity(each) for each in tensors]
+                outputs = nest.flatten(f(*inputs))
+            found = gradients(outputs, [*inputs, *variables], list(grads))
+            return (found[: len(inputs)], found[len(inputs) :]) if variables else found
+
+        return f(*tensors), gradient
+
+    return functools.wraps(f)(custom_gradient(forward))

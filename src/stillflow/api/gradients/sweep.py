@@ -117,9 +117,15 @@ class Sweep:
     def total(self, tensor: Tensor) -> Gradient | None:
         grads = self._grads.get(tensor)
         if grads and len(grads) > 1:
-            with self.beside(tensor):
+            with self.beside(tensor), self._placing_sum(tensor, grads):
                 grads[:] = [sums.add_up(grads)]
         return grads[0] if grads else None
+
+    def _placing_sum(self, tensor: Tensor, grads: list[Gradient]) -> Any:
+        """With colocation, terms from one device are added there, and any others beside the tensor."""
+        if not self._colocate:
+            return nullcontext()
+        return self._graph.colocate_with(grads[0] if len({each.device for each in grads}) == 1 else tensor, True)
 
     def _node(self, tensor: Tensor) -> Operation | Loop:
         op = tensor.op

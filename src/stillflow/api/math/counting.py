@@ -39,12 +39,15 @@ def histogram_fixed_width(
 def histogram_fixed_width_bins(
     values: Any, value_range: Any, nbins: Any = 100, dtype: Any = dtypes.int32, name: str | None = None
 ) -> Tensor:
+    """Each value's bin. As in TensorFlow, the bins are int32 whatever `dtype` says."""
     with name_scope(name, "histogram_fixed_width_bins", [values, value_range, nbins]):
         values = convert_to_tensor(values, name="values")
         value_range = convert_to_tensor(value_range, values.dtype, "value_range")
         fractions = (values - value_range[0]) / (value_range[1] - value_range[0])
         count = elementwise.cast(nbins, fractions.dtype)
-        return elementwise.cast(clipping.clip_by_value(elementwise.floor(count * fractions), 0, count - 1), dtype)
+        return elementwise.cast(
+            clipping.clip_by_value(elementwise.floor(count * fractions), 0, count - 1), dtypes.int32
+        )
 
 
 def bucketize(input: Any, boundaries: Any, name: str | None = None) -> Tensor:

@@ -57,7 +57,7 @@ def einsum(equation: str, *inputs: Any, **kwargs: Any) -> Tensor:
         tensors = [each if hasattr(each, "get_shape") else convert_to_tensor(each) for each in inputs]
         terms, output = resolve_equation(equation, [each.shape.ndims for each in tensors])
         if any(len(set(term)) < len(term) for term in terms):
-            if len(terms) == 1 and len(terms[0]) == 2 and not output:
+            if len(terms) == 1 and len(terms[0]) == 2 and "->" not in equation:
                 return linalg.trace(tensors[0])
             raise ValueError(f"{equation!r} repeats a label within one input; use tf.matrix_diag_part for that.")
         result, labels = convert_to_tensor(tensors[0]), terms[0]

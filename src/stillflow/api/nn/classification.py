@@ -32,7 +32,15 @@ def _along_axis(build: Any, logits: Any, axis: Any, name: str | None) -> Tensor:
     if axis is None or axis == -1 or (rank is not None and axis == rank - 1):
         return build(logits, name=name)
     if rank is None or isinstance(axis, Tensor):
-        raise ValueError("An axis other than -1 must be constant, and the logits' rank known; use set_shape.")
+        counted = shaping.rank(logits)
+        axes = creation.range(counted)
+        # Gathering the axis checks it.
+        axis = gathering.gather(axes, axis + counted * elementwise.cast(axis < 0, dtypes.int32))
+        order = gathering.where_v2(raw.Equal(axes, axis), counted - 1, axes)
+        order = gathering.where_v2(raw.Equal(axes, counted - 1), axis, order)
+        result = shaping.transpose(build(shaping.transpose(logits, order)), order, name=name)
+        result.set_shape(logits.shape)
+        return result
     if not -rank <= axis < rank:
         raise errors.invalid(f"The axis {axis} must be in the range [{-rank}, {rank}) for logits of rank {rank}.")
     counted = shaping.rank(logits)

@@ -85,7 +85,11 @@ def safe_embedding_lookup_sparse(
     max_norm: Any = None,
 ) -> Tensor:
     """Negative ids are skipped, and a row without ids gives the embedding of `default_id`, or zeros."""
-    with name_scope(name, "embedding_lookup", [*shards_of(embedding_weights), sparse_ids]) as scope:
+    shards = shards_of(embedding_weights)
+    typed = (each.dtype.base_dtype for each in shards if isinstance(each, Tensor))
+    if sparse_weights is not None and (other := next((each for each in typed if each != sparse_weights.dtype), None)):
+        raise ValueError(f"The embedding is {other.name}, but the weights are {sparse_weights.dtype.name}.")
+    with name_scope(name, "embedding_lookup", [*shards, sparse_ids]) as scope:
         shape = sparse_ids.dense_shape
         rank = (shape.extents and shape.extents[0]) or shaping.size(shape)
         row_count = reductions.reduce_prod(raw.Slice(shape, [0], [rank - 1]))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sized
 from typing import Any
 
 from stillflow.api.array import blocks, packing, shaping
@@ -90,6 +91,8 @@ def conv_transpose(
     dilations: Any = None,
     name: str | None = None,
 ) -> Tensor:
+    if not isinstance(output_shape, Tensor | Sized):
+        raise ValueError(f"output_shape must be a tensor or a list of sizes, not {output_shape!r}.")
     rank = output_shape.shape[0].value if isinstance(output_shape, Tensor) else len(output_shape)
     if rank not in (3, 4, 5):
         raise ValueError(f"output_shape must have 3, 4 or 5 entries, not {rank}.")

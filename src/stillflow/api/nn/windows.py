@@ -107,6 +107,7 @@ class Dilation:
         """`slide(x, padding)` is the op without gaps."""
         if not self._needed:
             return slide(x, self._padding)
+        x = convert_to_tensor(x, name="input")
         x.shape.with_rank_at_least(self._axes[-1] + 1)
         static = x.shape.as_list() if x.shape.rank else None
         extents: Any = [static and static[axis] for axis in self._axes]

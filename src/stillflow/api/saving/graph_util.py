@@ -160,7 +160,8 @@ def remove_training_nodes(input_graph: Any, protected_nodes: Collection[str] | N
     kept = [node for node in result.node if node.name not in sources]
     for node in kept:
         node.input[:] = list(map(source_of, node.input))
-    return protos.GraphDef(node=kept, library=result.library, versions=result.versions)
+    rest = {name: part for name in ("library", "versions") if (part := getattr(result, name)).ByteSize()}
+    return protos.GraphDef(node=kept, **rest)
 
 
 def must_run_on_cpu(node: Any, pin_variables_on_cpu: bool = False) -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 
 from stillflow.core.attrs import to_text
 from stillflow.core.conversion import convert_to_tensor
-from stillflow.core.graph import Graph, get_default_graph
+from stillflow.core.graph import GRAPH_DEF_VERSION, Graph, get_default_graph
 from stillflow.core.scopes import name_scope
 from stillflow.core.suggestions import did_you_mean
 from stillflow.core.tensor import Tensor
@@ -36,6 +36,30 @@ def _check_names(graph_def: Any, keys: Iterable[str], wanted: Iterable[str]) -> 
             raise ValueError(f"Requested return element {element!r} not found in graph_def.{hint}")
 
 
+def _check_versions(versions: Any) -> None:
+    if versions.producer < 0 or versions.min_consumer > GRAPH_DEF_VERSION:
+        raise ValueError(
+            f"The GraphDef has the version {versions.producer}, and needs a reader of version {versions.min_consumer}; "
+            f"this one is {GRAPH_DEF_VERSION}. The file is damaged, or from a much later TensorFlow."
+        )
+
+
+def _colocated_names(node: Any) -> list[str]:
+    return [to_text(each).removeprefix("loc:@") for each in node.attr["_class"].list.s] if "_class" in node.attr else []
+
+
+def _colocations(graph_def: Any) -> dict[str, list[str]]:
+    names = {node.name for node in graph_def.node}
+    found = {node.name: others for node in graph_def.node if (others := _colocated_names(node))}
+    for name, others in found.items():
+        if absent := [each for each in others if each not in names]:
+            raise ValueError(
+                f"The node {name!r} is colocated with {absent[0]!r}, which is not in the GraphDef. Delete its `_class` "
+                "attr, or open the file with stillflow.load."
+            )
+    return found
+
+
 def import_graph_def(
     graph_def: Any,
     input_map: Mapping[Any, Any] | None = None,
@@ -54,6 +78,8 @@ def import_graph_def(
         raise TypeError("return_elements must be a list of names.")
     wanted, given = [to_text(each) for each in wanted], {to_text(key): value for key, value in input_map.items()}
     _check_names(graph_def, given, wanted)
+    _check_versions(graph_def.versions)
+    colocations = _colocations(graph_def)
     with name_scope(name, "import", given.values()) as prefix:
         graph = get_default_graph()
         if not all(isinstance(value, Tensor) for value in given.values()):
@@ -63,6 +89,9 @@ def import_graph_def(
                 given = {key: convert_to_tensor(value) for key, value in given.items()}
     mapped = {_port(key): tensor for key, tensor in given.items()}
     ops = graph_reader.read_graph(graph, graph_def, prefix, mapped, producer_op_list.op if producer_op_list else ())
+    for node, others in colocations.items():
+        if node not in others:
+            ops[node].device = next((ops[each].device for each in others if ops[each].device), "")
 
     def output(text: str) -> Tensor:
         node, index = parse_port(text)

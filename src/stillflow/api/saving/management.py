@@ -23,7 +23,11 @@ def generate_checkpoint_state_proto(
 ) -> Any:
     folder, latest = local_path(save_dir), local_path(model_checkpoint_path)
     paths = [local_path(path) for path in all_model_checkpoint_paths or ()]
-    paths += [latest] * (paths[-1:] != [latest])
+    if paths[-1:] != [latest]:
+        paths.append(latest)
+        # TensorFlow adds it to the caller's own list, which some programs then keep as their history.
+        if isinstance(all_model_checkpoint_paths, list):
+            all_model_checkpoint_paths.append(model_checkpoint_path)
     if all_model_checkpoint_timestamps and len(all_model_checkpoint_timestamps) != len(paths):
         raise ValueError(f"Got {len(all_model_checkpoint_timestamps)} timestamps for the checkpoints {paths}.")
     if not os.path.isabs(folder):

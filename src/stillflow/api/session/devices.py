@@ -27,14 +27,19 @@ def _described(index: int, gpu: Any) -> Any:
 
 def session_devices(config: Any = None) -> list[Any]:
     gpus = [_described(index, gpu) for index, gpu in enumerate(selection.usable_gpus(config))]
-    return [protos.DeviceAttributes(name=CPU, device_type="CPU"), *gpus]
+    # Further CPUs are only names for the one host, as in TensorFlow.
+    count = max(config.device_count.get("CPU", 1), 1) if config is not None else 1
+    cpus = [protos.DeviceAttributes(name=f"{_TASK}/device:CPU:{index}", device_type="CPU") for index in range(count)]
+    for number, device in enumerate([*cpus, *gpus], 1):
+        device.incarnation = number
+    return [*cpus, *gpus]
 
 
 def log_placement(plan: Plan, config: Any) -> None:
     """Where each op runs once its step is compiled. The device that it asked for plays no part."""
     from stillflow.engines.compiling import host_reason
 
-    compiled = CPU if selection.stays_on_numpy(plan) else session_devices(config)[:2][-1].name
+    compiled = CPU if selection.stays_on_numpy(plan) or not selection.usable_gpus(config) else f"{_TASK}/device:GPU:0"
     for step in all_steps(plan.steps):
         if isinstance(step, Compute):
             print(f"{step.op.name}: ({step.op.type}): {CPU if host_reason(step) else compiled}", file=sys.stderr)

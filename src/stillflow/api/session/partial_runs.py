@@ -26,6 +26,8 @@ class PartialRun:
 
     def __init__(self, resources: Resources, fetches: Sequence[Any], feed_keys: Sequence[Any]) -> None:
         self.resources, graph = resources, resources.graph
+        if not fetches:
+            raise errors.invalid("A partial run needs at least one fetch.")
         fed = list(dict.fromkeys(feeding.fed_tensor(graph, key) for key in feed_keys))
         self._unfetched = {fetching.fetched_element(graph, fetch) for fetch in fetches}
         tensors = [each for each in self._unfetched if isinstance(each, Tensor)]

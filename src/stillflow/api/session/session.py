@@ -117,7 +117,7 @@ class Session:
         except (KeyError, TypeError):
             call = None
         try:
-            if call is None or options is not None or self._timeout_ms:
+            if call is None or options is not None or run_metadata is not None or self._timeout_ms:
                 flat = self._run_flat(fetching.leaves(fetches), feeding.flat_feeds(feed_dict), options, run_metadata)
                 return fetching.rebuilt(fetches, iter(flat))
             replay = call.engine.replay
@@ -160,6 +160,8 @@ class Session:
 
             if recorder := recording(call.plan, self.resources, options, run_metadata):
                 executable = call.guarded(recorder)
+        elif run_metadata is not None:
+            run_metadata.Clear()
         timeout_ms = (options is not None and options.timeout_in_ms) or self._timeout_ms
         self.resources.deadline.at = time.monotonic() + timeout_ms / 1000 if timeout_ms > 0 else None
         try:

@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 from typing import Any
 
+import numpy as np
+
 from stillflow.api.array import creation, gathering, packing, shaping
 from stillflow.api.math import elementwise
 from stillflow.api.math.elementwise import Builder, named
@@ -20,6 +22,8 @@ from stillflow.ops.known_values import known_int
 
 def _count(value: Any) -> Any:
     """A number if it is known, so that shapes stay static, or else a tensor."""
+    if value.extents if isinstance(value, Tensor) else np.shape(value):
+        raise ValueError(f"Lengths, steps and axes are scalars, not {value!r}.")
     known = known_int(value) if isinstance(value, Tensor) else int(value)
     return value if known is None else known
 
@@ -59,6 +63,7 @@ def frame(
             convert_to_tensor(signal, name="signal"),
             map(_count, (frame_length, frame_step, axis)),
         )
+        signal.shape.with_rank_at_least(1)
         samples = extent(signal, axis) if isinstance(axis, int) else shaping.shape(signal)[axis]
         count = -(-samples // step) if pad_end else _count(elementwise.maximum(1 + (samples - length) // step, 0))
         places = _frame_places(count, length, step)
@@ -66,9 +71,9 @@ def frame(
             # Every place past the end reads one added sample.
             rank = shaping.rank(signal)
             paddings = creation.one_hot(axis % rank * 2 + 1, rank * 2, dtype=int32)
-            signal = shaping.pad(
-                signal, shaping.reshape(paddings, [-1, 2]), constant_values=convert_to_tensor(pad_value, signal.dtype)
-            )
+            filling = convert_to_tensor(pad_value, signal.dtype)
+            filling.shape.assert_has_rank(0)
+            signal = shaping.pad(signal, shaping.reshape(paddings, [-1, 2]), constant_values=filling)
             places = elementwise.minimum(places, samples)
         return raw.GatherV2(signal, places, axis)
 
@@ -154,6 +159,8 @@ def linear_to_mel_weight_matrix(
     nyquist = None if isinstance(sample_rate, Tensor) else sample_rate / 2
     if num_mel_bins <= 0 or not 0 <= lower_edge_hertz < upper_edge_hertz <= (math.inf if nyquist is None else nyquist):
         raise ValueError("Mel filters need some bins, and 0 <= lower_edge_hertz < upper_edge_hertz <= sample_rate / 2.")
+    if not dtype.is_floating or (not isinstance(num_spectrogram_bins, Tensor) and num_spectrogram_bins <= 0):
+        raise ValueError("Mel filters need a float type, and a positive num_spectrogram_bins.")
     with name_scope(name, "linear_to_mel_weight_matrix") as name:
         zero, low, high = (convert_to_tensor(float(each), dtype) for each in (0, lower_edge_hertz, upper_edge_hertz))
         hertz = creation.linspace(zero, elementwise.cast(sample_rate, dtype) / 2, _count(num_spectrogram_bins))
@@ -168,4 +175,6 @@ def linear_to_mel_weight_matrix(
 def mfccs_from_log_mel_spectrograms(log_mel_spectrograms: Any, name: str | None = None) -> Tensor:
     with name_scope(name, "mfccs_from_log_mel_spectrograms", [log_mel_spectrograms]):
         x = convert_to_tensor(log_mel_spectrograms, float32)
+        if x.shape[-1] == 0:
+            raise ValueError("The spectrograms need at least one mel bin.")
         return transforms.dct(x) * elementwise.rsqrt(elementwise.to_float(extent(x, -1)) * 2)

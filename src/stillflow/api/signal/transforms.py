@@ -83,6 +83,8 @@ def dct(
         x = convert_to_tensor(input, float32)
         x, count = (x, extent(x, -1)) if n is None else (at_least(x, [n])[..., :n], n)
         if type == 1:
+            if count == 1:
+                raise ValueError("A cosine transform of type 1 needs two samples or more.")
             return complex_numbers.real(rfft(packing.concat([x, x[..., -2:0:-1]], -1)))
         size, bins = elementwise.cast(count, float32), elementwise.cast(creation.range(count), float32)
         turns = 2 * elementwise.exp(complex_numbers.complex(0.0, bins * (math.pi / 2) / size))

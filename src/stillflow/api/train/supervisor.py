@@ -28,7 +28,8 @@ def _chosen(given: Any, key: str, build: Callable[[], Any]) -> Any:
     """What was given or, by default, the first of a collection, which is built if need be."""
     if given is not Supervisor.USE_DEFAULT:
         return given
-    return next(iter(scopes.get_collection(key)), None) or Scaffold.get_or_default(key, key, build)
+    listed = scopes.get_collection(key)
+    return listed[0] if listed else Scaffold.get_or_default(key, key, build)
 
 
 def _default_local_init_op() -> Any:
@@ -97,6 +98,7 @@ class Supervisor:
             recovery_wait_secs,
             local_init_run_options,
         )
+        self._graph_is_recorded = False
         graph.finalize()
 
     def _step(self, sess: Any) -> int | None:
@@ -119,7 +121,9 @@ class Supervisor:
                 master, self.init_op, self.saver, self._logdir, None, *waiting, config, *start
             )
             if self._logdir or self.summary_writer:
-                saving_hooks.record_graph(self._graph, self.saver, self._logdir, self.summary_writer)
+                writer = None if self._graph_is_recorded else self.summary_writer
+                saving_hooks.record_graph(self._graph, self.saver, self._logdir, writer)
+                self._graph_is_recorded = True
         else:
             sess = self.session_manager.wait_for_session(master, config, max_wait_secs)
         if start_standard_services:

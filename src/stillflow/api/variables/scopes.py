@@ -211,7 +211,7 @@ class variable_scope(ContextDecorator):
             "use_resource": use_resource,
             "constraint": constraint,
         }
-        self._open: list[ExitStack] = []
+        self._open: list[tuple[VariableScope, ExitStack]] = []
 
     def __enter__(self) -> VariableScope:
         target = self._target
@@ -232,11 +232,13 @@ class variable_scope(ContextDecorator):
                 # Entering this object again finds the same variables.
                 target = self._target = unique_scope_name(leaf or "")
             scope = stack.enter_context(pure_variable_scope(target, self._reuse, name_scope, **self._options))
-            self._open.append(stack.pop_all())
+            self._open.append((scope, stack.pop_all()))
         return scope
 
     def __exit__(self, *exception: Any) -> None:
-        self._open.pop().close()
+        if exception[:1] in ((), (None,)) and get_variable_scope() is not self._open[-1][0]:
+            raise RuntimeError("A variable scope is left while one inside it is open. Nest them with `with`.")
+        self._open.pop()[1].close()
 
 
 def variable_op_scope(
