@@ -208,6 +208,7 @@ def test_functions_are_drawn_beside_their_callers_and_searched(browse):
     viewer.go_to("inner")
     assert viewer.boxes(".selected") == [f"{name}/inner"] and viewer.names("Called by") == ["call"]
     assert "x" in viewer.boxes(".up") and "y" in viewer.boxes(".down")
+    assert viewer.page.locator(".edge.call.down").count() == viewer.page.locator(".edge.call.up").count() == 2
     assert "lies in a function" in viewer.section("Run it").inner_text()
 
 

@@ -51,3 +51,14 @@ def test_names_alone_set_nothing_aside():
     saliency = tf.identity(tf.gradients(y, x)[0], "saliency")
     tf.train.AdamOptimizer().minimize(tf.reduce_sum(y))
     assert not {edges.op, y.op, saliency.op} & Roles(x.graph).upkeep.kinds.keys()
+
+
+def test_what_only_prepares_a_picture_or_an_average_is_set_aside():
+    y = tf.layers.batch_normalization(pixel_logits(), training=True)
+    loss = tf.reduce_mean(y, name="loss")
+    tf.summary.scalar("mean", loss)
+    with tf.control_dependencies(tf.get_collection(tf.GraphKeys.UPDATE_OPS)):
+        tf.train.AdamOptimizer().minimize(loss)
+    aside = {op.name: kind for op, kind in Roles(y.graph).upkeep.aside_from([y.op]).items()}
+    assert (aside["strided_slice"], aside["batch_normalization/AssignMovingAvg/mul"]) == ("summaries", "training")
+    assert "loss" not in aside and "conv2d/Sigmoid" not in aside

@@ -55,10 +55,10 @@ def _reasons(profile: Profile) -> str:
         types = groups.setdefault(profile.reasons.get(op) or _general_reason(op), {})
         types[op.type] = types.get(op.type, 0) + seconds
     rows = (
-        [f"{sum(types.values()):.3f}", reason, ", ".join(sorted(types, key=lambda name: -types[name])[:6])]
+        [f"{sum(types.values()):.3f}", f"{reason}: " + ", ".join(sorted(types, key=lambda name: -types[name])[:6])]
         for reason, types in sorted(groups.items(), key=lambda group: -sum(group[1].values()))
     )
-    return _table("Why ops ran on NumPy", ["wall s"], ["reason", "main op types"], rows)
+    return _table("Why ops ran on NumPy", ["wall s"], ["reason, and main op types"], rows)
 
 
 def _stages(stages: StageTimes) -> str:

@@ -129,8 +129,7 @@ def graph_data(graph: Graph, chosen: Ends | None, signatures: Mapping[str, Ends]
     if chosen is None:
         chosen = {}, {each.name: each for each in found.outputs}
     ends = [tensor.op for _, outputs in (chosen, *signatures.values()) for tensor in outputs.values()]
-    used = walking.reach(ends, walking.sources_of)
-    nodes = _Nodes(graph, {op: kind for op, kind in found.upkeep.kinds.items() if op not in used})
+    nodes = _Nodes(graph, found.upkeep.aside_from(ends))
     interface = facts.interface_facts(found, chosen, signatures)
     for each in interface["inputs"]:
         each["remark"] = facts.input_remark(each)

@@ -19,6 +19,9 @@ _UPDATE_TYPES = re.compile(r"Assign.*|(Resource)?Scatter(Nd)?(Add|Sub|Update)|Co
 _BACKWARD_TYPES = re.compile(r"BroadcastGradientArgs|BiasAddGrad|.*BackpropFilter(V2)?|(Relu|Tanh|Sigmoid)Grad")
 _SAVING_TYPES = re.compile(r"Save(V2|Slices)?|Restore(V2|Slice)?|MergeV2Checkpoints|ShardedFile.*")
 _SUMMARY_TYPES = re.compile(r".*Summary(V2)?")
+_SCALAR_SUMMARY_TYPES = re.compile(r"(Write)?ScalarSummary")
+_PICTURING_TYPES = re.compile(r"(Write)?(Image|Histogram|Audio)Summary(V2)?")
+_AVERAGING_TYPES = re.compile(r"AssignSub(VariableOp)?")
 _CHECKING_TYPES = re.compile(r"IsVariableInitialized|VarIsInitializedOp")
 _SETUP_TYPES = re.compile(
     r"NoOp|Queue(Enqueue|Close|Size).*|MakeIterator|IteratorToStringHandle|InitializeTable.*|LookupTableImport.*"
@@ -158,3 +161,17 @@ class Upkeep:
             for op in walking.reach(members, walking.sources_of):
                 found.setdefault(op, kind)
         return {op: found.get(op, "initializing") for op in self._ops if op not in model}
+
+    def aside_from(self, outputs: Iterable[Operation]) -> dict[Operation, str]:
+        """`kinds`, less what `outputs` need, and with what only prepares a picture, a histogram or a moving average."""
+        preparing: dict[Operation, str] = {}
+        for kind, pattern in {"summaries": _PICTURING_TYPES, "training": _AVERAGING_TYPES}.items():
+            ends = (op for op in self._of_type(pattern) if op in self.kinds)
+            preparing |= dict.fromkeys(walking.reach(ends, walking.sources_of), kind)
+        used = walking.reach(outputs, walking.sources_of)
+        others = (op for op in self._ops if op not in self.kinds and op not in preparing)
+        # A gradient may wait for the moving averages, but it reads only the forward pass.
+        read = (tensor.op for op in [*self.training, *self._of_type(_SCALAR_SUMMARY_TYPES)] for tensor in op.inputs)
+        kept = walking.reach([*others, *(op for op in read if op not in self.kinds)], walking.sources_of)
+        aside = {op: kind for op, kind in preparing.items() if op not in kept} | self.kinds
+        return {op: kind for op, kind in aside.items() if op not in used}

@@ -117,11 +117,12 @@ function trace(members) {
     return entered.has(node.within) ? side(node, node, true) : (bodySides.get(node.within) ?? "");
   }
   for (const { name, callers } of functions.values()) {
-    bodySides.set(name, jointSide(callers.map((node) => (own.has(node) ? "up" : ofNode(node)))));
+    bodySides.set(name, jointSide(callers.map((node) => (own.has(node) ? "up" : starts.has(node) ? "" : ofNode(node)))));
   }
   function ofLink(link) {
     if (own.has(link.from) && own.has(link.to)) return "own";
-    if (link.call) return ofNode(link.call === "argument" ? link.to : link.from).replace("own", link.call === "argument" ? "up" : "down");
+    if (link.call === "argument") return own.has(link.to) ? "up" : ofNode(link.to);
+    if (link.call) return own.has(link.from) ? "down" : ofNode(link.from);
     return entered.has(link.to.within) ? side(link.to, link.from, staysInIteration(link)) : ofNode(link.to);
   }
   return { ofNode, ofLink };

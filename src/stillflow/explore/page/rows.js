@@ -9,6 +9,11 @@ function add(parent, tag, text = "", className = "") {
   return parent.appendChild(Object.assign(document.createElement(tag), { textContent: visible(text), className }));
 }
 
+// A long name wraps after a slash.
+function addName(parent, tag, text) {
+  add(parent, tag, "", "name").append(...visible(text).split(/(?<=\/)/).flatMap((part) => [part, document.createElement("wbr")]));
+}
+
 // A button that stays pressed while `isOn`.
 function addToggle(parent, text, isOn, onclick) {
   const button = Object.assign(add(parent, "button", text, "toggle"), { onclick });
@@ -31,7 +36,7 @@ function addCopyButton(parent, text) {
 
 function addHeading(text, remark) {
   const heading = add(panel, "div", "", "heading");
-  add(heading, "h2", text);
+  addName(heading, "h2", text);
   addCopyButton(heading, text);
   add(panel, "p", remark);
 }
@@ -40,7 +45,7 @@ function addHeading(text, remark) {
 function addRow(parent, { text, remark = "", note, onclick, copy, extend }) {
   const row = add(parent, "div", "", "row");
   const words = add(row, onclick ? "button" : "div", "", "words");
-  add(words, "span", text, "name");
+  addName(words, "span", text);
   add(words, "span", remark, "remark");
   if (note) add(words, "span", note, "note");
   words.onclick = onclick ?? null;
