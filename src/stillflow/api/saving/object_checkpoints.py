@@ -9,13 +9,11 @@ from typing import Any
 import numpy as np
 
 from stillflow.api.saving import management
-from stillflow.api.saving.object_saver import LoadStatus, TrackableSaver, session_or_default, streaming_restore
+from stillflow.api.saving.object_saver import LoadStatus, TrackableSaver, session_or_default
 from stillflow.api.tracking.trackable import AutoTrackable, is_trackable
 from stillflow.api.variables.variable import Variable
 from stillflow.core import dtypes, scopes
 from stillflow.formats.paths import local_path
-
-__all__ = ["Checkpoint", "CheckpointManager", "TrackableSaver", "streaming_restore"]
 
 
 class Checkpoint(AutoTrackable):

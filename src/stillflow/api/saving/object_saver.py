@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,8 @@ from stillflow.core.attrs import to_bytes
 from stillflow.formats import bundles, checkpoints, protos
 from stillflow.formats.paths import local_path
 from stillflow.formats.slices import Item
+
+_restores = count()
 
 
 def session_or_default(given: Any) -> Any:
@@ -80,6 +83,7 @@ class LoadStatus:
 
     def __init__(self, saver: TrackableSaver, path: str | None) -> None:
         self._saver, self._path = saver, path
+        self._number = next(_restores)
         self._graph: Any = None
         self._keys: set[str] = set()
         if path is not None:
@@ -93,7 +97,13 @@ class LoadStatus:
                     if isinstance(owner, PythonState):
                         owner.deserialize(checkpoint.read(key).item())
             # The graph may be finalized before the restore is run.
-            saver.restorer(matched)
+            saver.restorer(self._claim(matched))
+
+    def _claim(self, values: dict[str, Value]) -> dict[str, Value]:
+        """Notes on each object the latest restore that has a value for it, so that no earlier one initializes it."""
+        for owner, _ in values.values():
+            vars(owner)["_latest_restore"] = max(self._number, vars(owner).get("_latest_restore", -1))
+        return values
 
     def _read_graph(self, data: bytes) -> Any:
         graph = protos.TrackableObjectGraph.FromString(data)
@@ -154,7 +164,7 @@ class LoadStatus:
         return self
 
     def _restore(self, values: dict[str, Value], session: Any) -> None:
-        if restorer := self._saver.restorer(values):
+        if restorer := self._saver.restorer(self._claim(values)):
             restorer.restore(session_or_default(session), self._path)
 
     def run_restore_ops(self, session: Any = None) -> None:
@@ -167,7 +177,8 @@ class LoadStatus:
         # Restoring goes first, since an initial value may be computed from another variable.
         if self._path is not None:
             self.run_restore_ops(session)
-        if unmatched := [each for each in self._unmatched().values() if isinstance(each, Variable)]:
+        variables = (each for each in self._unmatched().values() if isinstance(each, Variable))
+        if unmatched := [each for each in variables if vars(each).get("_latest_restore", -1) < self._number]:
             session_or_default(session).run([each.initializer for each in unmatched])
 
     def _stream(self, session: Any) -> None:

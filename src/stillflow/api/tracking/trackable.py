@@ -76,7 +76,7 @@ class Trackable:
     def _add_variable_with_custom_getter(
         self,
         name: str,
-        shape: ShapeLike = None,
+        shape: ShapeLike | None = None,
         dtype: DTypeLike = dtypes.float32,
         initializer: Any = None,
         getter: Any = None,

@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextvars import ContextVar
 from functools import partial
 from typing import Any
 
 from stillflow.api.tracking.trackable import Trackable
 from stillflow.api.variables import scopes
 from stillflow.core.scopes import GraphKeys, get_collection_ref
+
+# The templates that are being called, innermost last.
+_callers: ContextVar[tuple[Template, ...]] = ContextVar("templates", default=())
 
 
 class Template(Trackable):
@@ -41,7 +45,12 @@ class Template(Trackable):
             self.variable_scope = self.variable_scope or opened
             trainable = get_collection_ref(GraphKeys.TRAINABLE_VARIABLES)
             count = len(trainable)
-            result = self.func(*args, **kwargs)
+            outer = _callers.get()
+            token = _callers.set((*outer, self))
+            try:
+                result = self.func(*args, **kwargs)
+            finally:
+                _callers.reset(token)
         if self._has_variables and len(trainable) > count:
             raise ValueError(
                 f"The template {self.name} made trainable variables after its first call, so they are not shared: "
@@ -50,10 +59,22 @@ class Template(Trackable):
         if not self._has_variables:
             self._has_variables = True
             self._own_variables = self.variables
+            if outer and self._own_variables and self.variable_scope.name.startswith(outer[-1].variable_scope_name):
+                outer[-1]._track_trackable(self, outer[-1]._local_name(self.variable_scope.name), overwrite=True)
         return result
 
+    def _local_name(self, name: str) -> str:
+        return name.removeprefix(f"{self.variable_scope.name}/")
+
     def _checkpoint_children(self) -> dict[str, Any]:
-        return {each.op.name.removeprefix(f"{self.variable_scope.name}/"): each for each in self._own_variables}
+        """The inner templates, and the variables that none of them holds."""
+        inner = super()._checkpoint_children()
+        theirs = {each for template in inner.values() for each in template._own_variables}
+        return inner | {self._local_name(each.op.name): each for each in self._own_variables if each not in theirs}
+
+    def _child_to_restore(self, name: str) -> Any:
+        """A checkpoint may also list the variables of inner templates directly."""
+        return next((each for each in self._own_variables if self._local_name(each.op.name) == name), None)
 
     @property
     def variable_scope_name(self) -> str | None:

@@ -99,7 +99,7 @@ def _renew_layers(model: Any) -> None:
 
 
 def _forget_building(model: Any) -> None:
-    vars(model).update(built=False, inputs=None, outputs=None, _is_compiled=False, optimizer=None)
+    vars(model).update(built=False, inputs=None, outputs=None, _compilation=None, optimizer=None, predict_function=None)
     vars(model).get("_tracked_children", {}).pop("optimizer", None)
 
 

@@ -72,7 +72,7 @@ class InputLayer(Layer):
 
 
 def Input(
-    shape: ShapeLike = None,
+    shape: ShapeLike | None = None,
     batch_size: int | None = None,
     name: str | None = None,
     dtype: DTypeLike | None = None,

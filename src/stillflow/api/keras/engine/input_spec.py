@@ -25,6 +25,9 @@ class InputSpec:
         self.shape = shape
         self.ndim = ndim if shape is None else len(shape)
         self.max_ndim, self.min_ndim = max_ndim, min_ndim
+        # JSON turns the keys into strings.
+        if not all(str(axis).lstrip("-").isdigit() for axis in axes or ()):
+            raise TypeError(f"The keys of `axes` are the numbers of axes, unlike in {axes}.")
         self.axes = {int(axis): extent for axis, extent in (axes or {}).items()}
         rank = self.ndim or self.max_ndim
         if rank and max(self.axes, default=0) >= rank:

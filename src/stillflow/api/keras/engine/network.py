@@ -67,7 +67,7 @@ class Network(Layer):
         ):
             raise TypeError(f"{type(self).__name__} has no argument called {unknown[0]!r}.")
         super().__init__(**kwargs)
-        vars(self).update(inputs=[], outputs=[], _graph=get_default_graph(), _is_compiled=False)
+        vars(self).update(inputs=[], outputs=[], _graph=get_default_graph())
         if not hasattr(self, "optimizer"):
             self.optimizer = None
         if ends:

@@ -25,7 +25,7 @@ from stillflow.core.scopes import name_scope
 
 def make_variable(
     name: str | None,
-    shape: ShapeLike = None,
+    shape: ShapeLike | None = None,
     dtype: DTypeLike = dtypes.float32,
     initializer: Any = None,
     use_resource: bool | None = None,
@@ -39,7 +39,7 @@ def make_variable(
         fill = initializer() if isinstance(initializer, type) else initializer
         options.update(dtype=dtypes.as_dtype(dtype).base_dtype, initial_value=lambda: fill(shape, dtype=dtype))
     else:
-        options.update(initial_value=initializer)
+        options.update(initial_value=initializer, dtype=dtype)
     return Variable(name=name, shape=shape, use_resource=use_resource is None or use_resource, **options)
 
 
@@ -153,7 +153,7 @@ class WeightOwner(Module):
     def add_weight(
         self,
         name: str | None = None,
-        shape: ShapeLike = None,
+        shape: ShapeLike | None = None,
         dtype: DTypeLike | None = None,
         initializer: Any = None,
         regularizer: Any = None,

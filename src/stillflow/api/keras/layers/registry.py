@@ -21,6 +21,7 @@ class _BuiltIn(Mapping[str, type[Layer]]):
         yield tf.keras.experimental
         yield tf.python.keras.engine.base_layer
         yield tf.python.keras.engine.network
+        yield tf.python.keras.layers.serialization
 
     def __getitem__(self, name: str) -> type[Layer]:
         for home in self._homes() if name.isidentifier() and name[0].isupper() else ():
