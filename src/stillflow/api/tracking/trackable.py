@@ -110,14 +110,17 @@ class AutoTrackable(Trackable):
 
 
 @contextmanager
-def no_automatic_dependency_tracking_scope(obj: Trackable) -> Iterator[None]:
-    """Attributes of `obj` that are set inside are not tracked."""
+def tracking_assignments(obj: Trackable, enabled: bool) -> Iterator[None]:
+    """Says whether the attributes of `obj` that are set inside are tracked."""
     before = obj._tracks_assignments
-    vars(obj)["_tracks_assignments"] = False
+    vars(obj)["_tracks_assignments"] = enabled
     try:
         yield
     finally:
         vars(obj)["_tracks_assignments"] = before
+
+
+no_automatic_dependency_tracking_scope = functools.partial(tracking_assignments, enabled=False)
 
 
 def no_automatic_dependency_tracking(method: Method) -> Method:

@@ -18,7 +18,7 @@ from stillflow.api.keras.engine.shapes import convert_shapes
 from stillflow.api.keras.engine.side_outputs import SideOutputs
 from stillflow.api.keras.serialization import Config
 from stillflow.api.public import tf
-from stillflow.api.tracking.trackable import restore_new_variables
+from stillflow.api.tracking.trackable import restore_new_variables, tracking_assignments
 from stillflow.core import dtypes, nest
 from stillflow.core.composites import is_tensor
 from stillflow.core.conversion import convert_to_tensor
@@ -213,7 +213,8 @@ class Layer(SideOutputs, Connections):
         if is_symbolic and not context.in_call:
             give_history(inputs)
         assert_input_compatibility(self.input_spec, inputs, self.name)
-        with context.enter(self, inputs, training), name_scope(self._name_scope()):
+        # What `build` and `call` assign is the program's, even if the caller is one of the model's untracked methods.
+        with context.enter(self, inputs, training), name_scope(self._name_scope()), tracking_assignments(self, True):
             self._maybe_build(inputs)
             outputs = self._build_outputs(inputs, args, kwargs)
             if is_symbolic and all(map(has_history, nest.flatten(inputs))):
