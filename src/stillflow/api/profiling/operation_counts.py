@@ -66,8 +66,8 @@ _FORMULAS: dict[str, Callable[[_Sizes], int]] = {
 }
 
 
-def _is_plus_operator(op: Operation) -> bool:
-    """1.15 builds `a + b` as AddV2, for which it has no count."""
+def is_plus_operator(op: Operation) -> bool:
+    """Whether it was built by `a + b`. In 1.15 that is an AddV2, which has no count."""
     is_of_today = op.graph.producer == GRAPH_DEF_VERSION
     return op.type == "Add" and is_of_today and bool(re.fullmatch(r"add(_\d+)?", op.name.rpartition("/")[2]))
 
@@ -76,7 +76,7 @@ def float_operations(op: Operation, seen: Mapping[Tensor, Shape]) -> int | None:
     """None for a type that has no count. `seen` has the shapes of a run, which fill in the static ones."""
     if (op.type, "flops") in _REGISTERED:
         return _REGISTERED[op.type, "flops"](op.graph, op.node_def).value
-    return _FORMULAS[op.type](_Sizes(op, seen)) if op.type in _FORMULAS and not _is_plus_operator(op) else None
+    return _FORMULAS[op.type](_Sizes(op, seen)) if op.type in _FORMULAS and not is_plus_operator(op) else None
 
 
 class OpStats:
