@@ -51,7 +51,8 @@ class Layer(keras.Layer):
     _current_scope: Any = None
 
     # Attributes are not adopted: a variable belongs to the layer that asked for it.
-    __setattr__, __delattr__ = object.__setattr__, object.__delattr__
+    __setattr__: Any = object.__setattr__
+    __delattr__: Any = object.__delattr__
 
     def __init__(
         self,
@@ -105,8 +106,9 @@ class Layer(keras.Layer):
     def _name_scope(self) -> str:
         return self.name if self._keras_style else self._current_scope.original_name_scope
 
-    def __call__(self, inputs: Any, *args: Any, scope: Any = None, **kwargs: Any) -> Any:
-        """Calls the layer inside its variable scope, which `scope` may name the first time."""
+    def __call__(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
+        """Calls the layer inside its variable scope, which `scope=` may name the first time."""
+        scope = kwargs.pop("scope", None)
         if self._keras_style:
             self._refuse_in_keras_style(scope=scope)
             return super().__call__(inputs, *args, **kwargs)

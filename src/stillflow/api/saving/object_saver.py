@@ -46,7 +46,8 @@ class TrackableSaver:
         """Writes a checkpoint, and gives its name."""
         prefix = local_path(file_prefix) + ("" if checkpoint_number is None else f"-{checkpoint_number}")
         graph, values = object_graph.describe(self.root)
-        items, fetches = [_text_item(OBJECT_GRAPH_KEY, graph.SerializeToString())], {}
+        items = [_text_item(OBJECT_GRAPH_KEY, graph.SerializeToString())]
+        fetches: dict[str, Any] = {}
         for key, value in values.items():
             source = value.saveable(key)
             if isinstance(source, PythonState):

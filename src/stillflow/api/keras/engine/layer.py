@@ -78,6 +78,7 @@ class Layer(SideOutputs, Connections):
             raise TypeError(f"{type(self).__name__} has no argument called {unknown[0]!r}.")
         self._trainable, self._dynamic = trainable, dynamic
         self.built = self.supports_masking = False
+        self._input_spec = None
         self._init_set_name(name)
         policy = precision.policy_for(dtype)
         self._dtype, self._casts_weights = policy.variable_dtype, policy.should_cast_variables

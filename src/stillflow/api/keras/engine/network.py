@@ -74,7 +74,8 @@ class Network(Layer):
             self._init_graph_network(**ends)
 
     @no_automatic_dependency_tracking
-    def _init_graph_network(self, inputs: Any, outputs: Any) -> None:
+    def _init_graph_network(self, inputs: Any, outputs: Any, name: str | None = None) -> None:
+        self._name = name or self._name
         self._nested_inputs, self._nested_outputs = _unwrapped(inputs), _unwrapped(outputs)
         self.inputs, self.outputs = nest.flatten(inputs), nest.flatten(outputs)
         if not all(map(has_history, self.outputs)):
@@ -114,7 +115,7 @@ class Network(Layer):
             raise ValueError(f"The inputs of a model must agree on the batch size, but have {sizes - {None}}.")
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if "_graph" not in vars(self) and any(has_weights(leaf) for _, leaf in leaves(value)):
+        if "_graph" not in vars(self) and {has_weights(leaf) for _, leaf in leaves(value)} == {True}:
             raise RuntimeError(f"{type(self).__name__} must call super().__init__() before it assigns {name}.")
         super().__setattr__(name, value)
         if self._tracks_assignments and isinstance(value, Layer) and hasattr(value, "update_state"):
@@ -145,7 +146,7 @@ class Network(Layer):
         raise ValueError(f"No such layer: {name}. The model has {[layer.name for layer in layers]}.")
 
     dynamic = property(lambda self: self._dynamic or any(layer.dynamic for layer in self.layers))
-    stateful = property(lambda self: any(layer.stateful for layer in self.layers))  # type: ignore[assignment]
+    stateful = property(lambda self: any(layer.stateful for layer in self.layers))
     state_updates = property(lambda self: [each for layer in self.layers if layer.stateful for each in layer.updates])
     input_spec = property(lambda self: None)
 

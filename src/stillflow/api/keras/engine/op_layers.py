@@ -134,7 +134,8 @@ class AddLoss(Layer):
     _config = ("unconditional",)
 
     def __init__(self, unconditional: bool, **kwargs: Any) -> None:
-        super().__init__(**kwargs | {"autocast": False})
+        super().__init__(**kwargs)
+        self._autocast = False
         self.unconditional = unconditional
 
     def call(self, inputs: Any) -> Any:

@@ -156,9 +156,14 @@ class BatchNormalization(ShapeKeeping):
             return weight, weight
 
         def statistic(name: str, initializer: Any) -> Any:
-            shared = {"synchronization": VariableSynchronization.ON_READ, "aggregation": VariableAggregation.MEAN}
             return self.add_weight(
-                name, shape, dtype, initializer, trainable=False, experimental_autocast=False, **shared
+                name,
+                shape,
+                dtype,
+                initializer,
+                synchronization=VariableSynchronization.ON_READ,
+                aggregation=VariableAggregation.MEAN,
+                experimental_autocast=False,
             )
 
         def initial_stddev(*args: Any, **kwargs: Any) -> Any:
