@@ -25,6 +25,11 @@ _SMALL_BYTES = 1 << 24
 Named = list[tuple[str, np.ndarray]]
 
 
+def is_hdf5(path: str) -> bool:
+    """Whether the file is an HDF5 file, whatever it is called."""
+    return h5py.is_hdf5(path)
+
+
 def _outside_reference(file: h5py.File) -> str | None:
     def offence(name: str, link: Any) -> str | None:
         if isinstance(link, h5py.ExternalLink):
