@@ -242,3 +242,33 @@ def checkpoint_keys(tf, t):
     checkpoint.restore(path).assert_consumed().run_restore_ops(t.session)
     keys = [name for name, _ in tf.train.list_variables(path)]
     return keys, t.run([table.lookup(tf.constant("a")), module.weight, step]), arrays.seen
+
+
+def checkpoint_keys_of_templates_and_own_lists(tf, t):
+    t.skip_names()
+
+    class Stack(tf.keras.layers.Layer):
+        def __init__(self):
+            super().__init__()
+            self._layers = [tf.keras.layers.Dense(1)]
+
+        def call(self, x):
+            return self._layers[0](x)
+
+    def outer(x):
+        return tf.layers.dense(x, 1) * tf.make_template("inner", lambda: tf.get_variable("v", [1]))()
+
+    stack, template = Stack(), tf.make_template("outer", outer)
+    template(stack(t.uniform(1, 2)))
+    path = tf.train.Checkpoint(stack=stack, template=template).save(t.folder + "/all", t.session)
+    return [name for name, _ in tf.train.list_variables(path)], len(stack.weights)
+
+
+def configs_of_cells(tf, t):
+    R = tf.nn.rnn_cell
+    cells = [R.BasicRNNCell(1), R.GRUCell(2, "relu", kernel_initializer=tf.ones_initializer()), R.BasicLSTMCell(3)]
+    cells.append(R.LSTMCell(4, True, initializer=tf.zeros_initializer(), num_proj=2))
+    copies = [type(cell).from_config(cell.get_config()) for cell in cells]
+    for cell in copies[1::2]:
+        cell(t.uniform(1, 1), cell.zero_state(1, tf.float32))
+    return [cell.get_config() for cell in cells], [cell.weights for cell in copies[1::2]]

@@ -6,7 +6,9 @@ from typing import Any
 
 from stillflow.api.array import packing, slicing
 from stillflow.api.keras import activations as named_activations
+from stillflow.api.keras.engine.calls import parameters_of
 from stillflow.api.keras.engine.input_spec import InputSpec
+from stillflow.api.keras.serialization import serialize_keras_object
 from stillflow.api.math import clipping, elementwise, products
 from stillflow.api.math.elementwise import add, multiply, sigmoid
 from stillflow.api.nn import activations
@@ -23,6 +25,15 @@ class _DenseCell(LayerRNNCell):
         self.input_spec = InputSpec(ndim=2)
         self._num_units = num_units
         self._activation = named_activations.get(activation) if activation else elementwise.tanh
+
+    def get_config(self) -> dict[str, Any]:
+        """The constructor's arguments, each of which is kept under its name with an underscore."""
+        config = super().get_config()
+        for name in parameters_of(type(self).__init__).names[1:]:
+            if name not in config and hasattr(self, f"_{name}"):
+                value = getattr(self, f"_{name}")
+                config[name] = serialize_keras_object(value) if callable(value) else value
+        return config
 
     def _add_dense(
         self, prefix: str, rows: int, gates: int, kernel: Any = None, bias: Any = None, partitioner: Any = None

@@ -86,9 +86,9 @@ class WeightOwner(Module):
         if hasattr(type(self), name) or self._is_graph_network or not self._tracks_assignments:
             if isinstance(slot := getattr(type(self), name, None), property) and slot.fset is None:
                 raise AttributeError(f"{name} is a read-only property of {type(self).__name__}; choose another name.")
-            # Programs often keep their inner layers under this very name.
+            # Programs often keep their inner layers under this very name, which TensorFlow saves one level down.
             if name == "_layers" and self._tracks_assignments and not self._is_graph_network and is_container(value):
-                self._track_trackable(value, name, overwrite=True)
+                self._track_trackable([value], name, overwrite=True)
             object.__setattr__(self, name, plain)
             return
         replaced = vars(self).get(name)
