@@ -121,15 +121,21 @@ class DatasetSpec:
         return from_variant(tensor, self.element_spec)
 
 
+def _component(value: Any, name: str) -> Any:
+    if hasattr(value, "as_ragged_tensor"):
+        return value.as_ragged_tensor()
+    is_whole = hasattr(value, "_variant_tensor") or hasattr(value, "row_splits")
+    return value if is_whole else convert_to_tensor_or_sparse_tensor(value, name=name)
+
+
 def normalized(element: Any) -> tuple[Any, Any]:
     """The element with tensors, sparse tensors and datasets for leaves, and its spec."""
-    values = [
-        each if hasattr(each, "_variant_tensor") else convert_to_tensor_or_sparse_tensor(each, name=f"component_{i}")
-        for i, each in enumerate(nesting.flatten(element))
-    ]
+    values = [_component(each, f"component_{i}") for i, each in enumerate(nesting.flatten(element))]
     specs = [
         DatasetSpec(each.element_spec)
         if hasattr(each, "_variant_tensor")
+        else each._type_spec
+        if hasattr(each, "row_splits")
         else (SparseTensorSpec if is_sparse(each) else TensorSpec)(each.shape, each.dtype)
         for each in values
     ]

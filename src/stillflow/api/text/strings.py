@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,6 +14,9 @@ from stillflow.core.conversion import constant, convert_to_tensor
 from stillflow.core.scopes import name_scope
 from stillflow.core.tensor import Tensor
 from stillflow.ops import raw
+
+if TYPE_CHECKING:
+    from stillflow.api.ragged.tensor import RaggedTensor
 
 
 def regex_full_match(input: Any, pattern: Any, name: str | None = None) -> Tensor:
@@ -38,11 +41,10 @@ def string_format(
     return raw.StringFormat(inputs, template=template, placeholder=placeholder, summarize=summarize, name=name)
 
 
-def _check_result_type(result_type: str) -> None:
-    if result_type == "RaggedTensor":
-        raise NotImplementedError("Ragged tensors are not supported; use result_type='SparseTensor'.")
-    if result_type != "SparseTensor":
-        raise ValueError(f"result_type must be 'SparseTensor', not {result_type!r}.")
+def _wants_rows(result_type: str) -> bool:
+    if result_type not in ("SparseTensor", "RaggedTensor"):
+        raise ValueError(f"result_type must be 'SparseTensor' or 'RaggedTensor', not {result_type!r}.")
+    return result_type == "RaggedTensor"
 
 
 def string_split(
@@ -52,12 +54,17 @@ def string_split(
     delimiter: Any = None,
     result_type: str = "SparseTensor",
     name: str | None = None,
-) -> SparseTensor:
-    _check_result_type(result_type)
+) -> SparseTensor | RaggedTensor:
+    wants_rows = _wants_rows(result_type)
     sep = renamed("sep", sep, "delimiter", delimiter)
     with name_scope(name, "StringSplit", [source]):
         sep = convert_to_tensor(" " if sep is None else sep, dtypes.string)
-        return SparseTensor(*raw.StringSplit(convert_to_tensor(source, dtypes.string), sep, skip_empty=skip_empty))
+        parts = raw.StringSplit(convert_to_tensor(source, dtypes.string), sep, skip_empty=skip_empty)
+        if not wants_rows:
+            return SparseTensor(*parts)
+        from stillflow.api.ragged.text import rows_of
+
+        return rows_of(*parts)
 
 
 def split(
@@ -67,12 +74,20 @@ def split(
     result_type: str = "SparseTensor",
     source: Any = None,
     name: str | None = None,
-) -> SparseTensor:
-    _check_result_type(result_type)
+) -> SparseTensor | RaggedTensor:
+    wants_rows = _wants_rows(result_type)
     input = renamed("input", input, "source", source)
     with name_scope(name, "StringSplit", [input]):
+        is_ragged = hasattr(input, "row_splits")
         with name_scope("input"):
-            input = convert_to_tensor(input, dtypes.string, "input")
+            input = input if is_ragged else convert_to_tensor(input, dtypes.string, "input")
+        if wants_rows or is_ragged or input.shape.rank not in (1, None):
+            from stillflow.api.ragged import text
+
+            rows = text.split(input, sep, maxsplit)
+            if not wants_rows and isinstance(rows, Tensor):
+                raise ValueError("One string has no sparse rows; put it in a list, or use result_type='RaggedTensor'.")
+            return rows if wants_rows else rows.to_sparse()
         sep = convert_to_tensor("" if sep is None else sep, dtypes.string)
         return SparseTensor(*raw.StringSplitV2(input, sep, maxsplit=maxsplit))
 
