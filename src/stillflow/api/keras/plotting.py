@@ -35,7 +35,7 @@ def _label(layer: Any, show_shapes: bool, show_layer_names: bool) -> str:
 def _connections(model: Any) -> list[tuple[Any, Any]]:
     if not model._is_graph_network:
         return list(zip(model.layers, model.layers[1:])) if isinstance(model, tf.keras.Sequential) else []
-    calls = [(node.input_tensors, node.outbound_layer) for node in model._ordered_nodes()]
+    calls = [(node.input_tensors, node.outbound_layer) for node in model._ordered_nodes]
     pairs = [(tensor._keras_history[0], layer) for inputs, layer in calls for tensor in nest.flatten(inputs)]
     return [(source, layer) for source, layer in dict.fromkeys(pairs) if source is not layer]
 

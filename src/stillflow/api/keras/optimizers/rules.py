@@ -18,6 +18,10 @@ from stillflow.ops import raw
 Numbers = dict[str, Any]
 
 
+def _as_dense(rows: Tensor, indices: Tensor, var: Variable) -> Tensor:
+    return tf.unsorted_segment_sum(rows, indices, var.shape.as_list()[0])
+
+
 class _Rule(OptimizerV2):
     """An optimizer with one `_step` for whole variables and for some of their rows."""
 
@@ -25,6 +29,8 @@ class _Rule(OptimizerV2):
     _settings: ClassVar[tuple[str, ...]] = ("epsilon",)
     # Whether the rule is right for a gradient that lists a row more than once.
     _takes_repeats = False
+    # Whether it passes over whole slots anyway, and may write one row several times with the same value.
+    _fades_all_rows = False
     _slot_kinds: Sequence[str] = ()
 
     def __init__(self, name: str, options: Mapping[str, Any], learning_rate: Any, **hyperparameters: Any) -> None:
@@ -71,9 +77,13 @@ class _Rule(OptimizerV2):
     def _resource_apply_sparse_duplicate_indices(
         self, grad: Tensor, var: Variable, indices: Tensor, **kwargs: Any
     ) -> Any:
-        if self._takes_repeats and type(self)._resource_apply_sparse is _Rule._resource_apply_sparse:
-            return self._resource_apply_sparse(grad, var, indices, **kwargs)
-        return super()._resource_apply_sparse_duplicate_indices(grad, var, indices, **kwargs)
+        is_overridden = type(self)._resource_apply_sparse is not _Rule._resource_apply_sparse
+        if is_overridden or not (self._takes_repeats or self._fades_all_rows):
+            return super()._resource_apply_sparse_duplicate_indices(grad, var, indices, **kwargs)
+        if self._fades_all_rows:
+            # Each repeat gets the sum of all. Unlike with Unique, no size depends on the data, so the step compiles.
+            grad = tf.gather(_as_dense(grad, indices, var), indices)
+        return self._resource_apply_sparse(grad, var, indices, **kwargs)
 
     def _fused(
         self, rule: str, var: Any, slots: Sequence[str], inputs: Sequence[Any], indices: Tensor | None, **attrs: Any
@@ -91,11 +101,15 @@ class _Rule(OptimizerV2):
         faded, added = slot * decay, new * (1 - decay)
         if indices is None:
             return slot.assign(faded + added).read_value()
-        with tf.control_dependencies([slot.assign(faded)]):
-            return tf.gather(self._resource_scatter_add(slot, indices, added), indices)
+        rows = tf.gather(slot, indices) * decay + added
+        with tf.control_dependencies([rows]), tf.control_dependencies([slot.assign(faded)]):
+            with tf.control_dependencies([tf.scatter_update(slot, indices, rows)]):
+                return tf.identity(rows)
 
     def _lowered(self, var: Variable, amount: Tensor, indices: Tensor | None) -> Any:
-        return (var.assign_sub(amount) if indices is None else tf.scatter_add(var, indices, -amount)).op
+        if indices is None:
+            return var.assign_sub(amount).op
+        return tf.scatter_update(var, indices, tf.gather(var, indices) - amount).op
 
     def set_weights(self, weights: Sequence[np.ndarray]) -> None:
         # Standalone Keras saves no step counter for some rules.
@@ -139,7 +153,7 @@ class SGD(_Rule):
             return self._fused("KerasMomentum", var, ["momentum"], inputs, indices, use_nesterov=self.nesterov)
         if indices is None:
             return self._fused("GradientDescent", var, (), (rate, grad), None)
-        return self._lowered(var, grad * rate, indices)
+        return tf.scatter_add(var, indices, -grad * rate).op
 
 
 class RMSprop(_Rule):
@@ -160,6 +174,7 @@ class RMSprop(_Rule):
         super().__init__(name, kwargs, learning_rate, rho=rho, momentum=momentum)
         self.epsilon, self.centered, self._momentum = epsilon or K.epsilon(), centered, _has_momentum(momentum)
         self._slot_kinds = ["rms"] + ["momentum"] * self._momentum + ["mg"] * bool(centered)
+        self._fades_all_rows = not self._momentum
 
     def _step(self, var: Variable, grad: Tensor, indices: Tensor | None, numbers: Numbers) -> Any:
         rate, rho, epsilon = numbers["lr_t"], numbers["rho"], numbers["epsilon"]
@@ -269,7 +284,7 @@ class Adam(_Moments):
     def _step(self, var: Variable, grad: Tensor, indices: Tensor | None, numbers: Numbers) -> Any:
         if indices is not None:
             # Every row moves anyway, and one pass over all three variables is the cheapest way.
-            grad = tf.unsorted_segment_sum(grad, indices, var.shape.as_list()[0])
+            grad = _as_dense(grad, indices, var)
         if not self.amsgrad:
             inputs = [numbers[key] for key in ("beta_1_power", "beta_2_power", "lr_t", "beta_1", "beta_2", "epsilon")]
             return self._fused("Adam", var, ("m", "v"), [*inputs, grad], None)
@@ -312,6 +327,8 @@ class Adamax(_Moments):
 
 class Nadam(_Moments):
     """Adam with Nesterov momentum, which warms up at the pace `schedule_decay`."""
+
+    _fades_all_rows = True
 
     def __init__(
         self,
