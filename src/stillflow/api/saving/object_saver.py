@@ -184,7 +184,7 @@ class LoadStatus:
 
     def _stream(self, session: Any) -> None:
         restored: set[str] = set()
-        waiting, slot = unfinished_restores(session.graph), id(self._saver)
+        waiting, slot = unfinished_restores(session.graph), id(self._saver.root)
 
         def catch_up() -> None:
             waiting.pop(slot, None)

@@ -9,7 +9,7 @@ from typing import Any
 
 from stillflow.api.tracking.trackable import Trackable
 from stillflow.api.variables import scopes
-from stillflow.core.scopes import GraphKeys, get_collection_ref
+from stillflow.core.scopes import GraphKeys, get_collection, get_collection_ref
 
 # The templates that are being called, innermost last.
 _callers: ContextVar[tuple[Template, ...]] = ContextVar("templates", default=())
@@ -82,7 +82,7 @@ class Template(Trackable):
         return name and name.removesuffix("/") + "/"
 
     def _collection(self, key: str) -> list[Any]:
-        return self.variable_scope.get_collection(key) if self._has_variables else []
+        return get_collection(key, self.variable_scope_name) if self._has_variables else []
 
     var_scope = property(lambda self: self.variable_scope)
     global_variables = property(lambda self: self._collection(GraphKeys.GLOBAL_VARIABLES))
