@@ -48,7 +48,8 @@ def index_error(position: Sequence[int], index: int, extent: int) -> errors.OpEr
 
 
 def check_indices(indices: Array, extent: int) -> None:
-    if indices.size and (indices.min() < 0 or indices.max() >= extent):
+    # Read as unsigned, a negative index is too large, so one pass will do.
+    if indices.size and np.maximum.reduce(indices.astype(np.int64, copy=False).view(np.uint64), None) >= extent:
         position = np.argwhere((indices < 0) | (indices >= extent))[0]
         raise index_error(position.tolist(), indices[tuple(position)], extent)
 
@@ -189,7 +190,7 @@ class NumpyArrays:
         return numpy_windows.max_pool(x, window, extreme(x.dtype, False))
 
     def check(self, holds: Array, message: str) -> None:
-        if not np.all(holds):
+        if np.count_nonzero(holds) < np.size(holds):
             raise errors.invalid(message)
 
     def read(self, cell: Cell) -> Array:

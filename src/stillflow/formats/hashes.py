@@ -112,9 +112,14 @@ def _murmur_end(state: Any) -> Any:
     return _mix(_mix(state) * _MURMUR_FACTOR)
 
 
-def joined(first: Any, second: Any) -> Any:
-    """TensorFlow's way to make one fingerprint of two, which are arrays of uint64."""
-    return _murmur_end(_murmur_round(first ^ _MURMUR_FACTOR, second))
+@scalar_kernel(cost=2)
+def join(parts: Any, key: int, buckets: int, out: Any) -> None:
+    """TensorFlow's way to make one fingerprint of those in each column of `parts`."""
+    for at in range(len(out)):
+        state = key
+        for part in range(len(parts)):
+            state = _murmur_end(_murmur_round(state ^ _MURMUR_FACTOR, parts[part, at]))
+        out[at] = unsigned_mod(state, buckets)
 
 
 @scalar_kernel(cost=3, byte_cost=0.1)

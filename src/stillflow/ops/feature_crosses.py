@@ -10,7 +10,7 @@ import numpy as np
 from stillflow.arrays.primitives import Array, Arrays
 from stillflow.core.dtypes import DType
 from stillflow.formats import hashes
-from stillflow.jit.scalar import MASK
+from stillflow.jit.scalar import MASK, signed
 from stillflow.ops.buckets import fingerprints
 from stillflow.ops.shape_rules import merge_extents, with_rank
 from stillflow.ops.sparse_layout import check_parts, sparse_shapes
@@ -71,5 +71,6 @@ def cross(
         places, shape, chosen = _combinations(columns, batch, hashed_output)
     if not hashed_output:
         return places, strings(list(map(b"_X_".join, zip(*chosen)))), shape
-    mixed = reduce(hashes.joined, chosen, np.full(len(places), hash_key & MASK, np.uint64))
-    return places, (mixed % np.uint64(num_buckets or MASK >> 1)).astype(out_type.numpy), shape
+    mixed = np.empty(len(places), np.int64)
+    hashes.join(np.array(chosen, np.uint64).view(np.int64), signed(hash_key), num_buckets or MASK >> 1, mixed)
+    return places, mixed.astype(out_type.numpy, copy=False), shape

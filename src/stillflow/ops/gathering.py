@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import reduce
 from typing import Any
 
@@ -27,6 +28,7 @@ from stillflow.ops.shape_rules import (
 )
 from stillflow.ops.shaping import reshape_like
 
+_FEW_COORDINATES = 2048
 _INDEX_TYPES = {"Tindices": dtypes.INDICES}
 
 
@@ -118,10 +120,21 @@ def slices_shape(shape: Shape, indices: Shape) -> Shape:
     return indices[:-1] + shape[indices[-1] :]
 
 
+def few_places(indices: Array, shape: Sequence[int]) -> Array | None:
+    """The flat places of a short matrix of valid coordinates, in one call. None for anything else."""
+    is_few = type(indices) is np.ndarray and indices.ndim == 2 and 0 < indices.size <= _FEW_COORDINATES
+    if is_few and set(map(type, shape)) == {int}:
+        with suppress(ValueError):
+            return np.ravel_multi_index(tuple(indices.T), shape)
+    return None
+
+
 def row_numbers(xp: Arrays, indices: Array, shape: Sequence[int]) -> tuple[Array, tuple[int, ...]]:
     """Checked coordinates as a vector of row numbers, and `shape` with the indexed axes merged into rows."""
     slices_shape(tuple(shape), indices.shape)
     depth = int(indices.shape[-1])
+    if (rows := few_places(indices, shape[:depth])) is not None:
+        return rows, (math.prod(shape[:depth]), *shape[depth:])
     coordinates = xp.cast(xp.reshape(indices, [math.prod(indices.shape[:-1]), depth]), np.int64)
     inside = (coordinates >= 0) & (coordinates < xp.sizes(shape[:depth], np.int64))
     xp.check(inside, f"A row of the indices does not index into the shape {list(shape)}.")

@@ -22,6 +22,7 @@ from stillflow.ops.shape_rules import (
 )
 
 _GOLDEN_RATIO = 0x9E3779B97F4A7C15
+_FEW_ELEMENTS = 512
 _NAN_BITS = 0x7FF8 << 48
 
 
@@ -32,6 +33,8 @@ def _coordinates_shape(op: Operation) -> Shape:
 
 @op("Where", "input: T=bool -> index: int64", shape=_coordinates_shape, host=True, differentiable=False)
 def where(xp: Arrays, input: Array) -> Array:
+    if input.ndim and input.size <= _FEW_ELEMENTS:
+        return np.array(input.nonzero(), np.int64).T.copy()
     # NumPy searches a flat array of bools many times faster than any other.
     places = np.flatnonzero(input.astype(bool, copy=False))
     coordinates = np.empty((len(places), input.ndim), np.int64)

@@ -103,6 +103,9 @@ def _reduce_runs(data: Any, picks: Any, ids: Any, width: int, combine: int, tota
 
 def _reduced_in_order(xp: Arrays, data: Array, picks: Array | None, ids: Array, how: str) -> Array:
     """On the host, of the rows that `picks` names or else of all. Floats are read where they lie, with no copy."""
+    has_own_rows = picks is not None and data.ndim and picks.shape == ids.shape == (ids.size,)
+    if has_own_rows and ids.tobytes() == np.arange(ids.size, dtype=ids.dtype).tobytes():
+        return xp.take(data, picks, 0)
     _check_sorted(xp, ids)
     count, combine = _implied_count(ids), "add" if how in ("mean", "sqrtn") else how
     is_matched = data.ndim and ids.shape == (data.shape[:1] if picks is None else picks.shape)

@@ -17,6 +17,7 @@ from stillflow.core.registry import OpDefinition, op
 from stillflow.core.shapes import Shape, merge
 from stillflow.core.tensor import Tensor
 from stillflow.ops import raw
+from stillflow.ops.gathering import few_places
 from stillflow.ops.known_values import known_shape
 from stillflow.ops.shape_rules import (
     merge_extents,
@@ -40,6 +41,8 @@ def check_shapes(indices: Array, values: Array, shape: Array) -> None:
 
 def check_parts(indices: Array, values: Array, shape: Array) -> None:
     check_shapes(indices, values, shape)
+    if few_places(indices, shape.tolist()) is not None:
+        return
     # NumPy is slow along short rows, so it is given columns.
     if len(indices) and any(each.min() < 0 or each.max() >= extent for each, extent in zip(indices.T, shape)):
         outside = (indices < 0) | (indices >= shape)
@@ -219,10 +222,14 @@ def _filled_shapes(op: Operation) -> list[Shape]:
     shape=_filled_shapes,
 )
 def fill_empty_rows(xp: Arrays, indices: Array, values: Array, dense_shape: Array, default_value: Array) -> Any:
+    rows = np.arange(len(values), dtype=np.int64)
+    # Most feature columns have one value in each row.
+    if values.ndim == 1 and dense_shape[0] == len(rows) and indices[:, 0].tobytes() == rows.tobytes():
+        return indices, values, np.zeros(len(rows), bool), rows
     check_parts(indices[:, :1], values, dense_shape[:1])
     is_empty = np.bincount(indices[:, 0], minlength=dense_shape[0]) == 0
     if not is_empty.any() and (indices[1:, 0] >= indices[:-1, 0]).all():
-        return indices, values, is_empty, np.arange(len(indices), dtype=np.int64)
+        return indices, values, is_empty, rows
     added = np.zeros((is_empty.sum(), indices.shape[1]), np.int64)
     added[:, 0] = np.flatnonzero(is_empty)
     filled = np.concatenate([indices, added])
