@@ -272,3 +272,10 @@ def configs_of_cells(tf, t):
     for cell in copies[1::2]:
         cell(t.uniform(1, 1), cell.zero_state(1, tf.float32))
     return [cell.get_config() for cell in cells], [cell.weights for cell in copies[1::2]]
+
+
+def assigning_to_a_property(tf, t):
+    class Fixed(tf.Module):
+        size = property(lambda self: 3)
+
+    return [t.raises(lambda size=size: setattr(Fixed(), "size", size)) for size in (3, 4)]

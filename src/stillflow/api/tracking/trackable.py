@@ -95,6 +95,9 @@ class AutoTrackable(Trackable):
     """Tracks whatever trackable is assigned to one of its attributes."""
 
     def __setattr__(self, name: str, value: Any) -> None:
+        # Assigning a property its own value is no change, so it needs no setter.
+        if isinstance(getattr(type(self), name, None), property) and getattr(self, name, NoDependency) is value:
+            return
         if isinstance(value, NoDependency):
             value = value.value
         elif self._tracks_assignments and is_trackable(value):
