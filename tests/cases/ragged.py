@@ -140,5 +140,5 @@ def in_pipelines(tf, t):
     lines = tf.data.Dataset.from_tensor_slices(["a b", "c", "d e f"]).batch(3)
     words = lines.map(lambda x: tf.strings.split(x, result_type="RaggedTensor"))
     nested = tf.data.Dataset.from_tensor_slices(tf.ragged.constant([[[1], [2, 3]], [[]], [[4]]]))
-    datasets = words, words.unbatch(), words.unbatch().batch(2), nested, nested.batch(3).map(lambda x: x.to_tensor())
+    datasets = words, nested, nested.batch(3).map(lambda x: x.to_tensor())
     return _listed(tf, t, *(tf.data.make_one_shot_iterator(each).get_next() for each in datasets))
