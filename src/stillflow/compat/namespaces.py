@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 import sys
 from collections.abc import Callable
 from importlib.machinery import ModuleSpec
@@ -94,9 +95,21 @@ class Namespace(ModuleType):
 
     def __getattr__(self, attribute: str) -> Any:
         value = resolve(self.__name__, self._listed_under, attribute)
-        if not unsupported.is_stand_in(value):
+        if not unsupported.is_stand_in(value) and not self._home_of_switch(attribute):
             setattr(self, attribute, value)
         return value
+
+    def _home_of_switch(self, attribute: str) -> tuple[str, str] | None:
+        """The entry of an internal module's flag, such as `V2_DTYPE_BEHAVIOR`, which programs assign to."""
+        path = self._listed_under
+        found = attribute.isupper() and path.startswith("python.") and catalogue.offered().get(f"{path}.{attribute}")
+        return found if found and found[0].startswith("stillflow.api.") and found[1] == attribute else None
+
+    def __setattr__(self, attribute: str, value: Any) -> None:
+        if home := attribute.isupper() and self._home_of_switch(attribute):
+            setattr(importlib.import_module(home[0]), attribute, value)
+        else:
+            super().__setattr__(attribute, value)
 
     def __dir__(self) -> list[str]:
         return sorted({*catalogue.members(self._listed_under), *vars(self)})

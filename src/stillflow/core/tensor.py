@@ -60,7 +60,7 @@ class Operators:
 class Tensor(Operators, GraphValue):
     """One output of an operation. `extents` is its static shape in plain form."""
 
-    __slots__ = ("__dict__", "__weakref__", "dtype", "extents", "op", "uses", "value_index")
+    __slots__ = ("__dict__", "__weakref__", "_known_shape", "dtype", "extents", "op", "uses", "value_index")
 
     # For a resource or variant, what it holds, such as a variable's (shape, dtype).
     handle_data: Any = None
@@ -89,7 +89,11 @@ class Tensor(Operators, GraphValue):
 
     @property
     def shape(self) -> TensorShape:
-        return TensorShape(self.extents)
+        # One object for as long as it holds, as in TensorFlow: libraries compare with `is`.
+        known = getattr(self, "_known_shape", None)
+        if known is None or known.extents != self.extents:
+            known = self._known_shape = TensorShape(self.extents)
+        return known
 
     def get_shape(self) -> TensorShape:
         return self.shape

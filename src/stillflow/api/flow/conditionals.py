@@ -139,7 +139,8 @@ def smart_cond(pred: Any, true_fn: Any = None, false_fn: Any = None, name: str |
     return true_fn() if known else false_fn()
 
 
-def _checked_pairs(pairs: Any, allows_bools: bool) -> list[tuple[Any, Action]]:
+def checked_pairs(pairs: Any, allows_bools: bool) -> list[tuple[Any, Action]]:
+    """The predicates of a case with their functions, in order."""
     if isinstance(pairs, dict):
         pairs = (
             list(pairs.items()) if isinstance(pairs, OrderedDict) else sorted(pairs.items(), key=lambda p: p[0].name)
@@ -178,7 +179,8 @@ def _last_case(predicates: list[Any], action: Action) -> Any:
         return action()
 
 
-def _chain(choose: Any, pairs: list[tuple[Any, Action]], default: Any, exclusive: bool, name: str | None) -> Any:
+def chain(choose: Any, pairs: list[tuple[Any, Action]], default: Any, exclusive: bool, name: str | None) -> Any:
+    """A case as nested conds, each of which `choose` builds."""
     predicates = [pred for pred, _ in pairs]
     with scopes.name_scope(name, "case", predicates):
         if default is None:
@@ -193,11 +195,11 @@ def _chain(choose: Any, pairs: list[tuple[Any, Action]], default: Any, exclusive
 def case(
     pred_fn_pairs: Any, default: Any = None, exclusive: bool = False, strict: bool = False, name: str = "case"
 ) -> Any:
-    return _chain(partial(cond, strict=strict), _checked_pairs(pred_fn_pairs, False), default, exclusive, name)
+    return chain(partial(cond, strict=strict), checked_pairs(pred_fn_pairs, False), default, exclusive, name)
 
 
 def smart_case(pred_fn_pairs: Any, default: Any = None, exclusive: bool = False, name: str = "smart_case") -> Any:
-    return _chain(smart_cond, _checked_pairs(pred_fn_pairs, True), default, exclusive, name)
+    return chain(smart_cond, checked_pairs(pred_fn_pairs, True), default, exclusive, name)
 
 
 def _numbered_actions(branch_fns: Any) -> list[Action]:

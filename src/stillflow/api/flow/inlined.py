@@ -10,6 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from stillflow.api.array import creation
+from stillflow.api.data.specs import TensorSpec
 from stillflow.api.flow import grouping, structures
 from stillflow.core import dtypes, nest, scopes
 from stillflow.core.conversion import convert_to_tensor
@@ -100,6 +102,24 @@ def _as_specified(spec: Any, value: Any) -> Any:
     return tensor
 
 
+class ConcreteFunction:
+    """A function with the types and shapes of its results, which one call that never runs has shown."""
+
+    def __init__(self, call: Callable[..., Any], *args: Any, **kwargs: Any) -> None:
+        def example(value: Any) -> Any:
+            return creation.placeholder(value.dtype, value.shape) if isinstance(value, TensorSpec) else value
+
+        self._call = call
+        self.structured_outputs = results = call(
+            *nest.map_structure(example, args), **nest.map_structure(example, kwargs)
+        )
+        self.output_shapes = nest.map_structure(lambda each: getattr(each, "shape", None), results)
+        self.output_dtypes = nest.map_structure(lambda each: getattr(each, "dtype", None), results)
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return self._call(*args, **kwargs)
+
+
 def function(
     func: Callable[..., Any] | None = None,
     input_signature: Sequence[Any] | None = None,
@@ -126,6 +146,9 @@ def function(
         )
         return _call(func, [*given[:skipped], *described], {})
 
+    def concrete(*args: Any, **kwargs: Any) -> ConcreteFunction:
+        return ConcreteFunction(call, *(args if args or kwargs else input_signature or ()), **kwargs)
+
     functools.update_wrapper(call, func, updated=())
-    vars(call).update(python_function=func, input_signature=input_signature)
+    vars(call).update(python_function=func, input_signature=input_signature, get_concrete_function=concrete)
     return call

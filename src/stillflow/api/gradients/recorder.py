@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from stillflow.api.array import creation
+from stillflow.api.array import creation, packing, shaping
 from stillflow.api.gradients import backprop
 from stillflow.api.variables import initial_values
 from stillflow.api.variables.variable import Variable
@@ -15,6 +15,10 @@ from stillflow.core import nest
 from stillflow.core.graph import get_default_graph
 from stillflow.core.operation import Operation
 from stillflow.core.tensor import Operators, Tensor
+
+
+def _wants_zeros(choice: Any) -> bool:
+    return backprop.UnconnectedGradients(choice) is backprop.UnconnectedGradients.ZERO
 
 
 class GradientTape:
@@ -77,6 +81,44 @@ class GradientTape:
             found |= {id(each): each for each in read if each is not None and each.trainable}
         return tuple(found.values())
 
+    def jacobian(
+        self,
+        target: Tensor,
+        sources: Any,
+        unconnected_gradients: Any = "none",
+        parallel_iterations: int | None = None,
+        experimental_use_pfor: bool = True,
+    ) -> Any:
+        """The derivative of each element of `target` by each element of each source."""
+        from stillflow.api.parallel import loops
+
+        def of(source: Any, gradient: Any) -> Any:
+            if gradient is not None:
+                return loops.jacobian(target, source, experimental_use_pfor, parallel_iterations)
+            if _wants_zeros(unconnected_gradients):
+                return creation.zeros(packing.concat([shaping.shape(target), shaping.shape(source)], 0), source.dtype)
+            return None
+
+        found = nest.flatten(self.gradient(target, sources))
+        return nest.pack_sequence_as(sources, list(map(of, nest.flatten(sources), found)))
+
+    def batch_jacobian(
+        self,
+        target: Tensor,
+        source: Tensor,
+        unconnected_gradients: Any = "none",
+        parallel_iterations: int | None = None,
+        experimental_use_pfor: bool = True,
+    ) -> Tensor | None:
+        """The Jacobian of each row of `target` by the same row of `source`."""
+        from stillflow.api.parallel import loops
+
+        if self.gradient(target, source) is not None:
+            return loops.batch_jacobian(target, source, experimental_use_pfor, parallel_iterations)
+        if _wants_zeros(unconnected_gradients):
+            return creation.zeros(packing.concat([shaping.shape(target), shaping.shape(source)[1:]], 0), source.dtype)
+        return None
+
     def gradient(
         self, target: Any, sources: Any, output_gradients: Any = None, unconnected_gradients: Any = "none"
     ) -> Any:
@@ -101,6 +143,5 @@ class GradientTape:
         found = backprop.gradients(
             nest.flatten(target), flat, weights, stop_gradients=stops, unconnected_gradients=unconnected_gradients
         )
-        wants_zeros = backprop.UnconnectedGradients(unconnected_gradients) is backprop.UnconnectedGradients.ZERO
-        unwatched = creation.zeros_like if wants_zeros else (lambda source: None)
+        unwatched = creation.zeros_like if _wants_zeros(unconnected_gradients) else (lambda source: None)
         return nest.pack_sequence_as(sources, [g if is_traced(x) else unwatched(x) for x, g in zip(flat, found)])

@@ -185,6 +185,19 @@ class Session:
 
         return run
 
+    def _make_callable_from_options(self, callable_options: Any) -> Callable[..., Any]:
+        """What standalone Keras runs its steps with, and feeds one tensor from another by."""
+        feeds, fetches, targets = map(list, (callable_options.feed, callable_options.fetch, callable_options.target))
+        sources = {each.to_tensor: each.from_tensor for each in callable_options.tensor_connection}
+        options = callable_options.run_options if callable_options.HasField("run_options") else None
+
+        def run(*values: Any, run_metadata: Any = None) -> list[Any]:
+            fed = dict(zip(feeds, values, strict=True))
+            fed |= self.run(sources, fed) if sources else {}
+            return self.run([fetches, targets], fed, options, run_metadata)[0]
+
+        return run
+
     def partial_run_setup(self, fetches: Any, feeds: Any = None) -> Any:
         """The handle of a run whose `feeds` and `fetches` are then spread over calls of `partial_run`."""
         from stillflow.api.session.partial_runs import PartialRun

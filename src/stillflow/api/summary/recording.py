@@ -32,7 +32,8 @@ _current = _Current()
 
 
 @contextmanager
-def _setting(name: str, value: Any) -> Iterator[Any]:
+def setting(name: str, value: Any) -> Iterator[Any]:
+    """Gives this thread another "writer" or "condition" for a while."""
     before = getattr(_current, name)
     setattr(_current, name, value)
     try:
@@ -56,7 +57,7 @@ class SummaryWriter:
 
     @contextmanager
     def as_default(self) -> Iterator[SummaryWriter]:
-        with _setting("writer", _current.writer):
+        with setting("writer", _current.writer):
             self.set_as_default()
             yield self
             # TensorFlow leaves this op behind, and op seeds derive from the op count.
@@ -90,16 +91,16 @@ def create_summary_file_writer(*args: Any, **kwargs: Any) -> SummaryWriter:
 
 
 def always_record_summaries() -> AbstractContextManager[Any]:
-    return _setting("condition", True)
+    return setting("condition", True)
 
 
 def never_record_summaries() -> AbstractContextManager[Any]:
-    return _setting("condition", False)
+    return setting("condition", False)
 
 
 def record_summaries_every_n_global_steps(n: Any, global_step: Any = None) -> AbstractContextManager[Any]:
     step = global_steps.get_or_create_global_step() if global_step is None else global_step
-    return _setting("condition", elementwise.equal(step % n, 0))
+    return setting("condition", elementwise.equal(step % n, 0))
 
 
 def should_record_summaries() -> Tensor:
@@ -112,6 +113,11 @@ def all_summary_ops() -> list[Any]:
 
 def summary_writer_initializer_op() -> list[Any]:
     return scopes.get_collection(_INITIALIZERS)
+
+
+def has_writer() -> bool:
+    """Whether this thread has a default writer."""
+    return _current.writer is not None
 
 
 def _default_writer() -> Tensor:

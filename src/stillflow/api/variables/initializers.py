@@ -23,6 +23,8 @@ class Initializer:
 
     dtype: DType = float32
     _config: tuple[str, ...] = ()
+    # Version 2's initializers draw their numbers in another way.
+    _sampling: Any = sampling
 
     def __call__(self, shape: Any, dtype: Any = None, partition_info: Any = None) -> Tensor:
         return self._build(shape, self.dtype if dtype is None else dtype, partition_info)
@@ -88,7 +90,7 @@ class RandomUniform(Initializer):
         self.minval, self.maxval, self.seed, self.dtype = minval, maxval, seed, as_dtype(dtype)
 
     def _build(self, shape: Any, dtype: Any, partition_info: Any) -> Tensor:
-        return sampling.random_uniform(shape, self.minval, self.maxval, dtype, self.seed)
+        return self._sampling.random_uniform(shape, self.minval, self.maxval, dtype, self.seed)
 
 
 class _Bell(Initializer):
@@ -100,12 +102,12 @@ class _Bell(Initializer):
 
 class RandomNormal(_Bell):
     def _build(self, shape: Any, dtype: Any, partition_info: Any) -> Tensor:
-        return sampling.random_normal(shape, self.mean, self.stddev, dtype, self.seed)
+        return self._sampling.random_normal(shape, self.mean, self.stddev, dtype, self.seed)
 
 
 class TruncatedNormal(_Bell):
     def _build(self, shape: Any, dtype: Any, partition_info: Any) -> Tensor:
-        return sampling.truncated_normal(shape, self.mean, self.stddev, dtype, self.seed)
+        return self._sampling.truncated_normal(shape, self.mean, self.stddev, dtype, self.seed)
 
 
 class UniformUnitScaling(Initializer):
@@ -116,7 +118,7 @@ class UniformUnitScaling(Initializer):
 
     def _build(self, shape: Any, dtype: Any, partition_info: Any) -> Tensor:
         limit = math.sqrt(3 / max(math.prod(_whole_shape(shape, partition_info)[:-1]), 1)) * self.factor
-        return sampling.random_uniform(shape, -limit, limit, dtype, self.seed)
+        return self._sampling.random_uniform(shape, -limit, limit, dtype, self.seed)
 
 
 def compute_fans(shape: Any) -> tuple[int, int]:
@@ -153,10 +155,10 @@ class VarianceScaling(Initializer):
         variance = self.scale / max(fan, 1)
         if self.distribution == "uniform":
             limit = math.sqrt(3 * variance)
-            return sampling.random_uniform(shape, -limit, limit, dtype, self.seed)
+            return self._sampling.random_uniform(shape, -limit, limit, dtype, self.seed)
         if self.distribution == "untruncated_normal":
-            return sampling.random_normal(shape, 0.0, math.sqrt(variance), dtype, self.seed)
-        return sampling.truncated_normal(shape, 0.0, math.sqrt(variance) / _TRUNCATED_STDDEV, dtype, self.seed)
+            return self._sampling.random_normal(shape, 0.0, math.sqrt(variance), dtype, self.seed)
+        return self._sampling.truncated_normal(shape, 0.0, math.sqrt(variance) / _TRUNCATED_STDDEV, dtype, self.seed)
 
 
 class GlorotUniform(VarianceScaling):
@@ -199,7 +201,9 @@ class Orthogonal(Initializer):
         if len(shape) < 2:
             raise ValueError(f"An orthogonal initializer needs two dimensions or more, not the shape {shape}.")
         rows, columns = math.prod(map(int, shape[:-1])), int(shape[-1])
-        q, r = raw.Qr(sampling.random_normal((max(rows, columns), min(rows, columns)), dtype=dtype, seed=self.seed))
+        q, r = raw.Qr(
+            self._sampling.random_normal((max(rows, columns), min(rows, columns)), dtype=dtype, seed=self.seed)
+        )
         # With these signs every orthogonal matrix is as likely as any other.
         q = q * raw.Sign(raw.DiagPart(r))
         if rows < columns:

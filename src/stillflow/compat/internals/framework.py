@@ -68,8 +68,8 @@ def case_with(
     def choose(pred: Any, true_fn: Any, false_fn: Any) -> Any:
         return cond_fn(pred, true_fn=true_fn, false_fn=false_fn, **cond_kwargs)
 
-    pairs = conditionals._checked_pairs(pred_fn_pairs, allow_python_preds)
-    return conditionals._chain(choose, pairs, default, exclusive, name)
+    pairs = conditionals.checked_pairs(pred_fn_pairs, allow_python_preds)
+    return conditionals.chain(choose, pairs, default, exclusive, name)
 
 
 def containing_loop(ctxt: Any, stop_ctxt: Any = None) -> Any:

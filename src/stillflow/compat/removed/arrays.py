@@ -159,6 +159,17 @@ def joining(function: Function) -> Function:
     return call
 
 
+def listing(function: Function) -> Function:
+    """Several arrays came as a list, not a tuple."""
+
+    @wraps(function)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        result = function(*args, **kwargs)
+        return list(result) if type(result) is tuple else result
+
+    return call
+
+
 def summing(function: Function) -> Function:
     """A generator was summed as Python does it."""
     usual = taking_ragged(function)

@@ -154,15 +154,15 @@ class _Rewriter(ast.NodeTransformer):
             node.values = [self._as_condition(each) for each in node.values]
         elif isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not):
             node.operand = self._as_condition(node.operand)
-        return _call("truth", node) if isinstance(node, ast.Name) else node
+        return _call("truth", node) if isinstance(node, ast.Name | ast.Subscript | ast.Attribute) else node
 
-    def visit_If(self, node: ast.If | ast.IfExp) -> ast.AST:
+    def visit_If(self, node: ast.If | ast.IfExp | ast.Assert) -> ast.AST:
         self.generic_visit(node)
         if self._has_arrays:
             node.test = self._as_condition(node.test)
         return node
 
-    visit_IfExp = visit_If
+    visit_IfExp = visit_Assert = visit_If
 
     def visit_Compare(self, node: ast.Compare) -> ast.AST:
         self.generic_visit(node)

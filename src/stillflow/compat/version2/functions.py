@@ -56,9 +56,12 @@ def decode_raw(
     name: str | None = None,
 ) -> Tensor:
     """Reads the bytes of each string as numbers, after cutting or padding it to `fixed_length`."""
-    if fixed_length is not None:
-        input_bytes = tf.substr(tf.strings.join([input_bytes, b"\0" * fixed_length]), 0, fixed_length)
-    return tf.decode_raw(input_bytes, out_type, little_endian, name)
+    if fixed_length is None:
+        return tf.decode_raw(input_bytes, out_type, little_endian, name)
+    strings = tf.substr(tf.strings.join([input_bytes, b"\0" * fixed_length]), 0, fixed_length)
+    values = tf.decode_raw(strings, out_type, little_endian, name)
+    values.set_shape(strings.shape.concatenate([fixed_length // values.dtype.size]))
+    return values
 
 
 def _channels_last(data_format: str) -> None:

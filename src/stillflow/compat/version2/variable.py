@@ -1,11 +1,11 @@
-"""Version 2's variables, which are always resources, and its initializers, which get their type when called."""
+"""Version 2's variables, which are always resources."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from typing import Any
 
-from stillflow.api.variables import initializers, variable
+from stillflow.api.variables import variable
 from stillflow.api.variables.settings import VariableAggregation, VariableSynchronization
 from stillflow.core.kinds import DTypeLike, ShapeLike
 
@@ -45,58 +45,3 @@ class Variable(variable.Variable, metaclass=_MakesResources):
         shape: ShapeLike | None = None,
     ) -> None:
         raise NotImplementedError(f"{type(self).__name__} must define __init__.")
-
-
-class _Untyped(initializers.Initializer):
-    def get_config(self) -> dict[str, Any]:
-        return {name: value for name, value in super().get_config().items() if name != "dtype"}
-
-    @classmethod
-    def from_config(cls, config: dict[str, Any]) -> initializers.Initializer:
-        return cls(**{name: value for name, value in config.items() if name != "dtype"})
-
-
-class Zeros(_Untyped, initializers.Zeros):
-    """All zeros."""
-
-    def __init__(self) -> None:
-        super().__init__()
-
-
-class Ones(_Untyped, initializers.Ones):
-    """All ones."""
-
-    def __init__(self) -> None:
-        super().__init__()
-
-
-class Constant(_Untyped, initializers.Constant):
-    """A given value, whose own type is the default."""
-
-    def __init__(self, value: Any = 0) -> None:
-        super().__init__(value)
-        self.dtype = None  # type: ignore[assignment]
-
-    def get_config(self) -> dict[str, Any]:
-        return {"value": self.value}
-
-
-class RandomUniform(_Untyped, initializers.RandomUniform):
-    """Uniform values, by default small ones."""
-
-    def __init__(self, minval: Any = -0.05, maxval: Any = 0.05, seed: int | None = None) -> None:
-        super().__init__(minval, maxval, seed)
-
-
-class RandomNormal(_Untyped, initializers.RandomNormal):
-    """Normal values, by default small ones."""
-
-    def __init__(self, mean: Any = 0.0, stddev: Any = 0.05, seed: int | None = None) -> None:
-        super().__init__(mean, stddev, seed)
-
-
-class TruncatedNormal(_Untyped, initializers.TruncatedNormal):
-    """Normal values within two standard deviations."""
-
-    def __init__(self, mean: Any = 0.0, stddev: Any = 0.05, seed: int | None = None) -> None:
-        super().__init__(mean, stddev, seed)
