@@ -297,14 +297,17 @@ class Estimator:
     ) -> tuple[EstimatorSpec, list[SessionRunHook]]:
         """Fills the default graph, and gives the hooks that its input needs."""
         self._start_graph()
-        if mode == ModeKeys.TRAIN:
-            global_step.get_or_create_global_step_read()
-        features, labels, input_hooks = parse_input_fn_result(self._call_input_fn(input_fn, mode))
+        features, labels, input_hooks = self._input(input_fn, mode)
         spec = self._call_model_fn(features, None if mode == ModeKeys.PREDICT else labels, mode, self.config)
         if self._warm_start_settings and not checkpoint_path:
             logs.info("Warm-starting from %s.", self._warm_start_settings.ckpt_to_initialize_from)
             tf.train.warm_start(*self._warm_start_settings)
         return spec, input_hooks
+
+    def _input(self, input_fn: InputFn, mode: str) -> tuple[Any, Any, list[SessionRunHook]]:
+        if mode == ModeKeys.TRAIN:
+            global_step.get_or_create_global_step_read()
+        return parse_input_fn_result(self._call_input_fn(input_fn, mode))
 
     def _create_global_step(self, graph: Graph) -> Variable:
         return global_step.create_global_step(graph)

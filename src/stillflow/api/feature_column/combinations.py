@@ -78,16 +78,18 @@ class CrossedColumn(BuiltinCategorical, namedtuple("CrossedColumn", "keys hash_b
     def num_buckets(self) -> int:
         return self.hash_bucket_size
 
-    def transform_feature(self, transformation_cache: Cache, state_manager: Any) -> SparseTensor:
-        def values_of(factor: Any) -> Any:
-            if isinstance(factor, str):
-                return transformation_cache.get(factor, state_manager)
-            ids, weights = transformation_cache.ids_and_weights(factor, state_manager)
+    def _values(self, cache: Cache, state_manager: Any) -> Iterator[Any]:
+        for factor in self._factors():
+            values, weights = (
+                (cache.get(factor), None) if isinstance(factor, str) else cache.ids_and_weights(factor, state_manager)
+            )
             if weights is not None:
                 raise ValueError(f"A cross cannot use weights; cross the column that {factor.name!r} is made from.")
-            return ids
+            yield values
 
-        return tf.sparse.cross_hashed([*map(values_of, self._factors())], self.hash_bucket_size, self.hash_key)
+    def transform_feature(self, transformation_cache: Cache, state_manager: Any) -> SparseTensor:
+        inputs = list(self._values(transformation_cache, state_manager))
+        return tf.sparse.cross_hashed(inputs, self.hash_bucket_size, self.hash_key)
 
     def _padded_ids(self, cache: Cache) -> PaddedIds | None:
         factors = list(self._factors())

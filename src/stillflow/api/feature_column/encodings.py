@@ -19,7 +19,6 @@ from stillflow.core.shapes import TensorShape
 from stillflow.core.tensor import Tensor
 
 Initializer = Callable[..., Tensor]
-_TABLE = "embedding_weights"
 _EMBEDDING_FIELDS = (
     "categorical_column dimension combiner initializer {} ckpt_to_load_from tensor_name_in_ckpt max_norm trainable"
 )
@@ -80,6 +79,7 @@ class _Embedding(_Encoding):
     tensor_name_in_ckpt: str | None
     max_norm: float | None
     trainable: bool
+    _table_name = "embedding_weights"
 
     @property
     def variable_shape(self) -> TensorShape:
@@ -90,10 +90,12 @@ class _Embedding(_Encoding):
 
     def create_state(self, state_manager: StateManager) -> None:
         shape = bucket_count(self.categorical_column), self.dimension
-        state_manager.create_variable(self, _TABLE, shape, tf.float32, self.trainable, initializer=self.initializer)
+        state_manager.create_variable(
+            self, self._table_name, shape, tf.float32, self.trainable, initializer=self.initializer
+        )
 
     def _table(self, state: StateManager) -> Any:
-        return state.get_variable(self, _TABLE)
+        return state.get_variable(self, self._table_name)
 
     def _vectors(self, cache: Cache, state: Any) -> tuple[Tensor, IdWeightPair | None]:
         pair, table = cache.ids_and_weights(self.categorical_column, state), self._table(state)
@@ -129,14 +131,16 @@ class SharedEmbeddingColumn(_SharedFields, _Embedding):
         shape = bucket_count(self.categorical_column), self.dimension
         if not made:
             super().create_state(state_manager)
-            tf.add_to_collection(self.shared_embedding_collection_name, state_manager.get_variable(self, _TABLE))
+            tf.add_to_collection(
+                self.shared_embedding_collection_name, state_manager.get_variable(self, self._table_name)
+            )
         elif len(made) > 1 or made[0].get_shape() != shape:
             raise ValueError(
                 f"The collection {self.shared_embedding_collection_name!r} holds {made}, not one table of the shape "
                 f"{shape}; give these columns another shared_embedding_collection_name."
             )
         else:
-            state_manager.add_variable(self, made[0], _TABLE)
+            state_manager.add_variable(self, made[0], self._table_name)
 
     def _vectors(self, cache: Cache, state: Any) -> tuple[Tensor, None]:
         with tf.name_scope(self.name):

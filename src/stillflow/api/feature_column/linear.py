@@ -20,9 +20,10 @@ def _weights_shape(column: Column, units: int) -> list[int | None]:
     return [rows, units]
 
 
-def _sum_of_ids(
+def sum_of_ids(
     cache: FeatureTransformationCache, column: Column, pair: IdWeightPair, weights: Any, combiner: str
 ) -> Tensor:
+    """The weights of each example's ids, combined."""
     ids, factors = (each if each is None else tf.sparse_reshape(each, [tf.shape(each)[0], -1]) for each in pair)
     sums = tf.nn.safe_embedding_lookup_sparse(weights, ids, factors, combiner, name="weighted_sum")
     return direct.lookup(sums, cache, column, pair, weights, combiner)
@@ -70,7 +71,7 @@ class LinearSum:
                 weights = self.state.get_variable(column, "weights")
                 if is_categorical(column):
                     pair = column.get_sparse_tensors(cache, self.state)
-                    sums[column] = _sum_of_ids(cache, column, pair, weights, self.combiner)
+                    sums[column] = sum_of_ids(cache, column, pair, weights, self.combiner)
                 else:
                     sums[column] = _sum_of_numbers(column, column.get_dense_tensor(cache, self.state), weights)
         return tf.nn.bias_add(_total(sums), self.bias, name="weighted_sum")
@@ -112,7 +113,7 @@ class ScopedLinearModel:
         weights = self._zeros("weights", _weights_shape(column, self._units))
         options = {"weight_collections": self._collections, "trainable": self._trainable}
         if is_categorical(column):
-            return _sum_of_ids(cache, column, column._get_sparse_tensors(cache, **options), weights, self._combiner)
+            return sum_of_ids(cache, column, column._get_sparse_tensors(cache, **options), weights, self._combiner)
         return _sum_of_numbers(column, column._get_dense_tensor(cache, **options), weights)
 
     def __call__(self, features: Features) -> Tensor:
