@@ -238,3 +238,13 @@ def kernels_in_other_orders(tf, t):
     first = model.get_weights()
     convert.convert_dense_weights_data_format(model.layers[2], (3, 1, 2), "channels_last")
     return first, model.get_weights()
+
+
+def recurrent_layers_of_version_2(tf, t):
+    t.skip_names()
+    L, x = tf.compat.v2.keras.layers, t.uniform(2, 3, 2)
+    layers = [L.GRU(2), L.LSTM(2, "tanh", "hard_sigmoid"), L.RNN(L.GRUCell(1)), L.RNN(L.LSTMCell(1))]
+    outputs = [layer(x) for layer in layers]
+    for weight in (weight for layer in layers for weight in layer.weights):
+        weight.load(t.random.uniform(-1, 1, weight.shape), t.session)
+    return outputs, [layer.name for layer in layers]

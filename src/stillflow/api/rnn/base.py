@@ -82,6 +82,8 @@ class RNNCell(Layer):
 
     # Where a cell without a scope of its own was first called, and where it goes on finding its variables.
     _home: Any = None
+    # Tells Keras's RNN layer that the state is not always a list.
+    _is_tf_rnn_cell = True
 
     def __init__(self, trainable: bool = True, name: Any = None, dtype: Any = None, **kwargs: Any) -> None:
         super().__init__(trainable, name, dtype, **kwargs)
