@@ -307,3 +307,13 @@ def encodings(tf, t):
         U.normalize(np.array([[3.0, 4], [0, 0]])),
         U.normalize(np.ones(2)),
     )
+
+
+def targets_need_not_have_the_rank_of_the_output(tf, t):
+    t.skip_names()
+    L, (x, y) = _seeded(tf, t), _data(t)
+    steps = tf.keras.Sequential([L.Reshape((2, 2), input_shape=(4,)), L.Dense(3, "softmax")])
+    scores = tf.keras.Sequential([L.Dense(2, input_shape=(4,)), L.Lambda(lambda h: tf.reduce_sum(h * h, 1))])
+    steps.compile("sgd", "sparse_categorical_crossentropy")
+    scores.compile("sgd", lambda _, score: score)
+    return _fitted(steps, x, np.stack([y, y[::-1]], 1), 5, 2), _fitted(scores, x, np.zeros((10, 0)), 5, 2)

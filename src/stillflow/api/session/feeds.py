@@ -16,6 +16,13 @@ from stillflow.core.tensor import Operators, Tensor
 from stillflow.core.values import byte_strings
 
 
+class AnyShape:
+    """A fed value that need not have its tensor's static shape, as with TensorFlow's callables, which Keras uses."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+
 def _pairs(key: Any, value: Any) -> Iterator[tuple[Any, Any]]:
     if isinstance(key, SparseTensor):
         yield from zip((key.indices, key.values, key.dense_shape), value)
@@ -78,6 +85,8 @@ def feed_converter(tensor: Tensor) -> Callable[[Any], np.ndarray]:
     def convert(value: Any) -> np.ndarray:
         nonlocal accepted
         if type(value) is not np.ndarray or value.dtype is not dtype:
+            if type(value) is AnyShape:
+                return _as_array(tensor, value.value)
             value = _as_array(tensor, value)
         if value.shape != accepted:
             if not compatible(value.shape, tensor.extents):

@@ -10,10 +10,12 @@ import numpy as np
 
 from stillflow.api.keras.backend.state import session_of
 from stillflow.api.public import tf
+from stillflow.api.session.feeds import AnyShape
 from stillflow.api.variables.variable import Variable
 from stillflow.core import nest
 from stillflow.core.composites import SparseTensor, SparseTensorValue
 from stillflow.core.operation import Operation
+from stillflow.core.shapes import compatible
 from stillflow.core.tensor import Tensor
 from stillflow.plan.frames import needed_ops
 
@@ -80,7 +82,6 @@ class GraphExecutionFunction:
         self.fetches = [tf.identity(each) for each in nest.flatten(fetches)]
         self.fetch_callbacks: dict[Tensor, Callable[[Any], object]] = {}
         self._targets = [self.updates_op] if updates else []
-        self._sparse_inputs = [each for each in self.inputs if isinstance(each, SparseTensor)]
         self._shared: dict[tuple[Any, ...], list[Tensor]] = {}
 
     def __call__(self, inputs: Any) -> Any:
@@ -107,9 +108,11 @@ class GraphExecutionFunction:
         return feeds | dict(zip([*symbolic, *shared], values))
 
     def _run(self, feeds: dict[Any, Any]) -> list[Any]:
-        for key in self._sparse_inputs:
-            if key in feeds:
-                feeds[key] = _sparse_value(feeds[key])
+        for key, value in feeds.items():
+            if isinstance(key, SparseTensor):
+                feeds[key] = _sparse_value(value)
+            elif isinstance(key, Tensor) and not compatible(np.shape(value), key.extents):
+                feeds[key] = AnyShape(value)
         if self.feed_dict:
             feeds.update(self.feed_dict)
         if self.run_metadata is not None:
