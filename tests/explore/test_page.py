@@ -169,6 +169,19 @@ def test_the_code_for_a_graph_in_memory(browse):
     assert variables["results"] == [[0], 1]
 
 
+def test_the_code_builds_serialized_examples(browse):
+    features = {"size": tf.FixedLenFeature([3], tf.float32), "word": tf.FixedLenFeature([], tf.string)}
+    parsed = tf.parse_example(tf.placeholder(tf.string, [None]), features)
+    exec(browse(explore.view(parsed["size"] + 1)).code("Python"), variables := {"sess": tf.Session()})
+    assert variables["results"][0].tolist() == [[1, 1, 1]]
+
+
+def test_a_keras_model_shows_its_own_ends(browse):
+    model = tf.keras.Sequential([tf.keras.layers.Dense(1, input_shape=(2,))])
+    tf.negative(model.output)
+    assert browse(explore.view(model)).names("Likely outputs") == names(model.outputs)
+
+
 def test_the_script_that_compares_the_page_with_inspect(browser, export, tmp_path):
     script = Path(__file__).parents[2] / "tools/compare_viewer.py"
     done = subprocess.run([sys.executable, script, tmp_path / "models"], capture_output=True, text=True, timeout=300)

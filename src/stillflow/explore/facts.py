@@ -33,10 +33,10 @@ def attr_text(value: Any) -> str:
         return f'"{printable(to_text(value[:_LONGEST_TEXT]))}"' + rest * (len(value) > _LONGEST_TEXT)
     if isinstance(value, TensorShape):
         return format_shape(value.extents)
-    text = (
-        value.name if isinstance(value, DType | FunctionRef) else np.float32(value) if type(value) is float else value
-    )
-    return printable(str(text)[:_LONGEST_TEXT]) + "..." * (len(str(text)) > _LONGEST_TEXT)
+    if isinstance(value, DType | FunctionRef):
+        return printable(value.name)
+    text = str(np.float32(value) if type(value) is float else value)
+    return printable(text[:_LONGEST_TEXT]) + "..." * (len(text) > _LONGEST_TEXT)
 
 
 def value_facts(name: str, dtype: DType, shape: Shape) -> Facts:

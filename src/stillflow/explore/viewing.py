@@ -17,6 +17,7 @@ from stillflow.core.origin import printable
 from stillflow.explore import page_data, timings, walking
 from stillflow.explore.facts import Ends, Facts
 from stillflow.formats import staging
+from stillflow.models.example_features import features_of
 
 if TYPE_CHECKING:
     from stillflow.models.loading import Model
@@ -68,6 +69,7 @@ def _opening_data(file: ModelFile, path: str, checkpoint: str | None = None) -> 
         "path": path,
         "options": options,
         "words": subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words),
+        "kind": file.kind,
         "hasGraph": file.meta_graph is not None,
         "lacksWeights": file.checkpoint is None and file.kind in ("GraphDef", "MetaGraphDef"),
     }
@@ -86,7 +88,10 @@ def _page(
     **settings: Any,
 ) -> Page:
     times = None if profile is None else timings.read_timings(profile, graph).ops
-    return Page({"title": "graph", "times": times, **page_data.graph_data(graph, chosen, signatures or {}), **settings})
+    data = page_data.graph_data(graph, chosen, signatures or {})
+    inputs = (graph.get_tensor_by_name(each["name"]) for each in data["inputs"])
+    features = {tensor.name: [each.facts() for each in found] for tensor in inputs if (found := features_of(tensor))}
+    return Page({"title": "graph", "times": times, "features": features, **data, **settings})
 
 
 def _model_page(model: Model, profile: str | os.PathLike[str] | None) -> Page:
@@ -104,7 +109,7 @@ def view(
     signature: str | None = None,
     profile: str | os.PathLike[str] | None = None,
 ) -> Page:
-    """Draws a graph, a model file, a loaded model, or tensors in their graph. The default is the default graph.
+    """Draws a model file, a loaded or Keras model, tensors in their graph, or a graph: by default, the default one.
 
     Args:
         tags, signature: choose within a SavedModel's file.
@@ -129,6 +134,9 @@ def view(
         return _page(what or graph, profile)
     if hasattr(what, "signature"):
         return _model_page(what, profile)
+    if hasattr(what, "layers") and getattr(what, "outputs", None):
+        inputs, outputs = ({each.name: each for each in side} for side in (what.inputs, what.outputs))
+        return _page(what.outputs[0].graph, profile, (inputs, outputs), title=what.name)
     elements = walking.elements_of(what)
     if not elements:
         raise ValueError("There is nothing to view in an empty list; give a graph, tensors or a model.")

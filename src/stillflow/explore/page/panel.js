@@ -96,6 +96,9 @@ function showOverview() {
   addList("Inputs", data.inputs, ({ name, remark }) => ({ ...tensorRow(tensorNamed(name)), note: remark }));
   addList(hasSignatures ? "Outputs" : "Likely outputs", tensorsOf(data.outputs), tensorRow);
   for (const [name, signature] of Object.entries(data.signatures)) addSignature(name, signature);
+  for (const [name, features] of Object.entries(data.features)) {
+    addList(`Features of the Examples in ${name}`, features, (each) => ({ text: each.name, remark: valueText(each), copy: each.name }), 4);
+  }
   addCode(tensorsOf(data.outputs), picked.fetch.size ? [] : cutsOf(data.inputs));
   addList("Stillflow cannot run", nodes.filter((node) => node.isUnsupported), nodeRow);
   addList("Functions", data.functions, functionRow, 4);
