@@ -46,6 +46,8 @@ def _model_sections(report: dict[str, Any]) -> Iterator[str]:
     facts += [("Weights", report["checkpoint"])] * (report["checkpoint"] not in (None, report["path"]))
     facts += [("Tags", ",".join(tags)) for tags in report["tags"]]
     yield aligned(facts)
+    if "no_graph" in report:
+        yield report["no_graph"]
     counts = report["op_counts"]
     if counts:
         yield _section("Inputs", [[*_cells(each), input_remark(each)] for each in report["inputs"]])

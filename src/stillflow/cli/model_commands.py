@@ -17,8 +17,33 @@ if TYPE_CHECKING:
 
 
 def add_model(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", metavar="MODEL", help="a graph file, a SavedModel, a checkpoint prefix or a folder")
+    parser.add_argument(
+        "model", metavar="MODEL", help="a graph or Keras file, a SavedModel, a checkpoint prefix or a folder"
+    )
     parser.add_argument("--tags", metavar="TAG,...", help="which graph of a SavedModel (default: serve)")
+    add_custom_objects(parser)
+
+
+def add_custom_objects(parser: argparse.ArgumentParser) -> None:
+    """The option with which a user supplies the code that a Keras file needs."""
+    parser.add_argument(
+        "--custom-objects",
+        metavar="FILE.py",
+        help="your Python file, whose dictionary custom_objects has a Keras model's custom layers and Lambda functions",
+    )
+
+
+def _register_custom_objects(path: str) -> None:
+    import runpy
+
+    from stillflow.api.keras.serialization import get_custom_objects
+    from stillflow.compat.installation import install
+
+    install()
+    sys.path.insert(0, os.path.dirname(os.path.abspath(path)))
+    if not isinstance(objects := runpy.run_path(path).get("custom_objects"), dict):
+        raise ValueError(f"{path} must define a dictionary, such as custom_objects = {{'MyLayer': MyLayer}}.")
+    get_custom_objects().update(objects)
 
 
 def add_loading(parser: argparse.ArgumentParser) -> None:
@@ -75,6 +100,8 @@ def command(name: str) -> Callable[[Callable[[argparse.Namespace], None]], Calla
         @functools.wraps(execute)
         def guarded(options: argparse.Namespace) -> Any:
             try:
+                if getattr(options, "custom_objects", None):
+                    _register_custom_objects(options.custom_objects)
                 execute(options)
                 sys.stdout.flush()
             except KeyboardInterrupt:

@@ -125,7 +125,7 @@ def _values(dataset: Any) -> np.ndarray:
         raise TypeError(f"{dataset.name} is no array")
     if dataset.nbytes > max(_SMALL_BYTES, _MAX_EXPANSION * dataset.id.get_storage_size()):
         raise TypeError(f"{dataset.name} has the shape {dataset.shape}, but its values are missing")
-    return np.asarray(dataset[()])
+    return np.asarray(dataset[()], dataset.dtype.newbyteorder("="))
 
 
 def read_arrays(parent: h5py.Group, name: str) -> Named:

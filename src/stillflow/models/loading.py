@@ -116,6 +116,10 @@ class Model:
             filename = self.graph.get_tensor_by_name(saver_def.filename_tensor_name)
             feeds = {filename: checkpoint, **restore_checks.check_restore(target, filename, checkpoint)}
             ran += self._set_up(target, feeds)
+        if weights := self.file.weights:
+            variables = self.graph.get_collection(GraphKeys.GLOBAL_VARIABLES)
+            stored = {each.initial_value: weights[each.op.name] for each in variables if each.op.name in weights}
+            ran += self._set_up([each.initializer for each in variables], stored)
         if name := saved_model_loader.init_op_name(self.file.meta_graph):
             ran += self._set_up(name, {})
         self._ready.update(ran)
@@ -129,7 +133,7 @@ class Model:
                 self._set_up([user for user in fillers if not user.inputs[1].op.type.startswith("Restore")], {})
             elif op in local:
                 self._set_up(local[op], {})
-            elif op.type in walking.VARIABLE_TYPES and not self.file.checkpoint:
+            elif op.type in walking.VARIABLE_TYPES and not (self.file.checkpoint or self.file.weights):
                 raise ValueError(
                     printable(f"{self.file.path} has no value for its variable '{op.name}', and no checkpoint lies ")
                     + "beside it. Name one with --checkpoint (checkpoint= in Python)."
@@ -192,6 +196,7 @@ def load(
     tags: Iterable[str] | str | None = None,
     checkpoint: str | os.PathLike[str] | None = None,
     allow_files: bool = False,
+    custom_objects: Mapping[str, Any] | None = None,
 ) -> Model:
     """Opens a model of any format, given its file, its folder or its checkpoint's prefix.
 
@@ -200,15 +205,19 @@ def load(
         signature, tags: choose within a SavedModel.
         checkpoint: the weights, if they do not lie beside the graph.
         allow_files: let the model's ops write files, and read outside its folder.
+        custom_objects: for a Keras file, the classes of its custom layers, and its Lambda layers' functions by the
+            layers' names.
     """
-    file, chosen = opening.open_model(model, tags), []
+    given, chosen = None if checkpoint is None else os.fspath(checkpoint), []
+    file = opening.open_model(model, tags, custom_objects, given)
+    if file.lack:
+        raise ValueError(file.lack)
     if file.meta_graph is None:
         raise ValueError(
             f"The checkpoint {file.path} holds weights but no graph. Open the graph's file, and name this "
             "checkpoint with --checkpoint (checkpoint= in Python)."
         )
-    if checkpoint is not None:
-        given = os.fspath(checkpoint)
+    if given is not None and file.kind != opening.KERAS:
         if (prefix := opening.checkpoint_at(given)) is None:
             raise FileNotFoundError(f"There is no checkpoint at {given}.")
         file, chosen = file._replace(checkpoint=prefix), [prefix]

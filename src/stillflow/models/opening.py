@@ -1,4 +1,4 @@
-"""Opens whatever a user calls a model: a graph file, a SavedModel, a checkpoint, or a folder with one of them."""
+"""Opens whatever a user calls a model: a graph file, a SavedModel, a checkpoint, a Keras file, or their folder."""
 
 from __future__ import annotations
 
@@ -8,7 +8,9 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
-from stillflow.core import errors
+import numpy as np
+
+from stillflow.core import dtypes, errors
 from stillflow.core.graph import Graph
 from stillflow.core.shapes import TensorShape
 from stillflow.core.suggestions import did_you_mean
@@ -19,6 +21,9 @@ from stillflow.formats.message_files import ModelFileError
 from stillflow.formats.slices import Stored
 
 DEFAULT_SIGNATURE = "serving_default"
+KERAS = "Keras"
+_HDF5_MARK = b"\x89HDF\r\n\x1a\n"
+_JSON_START = re.compile(rb"(\xef\xbb\xbf|\xff\xfe)?[\s\0]*\{[\s\0]*\"")
 
 
 class Signature(NamedTuple):
@@ -29,14 +34,18 @@ class Signature(NamedTuple):
 
 
 class ModelFile(NamedTuple):
-    kind: str  # "GraphDef", "MetaGraphDef", "SavedModel" or "Checkpoint"
+    kind: str  # "GraphDef", "MetaGraphDef", "SavedModel", "Checkpoint" or "Keras"
     path: str
     folder: str  # what its ops may read
     meta_graph: Any  # None for a checkpoint without a graph
     checkpoint: str | None
     tag_sets: list[list[str]]
+    weights: dict[str, np.ndarray] | None = None  # a Keras file's, by the names of their variables
+    lack: str | None = None  # why a Keras file gives no graph
 
     def stored_tensors(self) -> dict[str, Stored]:
+        if self.weights:
+            return {name: Stored(dtypes.as_dtype(each.dtype), each.shape, []) for name, each in self.weights.items()}
         if self.checkpoint is None:
             return {}
         with checkpoints.open_checkpoint(self.checkpoint) as checkpoint:
@@ -156,8 +165,57 @@ def _tagged(model: model_files.Model, tag_sets: list[list[str]], tags: Iterable[
     raise ValueError(f"{model.path} has no graph with the tags {','.join(wanted)}; it has {held}.")
 
 
-def open_model(path: str | os.PathLike[str], tags: Iterable[str] | str | None = None) -> ModelFile:
-    path = _inner_saved_model(paths.local_path(path))
+def _keras_format(path: str) -> str | None:
+    """Either "hdf5" or "json", by the file's content."""
+    if not os.path.isfile(path):
+        return None
+    with open(path, "rb") as file:
+        if _JSON_START.match(file.read(256)):
+            return "json"
+        # HDF5 allows a block of any other data first, whose size is a power of two from 512 on.
+        for start in (0, *(1 << power for power in range(9, os.path.getsize(path).bit_length()))):
+            file.seek(start)
+            if file.read(len(_HDF5_MARK)) == _HDF5_MARK:
+                return "hdf5"
+    return None
+
+
+def _keras_file_in(path: str) -> str:
+    """A folder with no other model stands for its HDF5 file."""
+    if not os.path.isdir(path) or checkpoint_at(path):
+        return path
+    names = sorted(os.listdir(path))
+    if any(name.lower().endswith((".pb", ".pbtxt", ".meta")) for name in names):
+        return path
+    found = [name for name in names if _keras_format(os.path.join(path, name)) == "hdf5"]
+    if len(found) > 1:
+        raise ModelFileError(f"The folder {path} holds several Keras files; name one of {', '.join(found)}.")
+    return os.path.join(path, found[0]) if found else path
+
+
+def _keras_model(path: str, weights: str | None, custom_objects: Mapping[str, Any] | None) -> ModelFile:
+    from stillflow.models import keras_files
+
+    is_json = _keras_format(path) == "json"
+    if is_json and weights is None:
+        beside = (os.path.splitext(path)[0] + ending for ending in (".h5", ".hdf5"))
+        weights = next(filter(os.path.isfile, beside), None)
+    opened = (keras_files.open_json if is_json else keras_files.open_hdf5)(path, weights, custom_objects)
+    return ModelFile(KERAS, path, os.path.dirname(path), opened.meta_graph, None, [], opened.weights, opened.lack)
+
+
+def open_model(
+    path: str | os.PathLike[str],
+    tags: Iterable[str] | str | None = None,
+    custom_objects: Mapping[str, Any] | None = None,
+    keras_weights: str | None = None,
+) -> ModelFile:
+    """The model at a path. The last two arguments are for Keras files."""
+    path = _keras_file_in(_inner_saved_model(paths.local_path(path)))
+    if _keras_format(path):
+        if tags:
+            raise ValueError(f"{path} is a Keras file, which has no tags to choose by.")
+        return _keras_model(path, keras_weights, custom_objects)
     if lone := _lone_checkpoint(path):
         return lone
     try:

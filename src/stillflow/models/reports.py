@@ -53,6 +53,7 @@ def model_report(file: ModelFile) -> dict[str, Any]:
         "path": file.path,
         "format": file.kind,
         "checkpoint": file.checkpoint,
+        **({"no_graph": file.lack} if file.lack else {}),
         "tags": [tags for tags in file.tag_sets if tags],
         **interface_facts(roles.Roles(graph), chosen, signatures),
         "example_features": {

@@ -117,9 +117,7 @@ def _check_built(model: Any) -> None:
 
 def write_checkpoint(model: Any, prefix: str) -> None:
     """Writes what the model tracks, with its optimizer's state, as an object-based checkpoint."""
-    from stillflow.api.saving.object_saver import TrackableSaver
-
-    TrackableSaver(model).save(prefix, session=K.get_session(model.weights))
+    model._trackable_saver.save(prefix, session=K.session_of(model._graph))
 
 
 def save_weights(model: Any, filepath: Any, overwrite: bool, save_format: str | None) -> None:
@@ -154,12 +152,12 @@ def load_weights(model: Any, filepath: Any, by_name: bool) -> Any:
     if filepath is None:
         raise ValueError("load_weights needs a path, not None; latest_checkpoint gives None for an empty folder.")
     if is_path(filepath) and (prefix := _checkpoint_at(paths.local_path(filepath))):
-        from stillflow.api.saving.object_saver import TrackableSaver, streaming_restore
+        from stillflow.api.saving.object_saver import streaming_restore
 
-        status = TrackableSaver(model).restore(prefix)
+        status = model._trackable_saver.restore(prefix)
         if by_name:
             raise NotImplementedError("by_name works only for HDF5 files; a checkpoint goes by the model's structure.")
-        streaming_restore(status, K.get_session(model.weights))
+        streaming_restore(status, K.session_of(model._graph))
         return status.assert_nontrivial_match()
     with hdf5.reading(filepath) as file:
         _check_built(model)
