@@ -1,9 +1,13 @@
-"""Residual networks (He et al., 2015) and their pre-activation form (2016), named as slim's checkpoints are."""
+"""Residual networks (He et al., 2015) and their pre-activation form (2016), named as slim's checkpoints are.
+
+A network is a stem, blocks of units, and a head. `_Design` holds the little in which the two papers differ.
+"""
 
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from stillflow.api.public import tf
@@ -14,46 +18,68 @@ from stillflow.contrib.layers.normalization import batch_norm
 from stillflow.contrib.layers.plain import max_pool2d, softmax
 from stillflow.contrib.layers.regularizers import l2_regularizer
 from stillflow.contrib.layers.weighted import convolution2d as conv2d
+from stillflow.core.tensor import Tensor
 
-_BARE = {"activation_fn": None, "normalizer_fn": None}
+Settings = dict[str, Any]
+_LINEAR: Settings = {"activation_fn": None}
+_UNNORMALIZED: Settings = {"activation_fn": None, "normalizer_fn": None}
+# Table 1 of the first paper: the units in each of the four blocks, by the number of layers.
+_UNIT_COUNTS = {50: (3, 4, 6, 3), 101: (3, 4, 23, 3), 152: (3, 8, 36, 3), 200: (3, 24, 36, 3)}
+_STEM_CHANNELS, _STEM_STRIDE, _EXPANSION = 64, 4, 4
 
 
 class Block(NamedTuple):
+    """Units under one scope. `args` has the keywords of `unit_fn` for each."""
+
     scope: str
-    unit_fn: Callable[..., Any]
-    args: list[dict[str, Any]]  # one for each unit
+    unit_fn: Callable[..., Tensor]
+    args: list[Settings]
 
 
-def subsample(inputs: Any, factor: int, scope: Any = None) -> Any:
-    return inputs if factor == 1 else max_pool2d(inputs, [1, 1], stride=factor, scope=scope)
+def subsample(inputs: Tensor, factor: int, scope: str | None = None) -> Tensor:
+    """Keeps every so many rows and columns."""
+    return max_pool2d(inputs, [1, 1], stride=factor, scope=scope) if factor != 1 else inputs
 
 
-def conv2d_same(inputs: Any, num_outputs: int, kernel_size: int, stride: int, rate: int = 1, scope: Any = None) -> Any:
-    """Pads the same way whatever the input's size, which "SAME" does not when there is a stride."""
-    if stride > 1:
-        total = (kernel_size - 1) * rate
-        inputs = tf.pad(inputs, [[0, 0], *[[total // 2, total - total // 2]] * 2, [0, 0]])
-    padding = "VALID" if stride > 1 else "SAME"
-    return conv2d(inputs, num_outputs, kernel_size, stride=stride, rate=rate, padding=padding, scope=scope)
+def conv2d_same(
+    inputs: Tensor, num_outputs: int, kernel_size: int, stride: int, rate: int = 1, scope: str | None = None
+) -> Tensor:
+    """Gives what subsampling a dense convolution would. With a stride, "SAME" does that only for some sizes."""
+    convolve = functools.partial(
+        conv2d, num_outputs=num_outputs, kernel_size=kernel_size, stride=stride, rate=rate, scope=scope
+    )
+    if stride == 1:
+        return convolve(inputs, padding="SAME")
+    half, odd = divmod((kernel_size - 1) * rate, 2)
+    return convolve(tf.pad(inputs, [[0, 0], [half, half + odd], [half, half + odd], [0, 0]]), padding="VALID")
+
+
+def _unit_settings(blocks: Sequence[Block], wanted_stride: float | None) -> list[list[Settings]]:
+    """Each unit's keywords. Strides beyond the wanted one are not taken, and dilate the units after them instead."""
+    plan: list[list[Settings]] = [[] for _ in blocks]
+    nominal, has_arrived = 1, wanted_stride == 1
+    for settings, block in zip(plan, blocks):
+        for given in block.args:
+            dilation = {"stride": 1, "rate": int(nominal // (wanted_stride or 1))} if has_arrived else {"rate": 1}
+            settings.append(given | dilation)
+            nominal *= given.get("stride", 1)
+            has_arrived |= nominal == wanted_stride
+    if wanted_stride is not None and not has_arrived:
+        raise ValueError(f"The blocks' strides never multiply to {wanted_stride:g}; in all they make {nominal}.")
+    return plan
 
 
 @add_arg_scope
-def stack_blocks_dense(net: Any, blocks: Any, output_stride: Any = None, outputs_collections: Any = None) -> Any:
-    """Once the strides multiply to `output_stride`, further ones become dilation."""
-    reached = rate = 1
-    for block in blocks:
-        with tf.variable_scope(block.scope, "block", [net]) as scope:
-            for number, unit in enumerate(block.args, 1):
+def stack_blocks_dense(
+    net: Tensor, blocks: Sequence[Block], output_stride: float | None = None, outputs_collections: Any = None
+) -> Tensor:
+    """Builds the blocks in turn. The result is at most `output_stride` times smaller than `net`."""
+    for (name, unit, _), plan in zip(blocks, _unit_settings(blocks, output_stride)):
+        with tf.variable_scope(name, "block", [net]) as opened:
+            for number, settings in enumerate(plan, 1):
                 with tf.variable_scope(f"unit_{number}", values=[net]):
-                    if reached == output_stride:
-                        net = block.unit_fn(net, rate=rate, **{**unit, "stride": 1})
-                        rate *= unit.get("stride", 1)
-                    else:
-                        net = block.unit_fn(net, rate=1, **unit)
-                        reached *= unit.get("stride", 1)
-            net = named.collect_named_outputs(outputs_collections, scope.name, net)
-    if output_stride not in (None, reached):
-        raise ValueError("The blocks' strides never multiply to output_stride.")
+                    net = unit(net, **settings)
+            net = named.finish(net, None, outputs_collections, opened)
     return net
 
 
@@ -63,110 +89,122 @@ def resnet_arg_scope(
     batch_norm_epsilon: float = 1e-5,
     batch_norm_scale: bool = True,
 ) -> Scope:
-    settings = {
-        "decay": batch_norm_decay,
-        "epsilon": batch_norm_epsilon,
-        "scale": batch_norm_scale,
-        "updates_collections": tf.GraphKeys.UPDATE_OPS,
-    }
-    weights = {
-        "weights_regularizer": l2_regularizer(weight_decay),
-        "weights_initializer": variance_scaling_initializer(),
-    }
-    with arg_scope([conv2d], activation_fn=tf.nn.relu, normalizer_fn=batch_norm, normalizer_params=settings, **weights):
-        with arg_scope([batch_norm], **settings), arg_scope([max_pool2d], padding="SAME") as scope:
-            return scope
+    """The defaults that the published checkpoints were trained with."""
+    norm: Settings = {"decay": batch_norm_decay, "epsilon": batch_norm_epsilon, "scale": batch_norm_scale}
+    norm["updates_collections"] = tf.GraphKeys.UPDATE_OPS
+    convolution = {"activation_fn": tf.nn.relu, "normalizer_fn": batch_norm, "normalizer_params": norm}
+    convolution.update(
+        weights_initializer=variance_scaling_initializer(), weights_regularizer=l2_regularizer(weight_decay)
+    )
+    with (
+        arg_scope([conv2d], **convolution),
+        arg_scope([batch_norm], **norm),
+        arg_scope([max_pool2d], padding="SAME") as all_three,
+    ):
+        return all_three
 
 
-class _Version:
-    """The functions of one of the two forms."""
+class _Design:
+    """In the first paper a unit normalizes what it gives; in the second, what it takes."""
 
-    def __init__(self, version: str, preactivated: bool) -> None:
-        self._version, self._preactivated = version, preactivated
-        self.bottleneck = add_arg_scope(self._bottleneck)
+    def __init__(self, name: str, normalizes_inputs: bool) -> None:
+        self._name, self._normalizes_inputs = name, normalizes_inputs
+        self._before_sum = _UNNORMALIZED if normalizes_inputs else _LINEAR
+        self.bottleneck = add_arg_scope(self._unit)
         self.network = functools.partial(self._network)
         vars(self.network).update(default_image_size=224)
-        self.with_50, self.with_101 = self._standard(50, 4, 6), self._standard(101, 4, 23)
-        self.with_152, self.with_200 = self._standard(152, 8, 36), self._standard(200, 24, 36)
+        vars(self).update({f"with_{layers}": self._published(layers) for layers in _UNIT_COUNTS})
 
-    def _bottleneck(
+    def _opening(self, net: Tensor, name: str) -> Tensor:
+        return batch_norm(net, activation_fn=tf.nn.relu, scope=name) if self._normalizes_inputs else net
+
+    def _unit(
         self,
-        inputs: Any,
+        inputs: Tensor,
         depth: int,
         depth_bottleneck: int,
         stride: int,
         rate: int = 1,
         outputs_collections: Any = None,
-        scope: Any = None,
-    ) -> Any:
-        linear = _BARE if self._preactivated else {"activation_fn": None}
-        with tf.variable_scope(scope, f"bottleneck_{self._version}", [inputs]) as opened:
-            net = batch_norm(inputs, activation_fn=tf.nn.relu, scope="preact") if self._preactivated else inputs
-            if depth == named.last_dimension(inputs.shape, min_rank=4):
-                shortcut = subsample(inputs, stride, "shortcut")
-            else:
-                shortcut = conv2d(net, depth, [1, 1], stride=stride, scope="shortcut", **linear)
-            net = conv2d(net, depth_bottleneck, [1, 1], stride=1, scope="conv1")
-            net = conv2d_same(net, depth_bottleneck, 3, stride, rate, "conv2")
-            net = shortcut + conv2d(net, depth, [1, 1], stride=1, scope="conv3", **linear)
-            return named.finish(net, None if self._preactivated else tf.nn.relu, outputs_collections, opened)
+        scope: str | None = None,
+    ) -> Tensor:
+        """Narrows to `depth_bottleneck` channels, convolves, widens to `depth`, and adds the input."""
+        widen = functools.partial(conv2d, num_outputs=depth, kernel_size=[1, 1], **self._before_sum)
+        with tf.variable_scope(scope, f"bottleneck_{self._name}", [inputs]) as opened:
+            taken, fits = self._opening(inputs, "preact"), named.last_dimension(inputs.shape, min_rank=4) == depth
+            direct = subsample(inputs, stride, "shortcut") if fits else widen(taken, stride=stride, scope="shortcut")
+            narrow = conv2d(taken, depth_bottleneck, [1, 1], stride=1, scope="conv1")
+            change = widen(conv2d_same(narrow, depth_bottleneck, 3, stride, rate, "conv2"), stride=1, scope="conv3")
+            return named.finish(
+                direct + change, None if self._normalizes_inputs else tf.nn.relu, outputs_collections, opened
+            )
 
     def block(self, scope: str, base_depth: int, num_units: int, stride: int) -> Block:
-        depths = {"depth": base_depth * 4, "depth_bottleneck": base_depth}
-        return Block(scope, self.bottleneck, [{**depths, "stride": each} for each in [1] * (num_units - 1) + [stride]])
+        """A block of bottleneck units, of which only the last has the stride."""
+        plain = {"depth": _EXPANSION * base_depth, "depth_bottleneck": base_depth, "stride": 1}
+        return Block(scope, self.bottleneck, [*(dict(plain) for _ in range(num_units - 1)), plain | {"stride": stride}])
+
+    def _stem(self, images: Tensor) -> Tensor:
+        with arg_scope([conv2d], **(_UNNORMALIZED if self._normalizes_inputs else {})):
+            edges = conv2d_same(images, _STEM_CHANNELS, 7, 2, scope="conv1")
+        return max_pool2d(edges, [3, 3], stride=2, scope="pool1")
+
+    def _head(self, features: Tensor, pools: bool, classes: int | None) -> Tensor:
+        features = self._opening(features, "postnorm")
+        pooled = tf.reduce_mean(features, [1, 2], keepdims=True, name="pool5") if pools else features
+        return pooled if classes is None else conv2d(pooled, classes, [1, 1], scope="logits", **_UNNORMALIZED)
+
+    @contextmanager
+    def _recording(self, key: str, is_training: Any) -> Iterator[None]:
+        """Puts each convolution's, unit's and block's result in a collection."""
+        recorded = [conv2d, self.bottleneck, stack_blocks_dense]
+        with arg_scope(recorded, outputs_collections=key), arg_scope([batch_norm], is_training=is_training):
+            yield
 
     def _network(
         self,
-        inputs: Any,
-        blocks: Any,
+        inputs: Tensor,
+        blocks: Sequence[Block],
         num_classes: int | None = None,
         is_training: Any = True,
         global_pool: bool = True,
         output_stride: int | None = None,
         include_root_block: bool = True,
         reuse: Any = None,
-        scope: Any = None,
-    ) -> tuple[Any, Any]:
-        if include_root_block and output_stride:
-            if output_stride % 4:
-                raise ValueError(f"The root block has a stride of 4, so output_stride cannot be {output_stride}.")
-            output_stride //= 4
-        with tf.variable_scope(scope, f"resnet_{self._version}", [inputs], reuse=reuse) as opened:
-            key = opened.original_name_scope + "_end_points"
-            collecting = arg_scope([conv2d, self.bottleneck, stack_blocks_dense], outputs_collections=key)
-            with collecting, arg_scope([batch_norm], is_training=is_training):
-                net = inputs
-                if include_root_block:
-                    with arg_scope([conv2d], **(_BARE if self._preactivated else {})):
-                        net = conv2d_same(net, 64, 7, stride=2, scope="conv1")
-                    net = max_pool2d(net, [3, 3], stride=2, scope="pool1")
-                net = stack_blocks_dense(net, blocks, output_stride)
-                if self._preactivated:
-                    net = batch_norm(net, activation_fn=tf.nn.relu, scope="postnorm")
-                if global_pool:
-                    net = tf.reduce_mean(net, [1, 2], name="pool5", keepdims=True)
-                if num_classes is None:
-                    return net, named.convert_collection_to_dict(key)
-                net = conv2d(net, num_classes, [1, 1], scope="logits", **_BARE)
-                return net, named.convert_collection_to_dict(key) | {"predictions": softmax(net, scope="predictions")}
+        scope: str | None = None,
+    ) -> tuple[Tensor, dict[str, Tensor]]:
+        """Gives the logits, or without `num_classes` the features, and each layer's result by name."""
+        taken = _STEM_STRIDE if include_root_block else 1
+        if output_stride is not None and output_stride % taken:
+            raise ValueError(f"The root block has a stride of {taken}, so output_stride cannot be {output_stride}.")
+        with tf.variable_scope(scope, f"resnet_{self._name}", [inputs], reuse=reuse) as opened:
+            with self._recording(key := f"{opened.original_name_scope}_end_points", is_training):
+                start = self._stem(inputs) if include_root_block else inputs
+                features = stack_blocks_dense(start, blocks, output_stride and output_stride // taken)
+                result = self._head(features, global_pool, num_classes)
+            by_name = named.convert_collection_to_dict(key)
+            if num_classes is not None:
+                by_name["predictions"] = softmax(result, scope="predictions")
+        return result, by_name
 
-    def _standard(self, layers: int, second_units: int, third_units: int) -> Callable[..., Any]:
+    def _published(self, layers: int) -> Callable[..., tuple[Tensor, dict[str, Tensor]]]:
         def network(
-            inputs: Any,
+            inputs: Tensor,
             num_classes: int | None = None,
             is_training: Any = True,
             global_pool: bool = True,
             output_stride: int | None = None,
             reuse: Any = None,
-            scope: Any = f"resnet_{self._version}_{layers}",
-        ) -> tuple[Any, Any]:
-            plan = (64, 3, 2), (128, second_units, 2), (256, third_units, 2), (512, 3, 1)
-            blocks = [self.block(f"block{number}", *each) for number, each in enumerate(plan, 1)]
+            scope: str | None = f"resnet_{self._name}_{layers}",
+        ) -> tuple[Tensor, dict[str, Tensor]]:
+            """A network of the papers. Each block doubles the width, and all but the last halve the image."""
+            sizes = enumerate(zip(_UNIT_COUNTS[layers], (2, 2, 2, 1)))
+            blocks = [self.block(f"block{at + 1}", _STEM_CHANNELS << at, *rest) for at, rest in sizes]
             return self._network(
-                inputs, blocks, num_classes, is_training, global_pool, output_stride, True, reuse, scope
+                inputs, blocks, num_classes, is_training, global_pool, output_stride, reuse=reuse, scope=scope
             )
 
         return network
 
 
-v1, v2 = _Version("v1", preactivated=False), _Version("v2", preactivated=True)
+v1, v2 = _Design("v1", normalizes_inputs=False), _Design("v2", normalizes_inputs=True)
