@@ -113,11 +113,6 @@ def weighted_sparse_column(sparse_id_column: Column, weight_column_name: str, dt
     return _older(column, "Weighted", combiner=getattr(sparse_id_column, "combiner", "sum"))
 
 
-def _shifted_right(bits: Tensor, count: int) -> Tensor:
-    """As if the integers had no sign."""
-    return tf.bitwise.bitwise_and(tf.bitwise.right_shift(bits, count), 2 ** (64 - count) - 1)
-
-
 class _CrossedColumn(combinations.CrossedColumn):
     """It crosses the features themselves that sparse columns read, and not their ids."""
 
@@ -152,12 +147,13 @@ class _FirstCrossedColumn(_CrossedColumn):
         factors = self._values(transformation_cache, state_manager)
         for factor in sorted(factors, key=lambda each: not isinstance(each, SparseTensor)):
             (codes, given), so_far = _padded_codes(factor), mixed[..., None]
-            stirred = codes[:, None] + _GOLDEN_RATIO + so_far * 1024 + _shifted_right(so_far, 4)
+            stirred = codes[:, None] + _GOLDEN_RATIO + so_far * 1024 + so_far // 16
             mixed, present = tf.bitwise.bitwise_xor(so_far, stirred), present[..., None] & given[:, None]
             sizes = tf.shape(mixed)
             mixed, present = (tf.reshape(each, [sizes[0], sizes[1] * sizes[2]]) for each in (mixed, present))
         count, places = self.hash_bucket_size, tf.where(present)
-        buckets = (_shifted_right(mixed, 1) % count * 2 + mixed % 2) % count
+        # The remainder of the bits as an integer without a sign.
+        buckets = (mixed % count + tf.cast(mixed < 0, tf.int64) * (2**64 % count)) % count
         return SparseTensor(places, tf.gather_nd(buckets, places), tf.shape(buckets, out_type=tf.int64))
 
 
