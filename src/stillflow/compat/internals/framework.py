@@ -9,11 +9,11 @@ from typing import Any
 
 from stillflow.api.flow import conditionals
 from stillflow.api.flow.contexts import Branch, Loop, loop_of
-from stillflow.core import defaults
+from stillflow.core import defaults, nest
 from stillflow.core.graph import Graph
 from stillflow.core.operation import Operation
 from stillflow.core.shapes import TensorShape, as_shape
-from stillflow.core.tensor import Tensor
+from stillflow.core.tensor import GraphValue, Tensor
 from stillflow.ops.known_values import known_value
 
 _counter = itertools.count(1)
@@ -157,3 +157,18 @@ def joined_size(prefix: Any, suffix: Any, static: bool = False) -> Any:
         return batched_shape(prefix, suffix)
     shape = static_batched_shape(prefix, suffix)
     return None if shape.ndims is None else shape.as_list()
+
+
+def reachable_from(inputs: Any, targets: Any = None) -> set[Any]:
+    """The tensors, variables and ops that `inputs` are or lead to. The search may stop once it has all `targets`."""
+    pending = nest.flatten(inputs)
+    found, wanted = set(pending), set(targets or ())
+    while pending and not (wanted and wanted <= found):
+        each = pending.pop()
+        if isinstance(each, Operation):
+            following = each.outputs
+        else:
+            following = each.consumers() if isinstance(each, GraphValue) else [each.op] if hasattr(each, "op") else []
+        pending += [item for item in following if item not in found]
+        found.update(following)
+    return found

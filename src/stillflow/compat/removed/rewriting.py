@@ -185,8 +185,8 @@ class _Rewriter(ast.NodeTransformer):
     def visit_Assign(self, node: ast.Assign) -> ast.AST | list[ast.stmt]:
         self.generic_visit(node)
         target = node.targets[0]
-        if self._has_slices and isinstance(target, ast.Name) and _mentions_slice(node.value):
-            self._lists_of_slices.add(target.id)
+        if self._has_slices and _mentions_slice(node.value):
+            self._lists_of_slices.update(each.id for each in ast.walk(target) if isinstance(each, ast.Name))
         if len(node.targets) > 1 or isinstance(node.value, _NO_ARRAY) or not _picks_one_element(target):
             return node
         store = _Store(node)
