@@ -279,3 +279,11 @@ def assigning_to_a_property(tf, t):
         size = property(lambda self: 3)
 
     return [t.raises(lambda size=size: setattr(Fixed(), "size", size)) for size in (3, 4)]
+
+
+def stray_argument_of_a_subclass(tf, t):
+    class Careless(tf.keras.Model):
+        def __init__(self):
+            super().__init__(self)
+
+    return Careless().name

@@ -55,6 +55,9 @@ class Network(Layer):
     _scope = _reuse = None
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
+        # Subclasses often write `super().__init__(self)` by mistake, which TensorFlow lets pass.
+        if len(args) == 1 and "outputs" not in kwargs and not any(map(has_history, nest.flatten(args))):
+            args = ()
         ends = dict(zip(("inputs", "outputs"), args)) | {
             key: kwargs.pop(key) for key in ("inputs", "outputs") & kwargs.keys()
         }
