@@ -12,6 +12,7 @@ from stillflow.core.operation import Operation
 from stillflow.core.scopes import name_scope
 from stillflow.core.shapes import TensorShape
 from stillflow.core.tensor import GraphValue, Operators, Tensor
+from stillflow.core.type_specs import CompositeTensor
 
 
 class SparseTensorValue(NamedTuple):
@@ -26,7 +27,7 @@ class IndexedSlicesValue(NamedTuple):
     dense_shape: Any
 
 
-class _Composite(GraphValue):
+class _Composite(GraphValue, CompositeTensor):
     values: Tensor
 
     @property

@@ -20,11 +20,10 @@ stacks = _Stacks()
 class Pushed:
     """Makes `item` the default while its `with` block runs."""
 
-    # Programs turn `enforce_nesting` off, which it always is here.
     __slots__ = ("enforce_nesting", "item", "stack")
 
-    def __init__(self, stack: list[Any], item: Any) -> None:
-        self.stack, self.item = stack, item
+    def __init__(self, stack: list[Any], item: Any, enforce_nesting: bool = False) -> None:
+        self.stack, self.item, self.enforce_nesting = stack, item, enforce_nesting
 
     def __enter__(self) -> Any:
         self.stack.append(self.item)
@@ -35,7 +34,13 @@ class Pushed:
         for index in range(len(self.stack) - 1, -1, -1):
             if self.stack[index] is self.item:
                 del self.stack[index]
+                if self.enforce_nesting and any(map(_nests, self.stack[index:])):
+                    raise AssertionError("Default sessions must be left in the reverse order of entering them.")
                 return
+
+
+def _nests(session: Any) -> bool:
+    return getattr(session, "keeps_nesting", False)
 
 
 def get_default_session() -> Any:

@@ -142,6 +142,9 @@ class Graph:
     def as_default(self) -> defaults.Pushed:
         return defaults.Pushed(defaults.stacks.graphs, self)
 
+    def switch_to_thread_local(self) -> None:
+        """Does nothing: each thread has its own open scopes from the start."""
+
     def as_graph_def(self, from_version: int | None = None, add_shapes: bool = False) -> Any:
         return late.graph_to_proto(self, from_version, add_shapes)
 

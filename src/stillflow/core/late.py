@@ -18,6 +18,8 @@ _HOMES = {
     "slice_tensor": "stillflow.api.array.slicing",
     "densify": "stillflow.ops.gradient_sums",
     "known_shape": "stillflow.ops.known_values",
+    "spec_of_composite": "stillflow.api.data.specs",
+    "type_spec_from_value": "stillflow.api.data.specs",
     "apply_sparse_operator": "stillflow.api.sparse.operators",
 }
 

@@ -6,9 +6,29 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, MappingView, Sequence
 from typing import Any
 
+from stillflow.core.tensor import Tensor
+from stillflow.core.type_specs import CompositeTensor, TypeSpec
+
 
 def is_nested(seq: Any) -> bool:
     return isinstance(seq, Sequence | Mapping | MappingView) and not isinstance(seq, str | bytes)
+
+
+def _spec_to_expand(leaf: Any) -> Any:
+    """The spec that takes a composite tensor apart, or that is itself taken apart. None for any other leaf."""
+    if isinstance(leaf, CompositeTensor):
+        return leaf._type_spec
+    return leaf if isinstance(leaf, TypeSpec) and leaf.value_type is not Tensor else None
+
+
+def is_sequence_or_composite(seq: Any) -> bool:
+    """Whether this has parts when composite tensors are expanded."""
+    return is_nested(seq) or _spec_to_expand(seq) is not None
+
+
+def _components(composite: Any) -> Any:
+    spec = _spec_to_expand(composite)
+    return spec._component_specs if spec is composite else spec._to_components(composite)
 
 
 def _items(structure: Any) -> list[tuple[Any, Any]]:
@@ -30,30 +50,51 @@ def sequence_like(instance: Any, args: Sequence[Any]) -> Any:
 
 
 def flatten_with_tuple_paths(structure: Any, expand_composites: bool = False) -> list[tuple[tuple[Any, ...], Any]]:
-    _refuse_expansion(expand_composites)
-    if not is_nested(structure):
+    if is_nested(structure):
+        items = _items(structure)
+    elif expand_composites and (spec := _spec_to_expand(structure)):
+        items = [(spec.value_type.__name__, _components(structure))]
+    else:
         return [((), structure)]
-    return [((key, *path), leaf) for key, item in _items(structure) for path, leaf in flatten_with_tuple_paths(item)]
+    return [
+        ((key, *path), leaf) for key, item in items for path, leaf in flatten_with_tuple_paths(item, expand_composites)
+    ]
 
 
-def flatten_with_joined_string_paths(structure: Any, separator: str = "/") -> list[tuple[str, Any]]:
-    return [(separator.join(map(str, path)), leaf) for path, leaf in flatten_with_tuple_paths(structure)]
+def yield_flat_paths(nest: Any, expand_composites: bool = False) -> Iterator[tuple[Any, ...]]:
+    """The keys that lead to each leaf."""
+    return (path for path, _ in flatten_with_tuple_paths(nest, expand_composites))
 
 
-def _refuse_expansion(expand_composites: bool) -> None:
-    if expand_composites:
-        raise NotImplementedError("expand_composites=True is not supported: sparse tensors are leaves.")
+def flatten_with_joined_string_paths(
+    structure: Any, separator: str = "/", expand_composites: bool = False
+) -> list[tuple[str, Any]]:
+    pairs = flatten_with_tuple_paths(structure, expand_composites)
+    return [(separator.join(map(str, path)), leaf) for path, leaf in pairs]
 
 
 def flatten(structure: Any, expand_composites: bool = False) -> list[Any]:
-    _refuse_expansion(expand_composites)
-    return [leaf for _, item in _items(structure) for leaf in flatten(item)] if is_nested(structure) else [structure]
+    if is_nested(structure):
+        return [leaf for _, item in _items(structure) for leaf in flatten(item, expand_composites)]
+    return flatten(_components(structure), True) if expand_composites and _spec_to_expand(structure) else [structure]
 
 
-def _fill(structure: Any, leaves: Iterator[Any]) -> Any:
-    if not is_nested(structure):
-        return next(leaves)
-    return sequence_like(structure, [_fill(item, leaves) for _, item in _items(structure)])
+def flatten_dict_items(dictionary: Mapping[Any, Any]) -> dict[Any, Any]:
+    """Pairs the leaves of each nested key with those of its value."""
+    if not isinstance(dictionary, Mapping):
+        raise TypeError(f"Expected a mapping, not {type(dictionary).__name__}.")
+    pairs = [pair for key, value in dictionary.items() for pair in zip(flatten(key), flatten_up_to(key, value, False))]
+    if len(flat := dict(pairs)) < len(pairs):
+        raise ValueError(f"A key is there twice once {list(dictionary)!r:.300} is flattened.")
+    return flat
+
+
+def _fill(structure: Any, leaves: Iterator[Any], expand: bool = False) -> Any:
+    if is_nested(structure):
+        return sequence_like(structure, [_fill(item, leaves, expand) for _, item in _items(structure)])
+    if expand and (spec := _spec_to_expand(structure)):
+        return spec._from_components(_fill(_components(structure), leaves, True))
+    return next(leaves)
 
 
 def pack_sequence_as(structure: Any, flat_sequence: Sequence[Any], expand_composites: bool = False) -> Any:
@@ -62,7 +103,7 @@ def pack_sequence_as(structure: Any, flat_sequence: Sequence[Any], expand_compos
     needed = len(flatten(structure, expand_composites))
     if needed != len(flat_sequence):
         raise ValueError(f"Could not pack sequence: {structure!r:.300} has {needed} leaves, not {len(flat_sequence)}.")
-    return _fill(structure, iter(flat_sequence))
+    return _fill(structure, iter(flat_sequence), expand_composites)
 
 
 def _same_kind(a: Any, b: Any) -> bool:
@@ -84,12 +125,19 @@ def _match_level(a: Any, b: Any, check_types: bool) -> list[tuple[Any, Any]]:
 
 
 def assert_same_structure(nest1: Any, nest2: Any, check_types: bool = True, expand_composites: bool = False) -> None:
-    _refuse_expansion(expand_composites)
+    if expand_composites and any(specs := [_spec_to_expand(nest1), _spec_to_expand(nest2)]):
+        if not all(specs):
+            raise ValueError(f"Only one of {nest1!r:.500} and {nest2!r:.500} is a composite tensor.")
+        if check_types and type(specs[0]) is not type(specs[1]):
+            raise TypeError(f"{specs[0]} and {specs[1]} are different kinds of composite tensor.")
+        if check_types:
+            specs[0].most_specific_compatible_type(specs[1])
+        nest1, nest2 = _components(nest1), _components(nest2)
     if is_nested(nest1) != is_nested(nest2):
         raise ValueError(f"The two structures don't have the same nested structure: {nest1!r:.500} and {nest2!r:.500}")
     if is_nested(nest1):
         for a, b in _match_level(nest1, nest2, check_types):
-            assert_same_structure(a, b, check_types)
+            assert_same_structure(a, b, check_types, expand_composites)
 
 
 def map_structure(
@@ -98,24 +146,92 @@ def map_structure(
     if not structure:
         raise ValueError("Must provide at least one structure")
     for other in structure[1:]:
-        assert_same_structure(structure[0], other, check_types)
+        assert_same_structure(structure[0], other, check_types, expand_composites)
     leaves = [flatten(each, expand_composites) for each in structure]
-    return _fill(structure[0], iter([func(*row) for row in zip(*leaves)]))
+    return _fill(structure[0], iter([func(*row) for row in zip(*leaves)]), expand_composites)
 
 
-def flatten_up_to(shallow_tree: Any, input_tree: Any, check_types: bool = True) -> list[Any]:
+def flatten_up_to(
+    shallow_tree: Any, input_tree: Any, check_types: bool = True, expand_composites: bool = False
+) -> list[Any]:
+    if expand_composites and _spec_to_expand(shallow_tree):
+        if not _spec_to_expand(input_tree):
+            raise TypeError(f"{shallow_tree!r:.300} is a composite tensor, but {input_tree!r:.300} is not.")
+        shallow_tree, input_tree = _components(shallow_tree), _components(input_tree)
     if not is_nested(shallow_tree):
         return [input_tree]
     if not is_nested(input_tree):
         raise TypeError(f"If shallow structure is a sequence, input must also be a sequence, not {type(input_tree)}.")
     pairs = _match_level(shallow_tree, input_tree, check_types)
-    return [leaf for a, b in pairs for leaf in flatten_up_to(a, b, check_types)]
+    return [leaf for a, b in pairs for leaf in flatten_up_to(a, b, check_types, expand_composites)]
 
 
-def assert_shallow_structure(shallow_tree: Any, input_tree: Any, check_types: bool = True) -> None:
-    flatten_up_to(shallow_tree, input_tree, check_types)
+def flatten_with_tuple_paths_up_to(
+    shallow_tree: Any, input_tree: Any, check_types: bool = True, expand_composites: bool = False
+) -> list[tuple[tuple[Any, ...], Any]]:
+    """As `flatten_up_to`, with the keys that lead to each part."""
+    parts = flatten_up_to(shallow_tree, input_tree, check_types, expand_composites)
+    return list(zip(yield_flat_paths(shallow_tree, expand_composites), parts))
 
 
-def map_structure_up_to(shallow_tree: Any, func: Callable[..., Any], *inputs: Any, check_types: bool = True) -> Any:
-    leaves = [flatten_up_to(shallow_tree, each, check_types) for each in inputs]
-    return _fill(shallow_tree, iter([func(*row) for row in zip(*leaves)]))
+def assert_shallow_structure(
+    shallow_tree: Any, input_tree: Any, check_types: bool = True, expand_composites: bool = False
+) -> None:
+    flatten_up_to(shallow_tree, input_tree, check_types, expand_composites)
+
+
+def map_structure_up_to(
+    shallow_tree: Any, func: Callable[..., Any], *inputs: Any, check_types: bool = True, expand_composites: bool = False
+) -> Any:
+    if not inputs:
+        raise ValueError("Give at least one structure to map over.")
+    leaves = [flatten_up_to(shallow_tree, each, check_types, expand_composites) for each in inputs]
+    return _fill(shallow_tree, iter([func(*row) for row in zip(*leaves)]), expand_composites)
+
+
+def map_structure_with_tuple_paths_up_to(
+    shallow_tree: Any,
+    func: Callable[..., Any],
+    *inputs: Any,
+    check_types: bool = True,
+    expand_composites: bool = False,
+    **kwargs: Any,
+) -> Any:
+    """As `map_structure_up_to`, with the keys that lead to the parts as `func`'s first argument."""
+    paths = yield_flat_paths(shallow_tree, expand_composites)
+    return map_structure_up_to(
+        shallow_tree,
+        lambda *parts: func(next(paths), *parts, **kwargs),
+        *inputs,
+        check_types=check_types,
+        expand_composites=expand_composites,
+    )
+
+
+def map_structure_with_tuple_paths(func: Callable[..., Any], *structure: Any, **kwargs: Any) -> Any:
+    """As `map_structure`, with the keys that lead to the leaves as `func`'s first argument."""
+    return map_structure_with_tuple_paths_up_to(structure[0], func, *structure, **kwargs)
+
+
+def map_structure_with_paths(func: Callable[..., Any], *structure: Any, **kwargs: Any) -> Any:
+    """As `map_structure_with_tuple_paths`, with the keys joined by slashes."""
+    return map_structure_with_tuple_paths(
+        lambda path, *leaves, **rest: func("/".join(map(str, path)), *leaves, **rest), *structure, **kwargs
+    )
+
+
+def get_traverse_shallow_structure(traverse_fn: Callable[[Any], Any], structure: Any) -> Any:
+    """A tree of booleans that ends wherever `traverse_fn` says not to go on: for a container, or for each child."""
+    wanted = traverse_fn(structure)
+    if not all(isinstance(each, bool) for each in flatten(wanted)):
+        raise TypeError(f"traverse_fn must give a bool, or one for each child, not {wanted!r:.300}.")
+    if is_nested(wanted):
+        assert_shallow_structure(wanted, structure)
+    elif not (wanted and is_nested(structure)):
+        return wanted
+    children = [child for _, child in _items(structure)]
+    flags = flatten(wanted) if is_nested(wanted) else [True] * len(children)
+    if len(flags) != len(children):
+        raise TypeError(f"traverse_fn must give one bool for each child, not {wanted!r:.300}.")
+    found = [flag and get_traverse_shallow_structure(traverse_fn, child) for flag, child in zip(flags, children)]
+    return sequence_like(structure, found)

@@ -72,6 +72,11 @@ class Operation:
         origin = self.origin
         return [(origin.file, origin.line, origin.code.co_name, origin.source)] if origin else []
 
+    @property
+    def traceback_with_start_lines(self) -> list[tuple[str, int, str, str, int]]:
+        """The traceback, with the line at which each frame's function starts."""
+        return [(*frame, self.origin.code.co_firstlineno) for frame in self.traceback if self.origin]
+
     def get_attr(self, name: str) -> Any:
         """An attr as TensorFlow gives it: strings as bytes, and shapes, tensors and functions as protobufs."""
         name = to_text(name)

@@ -30,6 +30,23 @@ class GraphValue:
     __slots__ = ()
 
 
+class Reference:
+    """Stands for a tensor or variable in sets and as a key, by its identity."""
+
+    def __init__(self, wrapped: Any) -> None:
+        self._wrapped = wrapped
+
+    def deref(self) -> Any:
+        """The tensor or variable."""
+        return self._wrapped
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Reference) and other._wrapped is self._wrapped
+
+    def __hash__(self) -> int:
+        return id(self._wrapped)
+
+
 class Operators:
     """Python's operators for tensors and variables. `api.operators` builds the ops."""
 
@@ -55,6 +72,10 @@ class Operators:
     def __getitem__(self, key: Any) -> Tensor:
         return late.slice_tensor(self, key)
 
+    def experimental_ref(self) -> Reference:
+        """A key for this very object."""
+        return Reference(self)
+
 
 @also_private("op dtype shape value_index")
 class Tensor(Operators, GraphValue):
@@ -66,7 +87,7 @@ class Tensor(Operators, GraphValue):
     handle_data: Any = None
     # Libraries copy these methods to classes of their own.
     OVERLOADABLE_OPERATORS: ClassVar[set[str]] = {
-        *(name for name, value in vars(Operators).items() if callable(value)),
+        *(name for name, value in vars(Operators).items() if callable(value) and name.startswith("__")),
         *("__eq__", "__ne__"),
     }
 

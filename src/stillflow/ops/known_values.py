@@ -93,16 +93,23 @@ def known_int(tensor: Tensor) -> int | None:
     return None if value is None or value.size != 1 else int(value.reshape(()))
 
 
+def _is_seen_by_constant_value(op: Operation) -> bool:
+    return op.type in _SEEN_BY_CONSTANT_VALUE and not (op.type == "Pack" and op.attrs["axis"])
+
+
+def get_static_value(tensor: Any, partial: bool = False) -> Any:
+    """The value of a tensor that follows from constants, or None. A scalar constant is an array of rank 0."""
+    value = constant_value(tensor, partial)
+    is_scalar = value is not None and isinstance(tensor, Tensor) and tensor.op.type == "Const" and np.ndim(value) == 0
+    return np.array(value, tensor.dtype.numpy) if is_scalar else value
+
+
 def constant_value(tensor: Any, partial: bool = False) -> Any:
     """For builders: TensorFlow's answer, which knows less than `known_value`. The tensor can no longer be fed."""
     if not isinstance(tensor, Tensor):
         return None if hasattr(tensor, "graph") else tensor
     op = tensor.op
-    value = _fold(
-        tensor,
-        "constant_outputs",
-        lambda each: each.type in _SEEN_BY_CONSTANT_VALUE,
-    )
+    value = _fold(tensor, "constant_outputs", _is_seen_by_constant_value)
     if value is None and partial and op.type == "Pack" and op.attrs["axis"] == 0:
         return np.array([constant_value(each, partial) for each in op.inputs])
     if value is None:

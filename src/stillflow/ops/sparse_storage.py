@@ -12,7 +12,7 @@ from stillflow.arrays.primitives import Array, Arrays
 from stillflow.core import dtypes, errors
 from stillflow.core.dtypes import DType
 from stillflow.formats import protos, tensor_proto
-from stillflow.ops.sparse_layout import check_parts, row_major, sparse_shapes
+from stillflow.ops.sparse_layout import check_parts, check_shapes, row_major, sparse_shapes
 from stillflow.ops.string_tensors import host_op
 
 _SERIALIZE = "sparse_indices: int64, sparse_values: T, sparse_shape: int64 -> serialized_sparse: out_type"
@@ -64,7 +64,7 @@ def deserialize(xp: Arrays, serialized_sparse: Array, *, dtype: DType) -> Any:
     if wrong := set(map(attrgetter("dtype"), parts[1])) - {np.dtype(dtype.numpy)}:
         raise errors.invalid(f"The sparse tensor holds {wrong.pop()}, but {dtype.name} was asked for.")
     if not leading:
-        check_parts(*(single := [each[0] for each in parts]))
+        check_shapes(*(single := [each[0] for each in parts]))
         return single
     counts, shapes = list(map(len, parts[0])), np.array(parts[2])
     indices, values = map(np.concatenate, parts[:2])

@@ -21,7 +21,7 @@ from stillflow.core.scopes import control_dependencies, name_scope
 from stillflow.core.shapes import TensorShape, as_shape
 from stillflow.core.tensor import Tensor
 from stillflow.ops import raw
-from stillflow.ops.known_values import constant_value, constant_value_as_shape
+from stillflow.ops.known_values import constant_value, constant_value_as_shape, known_value
 
 AUTOTUNE = -1
 
@@ -68,7 +68,7 @@ def batched_spec(spec: Any, size: Tensor, drop_remainder: Tensor) -> Any:
 
 def _unbatched_spec(spec: Any) -> Any:
     inner = nesting.map_structure(lambda each: each.unbatched(), spec)
-    lengths = [each.shape[:1] for each in nesting.flatten(spec)]
+    lengths = [getattr(each, "_dataset_shape", each.shape)[:1] for each in nesting.flatten(spec)]
     try:
         reduce(TensorShape.merge_with, lengths)
     except ValueError:
@@ -87,6 +87,8 @@ def _padded_shape(given: Any, spec: specs.TensorSpec) -> Tensor:
     if tensor.dtype is not dtypes.int64:
         raise TypeError(f"A padded shape must be int64, not {tensor.dtype.name}.")
     tensor.shape.assert_has_rank(1)
+    if (known := known_value(tensor)) is not None and (known < -1).any():
+        raise ValueError(f"A padded shape has extents of 0 or more, and -1 or None for the longest, not {known}.")
     padded, own = constant_value_as_shape(tensor), spec.shape
     too_small = any(None not in (a, b) and a < b for a, b in zip(padded.extents or (), own.extents or ()))  # type: ignore[operator]
     if too_small or len({padded.rank, own.rank} - {None}) > 1:

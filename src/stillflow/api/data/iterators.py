@@ -12,6 +12,7 @@ from stillflow.core.conversion import convert_to_tensor
 from stillflow.core.operation import Operation
 from stillflow.core.scopes import name_scope
 from stillflow.core.tensor import Tensor
+from stillflow.core.type_specs import CompositeTensor
 from stillflow.ops import raw
 
 
@@ -106,11 +107,13 @@ def make_initializable_iterator(dataset: Any, shared_name: str | None = None) ->
     return _iterator_over(dataset, handle, raw.MakeIterator(variant, handle))
 
 
-class Optional:
+class Optional(CompositeTensor):
     """An element that may be absent."""
 
     def __init__(self, variant: Tensor, value_structure: Any) -> None:
         self._variant, self.value_structure = variant, value_structure
+
+    _type_spec = property(lambda self: specs.OptionalSpec(self.value_structure))
 
     @staticmethod
     def from_value(value: Any) -> Optional:

@@ -60,7 +60,9 @@ def assert_same_structure(nest1: Any, nest2: Any, check_types: bool = True) -> N
     nest.assert_same_structure(_filled(nest1, repeat(0)), _filled(nest2, repeat(0)), check_types)
 
 
-def map_structure(func: Callable[..., Any], *structure: Any) -> Any:
+def map_structure(func: Callable[..., Any], *structure: Any, check_types: bool = True) -> Any:
+    if not structure:
+        raise ValueError("Give at least one structure to map over.")
     for other in structure[1:]:
-        assert_same_structure(structure[0], other)
-    return map_structure_up_to(structure[0], func, *structure)
+        assert_same_structure(structure[0], other, check_types)
+    return _filled(structure[0], iter([func(*row) for row in zip(*map(flatten, structure))]))

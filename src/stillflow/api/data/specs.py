@@ -5,28 +5,38 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, Self
 
+import numpy as np
+
 from stillflow.api.data import nesting
+from stillflow.api.flow.tensor_array import TensorArray
 from stillflow.core import dtypes
-from stillflow.core.composites import SparseTensor, convert_to_tensor_or_sparse_tensor, is_sparse
+from stillflow.core.composites import (
+    IndexedSlices,
+    IndexedSlicesValue,
+    SparseTensor,
+    SparseTensorValue,
+    convert_to_tensor_or_sparse_tensor,
+    is_sparse,
+)
+from stillflow.core.conversion import convert_to_tensor
+from stillflow.core.kinds import DTypeLike, ShapeLike
 from stillflow.core.shapes import TensorShape, as_shape
 from stillflow.core.tensor import Tensor
+from stillflow.core.type_specs import BatchableTypeSpec, CompositeTensor, TypeSpec
 from stillflow.ops import raw
+from stillflow.ops.known_values import constant_value_as_shape
 
 
-class _ArraySpec:
-    value_type: type
-
+class _ArraySpec(BatchableTypeSpec):
     def __init__(self, shape: Any = None, dtype: Any = dtypes.float32) -> None:
         self.shape, self.dtype = as_shape(shape), dtypes.as_dtype(dtype).base_dtype
 
-    def __eq__(self, other: Any) -> bool:
-        return repr(self) == repr(other)
-
-    def __hash__(self) -> int:
-        return hash(repr(self))
+    def _serialize(self) -> tuple[Any, ...]:
+        return self.shape, self.dtype
 
     def is_compatible_with(self, spec_or_value: Any) -> bool:
-        other, same_kind = spec_or_value, isinstance(spec_or_value, type(self) | self.value_type)
+        other = spec_or_value
+        same_kind = getattr(other, "value_type", type(other)) is self.value_type
         return same_kind and other.dtype.base_dtype is self.dtype and self.shape.is_compatible_with(other.shape)
 
     def with_shape(self, shape: Any) -> Self:
@@ -54,7 +64,20 @@ class TensorSpec(_ArraySpec):
 
     @classmethod
     def from_tensor(cls, tensor: Tensor, name: str | None = None) -> TensorSpec:
+        if not isinstance(tensor, Tensor):
+            raise ValueError(f"Expected a tensor, not {type(tensor).__name__}.")
         return cls(tensor.shape, tensor.dtype, name or tensor.op.name)
+
+    def _serialize(self) -> tuple[Any, ...]:
+        return self.shape, self.dtype, self.name
+
+    _component_specs = property(lambda self: self)
+
+    def _to_components(self, value: Any) -> Tensor:
+        return convert_to_tensor(value, self.dtype)
+
+    def _from_components(self, components: Tensor) -> Tensor:
+        return components
 
     def __repr__(self) -> str:
         return f"TensorSpec(shape={self.shape}, dtype={self.dtype!r}, name={self.name!r})"
@@ -72,8 +95,24 @@ class TensorSpec(_ArraySpec):
 class SparseTensorSpec(_ArraySpec):
     value_type = SparseTensor
 
-    def __repr__(self) -> str:
-        return f"SparseTensorSpec({self.shape!r}, {self.dtype!r})"
+    @classmethod
+    def from_value(cls, value: SparseTensor | SparseTensorValue) -> SparseTensorSpec:
+        """The spec of a sparse tensor or its value."""
+        if isinstance(value, SparseTensorValue):
+            return cls(value.dense_shape, np.asarray(value.values).dtype)
+        return cls(value.shape, value.dtype)
+
+    @property
+    def _component_specs(self) -> list[TensorSpec]:
+        rank = self.shape.rank
+        parts = ([None, rank], dtypes.int64), ([None], self.dtype), ([rank], dtypes.int64)
+        return [TensorSpec(*each) for each in parts]
+
+    def _to_components(self, value: SparseTensor | SparseTensorValue) -> list[Any]:
+        return [value.indices, value.values, value.dense_shape]
+
+    def _from_components(self, components: Sequence[Any]) -> SparseTensor | SparseTensorValue:
+        return (SparseTensorValue if _are_arrays(components) else SparseTensor)(*components)
 
     def carrier(self) -> tuple[Any, TensorShape]:
         return dtypes.variant, TensorShape(None)
@@ -89,25 +128,161 @@ class SparseTensorSpec(_ArraySpec):
         return SparseTensor(indices, values, dense_shape)
 
 
-class DatasetSpec:
-    """A component that is itself a dataset, such as a window. It stands for its own type, shape and class."""
+class IndexedSlicesSpec(TypeSpec):
+    """Describes IndexedSlices. `shape` is that of the whole tensor."""
+
+    value_type = IndexedSlices
+
+    def __init__(
+        self,
+        shape: ShapeLike = None,
+        dtype: DTypeLike = dtypes.float32,
+        indices_dtype: DTypeLike = dtypes.int64,
+        dense_shape_dtype: DTypeLike | None = None,
+        indices_shape: ShapeLike = None,
+    ) -> None:
+        self._shape, self._indices_shape = as_shape(shape), as_shape(indices_shape).with_rank(1)
+        self._values_dtype, self._indices_dtype = dtypes.as_dtype(dtype), dtypes.as_dtype(indices_dtype)
+        self._dense_shape_dtype = None if dense_shape_dtype is None else dtypes.as_dtype(dense_shape_dtype)
+
+    @classmethod
+    def from_value(cls, value: IndexedSlices) -> IndexedSlicesSpec:
+        """The spec of these slices."""
+        values, indices, whole = value.values, value.indices, value.dense_shape
+        shape = TensorShape([None]).concatenate(values.shape[1:])
+        if whole is not None:
+            shape = shape.merge_with(constant_value_as_shape(whole))
+        return cls(
+            shape,
+            values.dtype,
+            indices.dtype,
+            getattr(whole, "dtype", None),
+            indices.shape.merge_with(values.shape[:1]),
+        )
+
+    def _serialize(self) -> tuple[Any, ...]:
+        return self._shape, self._values_dtype, self._indices_dtype, self._dense_shape_dtype, self._indices_shape
+
+    @property
+    def _component_specs(self) -> tuple[TensorSpec, ...]:
+        values = TensorSpec(self._indices_shape.concatenate(self._shape[1:]), self._values_dtype)
+        whole = [TensorSpec([self._shape.rank], self._dense_shape_dtype)] if self._dense_shape_dtype else []
+        return values, TensorSpec(self._indices_shape, self._indices_dtype), *whole
+
+    def _to_components(self, value: IndexedSlices) -> tuple[Any, ...]:
+        return (value.values, value.indices, value.dense_shape)[: 2 + (value.dense_shape is not None)]
+
+    def _from_components(self, components: Sequence[Any]) -> IndexedSlices | IndexedSlicesValue:
+        return (IndexedSlicesValue if _are_arrays(components) else IndexedSlices)(*(*components, None)[:3])
+
+
+class _VariantSpec(TypeSpec):
+    """Of a component that travels as a variant, and stands for its own type, shape and class in `output_types`."""
+
+    dtype = shape = property(lambda self: self)
+
+    def carrier(self) -> tuple[Any, TensorShape]:
+        return dtypes.variant, TensorShape(())
+
+    def batched(self, size: Any = None) -> Self:
+        raise TypeError(f"A component of the kind {type(self).__name__} cannot be batched or sliced.")
+
+    def unbatched(self) -> Self:
+        return self.batched()
+
+    _component_specs = property(lambda self: [TensorSpec(self.carrier()[1], dtypes.variant)])
+
+    def _to_components(self: Any, value: Any) -> list[Tensor]:
+        return [self.pack(value)]
+
+    def _from_components(self: Any, components: Sequence[Tensor]) -> Any:
+        return self.unpack(components[0])
+
+
+class TensorArraySpec(_VariantSpec):
+    """Describes a TensorArray, all of whose elements must be written before it enters a dataset."""
+
+    value_type = TensorArray
+
+    def __init__(
+        self,
+        element_shape: ShapeLike = None,
+        dtype: DTypeLike = dtypes.float32,
+        dynamic_size: bool = False,
+        infer_shape: bool = True,
+    ) -> None:
+        self._parts = as_shape(element_shape), dtypes.as_dtype(dtype), dynamic_size, infer_shape
+
+    @classmethod
+    def from_value(cls, value: TensorArray) -> TensorArraySpec:
+        """The spec of this array."""
+        return cls(value.element_shape, value.dtype, value.dynamic_size, value._infer_shape)
+
+    def _serialize(self) -> tuple[Any, ...]:
+        return self._parts
+
+    def _element_shape_tensor(self) -> Tensor:
+        extents = self._parts[0].extents
+        return convert_to_tensor(-1 if extents is None else [-1 if n is None else n for n in extents], dtypes.int32)
+
+    def pack(self, value: TensorArray, batched: bool = False) -> Tensor:
+        return raw.TensorListFromTensor(value.stack(), self._element_shape_tensor())
+
+    def unpack(self, tensor: Tensor) -> TensorArray:
+        shape, dtype, dynamic_size, infer_shape = self._parts
+        array = TensorArray(
+            dtype, raw.TensorListLength(tensor), dynamic_size, False, infer_shape=infer_shape, element_shape=shape
+        )
+        return array.unstack(raw.TensorListStack(tensor, self._element_shape_tensor(), element_dtype=dtype))
+
+
+class OptionalSpec(_VariantSpec):
+    """Describes an Optional by what it may hold."""
+
+    def __init__(self, value_structure: Any) -> None:
+        self._value_structure = value_structure
+
+    @property
+    def value_type(self) -> type:
+        from stillflow.api.data.iterators import Optional
+
+        return Optional
+
+    def _serialize(self) -> tuple[Any, ...]:
+        return (self._value_structure,)
+
+    def pack(self, value: Any, batched: bool = False) -> Tensor:
+        return value._variant
+
+    def unpack(self, tensor: Tensor) -> Any:
+        return self.value_type(tensor, self._value_structure)
+
+
+class DatasetSpec(_VariantSpec):
+    """A component that is itself a dataset, such as a window."""
 
     def __init__(self, element_spec: Any, dataset_shape: Any = ()) -> None:
         self.element_spec, self._dataset_shape = element_spec, as_shape(dataset_shape)
-        self.dtype = self.shape = self.value_type = self
 
-    def __repr__(self) -> str:
-        return f"DatasetSpec({self.element_spec!r}, {self._dataset_shape!r})"
+    @property
+    def value_type(self) -> type:
+        from stillflow.api.data.dataset import Dataset
 
-    __eq__, __hash__ = _ArraySpec.__eq__, _ArraySpec.__hash__
+        return Dataset
+
+    def _serialize(self) -> tuple[Any, ...]:
+        return self.element_spec, self._dataset_shape
 
     def is_compatible_with(self, spec_or_value: Any) -> bool:
         return isinstance(spec_or_value, DatasetSpec) and compatible(self.element_spec, spec_or_value.element_spec)
 
     def batched(self, size: Any = None) -> DatasetSpec:
-        raise NotImplementedError("Datasets of datasets cannot be batched or sliced; use flat_map on the windows.")
+        return DatasetSpec(self.element_spec, TensorShape([size]).concatenate(self._dataset_shape))
 
-    unbatched = batched
+    def unbatched(self) -> DatasetSpec:
+        if self._dataset_shape.rank == 0:
+            raise ValueError("A single dataset cannot be sliced or unbatched; use flat_map to get at its elements.")
+        return DatasetSpec(self.element_spec, self._dataset_shape[1:])
 
     def carrier(self) -> tuple[Any, TensorShape]:
         return dtypes.variant, self._dataset_shape
@@ -121,24 +296,36 @@ class DatasetSpec:
         return from_variant(tensor, self.element_spec)
 
 
-def _component(value: Any, name: str) -> Any:
-    if hasattr(value, "as_ragged_tensor"):
-        return value.as_ragged_tensor()
-    is_whole = hasattr(value, "_variant_tensor") or hasattr(value, "row_splits")
-    return value if is_whole else convert_to_tensor_or_sparse_tensor(value, name=name)
+def _are_arrays(components: Sequence[Any]) -> bool:
+    return all(isinstance(each, np.ndarray) for each in components)
+
+
+def spec_of_composite(value: Any) -> Any:
+    """The spec of a SparseTensor or of IndexedSlices."""
+    return (SparseTensorSpec if is_sparse(value) else IndexedSlicesSpec).from_value(value)
+
+
+def _as_component(leaf: Any, name: str | None = None) -> tuple[Any, Any]:
+    if hasattr(leaf, "_variant_tensor"):
+        return leaf, DatasetSpec(leaf.element_spec)
+    if isinstance(leaf, TensorArray):
+        return leaf, TensorArraySpec.from_value(leaf)
+    if hasattr(leaf, "as_ragged_tensor"):
+        leaf = leaf.as_ragged_tensor()
+    elif isinstance(leaf, IndexedSlices) or not hasattr(leaf, "_type_spec"):
+        leaf = convert_to_tensor_or_sparse_tensor(leaf, name=name)
+    return leaf, TensorSpec(leaf.shape, leaf.dtype) if isinstance(leaf, Tensor) else leaf._type_spec
+
+
+def type_spec_from_value(value: Any) -> Any:
+    """The spec of a tensor or composite tensor, or the specs of a tuple or mapping of them."""
+    return value._type_spec if isinstance(value, CompositeTensor) else normalized(value)[1]
 
 
 def normalized(element: Any) -> tuple[Any, Any]:
-    """The element with tensors, sparse tensors and datasets for leaves, and its spec."""
-    values = [_component(each, f"component_{i}") for i, each in enumerate(nesting.flatten(element))]
-    specs = [
-        DatasetSpec(each.element_spec)
-        if hasattr(each, "_variant_tensor")
-        else each._type_spec
-        if hasattr(each, "row_splits")
-        else (SparseTensorSpec if is_sparse(each) else TensorSpec)(each.shape, each.dtype)
-        for each in values
-    ]
+    """The element with tensors, composite tensors and datasets for leaves, and its spec."""
+    pairs = [_as_component(each, f"component_{i}") for i, each in enumerate(nesting.flatten(element))]
+    values, specs = [value for value, _ in pairs], [spec for _, spec in pairs]
     return nesting.pack_sequence_as(element, values), nesting.pack_sequence_as(element, specs)
 
 
@@ -168,21 +355,16 @@ def compatible(a: Any, b: Any) -> bool:
 def relaxed(a: Any, b: Any) -> Any:
     """The spec that covers two which differ at most in their shapes."""
 
-    def relax(x: Any, y: Any) -> Any:
-        if type(x) is not type(y) or x.dtype != y.dtype:
-            raise ValueError
-        return x if x == y else x.with_shape(x.shape.most_specific_compatible_shape(y.shape))
-
     try:
-        return nesting.map_structure(relax, a, b)
+        return nesting.map_structure(lambda x, y: x.most_specific_compatible_type(y), a, b)
     except ValueError:
         raise TypeError(f"The elements must have the same structure and types, but are {a} and {b}.") from None
 
 
 def from_legacy(output_types: Any, output_shapes: Any = None, output_classes: Any = None) -> Any:
     def spec(dtype: Any, shape: Any, kind: Any) -> Any:
-        if isinstance(dtype, DatasetSpec):
-            return dtype
+        if isinstance(kind, TypeSpec) or isinstance(dtype, TypeSpec):
+            return kind if isinstance(kind, TypeSpec) else dtype
         return (SparseTensorSpec if kind is SparseTensor else TensorSpec)(shape, dtype)
 
     nothing = nesting.map_structure(lambda _: None, output_types)
@@ -204,8 +386,12 @@ def get_output_shapes(dataset_or_iterator: Any) -> Any:
     return nesting.map_structure(lambda spec: spec.shape, get_structure(dataset_or_iterator))
 
 
+def _legacy_class(spec: Any) -> Any:
+    return spec.value_type if isinstance(spec, _ArraySpec) else spec
+
+
 def get_output_classes(dataset_or_iterator: Any) -> Any:
-    return nesting.map_structure(lambda spec: spec.value_type, get_structure(dataset_or_iterator))
+    return nesting.map_structure(_legacy_class, get_structure(dataset_or_iterator))
 
 
 class Structured:

@@ -7,8 +7,10 @@ from typing import Any
 from stillflow.api.array import creation, packing, shaping
 from stillflow.api.distributions.base import FULLY_REPARAMETERIZED, Distribution, RegisterKL, checked, kl_divergence
 from stillflow.api.distributions.location_scale import LOG_TWO_PI
-from stillflow.api.math import linear_operators
 from stillflow.api.math.elementwise import cast, square
+from stillflow.api.math.linear_operators.base import LinearOperator
+from stillflow.api.math.linear_operators.diagonals import LinearOperatorDiag
+from stillflow.api.math.linear_operators.matrices import LinearOperatorLowerTriangular
 from stillflow.api.math.reductions import reduce_sum
 from stillflow.api.random import sampling
 from stillflow.core.conversion import convert_to_tensor
@@ -23,7 +25,7 @@ class _MultivariateNormal(Distribution):
 
     _event_rank = 1
 
-    def _set_up_normal(self, parameters: dict[str, Any], scale: linear_operators.LinearOperator, scope: str) -> None:
+    def _set_up_normal(self, parameters: dict[str, Any], scale: LinearOperator, scope: str) -> None:
         pivots, loc = scale.diag_part(), parameters["loc"]
         self.scale, self.loc = scale, None if loc is None else convert_to_tensor(loc, scale.dtype, "loc")
         self._centre = creation.zeros_like(pivots) if self.loc is None else self.loc
@@ -83,7 +85,7 @@ class MultivariateNormalDiag(_MultivariateNormal):
                 base = creation.zeros_like(loc) if scale_diag is None else convert_to_tensor(scale_diag)
                 scale_diag = base + convert_to_tensor(scale_identity_multiplier, base.dtype)[..., None]
             diagonal = creation.ones_like(loc) if scale_diag is None else scale_diag
-            self._set_up_normal(parameters, linear_operators.LinearOperatorDiag(diagonal), scope)
+            self._set_up_normal(parameters, LinearOperatorDiag(diagonal), scope)
 
     def _variance(self) -> Tensor:
         return square(self.scale.diag_part())
@@ -105,7 +107,7 @@ class MultivariateNormalTriL(_MultivariateNormal):
             raise ValueError("Give loc or a matrix, so that the size of an event is known.")
         with name_scope(parameters["name"], values=[parameters["loc"], matrix]) as scope:
             matrix = raw.MatrixDiag(creation.ones_like(parameters["loc"])) if matrix is None else matrix
-            scale = linear_operators.LinearOperatorLowerTriangular(raw.Cholesky(matrix) if is_covariance else matrix)
+            scale = LinearOperatorLowerTriangular(raw.Cholesky(matrix) if is_covariance else matrix)
             self._set_up_normal(parameters, scale, scope)
 
 

@@ -25,9 +25,11 @@ from stillflow.api.flow.contexts import (
 )
 from stillflow.api.flow.recovery import recover_contexts
 from stillflow.api.gradients import sums
+from stillflow.api.gradients.op_counts import gradient_op_count
 from stillflow.api.gradients.registration import get_gradient_function
 from stillflow.api.gradients.sums import Gradient
 from stillflow.api.gradients.tape import Tape
+from stillflow.api.random import seeds
 from stillflow.core import dtypes, roles
 from stillflow.core.building import Setting
 from stillflow.core.composites import IndexedSlices
@@ -171,6 +173,7 @@ class Sweep:
         if all(grad is None for grad in grads):
             return
         graph = self._graph
+        before, count = seeds.counted_ops(graph), gradient_op_count(op, grads, self._gate)
         with Setting(graph.building, name_scope=graph.unique_name(f"{op.name}_grad")):
             if op.role in roles.ROUTING:
                 self._route(op, grads)
@@ -179,6 +182,8 @@ class Sweep:
                     self._apply_gradient_function(op, grads)
             else:
                 self._apply_gradient_function(op, grads)
+        if count is not None:
+            seeds.recount(graph, before + count)
         for tensor in op.outputs:
             if tensor not in self._wanted:
                 self._grads.pop(tensor, None)

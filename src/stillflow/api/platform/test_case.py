@@ -170,7 +170,11 @@ class TestCase(absltest.TestCase):
             return session.run(tensors)
 
     def _array(self, value: Any) -> np.ndarray:
-        return np.asarray(self.evaluate(value) if isinstance(value, Tensor) else value)
+        value = self.evaluate(value) if isinstance(value, Tensor) else value
+        try:
+            return np.asarray(value)
+        except ValueError:
+            return np.asarray(value, object)  # Rows of different lengths.
 
     def _same_shaped(self, a: Any, b: Any, msg: str | None) -> tuple[np.ndarray, np.ndarray]:
         a, b = self._array(a), self._array(b)

@@ -12,10 +12,11 @@ from stillflow.core.dtypes import DType
 from stillflow.core.kinds import DTypeLike, ShapeLike
 from stillflow.core.shapes import TensorShape, as_shape
 from stillflow.core.tensor import Tensor
+from stillflow.core.type_specs import BatchableTypeSpec
 from stillflow.ops import raw
 
 
-class RaggedTensorSpec:
+class RaggedTensorSpec(BatchableTypeSpec):
     """With a `ragged_rank` of 0 it is a row of a ragged matrix: a dense tensor that batches with longer ones."""
 
     def __init__(
@@ -38,14 +39,8 @@ class RaggedTensorSpec:
         """The spec of a ragged tensor."""
         return cls(value.shape, value.dtype, value.ragged_rank, value.row_splits.dtype)
 
-    def __repr__(self) -> str:
-        return f"RaggedTensorSpec({self.shape!r}, {self.dtype!r}, {self._ragged_rank}, {self._splits_dtype!r})"
-
-    def __eq__(self, other: object) -> bool:
-        return repr(self) == repr(other)
-
-    def __hash__(self) -> int:
-        return hash(repr(self))
+    def _serialize(self) -> tuple[Any, ...]:
+        return self.shape, self.dtype, self._ragged_rank, self._splits_dtype
 
     def with_shape(self, shape: ShapeLike | None, added_axes: int = 0) -> RaggedTensorSpec:
         """The same kind, with another shape and perhaps more or fewer ragged axes."""

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from stillflow.core.graph import get_default_graph
+from stillflow.core.graph import Graph, get_default_graph
 
 DEFAULT_GRAPH_SEED = 87654321
 _MODULUS = 2**31 - 1
@@ -19,18 +19,34 @@ def get_seed(op_seed: Any) -> tuple[Any, Any]:
     if graph.seed is None and op_seed is None:
         return None, None
     first = (DEFAULT_GRAPH_SEED if graph.seed is None else graph.seed) % _MODULUS
-    second = (graph.version - graph.attachments.get(_UNCOUNTED, 0) if op_seed is None else op_seed) % _MODULUS
+    second = (counted_ops(graph) if op_seed is None else op_seed) % _MODULUS
     # To a kernel, two zeros mean no seed at all.
     return (0, _MODULUS) if (first, second) == (0, 0) else (first, second)
+
+
+def counted_ops(graph: Graph) -> int:
+    """The number of ops that TensorFlow's graph would have by now."""
+    return graph.version - graph.attachments.get(_UNCOUNTED, 0)
+
+
+def recount(graph: Graph, count: int) -> None:
+    """Sets that number, after ops that TensorFlow builds differently."""
+    graph.attachments[_UNCOUNTED] = graph.version - count
+
+
+def count_unbuilt(count: int) -> None:
+    """Moves later ops' seeds as if this many more ops had been built, as TensorFlow does here."""
+    graph = get_default_graph()
+    recount(graph, counted_ops(graph) + count)
 
 
 @contextmanager
 def uncounted() -> Iterator[None]:
     """A block of ops that TensorFlow does not build, and that therefore must not move later ops' seeds."""
     graph = get_default_graph()
-    counted = graph.version - graph.attachments.get(_UNCOUNTED, 0)
+    counted = counted_ops(graph)
     yield
-    graph.attachments[_UNCOUNTED] = graph.version - counted
+    recount(graph, counted)
 
 
 def seed_attrs(op_seed: Any) -> dict[str, Any]:

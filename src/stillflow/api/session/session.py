@@ -104,8 +104,10 @@ class Session:
     def _closed(self) -> bool:
         return self.resources.closed
 
+    keeps_nesting = True
+
     def as_default(self) -> defaults.Pushed:
-        return defaults.Pushed(defaults.stacks.sessions, self)
+        return defaults.Pushed(defaults.stacks.sessions, self, self.keeps_nesting)
 
     def run(self, fetches: Any, feed_dict: Any = None, options: Any = None, run_metadata: Any = None) -> Any:
         """The values of `fetches`, any nesting of tensors, operations and names, in the same nesting."""
@@ -244,6 +246,8 @@ class Session:
 
 class InteractiveSession(Session):
     """A session that is the default from its creation until it is closed."""
+
+    keeps_nesting = False
 
     def __init__(self, target: str = "", graph: Graph | None = None, config: Any = None) -> None:
         super().__init__(target, graph, config)

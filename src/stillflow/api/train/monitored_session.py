@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from stillflow.api.platform import logs
@@ -141,7 +143,13 @@ class MonitoredSession:
 
     def _open(self) -> None:
         with self._graph.as_default():
-            self._session = self._creator.create_session()
+            while self._session is None:
+                try:
+                    self._session = self._creator.create_session()
+                except _RECOVERABLE as error:
+                    if not self._recovers:
+                        raise
+                    logs.info("Trying again to create the session after this error: %s", error)
             self._hooked = HookedSession(self._session, self._hooks)
             # An input thread's OutOfRangeError is not a clean stop here: it must reach the training loop.
             self._coord = Coordinator(clean_stop_exception_types=[])
@@ -196,11 +204,18 @@ class MonitoredSession:
         return self._recovering(lambda: self._run_with_hooks(fetches, feed_dict, options, run_metadata))
 
     def run_step_fn(self, step_fn: Callable[[Any], Result]) -> Result:
+        if len(inspect.signature(step_fn).parameters) != 1:
+            raise ValueError("step_fn takes exactly one argument, the step context.")
         return self._recovering(lambda: step_fn(self.StepContext(self._session, self._run_with_hooks)))
 
     def should_stop(self) -> bool:
         """An input thread's error also stops the loop, and is raised on closing."""
-        return self._session is None or self._hooked.should_stop() or self._coord.should_stop()
+        if self._session is None or self._hooked.should_stop():
+            return True
+        if self._recovers and self._coord.should_stop():
+            with suppress(Exception):
+                self._recovering(lambda: self._coord.raise_requested_exception())
+        return self._coord.should_stop()
 
     def _close(self, cleanly: bool) -> None:
         if self._session is None:

@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 from stillflow.api.array import creation
 from stillflow.api.flow import grouping
 from stillflow.api.math import elementwise
+from stillflow.api.random import seeds
 from stillflow.api.train import slots
 from stillflow.api.train.optimizer import Optimizer
 from stillflow.api.variables import initializers, updates
@@ -358,11 +359,15 @@ class AdamOptimizer(_OneOpOptimizer):
 
     def _without_duplicates(self, values: Tensor, indices: Tensor) -> tuple[Tensor, Tensor]:
         # The step below sums them itself, but a subclass may have replaced it.
-        return (values, indices) if type(self) is AdamOptimizer else super()._without_duplicates(values, indices)
+        if type(self) is not AdamOptimizer:
+            return super()._without_duplicates(values, indices)
+        seeds.count_unbuilt(7)
+        return values, indices
 
     def _apply_sparse_shared(self, grad: Tensor, var: Any, indices: Tensor, scatter_add: Callable[..., Any]) -> Any:
         """Every row's averages decay at every step, so a sparse step is the dense one with zeros for the other rows."""
         rows = var.shape[0].value if var.shape.rank else None
+        seeds.count_unbuilt(30 if updates.is_resource_variable(var) else 23)
         return self._step(raw.UnsortedSegmentSum(grad, indices, raw.Shape(var)[0] if rows is None else rows), var)
 
     def _apply_sparse(self, grad: IndexedSlices, var: Any) -> Any:

@@ -79,6 +79,8 @@ def partition_axis(partitions: Sequence[int]) -> int:
 def slices(shape: list[int], partitions: Sequence[int]) -> Iterator[tuple[list[int], list[int]]]:
     """The offset and shape of each part. The first parts take the remainder."""
     axis = partition_axis(partitions)
+    if partitions[axis] > max(shape[axis], 1):
+        raise ValueError(f"An axis of {shape[axis]} cannot be cut into {partitions[axis]} parts.")
     size, larger = divmod(shape[axis], partitions[axis])
     for index in range(partitions[axis]):
         offset, extents = [0] * len(shape), list(shape)
@@ -92,6 +94,8 @@ class PartitionedVariable(Trackable):
     def __init__(self, name: str, shape: Any, dtype: DType, variable_list: Sequence[Any], partitions: Any) -> None:
         if not variable_list or not all(each._save_slice_info for each in variable_list):
             raise ValueError("variable_list must hold one variable or more, each with its SaveSliceInfo.")
+        if any(list(each._save_slice_info.full_shape) != list(shape) for each in variable_list):
+            raise ValueError(f"Each part's SaveSliceInfo must have the full shape {shape}.")
         self.name, self.shape, self.dtype, self._partitions = name, shape, dtype, partitions
         self._axis = partition_axis(partitions)
         self._variable_list = sorted(variable_list, key=lambda each: each._save_slice_info.var_offset)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import islice
 from typing import Any
 
 from stillflow.api.tracking.trackable import Trackable
@@ -116,8 +117,13 @@ class Variable(Operators, Trackable, metaclass=_ChoosesForm):
 
     def _convert_initial_value(self, scope: str, value: Any, dtype: Any, in_own_scope: bool) -> Tensor:
         if in_own_scope:
+            graph = get_default_graph()
+            before = graph.version
             with name_scope("Initializer"), scopes.device(None):
                 value = convert_to_tensor(value() if callable(value) else value, dtype, "initial_value")
+            # The initializer runs wherever the variable, which is not built yet, will be.
+            for op in islice(reversed(graph.ops.values()), graph.version - before):
+                op.attrs.setdefault("_class", (f"loc:@{scope[:-1]}",))
         self._initial_value = tensor = convert_to_tensor(value, dtype, "initial_value")
         if tensor.op.flow_context is not None or tensor.graph.building_function:
             raise ValueError(
@@ -239,8 +245,11 @@ class Variable(Operators, Trackable, metaclass=_ChoosesForm):
 
     def initialized_value(self) -> Tensor:
         """The variable's value if it has one, and otherwise its initial value."""
-        # Old files do not name the initial value.
-        return self._value_or(self.initializer.inputs[1] if self._initial_value is None else self._initial_value)
+        if self._initial_value is None:
+            raise ValueError(
+                f"{self.name} is from a file that does not name its initial value; use the variable itself."
+            )
+        return self._value_or(self._initial_value)
 
     def _value_or(self, initial: Tensor) -> Tensor:
         from stillflow.api.flow import conditionals
@@ -320,6 +329,11 @@ class ResourceVariable(Variable):
 
     def __bool__(self) -> bool:
         return bool(self._snapshot)
+
+    def __deepcopy__(self, memo: Any) -> Variable:
+        raise NotImplementedError(
+            "A variable of a graph cannot be copied; make a new one from its initialized_value()."
+        )
 
     def _as_graph_element(self) -> Tensor:
         return self._snapshot if self._snapshot.op.type == "ReadVariableOp" else self._snapshot.op.inputs[0]

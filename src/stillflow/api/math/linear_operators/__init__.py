@@ -1,0 +1,1 @@
+"""Stacks of matrices that know their structure."""
