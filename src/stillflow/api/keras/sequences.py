@@ -6,6 +6,7 @@ import itertools
 import os
 import random
 import time
+import weakref
 from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
 # A batch that is made faster than this costs less on the caller's thread than in sharing the GIL with another.
 _SECONDS_WORTH_A_THREAD = 2e-3
 _inherited: Any = None  # In a worker process: its copy of the sequence or generator.
+
+_with_processes: weakref.WeakSet[SequenceEnqueuer] = weakref.WeakSet()
 
 
 class Sequence:
@@ -95,6 +98,7 @@ class SequenceEnqueuer:
 
                 # Only a fork can hand over a generator, or a class of the main script.
                 context = multiprocessing.get_context("fork" if hasattr(os, "fork") else None)
+                _with_processes.add(self)
                 self._executor = futures.ProcessPoolExecutor(
                     self.workers, context, _inherit, (self.sequence, self.random_seed)
                 )
@@ -182,3 +186,16 @@ class GeneratorEnqueuer(SequenceEnqueuer):
 
     def _batches(self, count: int) -> Iterator[Any]:
         return self._made(itertools.repeat(None, count))
+
+
+def terminate_keras_multiprocessing_pools(grace_period: float = 0.1, use_sigkill: bool = False) -> list[str]:
+    """Ends the processes of all enqueuers that were left running, and describes those that survive."""
+    enqueuers = list(_with_processes)
+    processes = [each for enqueuer in enqueuers for each in getattr(enqueuer._executor, "_processes", {}).values()]
+    for enqueuer in enqueuers:
+        enqueuer.stop(grace_period)
+    for process in processes:
+        process.join(grace_period)
+        (process.kill if use_sigkill else process.terminate)()
+        process.join(grace_period)
+    return [f"The worker with the process id {each.pid} is still running." for each in processes if each.is_alive()]

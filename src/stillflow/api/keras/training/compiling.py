@@ -66,6 +66,7 @@ class Compiling(Network):
     test_function = _of_objective("test_function")
     _is_compiled = property(lambda self: self._compilation is not None)
     _targets = property(lambda self: [each.target for each in self._compilation.endpoints.values()])
+    _loss_weights_list = property(lambda self: [each.loss_weight for each in self._compilation.endpoints.values()])
     _feed_targets = property(lambda self: [each.target for each in self._compilation.fed])
     _feed_sample_weights = property(lambda self: [each for each in self.sample_weights if each is not None])
     _compile_metric_functions = property(lambda self: self._compilation.metrics if self._compilation else [])
