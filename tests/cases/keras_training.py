@@ -317,3 +317,33 @@ def targets_need_not_have_the_rank_of_the_output(tf, t):
     steps.compile("sgd", "sparse_categorical_crossentropy")
     scores.compile("sgd", lambda _, score: score)
     return _fitted(steps, x, np.stack([y, y[::-1]], 1), 5, 2), _fitted(scores, x, np.zeros((10, 0)), 5, 2)
+
+
+def call_may_test_training_with_if(tf, t):
+    t.skip_names()
+    L, (x, _) = _seeded(tf, t), _data(t)
+
+    def dense(units, **options):
+        return L.Dense(units, kernel_initializer=tf.glorot_uniform_initializer(units), **options)
+
+    class Shifted(L.Layer):
+        def call(self, inputs, training=None):
+            return inputs if not training else inputs + 1
+
+    class Net(tf.keras.Model):
+        def __init__(self):
+            super().__init__()
+            self.first, self.norm = dense(3, activity_regularizer="l2"), L.BatchNormalization(momentum=0.5)
+            self.shift, self.last = Shifted(), dense(2, activity_regularizer="l1")
+
+        def call(self, inputs, training=False):
+            hidden = self.shift(self.norm(self.first(inputs)))
+            if training:
+                hidden = tf.nn.dropout(hidden, rate=0.3, seed=1)
+            self.add_metric(tf.reduce_mean(hidden), aggregation="mean", name="activity")
+            return self.last(hidden)
+
+    model = Net()
+    model.compile("sgd", "mse")
+    history = _fitted(model, x, x[:, :2], 5, 2)
+    return history, model.get_weights(), model.predict(x), model.evaluate(x, x[:, :2], verbose=0)

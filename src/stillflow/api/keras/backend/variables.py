@@ -58,7 +58,7 @@ def placeholder(
 ) -> Any:
     """A dense or sparse placeholder with the given shape, or with `ndim` unknown sizes."""
     if ragged:
-        raise (ValueError if sparse else NotImplementedError)("Stillflow has no ragged tensors; pad and mask instead.")
+        raise (ValueError if sparse else NotImplementedError)("Keras takes no ragged input here; pad and mask it.")
     if ndim and not shape:
         shape = (None,) * ndim
     return (tf.sparse_placeholder if sparse else tf.placeholder)(float_unless(dtype), shape, name)

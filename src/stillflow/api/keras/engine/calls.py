@@ -20,16 +20,24 @@ class CallContext(threading.local):
     inputs: Any = None
     training: Any = None
     frozen = False  # whether it, or a layer around it, is not trainable
+    # Since the outermost call began: each loss and update with the list that holds it, and each metric with its result.
+    added: list[tuple[Any, Any]]
 
     @property
     def in_call(self) -> bool:
         """Whether any layer is being called."""
         return self.layer is not None
 
+    def note(self, holder: Any, item: Any) -> None:
+        """Adds to `added`, if a layer is being called."""
+        if self.in_call:
+            self.added.append((holder, item))
+
     @contextmanager
     def enter(self, layer: Any, inputs: Any, training: Any) -> Iterator[None]:
         """Holds for the length of one call."""
         outer = dict(vars(self))
+        vars(self).setdefault("added", [])
         vars(self).update(layer=layer, inputs=inputs, training=training, frozen=self.frozen or not layer.trainable)
         try:
             yield

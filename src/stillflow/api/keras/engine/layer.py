@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib
 from collections.abc import Mapping
+from contextlib import nullcontext
 from functools import cached_property
 from typing import Any
 
@@ -216,7 +217,9 @@ class Layer(SideOutputs, Connections):
         assert_input_compatibility(self.input_spec, inputs, self.name)
         # What `build` and `call` assign is the program's, even if the caller is one of the model's untracked methods.
         with context.enter(self, inputs, training), name_scope(self._name_scope()), tracking_assignments(self, True):
+            noted = len(context.added)
             self._maybe_build(inputs)
+            del context.added[noted:]  # What `build` adds belongs to no one call.
             outputs = self._build_outputs(inputs, args, kwargs)
             if is_symbolic and all(map(has_history, nest.flatten(inputs))):
                 outputs = self._record_call(inputs, outputs, given)
@@ -255,18 +258,40 @@ class Layer(SideOutputs, Connections):
             shapes = self.compute_output_shape(nest.map_structure(lambda each: each.shape, inputs))
             return nest.map_structure(lambda shape: tf.placeholder(self.dtype, shape), shapes)
         try:
-            outputs = self.call(
-                precision.cast_floats(inputs, self._compute_dtype) if self._autocast else inputs, *args, **kwargs
-            )
+            cast = precision.cast_floats(inputs, self._compute_dtype) if self._autocast else inputs
+            outputs = self._call_in_each_phase(cast, args, kwargs)
         except OperatorNotAllowedInGraphError as error:
             error.add_note(
                 f"Stillflow has no AutoGraph, so the `call` of {type(self).__name__} cannot use `if` or `for` on a "
-                "tensor. For `if training:`, write K.in_train_phase(a, b, training)."
+                "tensor other than `training`. Use tf.cond or tf.while_loop."
             )
             raise
         if outputs is None:
             raise ValueError(f"The `call` of the layer {self.name!r} returned None, not tensors.")
         return outputs
+
+    def _call_in_each_phase(self, inputs: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        """Calls `call`; if that asks for the truth of a tensor, then once for training and once for inference."""
+        context = call_context()
+        noted, training = len(context.added), context.training
+        try:
+            return self.call(inputs, *args, **kwargs)
+        except OperatorNotAllowedInGraphError:
+            from stillflow.api.keras.engine import phases
+
+            phases.undo_side_outputs(noted)
+            if not is_tensor(phase := K.learning_phase() if training is None else training):
+                raise
+
+        def call(truth: bool) -> Any:
+            fixed = [truth if each is training is not None else each for each in args]
+            options = kwargs | {"training": truth} if is_tensor(kwargs.get("training")) else kwargs
+            follows = training is None or phase is K.learning_phase()
+            with context.enter(self, context.inputs, None if training is None else truth):
+                with K.learning_phase_scope(truth) if follows else nullcontext():
+                    return self.call(inputs, *fixed, **options)
+
+        return phases.in_both_phases(self, phase, call)
 
     def _record_call(self, inputs: Any, outputs: Any, arguments: dict[str, Any]) -> Any:
         """Adds a node. An input that the layer passes through is copied, since a tensor has one history."""

@@ -96,6 +96,7 @@ class SideOutputs(WeightOwner):
 
     def _add_loss_tensor(self, loss: Tensor) -> None:
         self._losses.append(loss)
+        call_context().note(self._losses, loss)
 
     def get_losses_for(self, inputs: Any) -> list[Any]:
         """The losses of the call with these inputs; for None, those that belong to no call."""
@@ -120,6 +121,7 @@ class SideOutputs(WeightOwner):
             )
             op._unconditional_update = not computed_from([op], sources)
             self._updates.append(op)
+            context.note(self._updates, op)
 
     def get_updates_for(self, inputs: Any) -> list[Any]:
         """The updates of the call with these inputs; for None, those that depend on no input."""

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from stillflow.api.keras import backend as K
+from stillflow.api.keras.engine.calls import call_context
 from stillflow.api.keras.engine.layer import Layer
 from stillflow.api.public import tf
 from stillflow.api.variables.settings import VariableAggregation, VariableSynchronization
@@ -81,6 +82,7 @@ class Metric(Layer):
             value = self.result()
         vars(value)["_metric_obj"] = self
         self._call_result = value
+        call_context().note(self, value)
         return value
 
     def update_state(self, *args: Any, **kwargs: Any) -> Any:

@@ -95,10 +95,12 @@ class _Rule(OptimizerV2):
         op_type = ("ResourceApply" if indices is None else "ResourceSparseApply") + rule
         return getattr(raw, op_type)(*operands, use_locking=self._use_locking, **attrs)
 
-    def _averaged(self, var: Variable, kind: str, decay: Tensor, new: Tensor, indices: Tensor | None) -> Tensor:
+    def _averaged(
+        self, var: Variable, kind: str, rate: str, numbers: Numbers, new: Tensor, indices: Tensor | None
+    ) -> Tensor:
         """Moves a slot towards `new`, and gives its rows at `indices`. All the other rows move towards zero."""
-        slot = self.get_slot(var, kind)
-        faded, added = slot * decay, new * (1 - decay)
+        slot, decay = self.get_slot(var, kind), numbers[rate]
+        faded, added = slot * decay, new * numbers[f"one_minus_{rate}_t"]
         if indices is None:
             return slot.assign(faded + added).read_value()
         rows = tf.gather(slot, indices) * decay + added
@@ -176,15 +178,18 @@ class RMSprop(_Rule):
         self._slot_kinds = ["rms"] + ["momentum"] * self._momentum + ["mg"] * bool(centered)
         self._fades_all_rows = not self._momentum
 
+    def _derive(self, numbers: Numbers, dtype: DType) -> None:
+        numbers["one_minus_rho_t"] = 1 - numbers["rho"]
+
     def _step(self, var: Variable, grad: Tensor, indices: Tensor | None, numbers: Numbers) -> Any:
         rate, rho, epsilon = numbers["lr_t"], numbers["rho"], numbers["epsilon"]
         if self._momentum:
             rule, slots = ("CenteredRMSProp", ["mg"]) if self.centered else ("RMSProp", [])
             inputs = rate, rho, numbers["momentum"], epsilon, [grad]
             return self._fused(rule, var, [*slots, "rms", "momentum"], inputs, indices)
-        spread = self._averaged(var, "rms", rho, tf.square(grad), indices)
+        spread = self._averaged(var, "rms", "rho", numbers, tf.square(grad), indices)
         if self.centered:
-            spread -= tf.square(self._averaged(var, "mg", rho, grad, indices))
+            spread -= tf.square(self._averaged(var, "mg", "rho", numbers, grad, indices))
         return self._lowered(var, rate * grad / (tf.sqrt(spread) + epsilon), indices)
 
 
@@ -288,8 +293,8 @@ class Adam(_Moments):
         if not self.amsgrad:
             inputs = [numbers[key] for key in ("beta_1_power", "beta_2_power", "lr_t", "beta_1", "beta_2", "epsilon")]
             return self._fused("Adam", var, ("m", "v"), [*inputs, grad], None)
-        mean = self._averaged(var, "m", numbers["beta_1"], grad, None)
-        squares, peak = self._averaged(var, "v", numbers["beta_2"], tf.square(grad), None), self.get_slot(var, "vhat")
+        mean = self._averaged(var, "m", "beta_1", numbers, grad, None)
+        squares, peak = self._averaged(var, "v", "beta_2", numbers, tf.square(grad), None), self.get_slot(var, "vhat")
         root = tf.sqrt(peak.assign(tf.maximum(peak, squares)))
         return self._lowered(var, numbers["lr"] * mean / (root + numbers["epsilon"]), None)
 
@@ -364,8 +369,8 @@ class Nadam(_Moments):
         numbers["of_gradient"], numbers["of_mean"] = (1 - now) / (1 - product), ahead / (1 - product * ahead)
 
     def _step(self, var: Variable, grad: Tensor, indices: Tensor | None, numbers: Numbers) -> Any:
-        mean = self._averaged(var, "m", numbers["beta_1"], grad, indices)
-        squares = self._averaged(var, "v", numbers["beta_2"], tf.square(grad), indices) / (1 - numbers["beta_2_power"])
+        mean = self._averaged(var, "m", "beta_1", numbers, grad, indices)
+        squares = self._averaged(var, "v", "beta_2", numbers, tf.square(grad), indices) / (1 - numbers["beta_2_power"])
         direction = numbers["of_gradient"] * grad + numbers["of_mean"] * mean
         return self._lowered(var, numbers["lr_t"] * direction / (tf.sqrt(squares) + numbers["epsilon"]), indices)
 
