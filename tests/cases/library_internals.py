@@ -66,6 +66,13 @@ def gradient_entries(tf, t):
     return results
 
 
+def control_flow_of_version_2(tf, t):
+    t.skip_names()
+    x = t.feed(1.0)
+    loop = _module(tf, "ops.while_v2").while_loop(lambda xs: True, lambda xs: ([xs[0] * 2],), ([x],), None, 10, 3)
+    return loop, _module(tf, "ops.cond_v2").cond_v2(x > 0, lambda: [x, x], lambda: [-x, x])
+
+
 def hooked_session(tf, t):
     x, seen = tf.constant(2), []
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from stillflow.api.flow import conditionals
 from stillflow.api.flow.contexts import Branch, Loop, loop_of
+from stillflow.api.public import tf
 from stillflow.core import defaults, nest
 from stillflow.core.graph import Graph
 from stillflow.core.operation import Operation
@@ -41,8 +42,6 @@ def evaluate_constant(graph: Graph, tensor: Tensor) -> Any:
 
 def broadcast_shape(shape_x: Any, shape_y: Any) -> TensorShape:
     """The static shape of an elementwise result."""
-    from stillflow.api.public import tf
-
     return tf.broadcast_static_shape(as_shape(shape_x), as_shape(shape_y))
 
 
@@ -172,3 +171,28 @@ def reachable_from(inputs: Any, targets: Any = None) -> set[Any]:
         pending += [item for item in following if item not in found]
         found.update(following)
     return found
+
+
+def while_loop_v2(
+    cond: Callable[..., Any],
+    body: Callable[..., Any],
+    loop_vars: Any,
+    shape_invariants: Any = None,
+    parallel_iterations: int = 10,
+    maximum_iterations: Any = None,
+    name: str | None = None,
+    return_same_structure: bool = True,
+    back_prop: bool = True,
+) -> Any:
+    """`tf.while_loop`, in which a lone variable keeps its tuple even if the iterations are limited."""
+
+    is_lone = len(loop_vars) == 1 and maximum_iterations is not None
+
+    def step(*values: Any) -> Any:
+        result = body(*values)
+        return result[0] if is_lone and isinstance(result, list | tuple) and len(result) == 1 else result
+
+    settings = shape_invariants, parallel_iterations, back_prop, False, name, maximum_iterations, True
+    results = tf.while_loop(cond, step, loop_vars, *settings)
+    flat = nest.flatten(results)
+    return flat[0] if len(flat) == 1 and not return_same_structure else nest.pack_sequence_as(loop_vars, flat)
