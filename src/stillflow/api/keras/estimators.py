@@ -149,3 +149,15 @@ def model_to_estimator(
     if start is None and model.built:
         tf.logging.warning("The estimator starts from new weights, since the model was not built from an Input.")
     return Estimator(function, config=config, warm_start_from=start)
+
+
+def model_to_estimator_v2(
+    keras_model: Any = None,
+    keras_model_path: str | None = None,
+    custom_objects: Mapping[str, Any] | None = None,
+    model_dir: str | None = None,
+    config: Any = None,
+    checkpoint_format: str = "checkpoint",
+) -> Estimator:
+    """`model_to_estimator`, with checkpoints by object as its default."""
+    return model_to_estimator(keras_model, keras_model_path, custom_objects, model_dir, config, checkpoint_format)

@@ -67,7 +67,7 @@ class TensorBoard(Callback):
 
     def set_model(self, model: Any) -> None:
         super().set_model(model)
-        self.writer = tf.summary.FileWriter(self.log_dir, K.get_graph() if self.write_graph else None)
+        self.writer = tf.summary.FileWriter(self._folder(), K.get_graph() if self.write_graph else None)
 
     def _summaries(self) -> Tensor | None:
         model = self.model
@@ -85,15 +85,22 @@ class TensorBoard(Callback):
                 tf.summary.histogram(f"{layer.name}_out" + f"_{index}" * isinstance(outputs, list), output)
         return tf.summary.merge_all()
 
-    def _write_custom_summaries(self, step: int, logs: Logs | None = None) -> None:
-        for tag, value in (logs or {}).items():
-            summary = tf.Summary(value=[tf.Summary.Value(tag=tag, simple_value=float(np.mean(value)))])
-            self.writer.add_summary(summary, step)
-        self.writer.flush()
+    def _folder(self) -> str:
+        return self.log_dir
 
-    def _write(self, prefix: str, step: int, logs: Logs | None) -> None:
-        kept = {prefix + name: value for name, value in (logs or {}).items() if name not in ("batch", "size")}
-        self._write_custom_summaries(step, kept)
+    def _write(self, writer: Any, prefix: str, step: int, logs: Logs | None) -> None:
+        for name, value in (logs or {}).items():
+            if name not in ("batch", "size"):
+                number = tf.Summary.Value(tag=prefix + name, simple_value=float(np.mean(value)))
+                writer.add_summary(tf.Summary(value=[number]), step)
+        writer.flush()
+
+    def _write_custom_summaries(self, step: int, logs: Logs | None = None) -> None:
+        """Subclasses log their own numbers with this."""
+        self._write(self.writer, "", step, logs)
+
+    def _write_epoch(self, epoch: int, logs: Logs) -> None:
+        self._write(self.writer, "epoch_", epoch if self.update_freq == "epoch" else self._samples_seen, logs)
 
     def _fetch_callback(self, summary: bytes) -> None:
         self.writer.add_summary(summary, self._total_val_batches_seen)
@@ -105,7 +112,7 @@ class TensorBoard(Callback):
     def on_batch_end(self, batch: int, logs: Logs | None = None) -> None:
         self._samples_seen += (logs or {}).get("size", 1)
         if self.update_freq != "epoch" and self._samples_seen - self._samples_seen_at_last_write >= self.update_freq:
-            self._write("batch_", self._total_batches_seen, logs)
+            self._write(self.writer, "batch_", self._total_batches_seen, logs)
             self._samples_seen_at_last_write = self._samples_seen
         self._total_batches_seen += 1
 
@@ -119,7 +126,7 @@ class TensorBoard(Callback):
             self._watched.add(function)
 
     def on_epoch_end(self, epoch: int, logs: Logs | None = None) -> None:
-        self._write("epoch_", epoch if self.update_freq == "epoch" else self._samples_seen, logs)
+        self._write_epoch(epoch, logs or {})
         self._wants_histograms = False
         while self._watched:
             function = self._watched.pop()
@@ -154,3 +161,46 @@ class TensorBoard(Callback):
 
     def on_train_end(self, logs: Logs | None = None) -> None:
         self.writer.close()
+
+
+class TensorBoardV2(TensorBoard):
+    """TensorFlow 2's form: it logs to the folders `train` and `validation`, and counts `update_freq` in batches."""
+
+    def __init__(
+        self,
+        log_dir: str | os.PathLike[str] = "logs",
+        histogram_freq: int = 0,
+        write_graph: bool = True,
+        write_images: bool = False,
+        update_freq: str | int = "epoch",
+        profile_batch: int = 2,
+        embeddings_freq: int = 0,
+        embeddings_metadata: str | Mapping[str, str] | None = None,
+        **kwargs: Any,
+    ) -> None:
+        shown = {"write_graph": write_graph, "write_images": write_images, "profile_batch": profile_batch}
+        embeddings = {"embeddings_freq": embeddings_freq, "embeddings_metadata": embeddings_metadata}
+        super().__init__(log_dir, histogram_freq, update_freq=update_freq, **shown, **embeddings, **kwargs)
+        self._validation_writer: Any = None
+
+    def _folder(self) -> str:
+        return os.path.join(self.log_dir, "train")
+
+    def on_batch_end(self, batch: int, logs: Logs | None = None) -> None:
+        if self.update_freq != "epoch" and batch % self.update_freq == 0:
+            self._write(self.writer, "batch_", self._total_batches_seen, logs)
+        self._total_batches_seen += 1
+
+    def _write_epoch(self, epoch: int, logs: Logs) -> None:
+        held_out = {name[4:]: value for name, value in logs.items() if name.startswith("val_")}
+        self._write(self.writer, "epoch_", epoch, {name: logs[name] for name in logs if not name.startswith("val_")})
+        if held_out:
+            folder = os.path.join(self.log_dir, "validation")
+            self._validation_writer = self._validation_writer or tf.summary.FileWriter(folder)
+            self._write(self._validation_writer, "epoch_", epoch, held_out)
+
+    def on_train_end(self, logs: Logs | None = None) -> None:
+        super().on_train_end(logs)
+        if self._validation_writer is not None:
+            self._validation_writer.close()
+            self._validation_writer = None
