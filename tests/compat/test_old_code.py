@@ -145,6 +145,14 @@ def test_rewriting_keeps_docstrings_lines_and_errors():
     assert wrong.value.lineno == 2
 
 
+def test_a_rewritten_function_survives_being_stored_by_keras():
+    from stillflow.api.keras.bytecode.storage import func_dump, func_load
+
+    names = {}
+    exec(compile_old("halved = lambda size: int(size) // 2", "old.py"), names)
+    assert func_load(func_dump(names["halved"]))(5) == 2
+
+
 def test_code_too_deep_to_rewrite_still_compiles():
     loops = "".join(" " * depth + "for _ in [0]:\n" for depth in range(20))
     names = {"items": [0]}

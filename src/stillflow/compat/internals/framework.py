@@ -184,15 +184,14 @@ def while_loop_v2(
     return_same_structure: bool = True,
     back_prop: bool = True,
 ) -> Any:
-    """`tf.while_loop`, in which a lone variable keeps its tuple even if the iterations are limited."""
+    """`tf.while_loop`, in which a lone variable is treated as any other."""
 
-    is_lone = len(loop_vars) == 1 and maximum_iterations is not None
-
-    def step(*values: Any) -> Any:
+    def step(marker: Tensor, *values: Any) -> Any:
         result = body(*values)
-        return result[0] if is_lone and isinstance(result, list | tuple) and len(result) == 1 else result
+        return marker, *(result if isinstance(result, list | tuple) else [result])
 
-    settings = shape_invariants, parallel_iterations, back_prop, False, name, maximum_iterations, True
-    results = tf.while_loop(cond, step, loop_vars, *settings)
-    flat = nest.flatten(results)
+    # The marker keeps any variable from being alone.
+    shapes = None if shape_invariants is None else (TensorShape([]), *shape_invariants)
+    settings = shapes, parallel_iterations, back_prop, False, name, maximum_iterations
+    flat = nest.flatten(tf.while_loop(lambda _, *values: cond(*values), step, (0, *loop_vars), *settings)[1:])
     return flat[0] if len(flat) == 1 and not return_same_structure else nest.pack_sequence_as(loop_vars, flat)

@@ -7,6 +7,7 @@ import binascii
 import marshal
 import types
 from collections.abc import Callable, Sequence
+from importlib import import_module
 from importlib.util import MAGIC_NUMBER
 from typing import Any
 
@@ -51,4 +52,8 @@ def func_load(
     values = dict(zip(names, closure or (), strict=True))
     cells = (values[name] for name in compiled.co_freevars)
     closed = tuple(each if isinstance(each, types.CellType) else types.CellType(each) for each in cells)
-    return types.FunctionType(compiled, globs or {}, None, tuple(defaults) if defaults else None, closed)
+    globs = globs or {}
+    if b"__stillflow__" in data:
+        # The function is from code that `stillflow run` rewrote.
+        globs.setdefault("__stillflow__", import_module("stillflow.compat.removed.runtime"))
+    return types.FunctionType(compiled, globs, None, tuple(defaults) if defaults else None, closed)
