@@ -12,6 +12,7 @@ from stillflow.explore import timings, viewing
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", nargs="?", metavar="MODEL", help="a model's file or folder, or a checkpoint's prefix")
     parser.add_argument("--tags", metavar="TAG,...", help="which graph of a SavedModel (default: serve)")
+    model_commands.add_custom_objects(parser)
     parser.add_argument("--signature", metavar="KEY", help="which signature (default: serving_default)")
     parser.add_argument(
         "--profile",

@@ -69,9 +69,8 @@ def _opening_data(file: ModelFile, path: str, checkpoint: str | None = None) -> 
         "path": path,
         "options": options,
         "words": subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words),
-        "kind": file.kind,
         "hasGraph": file.meta_graph is not None,
-        "lacksWeights": file.checkpoint is None and file.kind in ("GraphDef", "MetaGraphDef"),
+        "lacksWeights": not (file.checkpoint or file.weights),
     }
 
 
@@ -122,6 +121,8 @@ def view(
         from stillflow.models.opening import open_model
 
         file = open_model(what, tags)
+        if file.lack:
+            raise ValueError(file.lack)
         graph, opening = file.bare_graph(), _opening_data(file, os.fspath(what))
         chosen, signatures = file.interface(graph, signature), file.signatures(graph)
         return _page(graph, profile, chosen, signatures, title=_title(file.path), file=opening)

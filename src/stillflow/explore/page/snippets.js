@@ -76,7 +76,6 @@ function whyOutOfReach({ node, dtype }) {
 // The texts by their titles, and what there is to say about them. `fetches` may hold a node without outputs.
 function snippetsFor(fetches, fed) {
   if (data.file && !data.file.hasGraph) {
-    if (data.file.kind !== "Checkpoint") return { texts: {}, notes: ["Only the weights could be read; stillflow inspect says why."] };
     const reads = fetches.map(({ node }) => `    tf.train.load_variable(${literal(data.file.path)}, ${literal(node.name)}),`);
     return { texts: { Python: ["import stillflow as tf", "", "results = [", ...reads, "]"].join("\n") }, notes: [] };
   }
