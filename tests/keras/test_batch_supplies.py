@@ -154,3 +154,8 @@ def test_scikit_learn_searches_over_a_wrapped_model():
     search = GridSearchCV(wrapper, {"scale": [0, 1, 2]}, cv=2, error_score="raise").fit(X, Y)
     assert search.best_params_ == {"scale": 1}
     np.testing.assert_allclose(search.predict(X), Y, 1e-5)
+
+
+def test_a_generator_may_give_inputs_and_targets_as_a_list():
+    expected = trained_on(X, 2 * Y, shuffle=False)
+    np.testing.assert_allclose(trained_on(itertools.repeat([X, 2 * Y]), steps_per_epoch=1), expected, 1e-6)

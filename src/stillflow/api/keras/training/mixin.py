@@ -64,7 +64,8 @@ class Training(Compiling):
                     "batch_size, y and sample_weight."
                 )
             if sources.is_generator_or_sequence(x):
-                return Generated(x, standardize, steps, bool(shuffle), by)
+                needs_targets = mode != PREDICT and bool(self.loss)
+                return Generated(x, standardize, steps, bool(shuffle), by, needs_targets)
             pipeline = Pipeline(self, x, standardize, steps)
             pipeline.is_weighted = pipeline.is_weighted or isinstance(class_weight, Mapping)
             return pipeline

@@ -120,12 +120,14 @@ class Generated(Source):
 
     steps: int
 
-    def __init__(self, supply: Any, standardize: Standardize, steps: int | None, shuffle: bool, by: Workers) -> None:
+    def __init__(
+        self, supply: Any, standardize: Standardize, steps: int | None, shuffle: bool, by: Workers, needs_targets: bool
+    ) -> None:
         is_sequence = isinstance(supply, Sequence)
         if steps is None and not is_sequence:
             raise ValueError("A generator has no length, so give the number of steps (or use a keras.utils.Sequence).")
         self.steps, self._standardize = int(np.ceil(len(supply) if steps is None else steps)), standardize
-        self._supply, self._shuffle, self._by = supply, shuffle, by
+        self._supply, self._shuffle, self._by, self._needs_targets = supply, shuffle, by, needs_targets
         self._enqueuer: Any = None
         self._items: Any = None
 
@@ -146,7 +148,8 @@ class Generated(Source):
     def epoch(self) -> Iterator[tuple[Batch, int]]:
         count = 0
         for item in self._next_items():
-            batch = self._standardize(*_parts(item))
+            # A list is otherwise taken for several inputs.
+            batch = self._standardize(*_parts(tuple(item) if self._needs_targets and type(item) is list else item))
             count += 1
             yield batch, int(shape_of((batch.inputs or batch.targets)[0])[0])
         self.has_run_out = count < self.steps
