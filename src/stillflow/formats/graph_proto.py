@@ -23,6 +23,7 @@ from stillflow.formats import protos, tensor_proto
 FUNCTION_GRADIENTS = "function_gradients"
 # The key of the least version that a reader of the imported nodes needs.
 MIN_CONSUMER = "min_consumer"
+_LAST_WRITTEN, _MOST_KEPT_BYTES = "last written GraphDef", 1 << 24
 # The first consumer that knew function libraries in their present form.
 _LIBRARY_CONSUMER = 12
 
@@ -140,6 +141,10 @@ def _check_size(ops: Iterable[Operation]) -> None:
 def graph_to_proto(graph: Graph, from_version: int | None = None, add_shapes: bool = False, into: Any = None) -> Any:
     """The GraphDef of the ops made after `from_version`."""
     proto = protos.GraphDef() if into is None else into
+    key = graph.version, from_version, add_shapes
+    if graph.finalized and graph.attachments.get(_LAST_WRITTEN, (None,))[0] == key:
+        proto.ParseFromString(graph.attachments[_LAST_WRITTEN][1])
+        return proto
     ops = [op for op in graph.get_operations() if op.id > (from_version or 0)]
     _check_size(ops)
     for op in ops:
@@ -155,6 +160,9 @@ def graph_to_proto(graph: Graph, from_version: int | None = None, add_shapes: bo
         proto.versions.min_consumer = max(proto.versions.min_consumer, _LIBRARY_CONSUMER)
     for name, gradient in graph.attachments.get(FUNCTION_GRADIENTS, {}).items():
         proto.library.gradient.add(function_name=name, gradient_func=gradient)
+    # A managed session's graph is closed, and is written again with every checkpoint.
+    if graph.finalized and proto.ByteSize() < _MOST_KEPT_BYTES:
+        graph.attachments[_LAST_WRITTEN] = key, proto.SerializeToString()
     return proto
 
 

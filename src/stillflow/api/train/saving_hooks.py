@@ -7,7 +7,7 @@ from typing import Any
 
 from stillflow.api.io import gfile
 from stillflow.api.platform import logs, timeline
-from stillflow.api.saving import importer, meta_graph_export
+from stillflow.api.saving import meta_graph_export
 from stillflow.api.summary.writer import FileWriterCache
 from stillflow.api.train.hook_protocol import SecondOrStepTimer, SessionRunArgs, SessionRunContext, SessionRunValues
 from stillflow.api.train.hooks import StepHook
@@ -21,7 +21,11 @@ def record_graph(graph: Graph, saver: Any, folder: Any, writer: Any) -> None:
     """Leaves the graph where people and TensorBoard look for it."""
     meta_graph = meta_graph_export.export_meta_graph(graph=graph, saver_def=saver and saver.saver_def)
     if folder:
-        importer.write_graph(meta_graph.graph_def, folder, "graph.pbtxt")
+        gfile.makedirs(folder)
+        # `str` is protobuf's compiled printer, which takes a tenth of the time of `text_format`.
+        gfile.atomic_write_string_to_file(
+            os.path.join(gfile.local_path(folder), "graph.pbtxt"), str(meta_graph.graph_def)
+        )
     if writer:
         writer.add_graph(meta_graph.graph_def)
         writer.add_meta_graph(meta_graph)
