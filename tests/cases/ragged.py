@@ -123,6 +123,7 @@ def unicode(tf, t):
         strings.unicode_split(texts, "UTF-8"),
         strings.unicode_transcode(texts, "ISO-8859-1", "UTF-8"),
         wide,
+        strings.unicode_transcode([b"\0a", b"\xff\xfeb\0", b"\xfe\xff\0c"], "UTF-16", "UTF-8"),
         strings.unicode_encode(points, "UTF-8"),
         strings.unicode_encode(points[:2], "UTF-32-BE"),
         strings.unicode_encode(tf.reshape(points.values, [1, 2, 3]), "UTF-8", replacement_char=63),

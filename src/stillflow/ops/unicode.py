@@ -18,10 +18,11 @@ from stillflow.core.shapes import Shape
 from stillflow.jit.scalar import scalar_kernel
 from stillflow.ops.ragged import check_splits, splits_of
 from stillflow.ops.shape_rules import same_shape
-from stillflow.ops.string_tensors import each, host_op, shape_of, vector
+from stillflow.ops.string_tensors import each, host_op, scalar, shape_of, vector
 
 _MALFORMED, _LAST_CONTROL, _LAST_POINT, _REPLACEMENT = -1, 0x1F, 0x10FFFF, 0xFFFD
 _OUTPUT_ENCODINGS = ("UTF-8", "UTF-16-BE", "UTF-32-BE")
+_BIG_ENDIAN_MARKS = {"utf-16": codecs.BOM_UTF16_BE, "utf-32": codecs.BOM_UTF32_BE}
 _POLICIES = ("strict", "replace", "ignore")
 # No encoding gives a lone surrogate, so one marks what another encoding than UTF-8 could not decode.
 _MARK = "\udc80"
@@ -97,6 +98,11 @@ def _decoded(input: Array, encoding: str, policy: str, replacement: int, replace
         total = _read_utf8(texts, counts, points, starts, size=len(texts))
         splits, points, starts = splits_of(counts), points[:total], starts[:total]
     else:
+        mark = _BIG_ENDIAN_MARKS.get(codec)
+        if mark:
+            # Without a byte order mark, Unicode means big-endian, and Python the machine's order.
+            heads = texts.astype(f"S{len(mark)}")
+            texts = np.where((heads == mark) | (heads == mark[::-1]), texts, scalar(mark) + texts)
         words = each(functools.partial(str, encoding=codec, errors="stillflow.mark"), texts).tolist()
         splits = splits_of(list(map(len, words)))
         points = np.frombuffer("".join(words).encode("utf-32-le", "surrogatepass"), "<i4").astype(np.int32)

@@ -19,6 +19,13 @@ def _at_k(name: str, k: int | None, class_id: int | None = None) -> str:
     return f"{name}_at_{'k' if k is None else k}" + ("" if class_id is None else f"_class{class_id}")
 
 
+def _guesses(indices: Any) -> Tensor:
+    guesses = elementwise.cast(indices, int64)
+    if guesses.shape.rank in (0, 1):
+        raise ValueError(f"The predictions must be [..., examples, k], not of shape {guesses.shape}.")
+    return guesses
+
+
 def _label_rows(labels: Any, guesses: Tensor) -> tuple[Tensor, Tensor]:
     """The labels as a dense [..., most labels], and which places hold one."""
     labels = convert_to_tensor_or_sparse_tensor(labels)
@@ -71,7 +78,7 @@ def _top_k_metrics(called: str, miss: str) -> tuple[Builder, Builder]:
         name: str | None = None,
     ) -> Metric:
         with name_scope(name, _at_k(called, k, class_id), [predictions_idx, labels, weights]):
-            guesses = elementwise.cast(predictions_idx, int64)
+            guesses = _guesses(predictions_idx)
             guessed, labelled = (guesses, creation.ones_like(guesses, bool)), _label_rows(labels, guesses)
             (items, held), (pool, in_pool) = (guessed, labelled) if miss == "false_positive" else (labelled, guessed)
             counted = _distinct(items, held if class_id is None else held & elementwise.equal(items, class_id))
@@ -116,21 +123,38 @@ def average_precision_at_k(
     if k < 1:
         raise ValueError(f"k must be at least 1, not {k}.")
     with name_scope(name, _at_k("average_precision", k), [predictions, labels, weights]):
-        guesses = elementwise.cast(raw.TopKV2(predictions, k).indices, int64)
-        labels = convert_to_tensor_or_sparse_tensor(labels)
-        rows, held = _label_rows(labels, guesses)
-        is_class = (rows >= 0) & (rows < shaping.shape(predictions, out_type=int64)[-1])
-        if isinstance(labels, SparseTensor):
-            # As in TensorFlow, sparse labels are a set in which all that are no class count as one.
-            relevant = _distinct(gathering.where_v2(is_class, rows, -1), held)
-        else:
-            relevant = is_class
-        hits = elementwise.cast(_is_among(guesses, rows, shaping.expand_dims(held, -2)), float64)
-        precisions = reductions.cumsum(hits, -1) / [float(place) for place in range(1, k + 1)]
-        averages = reductions.reduce_sum(precisions * hits, -1) / elementwise.minimum(_count_rows(relevant), k)
-        most = _weighted_total(creation.ones_like(averages), weights, "max_1")  # TensorFlow's name
-        return published(
-            derived(elementwise.div_no_nan, _weighted_total(averages, weights, "total"), most),
-            metrics_collections,
-            updates_collections,
-        )
+        guesses, classes = _guesses(raw.TopKV2(predictions, k).indices), shaping.shape(predictions, out_type=int64)[-1]
+        metric = _mean_average_precision(labels, guesses, k, classes, weights)
+        return published(metric, metrics_collections, updates_collections)
+
+
+def average_precision_at_top_k(
+    labels: Any,
+    predictions_idx: Any,
+    weights: Any = None,
+    metrics_collections: Any = None,
+    updates_collections: Any = None,
+    name: str | None = None,
+) -> Metric:
+    """`average_precision_at_k`, from the indices of the best classes. The tf-slim package calls it."""
+    with name_scope(name, "average_precision_at_top_k", [predictions_idx, labels, weights]):
+        guesses = _guesses(predictions_idx)
+        if (k := guesses.shape[-1].value) is None:
+            raise ValueError(
+                f"The last extent of the predictions, k, must be known, but their shape is {guesses.shape}."
+            )
+        metric = _mean_average_precision(labels, guesses, k, None, weights)
+        return published(metric, metrics_collections, updates_collections)
+
+
+def _mean_average_precision(labels: Any, guesses: Tensor, k: int, classes: Tensor | None, weights: Any) -> Metric:
+    labels = convert_to_tensor_or_sparse_tensor(labels)
+    rows, held = _label_rows(labels, guesses)
+    is_class = rows >= 0 if classes is None else (rows >= 0) & (rows < classes)
+    # As in TensorFlow, sparse labels are a set in which all that are no class count as one.
+    relevant = _distinct(gathering.where_v2(is_class, rows, -1), held) if isinstance(labels, SparseTensor) else is_class
+    hits = elementwise.cast(_is_among(guesses, rows, shaping.expand_dims(held, -2)), float64)
+    precisions = reductions.cumsum(hits, -1) / [float(place) for place in range(1, k + 1)]
+    averages = reductions.reduce_sum(precisions * hits, -1) / elementwise.minimum(_count_rows(relevant), k)
+    most = _weighted_total(creation.ones_like(averages), weights, "max_1")  # TensorFlow's name
+    return derived(elementwise.div_no_nan, _weighted_total(averages, weights, "total"), most)

@@ -27,9 +27,10 @@ _HEIGHTS: dict[str, Builder] = {
 }
 
 
-def _counts(
+def outcome_counts(
     labels: Any, predictions: Any, thresholds: Any, weights: Any, wanted: Collection[str] = OUTCOMES
 ) -> dict[str, Metric]:
+    """For each wanted outcome, its running count at each threshold."""
     scores = elementwise.cast(predictions, dtypes.float32)
     in_range = reductions.reduce_all((scores >= 0) & (scores <= 1))
     with control_dependencies([assertions.Assert(in_range, ["predictions must be in [0, 1]:", scores])]):
@@ -57,7 +58,7 @@ def _at_thresholds(called: str, default_name: str, formula: Builder, *outcomes: 
         name: str | None = None,
     ) -> Metric:
         with scopes.variable_scope(name, default_name, [predictions, labels, weights]):
-            counts = _counts(labels, predictions, thresholds, weights, outcomes)
+            counts = outcome_counts(labels, predictions, thresholds, weights, outcomes)
             return published(
                 derived(formula, *(counts[each] for each in outcomes)), metrics_collections, updates_collections
             )
@@ -125,7 +126,7 @@ def auc(
         return reductions.reduce_sum((x[:-1] - x[1:]) * _HEIGHTS[summation_method](y[:-1], y[1:]), name=name)
 
     with scopes.variable_scope(name, "auc", [labels, predictions, weights]):
-        counts = _counts(labels, predictions, _even_thresholds(num_thresholds, thresholds), weights)
+        counts = outcome_counts(labels, predictions, _even_thresholds(num_thresholds, thresholds), weights)
         return published(derived(area, *counts.values()), metrics_collections, updates_collections)
 
 
@@ -149,7 +150,7 @@ def sensitivity_at_specificity(
 
     _check_rate(specificity)
     with scopes.variable_scope(name, "sensitivity_at_specificity", [predictions, labels, weights]):
-        counts = _counts(labels, predictions, _even_thresholds(num_thresholds), weights)
+        counts = outcome_counts(labels, predictions, _even_thresholds(num_thresholds), weights)
         return published(derived(at_first_nearest, *counts.values()), metrics_collections, updates_collections)
 
 
@@ -169,5 +170,5 @@ def specificity_at_sensitivity(
 
     _check_rate(sensitivity)
     with scopes.variable_scope(name, "specificity_at_sensitivity", [predictions, labels, weights]):
-        counts = _counts(labels, predictions, _even_thresholds(num_thresholds, last=1 - _EPSILON), weights)
+        counts = outcome_counts(labels, predictions, _even_thresholds(num_thresholds, last=1 - _EPSILON), weights)
         return published(derived(at_last_nearest, *counts.values()), metrics_collections, updates_collections)

@@ -91,7 +91,6 @@ class TestCase(absltest.TestCase):
     assertItemsEqual = absltest.TestCase.assertCountEqual
     assertEquals = absltest.TestCase.assertEqual
     assertNotEquals = absltest.TestCase.assertNotEqual
-    assertAlmostEquals = absltest.TestCase.assertAlmostEqual
     assert_ = absltest.TestCase.assertTrue
 
     def __init__(self, methodName: str = "runTest") -> None:
@@ -234,6 +233,13 @@ class TestCase(absltest.TestCase):
     def assertNotAllEqual(self, a: Any, b: Any, msg: str | None = None) -> None:
         with self.assertRaises(AssertionError, msg=msg or "All elements are equal."):
             self.assertAllEqual(a, b)
+
+    def assertAlmostEqual(self, first: Any, second: Any, *args: Any, **kwargs: Any) -> None:  # type: ignore[override]
+        """Subtracts in double precision, as NumPy did for a float32 and a Python float."""
+        first, second = (float(each) if isinstance(each, np.floating) else each for each in (first, second))
+        super().assertAlmostEqual(first, second, *args, **kwargs)
+
+    assertAlmostEquals = assertAlmostEqual
 
     def assertNear(self, f1: float, f2: float, err: float, msg: str | None = None) -> None:
         self.assertTrue(f1 == f2 or abs(f1 - f2) <= err, f"{f1} is not within {err} of {f2}. {msg or ''}")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from stillflow.api.metrics.thresholds import outcome_counts
 from stillflow.api.public import tf
 
 _OUTCOMES = {"tp": "true_positives", "fn": "false_negatives", "tn": "true_negatives", "fp": "false_positives"}
@@ -19,8 +20,7 @@ def confusion_matrix_at_thresholds(
     labels: Any, predictions: Any, thresholds: Any, weights: Any = None, includes: Any = None
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     """The counts and their updates, each by outcome."""
-    values, updates = {}, {}
-    for key in includes or _OUTCOMES:
-        count = getattr(tf.metrics, f"{_OUTCOMES[key]}_at_thresholds")
-        values[key], updates[key] = count(labels, predictions, thresholds, weights)
+    keys = list(includes or _OUTCOMES)
+    counts = outcome_counts(labels, predictions, thresholds, weights, [_OUTCOMES[key] for key in keys])
+    values, updates = ({key: counts[_OUTCOMES[key]][part] for key in keys} for part in (0, 1))
     return values, updates
