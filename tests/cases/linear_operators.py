@@ -78,3 +78,16 @@ def refusals(tf, t):
         t.raises(lambda: kinds.LinearOperatorIdentity(2).matmul(np.ones([3, 1], np.float32))),
         t.raises(lambda: t.run(kinds.LinearOperatorDiag([1.0, 0.0]).assert_non_singular())),
     ]
+
+
+def tridiagonal(tf, t):
+    t.skip_names()
+    matrix, x = t.uniform(2, 4, 4) + 3 * np.eye(4, dtype=np.float32), t.uniform(2, 4, 3)
+    compact = t.uniform(2, 3, 4) + np.float32([[0], [3], [0]])
+    solved, product = tf.linalg.tridiagonal_solve(compact, x), tf.linalg.tridiagonal_matmul(matrix, x, "matrix")
+    parts = [compact[:, 0, :-1], compact[:, 1], compact[:, 2, 1:]]
+    return [
+        [solved, t.gradients(solved, [compact, x]), product, t.gradients(product, [x])],
+        [tf.linalg.tridiagonal_solve(parts, x[..., 0], "sequence"), tf.linalg.tridiagonal_solve(matrix, x, "matrix")],
+        t.raises(lambda: t.run(tf.linalg.tridiagonal_solve(tf.zeros([3, 2]), tf.ones([2])))),
+    ]

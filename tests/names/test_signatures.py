@@ -12,7 +12,8 @@ from stillflow.compat import namespaces
 # Programs do not call these themselves, or pass their one argument by position.
 EXEMPT = re.compile(
     r"data\.Dataset\.__init__|(OpError|errors\.UnknownError)\.__init__|VariableScope\.(get_variable|set_\w+)"
-    r"|TensorSpec\.is_compatible_with|linalg\.\w+Identity\.add_to_tensor"
+    r"|linalg\.LinearOperatorCirculant\w*\.__init__"  # The default name is the same, but comes from the class.
+    r"|TensorSpec\.is_compatible_with|linalg\.\w+(Identity|Zeros)\.add_to_tensor"
 )
 
 

@@ -15,10 +15,10 @@ from stillflow.core.attrs import to_text
 from stillflow.core.dtypes import DType
 from stillflow.core.operation import Operation
 from stillflow.core.shapes import Shape, TensorShape
-from stillflow.formats import example_maps
+from stillflow.formats import example_maps, protos
 from stillflow.formats.example_scanner import ABSENT, TAGS, Column, Scanner
-from stillflow.ops.shape_rules import with_rank
-from stillflow.ops.string_tensors import host_op, items, only, ragged_indices, shown, strings, vector
+from stillflow.ops.shape_rules import same_shape, with_rank
+from stillflow.ops.string_tensors import host_op, items, only, ragged_indices, shape_of, shown, strings, vector
 
 # The keys of some features, each with its NumPy type.
 Wanted: TypeAlias = tuple[tuple[str, Any], ...]
@@ -323,3 +323,14 @@ def parse_single_sequence_example(
         columns[len(context) :], key_names(dense_list_keys), feature_list_dense_shapes, key_names(items(optional))
     )
     return first_only(features) + first_only(steps)
+
+
+@host_op("DecodeJSONExample", "json_examples: string -> binary_examples: string", shape=same_shape)
+def from_json(xp: Arrays, json_examples: Array) -> Array:
+    from google.protobuf import json_format
+
+    try:
+        examples = [json_format.Parse(text, protos.Example()).SerializeToString() for text in items(json_examples)]
+    except (json_format.ParseError, UnicodeDecodeError) as error:
+        raise errors.invalid(f"This is not an Example in JSON: {error}") from None
+    return np.array(examples, object).reshape(shape_of(json_examples))

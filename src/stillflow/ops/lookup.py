@@ -51,9 +51,15 @@ class Table:
         keys = np.fromiter(entries, self.types[0], len(entries))
         return KeyIndex(keys), np.fromiter(entries.values(), self.types[1], len(entries))
 
+    def batch_shape(self, keys: Array) -> tuple[int, ...]:
+        return shape_of(keys)
+
+    def keys_in(self, keys: Array) -> list[Any]:
+        return items(keys)
+
     def find(self, keys: Array, default: Array) -> Array:
-        """The values for a vector of keys."""
-        entries, dtype = self.entries, self.types[1]
+        """The values for the keys, one after the other."""
+        entries, dtype, keys = self.entries, self.types[1], vector(keys)
         if self.fixed and entries and len(keys) >= _LONG_VECTOR and keys.dtype.kind in "iO":
             self._keys_sought += len(keys)
             if self._keys_sought >= _WORTH_INDEXING:
@@ -70,11 +76,20 @@ class Table:
 
     def pairs(self, keys: Array, values: Array) -> Iterable[tuple[Any, Any]]:
         self.check_types(keys, values)
-        if np.shape(values) != np.shape(keys) + self.value_shape:
-            raise errors.invalid(
-                f"Expected values of shape {np.shape(keys) + self.value_shape}, not {np.shape(values)}."
-            )
-        return zip(items(keys), np.asarray(values, self.types[1]).reshape(-1, *self.value_shape).tolist())
+        if np.shape(values) != (expected := self.batch_shape(keys) + self.value_shape):
+            raise errors.invalid(f"Expected values of shape {expected}, not {np.shape(values)}.")
+        return zip(self.keys_in(keys), np.asarray(values, self.types[1]).reshape(-1, *self.value_shape).tolist())
+
+    def insert(self, pairs: Iterable[tuple[Any, Any]]) -> None:
+        self.entries.update(pairs)
+
+    def exported(self) -> tuple[Array, Array]:
+        entries = self.entries.copy()
+        values = np.array(list(entries.values()), self.types[1])
+        return np.array(list(entries), self.types[0]), values.reshape(len(entries), *self.value_shape)
+
+    def restore(self, keys: Array, values: Array) -> None:
+        self.fill(self.pairs(keys, values))
 
     def fill(self, pairs: Iterable[tuple[Any, Any]]) -> None:
         pairs = list(pairs)
@@ -129,9 +144,15 @@ def table_of_tensors(
     return _table(ctx, key_dtype, value_dtype, value_shape.extents)
 
 
+def _key_rank(op: Operation) -> int | None:
+    """That of a dense table's keys, and None for another table."""
+    source = op.inputs[0].op
+    return len(source.inputs[0].extents or ()) if source.type == "MutableDenseHashTableV2" else None
+
+
 def _found_shape(op: Operation) -> Shape:
     _, keys, default = (tensor.extents for tensor in op.inputs)
-    return None if keys is None or default is None else keys + default
+    return None if keys is None or default is None else keys[: len(keys) - (_key_rank(op) or 0)] + default
 
 
 @in_both_forms(
@@ -144,8 +165,8 @@ def _found_shape(op: Operation) -> Shape:
 def find(xp: Arrays, handle: Any, keys: Array, default_value: Array) -> Array:
     table: Table = held(handle)
     table.check_types(keys, default_value)
-    values = table.find(vector(keys), np.asarray(default_value, table.types[1]).reshape(table.value_shape))
-    return values.reshape(shape_of(keys) + table.value_shape)
+    values = table.find(keys, np.asarray(default_value, table.types[1]).reshape(table.value_shape))
+    return values.reshape(table.batch_shape(keys) + table.value_shape)
 
 
 @in_both_forms("LookupTableSize", "LookupTableSizeV2", "table_handle: @ -> size: int64", shape=scalars)
@@ -157,13 +178,10 @@ def size(xp: Arrays, handle: Any) -> Array:
     "LookupTableExport",
     "LookupTableExportV2",
     "table_handle: @ -> keys: Tkeys, values: Tvalues",
-    shape=lambda op: [(None,), None],
+    shape=lambda op: [(None,) if _key_rank(op) is None else (None, None), None],
 )
 def export(xp: Arrays, handle: Any) -> Any:
-    table: Table = held(handle)
-    entries = table.entries.copy()
-    values = np.array(list(entries.values()), table.types[1])
-    return np.array(list(entries), table.types[0]), values.reshape(len(entries), *table.value_shape)
+    return held(handle).exported()
 
 
 @in_both_forms(
@@ -174,8 +192,7 @@ def export(xp: Arrays, handle: Any) -> Any:
 )
 @in_both_forms("LookupTableImport", "LookupTableImportV2", "table_handle: @, keys: Tin, values: Tout ->")
 def fill(xp: Arrays, handle: Any, keys: Array, values: Array) -> None:
-    table: Table = held(handle)
-    table.fill(table.pairs(keys, values))
+    held(handle).restore(keys, values)
 
 
 def _changeable(handle: Any) -> Table:
@@ -188,14 +205,14 @@ def _changeable(handle: Any) -> Table:
 @in_both_forms("LookupTableInsert", "LookupTableInsertV2", "table_handle: @, keys: Tin, values: Tout ->")
 def insert(xp: Arrays, handle: Any, keys: Array, values: Array) -> None:
     table = _changeable(handle)
-    table.entries.update(table.pairs(keys, values))
+    table.insert(table.pairs(keys, values))
 
 
 @host_op("LookupTableRemoveV2", "table_handle: resource, keys: Tin ->", stateful=True)
 def remove(xp: Arrays, handle: Any, keys: Array) -> None:
     table = _changeable(handle)
     table.check_types(keys)
-    for key in items(keys):
+    for key in table.keys_in(keys):
         table.entries.pop(key, None)
 
 

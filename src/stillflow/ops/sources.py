@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import time
 from typing import Any
+
+import numpy as np
 
 from stillflow.arrays.primitives import Array, Arrays
 from stillflow.core import errors, roles
@@ -11,7 +14,7 @@ from stillflow.core.registry import op
 from stillflow.core.shapes import Shape, TensorShape, format_shape, merge
 from stillflow.core.tensor import Tensor
 from stillflow.ops.context import Context
-from stillflow.ops.shape_rules import passed_through
+from stillflow.ops.shape_rules import passed_through, scalars
 
 UNKNOWN_SHAPE = TensorShape(None)
 
@@ -87,3 +90,8 @@ def _refuse_gradient(op: Operation, grad: Tensor) -> Any:
 @op("NoOp", "->", role=roles.NO_OP, differentiable=False)
 def no_op(xp: Arrays) -> None:
     return None
+
+
+@op("Timestamp", "-> ts: float64", shape=scalars, host=True, stateful=True, differentiable=False)
+def timestamp(xp: Arrays) -> Array:
+    return np.array(time.time())

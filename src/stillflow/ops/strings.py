@@ -19,7 +19,7 @@ from stillflow.core.operation import Operation
 from stillflow.core.shapes import Shape, merge
 from stillflow.formats import web_base64
 from stillflow.jit.scalar import scalar_kernel
-from stillflow.ops.known_values import known_value
+from stillflow.ops.known_values import known_int, known_value
 from stillflow.ops.plain_patterns import plain_pattern, plain_texts, replaced, whole_matches
 from stillflow.ops.shape_rules import broadcast_inputs, normal_axis, same_shape, with_rank
 from stillflow.ops.string_tensors import each, host_op, items, only, ragged_indices, shape_of, shown, strings, vector
@@ -366,3 +366,33 @@ def regex_replace(xp: Arrays, input: Array, pattern: Array, rewrite: Array, *, r
     return static_regex_replace(
         xp, input, pattern=only(pattern, "pattern"), rewrite=only(rewrite, "rewrite"), replace_global=replace_global
     )
+
+
+def _joined_segments_shape(op: Operation) -> Shape:
+    inputs, ids, _ = (each.extents for each in op.inputs)
+    if inputs is None or ids is None:
+        return None
+    merge(inputs[: len(ids)], ids)
+    return known_int(op.inputs[2]), *inputs[len(ids) :]
+
+
+@host_op(
+    "UnsortedSegmentJoin",
+    "inputs: string, segment_ids: Tindices, num_segments: Tnumsegments=int32 -> output: string",
+    shape=_joined_segments_shape,
+)
+def join_segments(
+    xp: Arrays, inputs: Array, segment_ids: Array, num_segments: Array, *, separator: bytes = b""
+) -> Array:
+    inputs, count = np.asarray(inputs, object), only(num_segments, "num_segments")
+    if inputs.shape[: segment_ids.ndim] != segment_ids.shape:
+        raise errors.invalid(f"The shape {inputs.shape} does not start with that of segment_ids, {segment_ids.shape}.")
+    if ((segment_ids < 0) | (segment_ids >= count)).any():
+        raise errors.invalid(f"Every segment id must be in [0, {count}).")
+    rest = inputs.shape[segment_ids.ndim :]
+    width = math.prod(rest)
+    parts: list[list[bytes]] = [[] for _ in range(count * width)]
+    places = segment_ids.reshape(-1, 1).astype(np.int64) * width + np.arange(width)
+    for place, text in zip(places.flat, inputs.flat):
+        parts[place].append(text)
+    return np.array(list(map(separator.join, parts)), object).reshape(count, *rest)

@@ -19,7 +19,7 @@ from stillflow.ops.string_tensors import items, only
 _EFFECT: dict[str, Any] = {"host": True, "stateful": True, "differentiable": False}
 
 
-class _Writer:
+class EventFile:
     """Each event reaches the file at once, so there is never anything to flush."""
 
     def __init__(self) -> None:
@@ -57,7 +57,7 @@ class _Writer:
 
 @op("SummaryWriter", "-> writer: resource", shape=scalars, handle=True, differentiable=False)
 def summary_writer(xp: Arrays, *, ctx: Context, shared_name: str = "", container: str = "") -> Any:
-    return ctx.shared("summary writer", _Writer)
+    return ctx.shared("summary writer", EventFile)
 
 
 @op(

@@ -221,6 +221,12 @@ class TensorArraySpec(_VariantSpec):
     def _serialize(self) -> tuple[Any, ...]:
         return self._parts
 
+    def is_compatible_with(self, other: Any) -> bool:  # type: ignore[override]
+        """Whether the types and the growth agree, and the element shapes can."""
+        other = self.from_value(other) if isinstance(other, TensorArray) else other
+        is_alike = isinstance(other, TensorArraySpec) and other._parts[1:3] == self._parts[1:3]
+        return is_alike and self._parts[0].is_compatible_with(other._parts[0])
+
     def _element_shape_tensor(self) -> Tensor:
         extents = self._parts[0].extents
         return convert_to_tensor(-1 if extents is None else [-1 if n is None else n for n in extents], dtypes.int32)
@@ -401,3 +407,20 @@ class Structured:
     output_types = property(get_output_types)
     output_shapes = property(get_output_shapes)
     output_classes = property(get_output_classes)
+
+
+def TensorStructure(dtype: DTypeLike, shape: ShapeLike) -> TensorSpec:
+    """A TensorSpec, by its older name."""
+    return TensorSpec(shape, dtype)
+
+
+def SparseTensorStructure(dtype: DTypeLike, shape: ShapeLike) -> SparseTensorSpec:
+    """A SparseTensorSpec, by its older name."""
+    return SparseTensorSpec(shape, dtype)
+
+
+def TensorArrayStructure(
+    dtype: DTypeLike, element_shape: ShapeLike, dynamic_size: bool, infer_shape: bool
+) -> TensorArraySpec:
+    """A TensorArraySpec, by its older name."""
+    return TensorArraySpec(element_shape, dtype, dynamic_size, infer_shape)

@@ -9,6 +9,7 @@ from stillflow.api.distributions.base import NOT_REPARAMETERIZED, Distribution, 
 from stillflow.api.distributions.gamma_family import category_covariance
 from stillflow.api.math.elementwise import cast, equal, exp, floor, lgamma, log, log1p, multiply_no_nan, sigmoid
 from stillflow.api.math.reductions import argmax, reduce_max, reduce_sum
+from stillflow.api.math.special import lbeta
 from stillflow.api.nn.activations import softplus
 from stillflow.api.nn.classification import (
     log_softmax,
@@ -19,6 +20,7 @@ from stillflow.api.nn.classification import (
 from stillflow.api.random import sampling
 from stillflow.core.conversion import convert_to_tensor
 from stillflow.core.dtypes import as_dtype, int32, int64
+from stillflow.core.kinds import TensorLike
 from stillflow.core.scopes import name_scope
 from stillflow.core.shapes import TensorShape
 from stillflow.core.tensor import Tensor
@@ -212,6 +214,55 @@ class Multinomial(_AmongCategories):
 
     def _covariance(self) -> Tensor:
         return category_covariance(self.probs) * shaping.expand_dims(self._count, -1)
+
+
+class DirichletMultinomial(Distribution):
+    """The counts of `total_count` draws, with chances that are themselves drawn from a Dirichlet distribution."""
+
+    concentration: Tensor
+    _event_rank = 1
+
+    def __init__(
+        self,
+        total_count: TensorLike,
+        concentration: TensorLike,
+        validate_args: bool = False,
+        allow_nan_stats: bool = True,
+        name: str = "DirichletMultinomial",
+    ) -> None:
+        self._set_up(dict(locals()), ("concentration",), concentration=concentration)
+        self._reparameterization_type = NOT_REPARAMETERIZED
+        with name_scope(self.name):
+            count = convert_to_tensor(total_count, self.dtype, "total_count")
+            if validate_args:
+                count = checked(count, (count >= 0) & equal(floor(count), count), "total_count must be a whole number")
+            self.total_count, self.total_concentration = count, reduce_sum(self.concentration, -1)
+            self._count, self._total = count[..., None], self.total_concentration[..., None]
+        self._graph_parents.append(self._count)
+
+    def _sample_n(self, n: Any, seed: int | None = None) -> Tensor:
+        weights = sampling.random_gamma([n], self._spread(self.concentration), dtype=self.dtype, seed=seed)
+        return Multinomial(self.total_count, logits=log(weights)).sample(seed=None if seed is None else seed + 1)
+
+    def _in_support(self, x: Tensor) -> Tensor:
+        return (x >= 0) & equal(floor(x), x) & equal(reduce_sum(x, -1, True), self._count)
+
+    def _log_prob(self, x: Tensor) -> Tensor:
+        orders = lgamma(self.total_count + 1) - reduce_sum(lgamma(x + 1), -1)
+        return orders + lbeta(self.concentration + x) - lbeta(self.concentration)
+
+    def _mean(self) -> Tensor:
+        return self._count * self.concentration / self._total
+
+    def _dispersion(self) -> Tensor:
+        return self._count * (self._count + self._total) / (1 + self._total)
+
+    def _variance(self) -> Tensor:
+        shares = self.concentration / self._total
+        return self._dispersion() * shares * (1 - shares)
+
+    def _covariance(self) -> Tensor:
+        return self._dispersion()[..., None] * category_covariance(self.concentration / self._total)
 
 
 @RegisterKL(Bernoulli, Bernoulli)

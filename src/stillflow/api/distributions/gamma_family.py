@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, ClassVar
 
 from stillflow.api.array.creation import ones_like
 from stillflow.api.array.shaping import expand_dims
@@ -29,6 +29,7 @@ def category_covariance(probs: Tensor) -> Tensor:
 
 
 class Gamma(Distribution):
+    _sized_parameters: ClassVar[tuple[str, ...]] = ("concentration", "rate")
     concentration: Tensor
     rate: Tensor
 
@@ -70,6 +71,8 @@ class Gamma(Distribution):
 
 
 class Exponential(Gamma):
+    _sized_parameters = ("rate",)
+
     def __init__(
         self, rate: Any, validate_args: bool = False, allow_nan_stats: bool = True, name: str = "Exponential"
     ) -> None:
@@ -85,6 +88,7 @@ class Exponential(Gamma):
 
 
 class Beta(Distribution):
+    _sized_parameters = ("concentration1", "concentration0")
     concentration1: Tensor
     concentration0: Tensor
 

@@ -30,6 +30,8 @@ def matmul(
     with name_scope(name, "MatMul", [a, b]) as name:
         if (transpose_a and adjoint_a) or (transpose_b and adjoint_b):
             raise ValueError("A matrix can be transposed or adjoint, but not both.")
+        if hasattr(a, "solvevec") and not (transpose_a or transpose_b):  # a linear operator
+            return a.matmul(b, adjoint_a, adjoint_b)
         a, b = convert_to_tensor(a, name="a"), convert_to_tensor(b, name="b")
         flip_a, flip_b = bool(transpose_a or adjoint_a), bool(transpose_b or adjoint_b)
         is_hinted = a_is_sparse or b_is_sparse

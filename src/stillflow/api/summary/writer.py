@@ -14,6 +14,27 @@ from stillflow.core.graph import Graph, get_default_graph
 from stillflow.formats import event_files, protos, records
 
 
+class _SessionFile:
+    """The event file that a session's summary ops write for a folder."""
+
+    def __init__(self, session: Any, logdir: str, suffix: str) -> None:
+        from stillflow.ops import summary_writers
+
+        self._file = session.resources.get(("summary writer", "", f"logdir:{logdir}"), summary_writers.EventFile)
+        self._place = local_path(logdir), suffix
+        self._file.open(*self._place)
+
+    def write(self, event: bytes) -> None:
+        self._file.open(*self._place)
+        self._file.write(event)
+
+    def flush(self) -> None:
+        """Each write is flushed."""
+
+    def close(self) -> None:
+        self._file.close()
+
+
 class FileWriter:
     """Each event reaches the file before its call returns, so `max_queue` and `flush_secs` are always met."""
 
@@ -27,11 +48,10 @@ class FileWriter:
         filename_suffix: str | None = None,
         session: Any = None,
     ) -> None:
-        if session is not None:
-            raise NotImplementedError("A FileWriter cannot share its file with a session; leave session= out.")
+        self._session = session
         self._logdir, self._suffix = os.fsdecode(logdir), filename_suffix or ""
         self._lock = threading.RLock()
-        self._records: records.RecordWriter | None = None
+        self._records: Any = None
         self._summary_tags: set[str] = set()
         self._run_tags: set[str] = set()
         self.reopen()
@@ -44,7 +64,9 @@ class FileWriter:
     def reopen(self) -> None:
         """After `close`, starts a new file."""
         with self._lock:
-            if self._records is None:
+            if self._records is None and self._session is not None:
+                self._records = _SessionFile(self._session, self._logdir, self._suffix)
+            elif self._records is None:
                 self._records = records.RecordWriter(event_files.claim_file(local_path(self._logdir), self._suffix))
                 self._add(None, file_version=event_files.VERSION)
 

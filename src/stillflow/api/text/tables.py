@@ -15,6 +15,7 @@ from stillflow.api.tracking.trackable import Trackable
 from stillflow.core import dtypes, scopes
 from stillflow.core.composites import SparseTensor
 from stillflow.core.conversion import convert_to_tensor
+from stillflow.core.kinds import DTypeLike, TensorLike
 from stillflow.core.operation import Operation
 from stillflow.core.scopes import GraphKeys, name_scope
 from stillflow.core.tensor import Tensor
@@ -207,6 +208,9 @@ class MutableHashTable(LookupInterface):
             self._hold(raw.MutableHashTableV2(name=name, **attrs))
         else:
             self._hold(raw.MutableHashTableOfTensorsV2(value_shape=default.shape, name=name, **attrs))
+        self._offer_to_savers(name, checkpoint)
+
+    def _offer_to_savers(self, name: str, checkpoint: bool) -> None:
         if checkpoint:
             self.saveable = _SaveableTable(self, name)
             scopes.add_to_collection(GraphKeys.SAVEABLE_OBJECTS, self.saveable)
@@ -232,6 +236,37 @@ class MutableHashTable(LookupInterface):
 
     def _gather_saveables_for_checkpoint(self) -> dict[str, Any]:
         return {"table": lambda name: _SaveableTable(self, name)}
+
+
+class DenseHashTable(MutableHashTable):
+    """A mutable table whose keys may be vectors. `empty_key` and `deleted_key` mark buckets, and cannot be keys."""
+
+    def __init__(
+        self,
+        key_dtype: DTypeLike,
+        value_dtype: DTypeLike,
+        default_value: TensorLike,
+        empty_key: TensorLike,
+        deleted_key: TensorLike,
+        initial_num_buckets: int | None = None,
+        name: str = "MutableDenseHashTable",
+        checkpoint: bool = True,
+    ) -> None:
+        LookupInterface.__init__(self, key_dtype, value_dtype)
+        self._default = convert_to_tensor(default_value, value_dtype, "default_value")
+        handle = raw.MutableDenseHashTableV2(
+            convert_to_tensor(empty_key, key_dtype, "empty_key"),
+            convert_to_tensor(deleted_key, key_dtype, "deleted_key"),
+            use_node_name_sharing=checkpoint,
+            value_dtype=value_dtype,
+            value_shape=self._default.shape,
+            initial_num_buckets=initial_num_buckets,
+            name=name,
+        )
+        self._hold(handle)
+        self._offer_to_savers(name, checkpoint)
+
+    insert_or_assign, erase = MutableHashTable.insert, MutableHashTable.remove
 
 
 class _SaveableTable(SaveableObject):

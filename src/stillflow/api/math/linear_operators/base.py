@@ -11,12 +11,12 @@ from stillflow.api.array import creation, shaping
 from stillflow.api.flow import assertions
 from stillflow.api.math import linalg, products, reductions
 from stillflow.api.math.linear_operators import broadcasting
-from stillflow.core import dtypes
+from stillflow.api.tracking.module import Module
+from stillflow.core import dtypes, scopes
 from stillflow.core.composites import is_tensor
-from stillflow.core.conversion import convert_to_tensor
+from stillflow.core.conversion import convert_to_tensor, register_tensor_conversion_function
 from stillflow.core.kinds import DTypeLike, TensorLike
 from stillflow.core.operation import Operation
-from stillflow.core.scopes import name_scope
 from stillflow.core.shapes import Dimension, TensorShape
 from stillflow.core.tensor import Tensor
 from stillflow.ops import raw
@@ -50,7 +50,7 @@ def _query(called: str, compute: Callable[[Any], Any], doc: str) -> Callable[...
     return method
 
 
-class LinearOperator:
+class LinearOperator(Module):
     """A subclass gives `_shape`, `_shape_tensor`, and `_matmul` or `_to_dense`, and whatever else it can do faster."""
 
     def __init__(
@@ -79,10 +79,11 @@ class LinearOperator:
         )
 
     dtype = property(lambda self: self._dtype)
-    name = property(lambda self: self._name)
 
-    def _name_scope(self, name: str | None = None) -> name_scope:
-        return name_scope(self.name if name is None else f"{self.name}/{name}", values=self.graph_parents)
+    name_scope = property(lambda self: self._name_scope())
+
+    def _name_scope(self, name: str | None = None) -> scopes.name_scope:
+        return scopes.name_scope(self.name if name is None else f"{self.name}/{name}", values=self.graph_parents)
 
     def _hints(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in HINTS}
@@ -303,3 +304,8 @@ def commuting_hints(a: LinearOperator, b: LinearOperator) -> dict[str, Any]:
 def both_non_singular(a: LinearOperator, b: LinearOperator) -> Hint:
     """The hint for the product of two square operators."""
     return False if False in (a.is_non_singular, b.is_non_singular) else a.is_non_singular and b.is_non_singular
+
+
+register_tensor_conversion_function(
+    LinearOperator, lambda value, dtype, name, as_ref: convert_to_tensor(value.to_dense(), dtype)
+)

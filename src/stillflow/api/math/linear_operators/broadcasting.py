@@ -17,7 +17,7 @@ from stillflow.ops import raw
 
 def common_shape(shapes: Sequence[TensorShape]) -> TensorShape:
     """What static shapes broadcast to."""
-    return reduce(shaping.broadcast_static_shape, shapes)
+    return reduce(shaping.broadcast_static_shape, shapes, TensorShape(()))
 
 
 def common_shape_tensor(shapes: Sequence[Tensor]) -> Tensor:

@@ -152,10 +152,6 @@ class _Multiple(_Diagonal):
     def _matmul(self, x: Tensor, adjoint: bool = False, adjoint_arg: bool = False) -> Tensor:
         return super()._matmul(_with_rows(oriented(x, adjoint_arg), self._num_rows, self._is_checked), adjoint)
 
-    def add_to_tensor(self, mat: TensorLike, name: str = "add_to_tensor") -> Tensor:  # type: ignore[override]
-        """The sum of these matrices and others."""
-        return super().add_to_tensor(mat, name)
-
     def _mapped(self, function: Any) -> LinearOperator:
         return LinearOperatorScaledIdentity(self._num_rows, function(self._multiplier), **self._hints())
 
@@ -256,10 +252,6 @@ class LinearOperatorZeros(LinearOperator):
         shape = shaping.shape(_with_rows(oriented(x, adjoint_arg), columns, self._is_checked))
         batch = broadcasting.common_shape_tensor([self._batch, shape[:-2]])
         return creation.zeros(broadcasting.joined(batch, [rows], shape[-1:]), self.dtype)
-
-    def add_to_tensor(self, mat: TensorLike, name: str = "add_to_tensor") -> Tensor:  # type: ignore[override]
-        """The sum of these matrices and others."""
-        return super().add_to_tensor(mat, name)
 
     def _determinant(self) -> Tensor:
         return creation.zeros(self._batch, self.dtype)
