@@ -22,7 +22,7 @@ def __getattr__(name: str) -> Any:
 
 
 def _distributed(kind: type, combined: Any) -> Any:
-    class Distributed(kind):  # type: ignore[misc]
+    class Distributed(kind):
         def get_gradients(self, loss: Any, params: Any) -> list[Any]:
             return combined(super().get_gradients(loss, params))
 

@@ -17,7 +17,7 @@ from stillflow.core.tensor import Tensor
 class LinearModel(Model):
     """The sum of a linear map of each input and one bias, and then `activation`."""
 
-    _config = ("units", "activation", "use_bias", "kernel_initializer", "bias_initializer")
+    _config: tuple[str, ...] = ("units", "activation", "use_bias", "kernel_initializer", "bias_initializer")
     _config += ("kernel_regularizer", "bias_regularizer")
     activation: Any
     kernel_initializer: Any
@@ -45,7 +45,8 @@ class LinearModel(Model):
         count = len(input_shape) if isinstance(input_shape, list) else 1
         self.dense_layers = [tf.keras.layers.Dense(self.units, use_bias=False, **settings) for _ in range(count)]
         if self.use_bias:
-            self.bias = self.add_weight("bias", self.units, None, self.bias_initializer, self.bias_regularizer)
+            size: Any = self.units  # A bare size builds as many ops as in TensorFlow, so later seeds agree.
+            self.bias = self.add_weight("bias", size, None, self.bias_initializer, self.bias_regularizer)
 
     def call(self, inputs: Any) -> Tensor:  # type: ignore[override]
         first, *others = (layer(x) for layer, x in zip(self.dense_layers, nest.flatten(inputs), strict=True))

@@ -49,7 +49,7 @@ def softsign(x: TensorLike) -> Tensor:
     return tf.nn.softsign(x)
 
 
-def hard_sigmoid(x: Tensor) -> Tensor:
+def hard_sigmoid(x: Any) -> Tensor:
     """`0.2 * x + 0.5`, held between 0 and 1."""
     slope, middle = (tf.constant(each, x.dtype.base_dtype) for each in (0.2, 0.5))
     return tf.clip_by_value(tf.add(tf.multiply(x, slope), middle), 0.0, 1.0)

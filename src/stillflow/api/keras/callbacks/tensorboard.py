@@ -178,9 +178,9 @@ class TensorBoardV2(TensorBoard):
         embeddings_metadata: str | Mapping[str, str] | None = None,
         **kwargs: Any,
     ) -> None:
-        shown = {"write_graph": write_graph, "write_images": write_images, "profile_batch": profile_batch}
-        embeddings = {"embeddings_freq": embeddings_freq, "embeddings_metadata": embeddings_metadata}
-        super().__init__(log_dir, histogram_freq, update_freq=update_freq, **shown, **embeddings, **kwargs)
+        kwargs |= {"write_graph": write_graph, "write_images": write_images, "profile_batch": profile_batch}
+        kwargs |= {"embeddings_freq": embeddings_freq, "embeddings_metadata": embeddings_metadata}
+        super().__init__(log_dir, histogram_freq, update_freq=update_freq, **kwargs)
         self._validation_writer: Any = None
 
     def _folder(self) -> str:

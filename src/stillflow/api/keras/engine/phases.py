@@ -6,6 +6,7 @@ TensorFlow rewrites such a `call` with AutoGraph. Here the two versions become t
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from stillflow.api.flow.conditionals import merge
@@ -15,6 +16,7 @@ from stillflow.api.keras.engine.nodes import mask_of
 from stillflow.api.public import tf
 from stillflow.core import nest
 from stillflow.core.graph import get_default_graph
+from stillflow.core.kinds import TensorLike
 from stillflow.core.operation import Operation
 from stillflow.core.tensor import Tensor
 
@@ -39,6 +41,7 @@ def _joined(branch: Branch, own: Callable[[], Tensor], other: Callable[[], Tenso
 
 def _lifted(branch: Branch, item: Any) -> Any:
     """A loss that is zero, or an update that does nothing, when its branch is not taken."""
+    lifted: Operation | Tensor
     if isinstance(item, Operation):
 
         def done() -> Tensor:
@@ -74,7 +77,7 @@ def _result(metric: Any, updated: Tensor | None) -> Callable[[], Tensor]:
     return metric.result if updated is None else lambda: updated
 
 
-def in_both_phases(layer: Any, training: Tensor, call: Callable[[bool], Any]) -> Any:
+def in_both_phases(layer: Any, training: TensorLike, call: Callable[[bool], Any]) -> Any:
     """The outputs of `call(True)` while `training` holds, and otherwise those of `call(False)`."""
     added, graph = call_context().added, get_default_graph()
     start, known = len(added), len(tf.trainable_variables())
@@ -97,6 +100,6 @@ def in_both_phases(layer: Any, training: Tensor, call: Callable[[bool], Any]) ->
     for tensor, *sides in zip(*map(nest.flatten, (merged, outputs[True], outputs[False]))):
         true, false = map(mask_of, sides)
         if true is not None and false is not None:
-            tensor._keras_mask = _joined(branches[True], lambda mask=true: mask, lambda mask=false: mask)
+            tensor._keras_mask = _joined(branches[True], partial(tf.identity, true), partial(tf.identity, false))
     added += _lift_side_outputs(branches[True], entries)
     return merged

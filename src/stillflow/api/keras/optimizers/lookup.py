@@ -14,7 +14,7 @@ _NAMES = ("Adadelta", "Adagrad", "Adam", "Adamax", "Ftrl", "Nadam", "RMSprop", "
 BUILT_IN = {name.lower(): getattr(rules, name) for name in _NAMES}
 
 
-def serialize(optimizer: KerasOptimizer) -> dict[str, Any]:
+def serialize(optimizer: KerasOptimizer) -> Any:
     """An optimizer's class name and config."""
     return serialize_keras_object(optimizer)
 

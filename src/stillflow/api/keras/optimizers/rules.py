@@ -89,7 +89,7 @@ class _Rule(OptimizerV2):
         self, rule: str, var: Any, slots: Sequence[str], inputs: Sequence[Any], indices: Tensor | None, **attrs: Any
     ) -> Any:
         """One op for the whole update. Among `inputs`, the gradient is a list of one."""
-        operands = [var.handle, *(self.get_slot(var, kind).handle for kind in slots)]
+        operands = [each.handle for each in (var, *(self.get_slot(var, kind) for kind in slots))]
         for each in inputs:
             operands += [*each, *[indices] * (indices is not None)] if isinstance(each, list) else [each]
         op_type = ("ResourceApply" if indices is None else "ResourceSparseApply") + rule

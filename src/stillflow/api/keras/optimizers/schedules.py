@@ -148,7 +148,7 @@ class NoisyLinearCosineDecay(_Decay):
     name: str | None = None
 
 
-def serialize(learning_rate_schedule: LearningRateSchedule) -> dict[str, Any]:
+def serialize(learning_rate_schedule: LearningRateSchedule) -> Any:
     """A schedule's class name and config."""
     return serialize_keras_object(learning_rate_schedule)
 

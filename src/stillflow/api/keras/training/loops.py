@@ -47,7 +47,7 @@ class Run:
         self.model, self.source, self.mode, self._validates = model, source, mode, validates
         if source.is_weighted is not None:
             model._function_for(mode, source.is_weighted)
-        self._params = {
+        self._params: dict[str, Any] = {
             "batch_size": source.batch_size,
             "epochs": epochs,
             "steps": source.steps,
@@ -104,7 +104,7 @@ class Run:
 
     def _measured(self, by_size: bool) -> list[Any]:
         """The mean loss of one epoch and the last value of each metric, or nothing if it had no batch."""
-        total, count, results = 0.0, 0, []
+        total, count, results = 0.0, 0, list[Any]()
         for results, size in self._steps():
             weight = size if by_size else 1
             total += np.float64(results[0]) * weight

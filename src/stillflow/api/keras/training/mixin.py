@@ -125,7 +125,9 @@ class Training(Compiling):
         ):
             raise ValueError(f"validation_freq is a positive integer or a list of epochs, not {validation_freq!r}.")
         by = Workers(max_queue_size, workers, use_multiprocessing)
-        data, validation = (x, y, sample_weight), None
+        data = x, y, sample_weight
+        training: Source
+        validation: Source | None = None
         has_validation = validation_data is not None and not (
             type(validation_data) in (list, tuple) and not validation_data
         )
@@ -196,7 +198,8 @@ class Training(Compiling):
             if batch is None:
                 raise ValueError("The dataset or iterator has no batch left.")
         else:
-            batch = self._standardize_user_data(*data, class_weight=class_weight)
+            x, y, sample_weight = data
+            batch = self._standardize_user_data(x, y, sample_weight, class_weight)
         function, inputs = self._prepared(mode, batch)
         results = function(inputs)
         if reset_metrics and len(results) > 1:
@@ -215,7 +218,7 @@ class Training(Compiling):
 
     def predict_on_batch(self, x: Any) -> Any:
         """`predict` for a single batch."""
-        return self._on_batch(PREDICT, [x])
+        return self._on_batch(PREDICT, (x, None, None))
 
     def fit_generator(
         self,
