@@ -18,7 +18,7 @@ def _digest(t, model):
         for layer in model.layers
     ]
     calls = [each["inbound_nodes"] for each in model.get_config()["layers"]]
-    digests = [hashlib.sha256(json.dumps(each).encode()).hexdigest()[:12] for each in (lines, calls)]
+    digests = [hashlib.sha256(json.dumps(each, default=dict).encode()).hexdigest()[:12] for each in (lines, calls)]
     return model.name, len(lines), model.count_params(), str(model.output.shape), digests
 
 

@@ -117,7 +117,7 @@ def _opened(path: str, stored: Any, weights_file: Any, custom_objects: CustomObj
             model._set_inputs(tf.placeholder(K.floatx(), [None, *model._build_input_shape[1:]], "input_1"))
         if not model.inputs:
             raise ValueError("it does not record its input's shape. Build it in code, and call load_weights.")
-        pairs = weight_files.matched_in_order(weights_file, model.layers) if weights_file else []
+        pairs = weight_files.matched_to_config(weights_file, model) if weights_file else []
         meta_graph = tf.train.export_meta_graph(collection_list=tf.GraphKeys._VARIABLE_COLLECTIONS)
         ends = dict(zip(model.input_names, model.inputs)), dict(zip(model.output_names, model.outputs))
         meta_graph.signature_def[signatures.DEFAULT_SERVING_SIGNATURE_DEF_KEY].CopyFrom(

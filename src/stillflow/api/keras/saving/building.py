@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from stillflow.api.keras.later import table, variants
 from stillflow.api.keras.layers import registry
-from stillflow.api.keras.saving import config_text, later_layers, versions
+from stillflow.api.keras.saving import config_text, versions
 from stillflow.api.keras.serialization import Config, get_custom_objects
 
 CustomObjects = Mapping[str, Any] | None
@@ -20,8 +21,8 @@ def prepared(config: Any, custom_objects: CustomObjects) -> tuple[Config, dict[s
     config = versions.as_of_1_15(config, custom)
     for each in filter(versions.is_described, versions.parts(config)):
         if isinstance(each["config"], dict) and each["class_name"] not in custom:
-            later_layers.choose_variant(each, custom)
-    return config, later_layers.BY_NAME | custom
+            variants.choose_variant(each, custom)
+    return config, table.BY_NAME | custom
 
 
 def model_from_config(config: Config, custom_objects: CustomObjects = None) -> Any:

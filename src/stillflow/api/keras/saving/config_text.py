@@ -41,10 +41,10 @@ def to_json(config: Any, **options: Any) -> str:
 def _decoded(value: dict[str, Any]) -> Any:
     """tf.keras 2 marks the values that JSON has no form for."""
     kind = value.get("class_name")
-    if kind == "__ellipsis__":
-        return ...
     if kind in ("__tuple__", "TensorShape") and isinstance(value.get("items"), list):
         return tuple(value["items"])
+    if kind == "__tuple__" and isinstance(value.get("config"), dict):
+        return tuple(value["config"].get("value", ()))
     return value
 
 

@@ -39,9 +39,9 @@ def stored_config(file: Any, key: str = "model_config") -> Config | None:
     path, version = file.file.filename, hdf5.read_text(file, "keras_version") or ""
     if (text := hdf5.read_text(file, key)) is None:
         return None
-    if version.startswith(("0.", "1.", "3.")):
+    if version.startswith(("0.", "1.")):
         raise ValueError(
-            printable(f"{path} was saved by Keras {version}, and only the layers of Keras 2 and tf.keras can be read. ")
+            printable(f"{path} was saved by Keras {version}, and only the layers of Keras 2 and later can be read. ")
             + "Build the model in code, and call load_weights on this file."
         )
     try:
@@ -65,7 +65,7 @@ def load_model_from_hdf5(filepath: Any, custom_objects: CustomObjects = None, co
             hdf5.weights_group(file)
             raise ValueError(weights_alone(file.file.filename))
         model = building.model_from_config(config, custom_objects)
-        K.batch_set_value(weight_files.matched_in_order(file, model.layers))
+        K.batch_set_value(weight_files.matched_to_config(file, model))
         if compile and (training := stored_config(file, "training_config")):
             with custom_object_scope(custom_objects or {}):
                 model.compile(**training_state.compile_arguments(training, custom_objects))

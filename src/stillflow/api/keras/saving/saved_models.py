@@ -126,7 +126,8 @@ def _cloned_graph(model: Any, tag: str, input_signature: Any, custom_objects: Cu
             # The model may not have trained yet, and then the clone's optimizer has weights that it lacks.
             clone.load_weights(prefix)
             write_checkpoint(clone, prefix)
-        variables = [*graph.get_collection(tf.GraphKeys.GLOBAL_VARIABLES), *graph.get_collection("local_variables")]
+        totals = [each for metric in clone.metrics for each in metric.variables]
+        variables = list(dict.fromkeys([*graph.get_collection(tf.GraphKeys.GLOBAL_VARIABLES), *totals]))
         signature = _signature(inputs, outputs, _METHODS.get(tag, signatures.PREDICT_METHOD_NAME))
         return _meta_graph(clone, tag, signature, variables, **ops)
 

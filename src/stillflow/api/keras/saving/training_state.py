@@ -76,10 +76,16 @@ def compile_arguments(stored: Config, custom_objects: CustomObjects = None) -> d
         }
 
 
+def _slot_of(name: str) -> str:
+    """tf.keras 2.11 names a weight OPTIMIZER/SLOT/VARIABLE, and Keras 3 OPTIMIZER/VARIABLE_SLOT."""
+    return name.split("/")[1] if name.count("/") > 1 else name.rpartition("_")[2]
+
+
 def _slot_by_slot(stored: hdf5.Named) -> hdf5.Named:
-    """From tf.keras 2.11 on, weights are named OPTIMIZER/SLOT/VARIABLE, and some go variable by variable."""
-    slots = [name.split("/")[1] if "/" in name else "" for name, _ in stored]
-    return [stored[index] for index in sorted(range(len(stored)), key=lambda index: slots.index(slots[index]))]
+    """Later optimizers keep their weights variable by variable, and the learning rate among them."""
+    stored = [each for each in stored if not each[0].endswith("/learning_rate")]
+    slots = list(dict.fromkeys(_slot_of(name) for name, _ in stored))
+    return sorted(stored, key=lambda each: slots.index(_slot_of(each[0])))
 
 
 def restore_optimizer(model: Any, config: Config, stored: hdf5.Named) -> None:
@@ -87,7 +93,7 @@ def restore_optimizer(model: Any, config: Config, stored: hdf5.Named) -> None:
     if not model.inputs:
         tf.logging.warning("The model does not know its input's shape, so its optimizer starts afresh.")
         return
-    if "jit_compile" in config["optimizer_config"]["config"]:
+    if "use_ema" in config["optimizer_config"]["config"]:
         stored = _slot_by_slot(stored)
     model._make_train_function()
     try:

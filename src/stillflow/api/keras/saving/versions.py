@@ -1,10 +1,11 @@
-"""Rewrites the configs of Keras 2.0 up to tf.keras 2 as those of tf.keras 1.15."""
+"""Rewrites the configs of Keras 2.0 and later as those of tf.keras 1.15."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
+from stillflow.api.keras.saving import keras_3
 from stillflow.api.keras.serialization import Config
 
 _MAX_DEPTH = 100
@@ -34,7 +35,7 @@ _NEUTRAL_FOR: dict[str, dict[str, Any]] = {
     "CategoricalCrossentropy": {"axis": -1},
 }
 # These say how or where a result was computed, and not what it is.
-_WITHOUT_EFFECT = ("synchronized", "input_dtype", "jit_compile", "is_legacy_optimizer")
+_WITHOUT_EFFECT = ("synchronized", "input_dtype", "jit_compile", "is_legacy_optimizer", "softmax_robust_masking")
 _LEGACY_MERGES = {"sum": "Add", "mul": "Multiply", "ave": "Average", "max": "Maximum", "concat": "Concatenate"}
 _CONSTANT = "_CONSTANT_VALUE"
 
@@ -60,20 +61,22 @@ def _addresses(value: Any) -> list[list[Any]]:
 
 
 def _renumber_calls(config: Config) -> None:
-    """Versions differ on whether an inner Sequential's calls count from 0 or from 1."""
+    """Versions differ on whether an inner model's calls count from 0 or from 1."""
     layers = [each for each in config["layers"] if is_described(each)]
     used = _addresses([[each.get("inbound_nodes") for each in layers], config.get("output_layers")])
     for layer in layers:
-        if layer["class_name"] == "Sequential" and (own := [each for each in used if each[0] == layer.get("name")]):
+        if layer["class_name"] in ("Sequential", "Model") and (
+            own := [each for each in used if each[0] == layer.get("name")]
+        ):
             shift = _declares_input(layer) - min(1, *(each[1] for each in own))
             for address in own:
                 address[1] += shift
 
 
 def _declares_input(layer: Config) -> bool:
-    while layer["class_name"] in ("Sequential", "Model") and layer["config"].get("layers"):
+    while layer["class_name"] == "Sequential" and layer["config"].get("layers"):
         layer = layer["config"]["layers"][0]
-    return layer["config"].get("batch_input_shape") is not None
+    return layer["class_name"] == "Model" or layer["config"].get("batch_input_shape") is not None
 
 
 def _with_constants_as_arguments(call: Any) -> Any:
@@ -123,7 +126,7 @@ def _described(value: Config, custom: Mapping[str, Any]) -> Config:
     kind = known[0] if known else _RENAMED.get(kind, kind.removeprefix("Custom>"))
     if kind == "Sequential" and isinstance(config, list):
         config = {"layers": config}
-    if isinstance(config, dict):
+    if isinstance(config, dict) and not kind.endswith("Policy"):
         if "dtype" in config:
             config["dtype"] = _dtype_of(config["dtype"])
         if not known:
@@ -133,15 +136,21 @@ def _described(value: Config, custom: Mapping[str, Any]) -> Config:
     return value | {"class_name": kind, "config": config}
 
 
-def as_of_1_15(value: Any, custom: Mapping[str, Any], depth: int = 0) -> Any:
-    """A rewritten copy of a config. The classes in `custom` keep the arguments that they were saved with."""
+def _rewritten(value: Any, rewrite: Callable[[Config], Any], depth: int = 0) -> Any:
     if depth > _MAX_DEPTH:
         raise ValueError(f"The model's config is nested more than {_MAX_DEPTH} levels deep.")
     if type(value) in (list, tuple):
-        return type(value)(as_of_1_15(each, custom, depth + 1) for each in value)
+        return type(value)(_rewritten(each, rewrite, depth + 1) for each in value)
     if not isinstance(value, dict):
         return value
     if value.keys() == {"type", "value"} and value["type"] == "ndarray":
         return value["value"]
-    value = {key: as_of_1_15(each, custom, depth + 1) for key, each in value.items()}
-    return _described(value, custom) if is_described(value) else value
+    value = {key: _rewritten(each, rewrite, depth + 1) for key, each in value.items()}
+    return rewrite(value) if is_described(value) else value
+
+
+def as_of_1_15(config: Any, custom: Mapping[str, Any]) -> Any:
+    """A rewritten copy of a config. The classes in `custom` keep the arguments that they were saved with."""
+    if any(map(keras_3.is_of_keras_3, filter(is_described, parts(config)))):
+        config = _rewritten(config, lambda each: keras_3.as_of_keras_2(each, custom))
+    return _rewritten(config, lambda each: _described(each, custom))

@@ -86,10 +86,11 @@ def _assignments(group: Any, layer: Any, name: str, stored: hdf5.Named) -> Assig
     return list(zip(weights, converted))
 
 
-def matched_in_order(file: Any, layers: Iterable[Any]) -> Assignments:
-    """Each weight with its stored value, pairing the layers that have weights in their order."""
+def _matched(file: Any, layers: Iterable[Any], prefers_names: bool = False) -> Assignments:
     group, stored = hdf5.weights_group(file), hdf5.read_layers(file)
     layers = [layer for layer in layers if layer.weights]
+    if prefers_names and sorted(layer.name for layer in layers) == sorted(by_name := dict(stored)):
+        stored = [(layer.name, by_name[layer.name]) for layer in layers]
     if len(stored) != len(layers):
         raise ValueError(
             f"{group.file.filename} holds the weights of {len(stored)} layers, but the model has {len(layers)} with "
@@ -98,9 +99,19 @@ def matched_in_order(file: Any, layers: Iterable[Any]) -> Assignments:
     return [pair for layer, entry in zip(layers, stored) for pair in _assignments(group, layer, *entry)]
 
 
+def matched_to_config(file: Any, model: Any) -> Assignments:
+    """Each weight with its stored value. A model from a config has the stored names, but maybe not Keras's order."""
+    if not model.built and not model.weights and hdf5.read_layers(file):
+        raise ValueError(
+            f"{file.file.filename} does not record the shape of the model's input, which its weights depend on. "
+            "Build the model in code, and call load_weights on this file."
+        )
+    return _matched(file, model.layers, prefers_names=True)
+
+
 def load_weights_from_hdf5_group(f: Any, layers: Iterable[Any]) -> None:
     """Sets all the layers' weights, or none if one does not fit."""
-    K.batch_set_value(matched_in_order(f, layers))
+    K.batch_set_value(_matched(f, layers))
 
 
 def load_weights_from_hdf5_group_by_name(f: Any, layers: Iterable[Any]) -> None:

@@ -1,0 +1,1 @@
+"""What tf.keras gained after 1.15. It has no public names, and exists so that later files open."""
