@@ -98,6 +98,12 @@ def images(tf, t):
     )
 
 
+def arrays_that_name_their_type(tf, t):
+    codes = np.array([(3,), (-4,)], tf.qint8.as_numpy_dtype)
+    constant, fed = tf.constant(codes), tf.placeholder(tf.qint8)
+    return str(codes.dtype), constant.dtype, constant, t.run(tf.dequantize(fed, -1, 1), {fed: codes})
+
+
 def mistakes(tf, t):
     t.skip_names()
     x = t.uniform(2)

@@ -36,6 +36,9 @@ class DType:
 
     @property
     def as_numpy_dtype(self) -> Any:
+        if self.is_quantized:
+            # A record of one field keeps the name, so that an array says which type it is.
+            return np.dtype([(self.base_dtype.name, self.numpy)])
         return object if self._storage == "object" else self.numpy.type
 
     @property
@@ -191,7 +194,9 @@ def as_dtype(type_value: Any) -> DType:
         return type_value
     if isinstance(type_value, np.dtype):
         found = _BY_NUMPY.get(type_value)
-        if found is None:
+        if type_value.names:
+            found = next((each for each in QUANTIZED_DTYPES if each.as_numpy_dtype == type_value), None)
+        elif found is None:
             found = string if type_value.kind in "SUOT" else _BY_KEY.get(type_value.name)
     elif isinstance(type_value, type) and type_value not in _BY_KEY:
         known = issubclass(type_value, np.generic) or type_value in (object, int, str, bytes)

@@ -169,11 +169,17 @@ class TestCase(absltest.TestCase):
             return session.run(tensors)
 
     def _array(self, value: Any) -> np.ndarray:
-        value = self.evaluate(value) if isinstance(value, Tensor) else value
+        value = self._listed(self.evaluate(value) if isinstance(value, Tensor) else value)
         try:
             return np.asarray(value)
         except ValueError:
             return np.asarray(value, object)  # Rows of different lengths.
+
+    def _listed(self, value: Any) -> Any:
+        """A ragged tensor, or its value, as nested lists."""
+        if not hasattr(value, "row_splits"):
+            return value
+        return (self.evaluate(value) if hasattr(value, "graph") else value).to_list()
 
     def _same_shaped(self, a: Any, b: Any, msg: str | None) -> tuple[np.ndarray, np.ndarray]:
         a, b = self._array(a), self._array(b)
@@ -184,7 +190,7 @@ class TestCase(absltest.TestCase):
         np.testing.assert_array_equal(*self._same_shaped(a, b, msg), err_msg=msg or "")
 
     def assertAllClose(self, a: Any, b: Any, rtol: float = 1e-6, atol: float = 1e-6, msg: str | None = None) -> None:
-        a, b = (each._asdict() if hasattr(each, "_asdict") else each for each in (a, b))
+        a, b = (each._asdict() if hasattr(each, "_asdict") else self._listed(each) for each in (a, b))
         if isinstance(a, Mapping) != isinstance(b, Mapping):
             raise ValueError(f"Cannot compare a {type(a).__name__} with a {type(b).__name__}. {msg or ''}")
         if isinstance(a, Mapping):
