@@ -87,12 +87,15 @@ def _padded_shape(given: Any, spec: specs.TensorSpec) -> Tensor:
     if tensor.dtype is not dtypes.int64:
         raise TypeError(f"A padded shape must be int64, not {tensor.dtype.name}.")
     tensor.shape.assert_has_rank(1)
-    if (known := known_value(tensor)) is not None and (known < -1).any():
-        raise ValueError(f"A padded shape has extents of 0 or more, and -1 or None for the longest, not {known}.")
     padded, own = constant_value_as_shape(tensor), spec.shape
     too_small = any(None not in (a, b) and a < b for a, b in zip(padded.extents or (), own.extents or ()))  # type: ignore[operator]
     if too_small or len({padded.rank, own.rank} - {None}) > 1:
         raise ValueError(f"A component of shape {own} cannot be padded to {padded}.")
+    if (known := known_value(tensor)) is not None and (known < -1).any():
+        # As in TensorFlow, this is an error only once the dataset is used.
+        refusal = raw.Assert(False, [convert_to_tensor(f"A padded extent is -1 or more, but the shape is {known}.")])
+        with tensor.graph.control_dependencies([refusal]):
+            return raw.Identity(tensor)
     return tensor
 
 
