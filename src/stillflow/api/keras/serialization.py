@@ -109,4 +109,4 @@ def resolve(identifier: Any, built_in: Mapping[str, Any], kind: str) -> Any:
     if not isinstance(identifier, str | dict):
         raise ValueError(f"The {kind} must be a callable, a name, a config or None, not {identifier!r}.")
     found = deserialize_keras_object(identifier, built_in, None, kind)
-    return found() if isinstance(identifier, str) and found is built_in.get(identifier) else found
+    return built_in[identifier]() if isinstance(identifier, str) and found is built_in.get(identifier) else found

@@ -14,6 +14,7 @@ from stillflow.core.tensor import Tensor
 
 # From a gradient and the slots to how far the variable falls, and the slots' new values.
 Step = Callable[..., tuple[Any, ...]]
+_NO_CONFIG = "Keras cannot describe a tf.train optimizer; use one of tf.keras.optimizers."
 
 
 class Optimizer(KerasOptimizer):
@@ -60,10 +61,14 @@ class TFOptimizer(Optimizer, Trackable):
     @property
     def weights(self) -> Any:  # type: ignore[override]
         """Refused, as `get_config` is."""
-        return self.get_config()
+        raise NotImplementedError(_NO_CONFIG)
 
     def get_config(self) -> dict[str, Any]:
-        raise NotImplementedError("Keras cannot describe a tf.train optimizer; use one of tf.keras.optimizers.")
+        raise NotImplementedError(_NO_CONFIG)
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Self:
+        raise NotImplementedError(_NO_CONFIG)
 
 
 class _Rule(Optimizer):
