@@ -11,7 +11,7 @@ from stillflow.compat import namespaces
 
 # Programs do not call these themselves, or pass their one argument by position.
 EXEMPT = re.compile(
-    r"data\.Dataset\.__init__|(OpError|errors\.UnknownError)\.__init__|VariableScope\.(get_variable|set_\w+)"
+    r"(data\.Dataset|RaggedTensor)\.__init__|(OpError|errors\.UnknownError)\.__init__|VariableScope\.(get_variable|set_\w+)"
     r"|linalg\.LinearOperatorCirculant\w*\.__init__"  # The default name is the same, but comes from the class.
     r"|TensorSpec\.is_compatible_with|linalg\.\w+(Identity|Zeros)\.add_to_tensor"
 )
@@ -36,7 +36,9 @@ def test_signatures_match():
             for key in recorded.keys() & found.keys():
                 compared += 1
                 if not (
-                    found[key] is None or EXEMPT.fullmatch(name + key) or accepts(found[key], recorded[key].split())
+                    found[key] is None
+                    or EXEMPT.fullmatch(name + key)
+                    or accepts(" ".join(found[key]).split(), recorded[key].split())
                 ):
                     differences.append(f"{name}{key}\n  1.15: {recorded[key]}\n  here: {' '.join(found[key])}")
     assert not differences, "\n".join(differences)

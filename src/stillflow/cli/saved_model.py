@@ -127,7 +127,7 @@ def _examples(rows: Any) -> list[bytes]:
 
 def run(args: argparse.Namespace) -> None:
     """Runs a signature, prints its outputs, and perhaps saves each as KEY.npy."""
-    feeds = {key: _array(text) for key, text in _assignments(args.inputs)}
+    feeds: dict[str, Any] = {key: _array(text) for key, text in _assignments(args.inputs)}
     feeds |= {key: _evaluated(text) for key, text in _assignments(args.input_exprs)}
     feeds |= {key: _examples(_evaluated(text)) for key, text in _assignments(args.input_examples)}
     signature = _signature(args.dir, args.tag_set, args.signature_def)

@@ -21,10 +21,11 @@ CUDNN_RNN_UNIDIRECTION, CUDNN_RNN_BIDIRECTION = DIRECTIONS
 CUDNN_LSTM, CUDNN_GRU, CUDNN_RNN_RELU, CUDNN_RNN_TANH = "lstm", "gru", "rnn_relu", "rnn_tanh"
 CUDNN_INPUT_LINEAR_MODE = "linear_input"
 
-_BASIC = "basic_rnn_cell", {"": ((0,), (0, 1))}
+_Cell = tuple[str, dict[str, tuple[tuple[int, ...], tuple[int, ...]]]]
+_BASIC: _Cell = "basic_rnn_cell", {"": ((0,), (0, 1))}
 # For each mode, its cell's name, and for each of the cell's kernels the gates in it and the sides that it takes: the
 # input (0), the state (1) or both. With both, the two biases are one.
-_CELLS: dict[str, tuple[str, dict[str, tuple[tuple[int, ...], tuple[int, ...]]]]] = {
+_CELLS: dict[str, _Cell] = {
     CUDNN_LSTM: ("cudnn_compatible_lstm_cell", {"": ((0, 2, 1, 3), (0, 1))}),
     CUDNN_GRU: (
         "cudnn_compatible_gru_cell",

@@ -251,5 +251,7 @@ def random_hsv_in_yiq(
     if not (max_delta_hue >= 0 and 0 <= lower_saturation <= upper_saturation and 0 <= lower_value <= upper_value):
         raise ValueError("No limit may be negative, and no lower limit may be above its upper one.")
     spans = (-max_delta_hue, max_delta_hue), (lower_saturation, upper_saturation), (lower_value, upper_value)
-    amounts = [low if low == high else tf.random_uniform([], low, high, seed=seed) for low, high in spans]
-    return adjust_hsv_in_yiq(image, *amounts)
+    hue, saturation, value = [
+        low if low == high else tf.random_uniform([], low, high, seed=seed) for low, high in spans
+    ]
+    return adjust_hsv_in_yiq(image, hue, saturation, value)

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
+
 from stillflow.core import dtypes, late
 from stillflow.core.dtypes import DType, as_dtype
 from stillflow.core.graph import get_default_graph
@@ -20,6 +22,8 @@ def constant(
     value: Any, dtype: Any = None, shape: Any = None, name: str | None = "Const", verify_shape: bool = False
 ) -> Tensor:
     dtype = None if dtype is None else as_dtype(dtype).base_dtype
+    if dtype is None and type(value) is np.ndarray and value.dtype.names:
+        dtype = as_dtype(value.dtype)
     array = to_array(value, dtype)
     if shape is not None:
         extents = tuple(int(extent) for extent in shape)

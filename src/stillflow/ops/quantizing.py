@@ -123,7 +123,7 @@ def requantization_range(xp: Arrays, input: Array, input_min: Array, input_max: 
 )
 def requantize(xp: Arrays, input: Array, *ends: Array, out_type: DType) -> Any:
     old, new = Range.of(*ends[:2]), Range.of(*ends[2:])
-    if not new.low <= min(0, new.high):
+    if new.low > 0 or new.low > new.high:
         raise errors.invalid(
             f"The requested range must start at or below both 0 and its end, not {list(map(float, new))}."
         )

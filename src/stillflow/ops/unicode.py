@@ -26,7 +26,7 @@ _BIG_ENDIAN_MARKS = {"utf-16": codecs.BOM_UTF16_BE, "utf-32": codecs.BOM_UTF32_B
 _POLICIES = ("strict", "replace", "ignore")
 # No encoding gives a lone surrogate, so one marks what another encoding than UTF-8 could not decode.
 _MARK = "\udc80"
-codecs.register_error("stillflow.mark", lambda error: (_MARK, error.end))  # type: ignore[attr-defined]
+codecs.register_error("stillflow.mark", lambda error: (_MARK, error.end))
 
 
 @scalar_kernel(cost=1, byte_cost=0.5)
@@ -125,7 +125,7 @@ def _encoded(splits: Array, points: Array, encoding: str) -> Array:
     points = np.where((points >= 0xD800) & (points < 0xE000), _REPLACEMENT, points)
     data = points.astype("<i4").tobytes().decode("utf-32-le").encode(encoding)
     if encoding == "UTF-8":
-        widths = 1 + np.searchsorted([0x80, 0x800, 0x10000], points, "right")
+        widths: Array = 1 + np.searchsorted([0x80, 0x800, 0x10000], points, "right")
     else:
         widths = np.where((points > 0xFFFF) | (encoding == "UTF-32-BE"), 4, 2)
     pieces = np.empty(len(splits) - 1, object)
@@ -135,7 +135,7 @@ def _encoded(splits: Array, points: Array, encoding: str) -> Array:
 
 def _decoded_shapes(op: Operation) -> list[Shape]:
     count = op.inputs[0].shape.num_elements()
-    return [(None if count is None else count + 1,), (None,), (None,)][: len(op.outputs)]
+    return [(None if index or count is None else count + 1,) for index in range(len(op.outputs))]
 
 
 def decode(

@@ -94,6 +94,6 @@ def _one_by_one(call: Call, count: Tensor) -> list[Tensor]:
     def row(index: Tensor) -> list[Tensor]:
         copy = copy_of(call.op, [x[index] if is_stack else x for x, is_stack in zip(call.inputs, call.stacked)])
         with tf.control_dependencies([copy]):
-            return [tf.identity(each) for each in copy.outputs or [0]]
+            return [tf.identity(each) for each in copy.outputs] or [tf.identity(0)]
 
     return tf.map_fn(row, tf.range(count), kinds or [tf.int32])

@@ -240,7 +240,7 @@ class TestCase(absltest.TestCase):
         with self.assertRaises(AssertionError, msg=msg or "All elements are equal."):
             self.assertAllEqual(a, b)
 
-    def assertAlmostEqual(self, first: Any, second: Any, *args: Any, **kwargs: Any) -> None:  # type: ignore[override]
+    def assertAlmostEqual(self, first: Any, second: Any, *args: Any, **kwargs: Any) -> None:
         """Subtracts in double precision, as NumPy did for a float32 and a Python float."""
         first, second = (float(each) if isinstance(each, np.floating) else each for each in (first, second))
         super().assertAlmostEqual(first, second, *args, **kwargs)

@@ -49,8 +49,8 @@ class _Runs:
         self.shapes: dict[Tensor, Shape] = {}
         self.steps = Counter[Operation]()
         for run in runs:
-            stats = [(each.device, node) for each in run.step_stats.dev_stats for node in each.node_stats]
-            stats = [(device, graph.ops[node.node_name], node) for device, node in stats if node.node_name in graph.ops]
+            nodes = ((each.device, node) for each in run.step_stats.dev_stats for node in each.node_stats)
+            stats = [(device, graph.ops[node.node_name], node) for device, node in nodes if node.node_name in graph.ops]
             self.steps.update({op for _, op, _ in stats})
             for device, op, node in stats:
                 self.devices[op].add(device.lower())
@@ -84,7 +84,7 @@ def measure(graph: Graph, runs: Iterable[Any], op_log: Any) -> tuple[list[Measur
         except ValueError:
             count, uncounted = 0, uncounted + 1
         shapes = [traced.shapes.get(each, each.extents) for each in op.outputs[:1] + op.inputs]
-        shape = op.attrs["shape"].extents if op.type == "VarHandleOp" else shapes[0] if op.outputs else None
+        shape: Any = op.attrs["shape"].extents if op.type == "VarHandleOp" else shapes[0] if op.outputs else None
         amounts.update(float_ops=count * (amounts["runs"] or 1), occurrence=1)
         amounts["params"] = math.prod(shape) if shape is not None and is_static(shape) else 0
         kinds = {op.type, *devices, *(entry.types if entry else ()), *[TRAINABLE_VARIABLES] * (op in trainable)}

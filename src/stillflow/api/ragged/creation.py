@@ -78,7 +78,7 @@ def constant_value(
 ) -> Any:
     """Like `constant`, but made of NumPy arrays, as a feed is."""
     values, nested, shape = _taken_apart(pylist, ragged_rank, inner_shape)
-    found: Any = np.array(values, getattr(dtype, "as_numpy_dtype", dtype))
+    found: Any = np.array(values, dtype.as_numpy_dtype if isinstance(dtype, dtypes.DType) else dtype)
     found = found if shape is None else found.reshape(shape)
     for splits in reversed(nested):
         found = RaggedTensorValue(found, splits.astype(tf.as_dtype(row_splits_dtype).numpy))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -66,7 +66,7 @@ def _ports(name: str) -> list[str]:
     return [f"{name}:{index}" for index in range(3)]
 
 
-def _add_range(draft: Draft, prefix: str, ends: Sequence[Any], after: Sequence[str] = ()) -> list[str]:
+def _add_range(draft: Draft, prefix: str, ends: Iterable[Any], after: Sequence[str] = ()) -> list[str]:
     return [draft.add_constant(prefix + side, end, after=after) for side, end in zip(("min", "max"), ends)]
 
 
@@ -177,7 +177,7 @@ def freeze_requantization_ranges(
             f"{min_max_log_file} holds no ranges. Log them with "
             'insert_logging(op=RequantizationRange, show_name=true, message="__requant_min_max:").'
         )
-    replacements = {}
+    replacements: dict[str, str] = {}
     for node in draft.of_type("RequantizationRange"):
         if rows := logged.get(node.name):
             shares = min_percentile / 100, 1 - max_percentile / 100

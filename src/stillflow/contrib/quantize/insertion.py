@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 from stillflow.api.profiling.operation_counts import is_plus_operator
 from stillflow.api.public import tf
@@ -119,7 +120,7 @@ def Quantize(
     scope: str | None = None,
 ) -> None:
     """Rounds each layer's weights and output, and the sums and products of rounded values."""
-    shared = {"is_training": is_training, "vars_collection": vars_collection}
+    shared: dict[str, Any] = {"is_training": is_training, "vars_collection": vars_collection}
     weights = partial(
         quantizers.LastValueQuantize, num_bits=weight_bits, narrow_range=True, symmetric=symmetric, **shared
     )

@@ -23,8 +23,11 @@ class Decoder:
     batch_size: Any
     output_size: Any
     output_dtype: Any
-    # Normally a row that has ended stays so. Beams change rows, so their decoder alone knows which have.
-    tracks_own_finished = False
+
+    @property
+    def tracks_own_finished(self) -> bool:
+        """Normally a row that has ended stays so. Beams change rows, so their decoder alone knows which have."""
+        return False
 
     def initialize(self, name: str | None = None) -> tuple[Tensor, Any, Any]:
         """Which rows have ended before they begin, the first input, and the first state."""
