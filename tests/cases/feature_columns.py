@@ -145,3 +145,22 @@ def mistakes(tf, t):
         lambda: fc.crossed_column([fc.categorical_column_with_hash_bucket("word", 3), "other"], 3),
     ]
     return [t.raises(attempt) for attempt in attempts]
+
+
+def keras_layers(tf, t):
+    tf.set_random_seed(2)
+    fc, categorical = tf.feature_column, _categorical(tf, t)
+    columns = [fc.numeric_column("size"), fc.embedding_column(categorical[6], 2), fc.indicator_column(categorical[3])]
+    layer = tf.keras.layers.DenseFeatures(columns)
+    joined = layer(_features(tf, t))
+    names, copy = _op_names(tf, t), tf.keras.layers.DenseFeatures.from_config(layer.get_config())
+    steps = tf.SparseTensor([[0, 0], [0, 1], [2, 0]], t.feed(["a", "c", "b"]), [3, 2])
+    word = fc.sequence_categorical_column_with_hash_bucket("word", 4)
+    sequences = tf.keras.experimental.SequenceFeatures([fc.embedding_column(word, 2)])({"word": steps})
+    return (
+        names,
+        joined,
+        sequences,
+        [each.name for each in layer.weights],
+        repr(copy.get_config()["feature_columns"][2]),
+    )

@@ -288,7 +288,8 @@ class Estimator:
         return path
 
     def _start_graph(self) -> None:
-        tf.set_random_seed(self._config.tf_random_seed)
+        if self._config.tf_random_seed is not None:
+            tf.set_random_seed(self._config.tf_random_seed)
         self._create_and_assert_global_step(get_default_graph())
 
     @collection_paused()

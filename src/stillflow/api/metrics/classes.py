@@ -43,6 +43,13 @@ def mean_per_class_accuracy(
         )
 
 
+def running_confusion_matrix(labels: Any, predictions: Any, num_classes: int, weights: Any = None) -> Metric:
+    """The total weight of each pairing of a label and a prediction so far, and its update."""
+    labels, predictions, weights = _flattened(labels, predictions, weights)
+    batch = counting.confusion_matrix(labels, predictions, num_classes, float64, weights=weights)
+    return running_total(batch, [num_classes, num_classes], "total_confusion_matrix")
+
+
 def mean_iou(
     labels: Any,
     predictions: Any,
@@ -56,9 +63,7 @@ def mean_iou(
     with scopes.variable_scope(name, "mean_iou", [predictions, labels, weights]):
         labels, predictions = convert_to_tensor(labels), convert_to_tensor(predictions)
         predictions.shape.assert_is_compatible_with(labels.shape)
-        labels, predictions, weights = _flattened(labels, predictions, weights)
-        batch = counting.confusion_matrix(labels, predictions, num_classes, float64, weights=weights)
-        table, update = running_total(batch, [num_classes, num_classes], "total_confusion_matrix")
+        table, update = running_confusion_matrix(labels, predictions, num_classes, weights)
         intersections = raw.DiagPart(table)
         unions = reductions.reduce_sum(table, 0) + reductions.reduce_sum(table, 1) - intersections
         total = reductions.reduce_sum(
