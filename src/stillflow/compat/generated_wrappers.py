@@ -3,12 +3,26 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from typing import Any
 
-from stillflow.core.registry import DEFINITIONS
+from stillflow.core.registry import DEFINITIONS, Argument, OpDefinition
 from stillflow.ops import raw
+
+
+def _listed(arguments: Sequence[Argument], names: Iterable[str]) -> str:
+    def kind(argument: Argument) -> str:
+        holder = "list of " if argument.is_list else "variable of " if argument.is_ref else ""
+        return f"{holder}{argument.dtype.name if argument.dtype else argument.type_attr}"
+
+    return ", ".join(f"{name} ({kind(each)})" for each, name in zip(arguments, names)) or "none"
+
+
+def _docstring(definition: OpDefinition, parameters: Iterable[str]) -> str:
+    inputs = _listed(definition.inputs, parameters)
+    outputs = _listed(definition.outputs, (each.name for each in definition.outputs))
+    return f"Builds one {definition.type} op.\n\nInputs: {inputs}.\nOutputs: {outputs}."
 
 
 @cache
@@ -37,6 +51,7 @@ def wrapper(description: str, function_name: str) -> Callable[..., Any]:
         return raw.build(definition, *inputs, **{name.removesuffix("_"): value for name, value in given.items()})
 
     function.__name__ = function.__qualname__ = function_name
+    function.__doc__ = _docstring(definition, signature.parameters)
     function.__annotations__ = {}
     function.__signature__ = signature  # type: ignore[attr-defined]
     return function

@@ -58,6 +58,18 @@ def as_matrix(frame: Any, columns: Any = None) -> np.ndarray:
     return (frame if columns is None else frame[list(columns)]).to_numpy(copy=True)
 
 
+def appended(table: Any, other: Any, ignore_index: bool = False, **options: Any) -> Any:
+    """A table or a series with more rows. One row of a table may be a dict or a series."""
+    import pandas
+
+    def rows(part: Any) -> Any:
+        is_one_row = isinstance(table, pandas.DataFrame) and not isinstance(part, pandas.DataFrame)
+        return pandas.DataFrame([part]) if is_one_row else part
+
+    parts = other if isinstance(other, list | tuple) else [other]
+    return pandas.concat([table, *map(rows, parts)], ignore_index=ignore_index, **options)
+
+
 def to_numpy_matrix(G: Any, *args: Any, **kwargs: Any) -> np.matrix:
     """A graph's adjacency matrix, for which `*` is the matrix product."""
     import networkx

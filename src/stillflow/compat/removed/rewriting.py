@@ -87,6 +87,7 @@ class _Rewriter(ast.NodeTransformer):
         self._imported = {"np": "numpy"}
         self._starred: list[str] = []
         self._has_slices, self._has_arrays = b"slice(" in source, b"np." in source or b"numpy" in source
+        self._unused: ast.expr | None = None
         self._lists_of_slices: set[str] = set()
 
     def visit_Constant(self, node: ast.Constant) -> ast.AST:
@@ -114,14 +115,20 @@ class _Rewriter(ast.NodeTransformer):
             return f"{self._dotted(node.value)}.{node.attr}"
         return self._imported.get(node.id, node.id) if isinstance(node, ast.Name) else ""
 
+    def visit_Expr(self, node: ast.Expr) -> ast.AST:
+        self._unused = node.value
+        return self.generic_visit(node)
+
     def visit_Call(self, node: ast.Call) -> ast.AST:
         dotted = self._dotted(node.func)
         owner, _, name = dotted.rpartition(".")
+        # A table's `append` gave a new table. Where the result is dropped, it is a list's, and stays quick.
+        is_method = name in _method_names() and not (name == "append" and node is self._unused)
         self.generic_visit(node)
         arguments = node.args
         if not _changed_names().isdisjoint([dotted, *(f"{module}.{dotted}" for module in self._starred)]):
             node.func = _call("changed", node.func)
-        elif name in _method_names() and isinstance(node.func, ast.Attribute):
+        elif is_method and isinstance(node.func, ast.Attribute):
             node.func = _call("method", node.func.value, ast.Constant(name))
         elif (name in _NUMBER_TYPES and owner in ("", "numpy")) or owner == "math":
             node.args = [_as_number(each) for each in arguments]
