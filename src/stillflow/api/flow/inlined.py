@@ -75,8 +75,8 @@ def _call(func: Callable[..., Any], args: Any, kwargs: dict[str, Any]) -> Any:
         effects = _in_program_order(made, graph.building.flow_context)
         with scopes.control_dependencies(effects[-1:]):
             if result is None:
-                result = grouping.no_op() if effects else None
-                ends = [result] if effects else []
+                ends = [grouping.no_op()] if effects else []
+                result = ends[0] if ends else None
             else:
                 leaves = [each if each is None else _returned(each) for each in nest.flatten(result)]
                 ends = [part.op for each in leaves if each is not None for part in structures.all_parts(each)]

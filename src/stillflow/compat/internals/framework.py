@@ -14,7 +14,7 @@ from stillflow.core import defaults, nest
 from stillflow.core.graph import Graph
 from stillflow.core.operation import Operation
 from stillflow.core.shapes import TensorShape, as_shape
-from stillflow.core.tensor import GraphValue, Tensor
+from stillflow.core.tensor import Tensor
 from stillflow.ops.known_values import known_value
 
 _counter = itertools.count(1)
@@ -167,7 +167,7 @@ def reachable_from(inputs: Any, targets: Any = None) -> set[Any]:
         if isinstance(each, Operation):
             following = each.outputs
         else:
-            following = each.consumers() if isinstance(each, GraphValue) else [each.op] if hasattr(each, "op") else []
+            following = each.consumers() if hasattr(each, "consumers") else [each.op] if hasattr(each, "op") else []
         pending += [item for item in following if item not in found]
         found.update(following)
     return found

@@ -17,13 +17,17 @@ def _of_the_innermost(question: Callable[[Any], Any]) -> Callable[[Any], Any]:
     return functools.wraps(question)(lambda object: question(unwrap(object)[1]))
 
 
-getfile, getsource, getsourcefile, getsourcelines = map(
-    _of_the_innermost, (inspect.getfile, inspect.getsource, inspect.getsourcefile, inspect.getsourcelines)
-)
-isbuiltin, isclass, isfunction, isgenerator = map(
-    _of_the_innermost, (inspect.isbuiltin, inspect.isclass, inspect.isfunction, inspect.isgenerator)
-)
-ismethod, ismodule, isroutine = map(_of_the_innermost, (inspect.ismethod, inspect.ismodule, inspect.isroutine))
+getfile = _of_the_innermost(inspect.getfile)
+getsource = _of_the_innermost(inspect.getsource)
+getsourcefile = _of_the_innermost(inspect.getsourcefile)
+getsourcelines = _of_the_innermost(inspect.getsourcelines)
+isbuiltin = _of_the_innermost(inspect.isbuiltin)
+isclass = _of_the_innermost(inspect.isclass)
+isfunction = _of_the_innermost(inspect.isfunction)
+isgenerator = _of_the_innermost(inspect.isgenerator)
+ismethod = _of_the_innermost(inspect.ismethod)
+ismodule = _of_the_innermost(inspect.ismodule)
+isroutine = _of_the_innermost(inspect.isroutine)
 getdoc = inspect.getdoc
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, MappingView
+from collections.abc import Callable, Iterator, Set, ValuesView
 from functools import partial, wraps
 from types import GeneratorType, ModuleType
 from typing import Any
@@ -147,7 +147,7 @@ def joining(function: Function) -> Function:
 
     @wraps(function)
     def call(*args: Any, **kwargs: Any) -> Any:
-        if args and isinstance(args[0], Iterator | MappingView | set):
+        if args and isinstance(args[0], Iterator | ValuesView | Set):
             args = (list(args[0]), *args[1:])
         try:
             return function(*args, **kwargs)

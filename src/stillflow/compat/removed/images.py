@@ -99,7 +99,7 @@ def imresize(arr: Any, size: Any, interp: str = "bilinear", mode: str | None = N
     """Resizes to (height, width), by a percentage if `size` is an integer, or by a factor if it is a float."""
     image = toimage(arr, mode=mode)
     if isinstance(size, Real):
-        factor = size / 100 if isinstance(size, Integral) else size
+        factor = float(size) / (100 if isinstance(size, Integral) else 1)
         width, height = (int(extent * factor) for extent in image.size)
     else:
         height, width = int(size[0]), int(size[1])

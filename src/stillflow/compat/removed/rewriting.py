@@ -198,7 +198,8 @@ class _Rewriter(ast.NodeTransformer):
             return node
         store = _Store(node)
         value = store.hold(node.value)
-        return store.finish(*store.place(target), value)
+        array, key = store.place(target)
+        return store.finish(array, key, value)
 
     def visit_AugAssign(self, node: ast.AugAssign) -> ast.AST | list[ast.stmt]:
         self.generic_visit(node)
