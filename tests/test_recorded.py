@@ -2,6 +2,7 @@
 
 import difflib
 import functools
+import importlib
 import json
 
 import harness
@@ -10,7 +11,9 @@ import pytest
 
 import stillflow as tf
 
-CASES = [(area, name) for area in harness.areas() for name in harness.cases_of(area)]
+_ALL = [(area, name) for area in harness.areas() for name in harness.cases_of(area)]
+NUMPY_CASES = [each for each in _ALL if hasattr(importlib.import_module("cases." + each[0]), "NUMPY_ONLY")]
+CASES = [each for each in _ALL if each not in NUMPY_CASES]
 
 
 @functools.cache
@@ -49,6 +52,12 @@ def test_case(area, name, engine):
 
 @pytest.mark.parametrize(("area", "name"), CASES)
 def test_case_with_symbolic_sizes(area, name, symbolic):
+    assert_as_recorded(area, name)
+
+
+@pytest.mark.parametrize(("area", "name"), NUMPY_CASES)
+def test_case_on_numpy_only(area, name, monkeypatch):
+    monkeypatch.setenv("STILLFLOW_ENGINE", "numpy")
     assert_as_recorded(area, name)
 
 

@@ -52,7 +52,7 @@ def convolutions(tf, t):
         results += [
             K.conv1d(line, t.uniform(2, 4, 3), 2, "same", layout),
             K.conv2d(image, kernel, (1, 1), "valid", layout, (2, 2)),
-            K.conv2d_transpose(image, t.uniform(2, 2, 3, 4), size, (2, 2), "valid", layout),
+            K.conv2d_transpose(image, K.constant(t.random.uniform(-1, 1, (2, 2, 3, 4))), size, (2, 2), "valid", layout),
             K.separable_conv2d(image, kernel, t.uniform(1, 1, 8, 3), (2, 2), "same", layout),
             K.pool2d(image, (2, 2), (2, 1), "same", layout, "avg"),
             K.pool3d(t.uniform(1, 2, 2, 2, 2), (2, 1, 2), (1, 1, 1), "valid", layout),

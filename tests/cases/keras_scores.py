@@ -4,6 +4,9 @@ import importlib
 
 import numpy as np
 
+# These are formulas over ops that have cases of their own on each engine.
+NUMPY_ONLY = True
+
 _LOSSES = """MeanSquaredError MeanAbsoluteError MeanAbsolutePercentageError MeanSquaredLogarithmicError Hinge
 SquaredHinge CategoricalHinge Poisson KLDivergence CosineSimilarity BinaryCrossentropy CategoricalCrossentropy"""
 
