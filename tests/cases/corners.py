@@ -83,4 +83,24 @@ def writer_shares_the_file_of_a_session(tf, t):
 def deep_colour_png(tf, t):
     t.skip_names()
     images = [np.arange(6 * n, dtype=np.uint16).reshape(2, 3, n) * 2500 for n in (1, 2, 3, 4)]
-    return [tf.image.decode_png(tf.image.encode_png(each), dtype=tf.uint16) for each in images]
+    return [tf.image.decode_png(tf.image.encode_png(tf.constant(each)), dtype=tf.uint16) for each in images]
+
+
+def keras_cell_with_one_state(tf, t):
+    t.skip_names()
+    x, cell = (
+        t.uniform(2, 3, 4),
+        tf.keras.layers.SimpleRNNCell(2, kernel_initializer="ones", recurrent_initializer="ones"),
+    )
+    return tf.nn.dynamic_rnn(cell, x, [3, 1], dtype=tf.float32), tf.nn.static_rnn(cell, tf.unstack(x), dtype=tf.float32)
+
+
+def rows_of_a_resource_variable(tf, t):
+    t.skip_names()
+    table = tf.Variable(np.ones([3, 2], np.float32), use_resource=True)
+    return tf.gradients(table.gather_nd([[1], [1]]), table)[0].values
+
+
+def quantized_protos(tf, t):
+    proto = tf.make_tensor_proto([(1,), (2,)], tf.qint8)
+    return [each.size for each in proto.tensor_shape.dim], t.raises(lambda: tf.make_tensor_proto([1], tf.qint8))

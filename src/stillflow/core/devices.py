@@ -53,12 +53,10 @@ class DeviceSpec:
         vars(self).update({field: getattr(dev, field) for field in _FIELDS if getattr(dev, field) is not None})
 
     def make_merged_spec(self, dev: DeviceSpec) -> DeviceSpec:
-        merged = self.replace()
-        merged.merge_from(dev)
-        return merged
+        return self.replace(**{field: getattr(dev, field) for field in _FIELDS if getattr(dev, field) is not None})
 
     def replace(self, **kwargs: Any) -> DeviceSpec:
-        return DeviceSpec(**(vars(self) | kwargs))
+        return type(self)(**(vars(self) | kwargs))
 
     def to_string(self) -> str:
         text = "".join(f"/{field}:{getattr(self, field)}" for field in _FIELDS[:3] if getattr(self, field) is not None)
@@ -71,6 +69,16 @@ class DeviceSpec:
 
     def __hash__(self) -> int:
         return hash(self.to_string())
+
+
+class FrozenDeviceSpec(DeviceSpec):
+    """The DeviceSpec of `compat.v2`, whose methods give a new spec and leave this one as it is."""
+
+    def parse_from_string(self, spec: str) -> DeviceSpec:
+        return self.from_string(spec)
+
+    def merge_from(self, dev: DeviceSpec) -> None:
+        raise AttributeError("This DeviceSpec cannot change; use make_merged_spec.")
 
 
 def canonical_name(device: Any) -> str:

@@ -132,6 +132,19 @@ def _with_transparent_colour(samples: np.ndarray, key: bytes, depth: int) -> np.
     return np.concatenate([samples, np.where(clear, 0, white).astype(samples.dtype)], 2)
 
 
+def encode_16_bits(image: np.ndarray, compression: int) -> bytes:
+    """Pillow writes this depth only for grey."""
+    height, width, channels = image.shape
+    rows = np.pad(
+        image.astype(">u2").view(np.uint8).reshape(height, -1), ((0, 0), (1, 0))
+    )  # Each starts with no filter.
+    header = struct.pack(">IIBB3x", width, height, 16, (0, 4, 2, 6)[channels - 1])
+    chunks = b"IHDR" + header, b"IDAT" + zlib.compress(rows.tobytes(), compression), b"IEND"
+    return SIGNATURE + b"".join(
+        struct.pack(">I", len(each) - 4) + each + struct.pack(">I", zlib.crc32(each)) for each in chunks
+    )
+
+
 def decode(data: bytes, channels: int = 0, bits: int | None = None) -> np.ndarray:
     """[height, width, channels] of 8 or 16 `bits`. By default, both are as in the file."""
     kept: list[Any] = [SIGNATURE]

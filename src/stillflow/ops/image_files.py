@@ -181,8 +181,8 @@ def _file_shape(op: Operation) -> Shape:
 
 @host_op("EncodePng", "image: T=uint8 -> contents: string", shape=_file_shape, types={dtypes.uint8, dtypes.uint16})
 def encode_png(xp: Arrays, image: Array, *, compression: int = -1) -> Array:
-    if image.dtype == np.uint16 and image.shape[2:] != (1,):
-        raise errors.UnimplementedError.of("Only a grey image can be encoded as a 16-bit PNG; convert it to uint8.")
+    if image.dtype == np.uint16 and image.size and image.shape[2:] in ((2,), (3,), (4,)):
+        return scalar(png.encode_16_bits(np.ascontiguousarray(image), compression))
     return _encoded(image, "PNG", (1, 2, 3, 4), compress_level=compression)
 
 

@@ -67,7 +67,14 @@ def _pass_gradient(op: Operation, grad: Tensor) -> Tensor:
     return grad
 
 
-@op("IdentityN", "input: *T -> output: *T", shape=lambda op: [tensor.extents for tensor in op.inputs])
+def _each_passed_through(op: Operation) -> list[Shape]:
+    for source, output in zip(op.inputs, op.outputs):
+        if source.handle_data is not None:
+            output.handle_data = source.handle_data
+    return [tensor.extents for tensor in op.inputs]
+
+
+@op("IdentityN", "input: *T -> output: *T", shape=_each_passed_through)
 def identity_n(xp: Arrays, input: list[Array]) -> list[Array]:
     return input
 

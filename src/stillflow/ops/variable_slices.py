@@ -76,6 +76,8 @@ def gather_nd(xp: Arrays, resource: Cell, indices: Array, *, dtype: DType) -> Ar
 @gather_nd.gradient
 def _(op: Operation, grad: Tensor) -> list[Any]:
     handle, indices = op.inputs
+    if indices.extents is not None and indices.extents[1:] == (1,):
+        return [IndexedSlices(grad, raw.Reshape(indices, [-1]), shape_of_held(handle)), None]
     return [raw.ScatterNd(indices, grad, raw.Cast(shape_of_held(handle), DstT=indices.dtype)), None]
 
 

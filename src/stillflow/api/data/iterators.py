@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from typing import Any
 
 from stillflow.api.data import specs, tracing
@@ -18,6 +19,12 @@ from stillflow.ops import raw
 
 def _new_handle(spec: Any, shared_name: str | None) -> Tensor:
     return raw.IteratorV2(container="", shared_name=shared_name or "", **specs.flat_structure(spec))
+
+
+GET_NEXT_CALL_WARNING_THRESHOLD = 32
+GET_NEXT_CALL_WARNING_MESSAGE = (
+    "Each get_next() adds an op to the graph, and this iterator has had many. Call it once, before the training loop."
+)
 
 
 class Iterator(specs.Structured, Trackable):
@@ -72,7 +79,12 @@ class Iterator(specs.Structured, Trackable):
         with name_scope(name, "make_initializer") as scope:
             return raw.MakeIterator(dataset._variant_tensor, self._iterator_resource, name=scope)
 
+    _get_next_calls = 0
+
     def get_next(self, name: str | None = None) -> Any:
+        self._get_next_calls += 1
+        if self._get_next_calls > GET_NEXT_CALL_WARNING_THRESHOLD:
+            warnings.warn(GET_NEXT_CALL_WARNING_MESSAGE, stacklevel=2)
         tensors = raw.IteratorGetNext(self._iterator_resource, name=name, **specs.flat_structure(self.element_spec))
         return specs.unpacked(self.element_spec, tensors)
 

@@ -325,7 +325,13 @@ def _as_component(leaf: Any, name: str | None = None) -> tuple[Any, Any]:
 
 def type_spec_from_value(value: Any) -> Any:
     """The spec of a tensor or composite tensor, or the specs of a tuple or mapping of them."""
-    return value._type_spec if isinstance(value, CompositeTensor) else normalized(value)[1]
+
+    def spec_of(leaf: Any) -> Any:
+        if isinstance(leaf, np.ndarray | np.generic):
+            return TensorSpec(leaf.shape, leaf.dtype)
+        return leaf._type_spec if isinstance(leaf, CompositeTensor) else _as_component(leaf)[1]
+
+    return nesting.map_structure(spec_of, value)
 
 
 def normalized(element: Any) -> tuple[Any, Any]:

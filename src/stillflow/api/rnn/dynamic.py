@@ -62,7 +62,7 @@ def _loop(cell: Any, inputs: Any, state: Any, lengths: Any, dtype: Any, **loop_o
     def step(time: Tensor, sinks: Any, state: Any) -> Any:
         current = nest.pack_sequence_as(inputs, [source.read(time) for source in sources])
         finished = None if lengths is None else time >= lengths
-        result = cell(current, state)
+        result = stepping.advance(cell, current, state)
         output, state = (
             result if finished is None else stepping.unless_finished(finished, (zeros, state), tuple(result))
         )

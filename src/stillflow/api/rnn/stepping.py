@@ -84,3 +84,11 @@ def unless_finished(finished: Tensor, old: Any, new: Any) -> Any:
 
     nest.assert_same_structure(old, new)
     return nest.pack_sequence_as(old, list(map(choose, nest.flatten(old), nest.flatten(new))))
+
+
+def advance(cell: Any, inputs: Any, state: Any) -> Any:
+    """The cell's output and next state. A Keras cell takes and gives even a single state in a list."""
+    if hasattr(cell, "zero_state") or nest.is_nested(state):
+        return cell(inputs, state)
+    output, states = cell(inputs, [state] if hasattr(cell, "get_config") else state)
+    return output, nest.pack_sequence_as(state, nest.flatten(states))

@@ -32,7 +32,7 @@ def _within_lengths(cell: Any, lengths: Tensor, zeros: Any) -> Any:
         finished, idle = time >= lengths, (zeros, state)
 
         def advance() -> Any:
-            result = tuple(cell(inputs, state))
+            result = tuple(stepping.advance(cell, inputs, state))
             return conditionals.cond(
                 time < shortest,
                 lambda: nest.flatten(result),
@@ -67,7 +67,7 @@ def static_rnn(
             lengths = stepping.check_lengths(convert_to_tensor(sequence_length, name="sequence_length"))
             step = _within_lengths(cell, lengths, nest.map_structure(zeros, cell.output_size))
         for time, current in enumerate(inputs):
-            output, state = step(time, current, state) if step else cell(current, state)
+            output, state = step(time, current, state) if step else stepping.advance(cell, current, state)
             outputs.append(output)
             if time + 1 < len(inputs):
                 opened.reuse_variables()

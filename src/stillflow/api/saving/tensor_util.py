@@ -8,8 +8,17 @@ from typing import Any
 import numpy as np
 
 from stillflow.core.dtypes import as_dtype
+from stillflow.core.shapes import Dimension
 from stillflow.core.values import to_array
 from stillflow.formats import protos, tensor_proto
+
+
+def _unwrapped(values: Any) -> Any:
+    if isinstance(values, list):
+        return list(map(_unwrapped, values))
+    if not isinstance(values, tuple) or len(values) != 1:
+        raise TypeError(f"A quantized value is a tuple of one integer, or part of a NumPy array, not {values!r}.")
+    return values[0]
 
 
 def make_tensor_proto(
@@ -19,7 +28,11 @@ def make_tensor_proto(
         raise ValueError("allow_broadcast and verify_shape are not both allowed.")
     if protos.is_message(values, "TensorProto"):
         return protos.adopt(values, protos.TensorProto)
-    dtype = as_dtype(dtype).base_dtype if dtype else None
+    dtype = None if dtype is None else as_dtype(dtype).base_dtype
+    if dtype and dtype.is_quantized and not isinstance(values, np.ndarray | np.generic):
+        values = np.array(_unwrapped(values), dtype.numpy)
+    if dtype is None and isinstance(values, list | tuple) and any(isinstance(each, Dimension) for each in values):
+        raise TypeError("A Dimension is not a number; use its .value, or give a dtype.")
     array = to_array(values, dtype)
     dtype = dtype or as_dtype(array.dtype)
     extents = array.shape if shape is None else tuple(int(extent) for extent in shape)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import time
+import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
@@ -251,6 +252,8 @@ class InteractiveSession(Session):
 
     def __init__(self, target: str = "", graph: Graph | None = None, config: Any = None) -> None:
         super().__init__(target, graph, config)
+        if any(isinstance(each, InteractiveSession) for each in defaults.stacks.sessions):
+            warnings.warn("Another InteractiveSession is still open, and keeps its memory; close() it.", stacklevel=2)
         self._held = [self.as_default()]
         if graph is not None:
             graph.attachments["interactive"] = True

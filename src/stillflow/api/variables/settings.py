@@ -22,7 +22,7 @@ class VariableAggregation(enum.Enum):
     NONE = 0
     SUM = 1
     MEAN = 2
-    ONLY_FIRST_REPLICA = 3
+    ONLY_FIRST_REPLICA = ONLY_FIRST_TOWER = 3
 
 
 def is_trainable(trainable: bool | None, synchronization: Any) -> bool:
