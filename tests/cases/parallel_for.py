@@ -63,8 +63,14 @@ def indexed_loops(tf, t):
     def counted(i):
         return tf.while_loop(lambda j, v: j < i, lambda j, v: (j + 1, v * 2), [0, tf.gather(x, i)])[1]
 
+    array = tf.TensorArray(tf.float32, 3).unstack(x)
+
+    def summed(i):
+        return tf.while_loop(lambda j, v: j < 3, lambda j, v: (j + 1, v + tf.gather(array.read(j), i)), [0, 0.0])[1]
+
     return t.run(
         [
+            loops.pfor(summed, 2),
             loops.pfor(centred, 3),
             loops.pfor(counted, 3),
             loops.pfor(lambda i: loops.pfor(lambda j: tf.gather(tf.gather(x, i), j) * 2, 2), 3),

@@ -143,3 +143,27 @@ def in_pipelines(tf, t):
     nested = tf.data.Dataset.from_tensor_slices(tf.ragged.constant([[[1], [2, 3]], [[]], [[4]]]))
     datasets = words, nested, nested.batch(3).map(lambda x: x.to_tensor())
     return _listed(tf, t, *(tf.data.make_one_shot_iterator(each).get_next() for each in datasets))
+
+
+def other_functions(tf, t):
+    words = tf.strings.split(t.feed(["1 2 0", "", "2"]), result_type="RaggedTensor")
+    ids = tf.cast(tf.ragged.map_flat_values(tf.strings.to_number, words), tf.int32)
+    vectors = tf.gather(t.feed([[1, 2], [3, 5], [8, 13]]), ids)
+    return _listed(
+        tf,
+        t,
+        tf.strings.to_hash_bucket_fast(words, 9),
+        tf.strings.reduce_join(words, 1, separator="+"),
+        tf.equal(tf.add(ids, ids), 4),
+        vectors,
+        [
+            tf.reduce_sum(vectors, 1),
+            tf.reduce_sum(vectors),
+            tf.reduce_max(ids[::2], -1),
+            tf.reduce_mean(ids[::2] / 2, 1),
+        ],
+        tf.reduce_min(vectors, 2),
+        tf.gather(ids, [2, 0]),
+        tf.concat([[["<"]] * 3, words, words], 1),
+        tf.concat([ids, ids], 0),
+    ), t.raises(lambda: tf.matmul(ids, ids)) is not None

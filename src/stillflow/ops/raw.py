@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections import namedtuple
 from contextlib import nullcontext
-from functools import cache
+from functools import cache, partial
 from typing import Any as Anything  # `raw.Any` is an op
 
 from stillflow.core import registry
@@ -109,12 +109,16 @@ def build(definition: OpDefinition, /, *given: Anything, name: str | None = None
                 f"{definition.type} takes the inputs {[each.name for each in arguments]}; attrs go by name."
             )
         given += tuple(keywords.pop(each.name) for each in arguments[len(given) :])
-    attrs = definition.plain_attrs({key: value for key, value in keywords.items() if value is not None})
-    graph = graph_of(
+    items = [
         item
         for each, value in zip(arguments, given)
         for item in (value if each.is_list and type(value) in (list, tuple) else (value,))
-    )
+    ]
+    for item in items:
+        if type(item) is not Tensor and hasattr(type(item), "as_input_of"):
+            return item.as_input_of(definition.type, partial(build, definition, name=name, **keywords), given, keywords)
+    attrs = definition.plain_attrs({key: value for key, value in keywords.items() if value is not None})
+    graph = graph_of(items)
     name = graph.scoped_name(definition.type if name is None else name) or graph.unique_name(definition.type)
     inputs: list[Tensor] = []
     with graph.as_default(), Setting(graph.building, name_scope=name):

@@ -214,7 +214,7 @@ def cast(x: Any, dtype: Any, name: str | None = None) -> Any:
             return SparseTensor(x.indices, cast(x.values, dtype, name), x.dense_shape)
         if isinstance(x, IndexedSlices):
             return IndexedSlices(cast(x.values, dtype, name), x.indices, x.dense_shape)
-        x = convert_to_tensor(x, name="x")
+        x = x if hasattr(x, "as_input_of") else convert_to_tensor(x, name="x")
         return x if x.dtype.base_dtype is dtype else raw.Cast(x, DstT=dtype, name=name)
 
 

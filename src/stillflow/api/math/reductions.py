@@ -19,7 +19,7 @@ from stillflow.ops import raw
 
 def _all_axes(x: Any) -> Tensor:
     if not isinstance(x, Tensor):
-        return creation.range(0, shaping.rank(x))
+        return creation.range(0, len(x.shape) if hasattr(x, "as_input_of") else shaping.rank(x))
     with x.graph.as_default():
         if x.extents is None:
             return creation.range(0, shaping.rank(x))

@@ -43,6 +43,12 @@ class Body:
         saved = (op.inputs[1].op for op in self.ops if op.type.startswith("StackPush"))
         return any(op.id < self._index.op.id for op in saved)
 
+    def keep_outer_arrays(self) -> None:
+        """Lets each iteration read the tensor arrays that were filled before it."""
+        for source in (each.op for op in self.ops for each in op.inputs):
+            if source.type == "TensorArrayV3" and source.id < self._index.op.id:
+                source.attrs["clear_after_read"] = False
+
     def for_all(self, indices: Tensor) -> list[Tensor | Operation]:
         """The results for each of the indices, stacked."""
         count = tf.size(indices)

@@ -86,6 +86,7 @@ def for_loop(
 def _without_rules(loop_fn: Callable[[Tensor], Any], body: Body, first: list[Any], iters: Tensor) -> list[Any]:
     """For a function with loops or branches, which is built again inside a loop."""
     count = known_int(iters)
+    body.keep_outer_arrays()
     if not body.differentiates_an_outer_loop():
         kinds = [each.dtype if isinstance(each, Tensor) else tf.float32 for each in first]
         return for_loop(lambda index: nest.flatten(loop_fn(index)), kinds, iters)

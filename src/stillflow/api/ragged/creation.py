@@ -13,10 +13,9 @@ from stillflow.api.ragged.slicing import gathered
 from stillflow.api.ragged.tensor import (
     RaggedLike,
     RaggedTensor,
-    RaggedTensorValue,
     convert_to_tensor_or_ragged_tensor,
-    is_ragged,
 )
+from stillflow.api.ragged.value import RaggedTensorValue, is_ragged
 from stillflow.core import dtypes
 from stillflow.core.kinds import DTypeLike, ShapeLike, TensorLike
 from stillflow.core.shapes import TensorShape

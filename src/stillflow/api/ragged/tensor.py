@@ -1,15 +1,16 @@
-"""`tf.RaggedTensor`, and the value that a session gives for one."""
+"""`tf.RaggedTensor`."""
 
 from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Sequence
-from itertools import pairwise
-from typing import Any, Self, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from stillflow.api.public import tf
+from stillflow.api.ragged.partitions import as_partition, row_splits_to_segment_ids, segment_ids_to_row_splits
+from stillflow.api.ragged.value import RaggedTensorValue, Rows, is_ragged
 from stillflow.api.session.fetches import register_session_run_conversion_functions
 from stillflow.core import dtypes
 from stillflow.core.composites import SparseTensor
@@ -24,82 +25,11 @@ from stillflow.ops import raw
 RaggedLike: TypeAlias = "RaggedTensor | RaggedTensorValue | TensorLike"
 
 
-class _Rows:
-    """Row i holds `values[row_splits[i]:row_splits[i + 1]]`. The values may be ragged themselves."""
-
-    values: Any
-    row_splits: Any
-
-    def _levels(self) -> list[Self]:
-        levels = [self]
-        while isinstance(levels[-1].values, _Rows):
-            levels.append(levels[-1].values)  # type: ignore[arg-type]
-        return levels
-
-    @property
-    def dtype(self) -> Any:
-        """That of the values."""
-        return self.flat_values.dtype
-
-    @property
-    def flat_values(self) -> Any:
-        """The innermost values, which are dense."""
-        return self._levels()[-1].values
-
-    @property
-    def nested_row_splits(self) -> tuple[Any, ...]:
-        """The splits of each ragged axis, the outermost first."""
-        return tuple(each.row_splits for each in self._levels())
-
-    @property
-    def ragged_rank(self) -> int:
-        """The number of ragged axes."""
-        return len(self._levels())
-
-
-class RaggedTensorValue(_Rows):
-    """A ragged tensor made of NumPy arrays."""
-
-    def __init__(self, values: np.ndarray | RaggedTensorValue, row_splits: np.ndarray) -> None:
-        if not (
-            isinstance(row_splits, np.ndarray) and row_splits.ndim == 1 and row_splits.dtype in (np.int32, np.int64)
-        ):
-            raise TypeError("row_splits must be a NumPy vector of int32 or int64.")
-        if not isinstance(values, np.ndarray | RaggedTensorValue):
-            raise TypeError("values must be a NumPy array or a RaggedTensorValue.")
-        self.values, self.row_splits = values, row_splits
-
-    @property
-    def shape(self) -> tuple[int | None, ...]:
-        """A ragged axis has the extent None."""
-        return len(self.row_splits) - 1, None, *self.values.shape[1:]
-
-    def to_list(self) -> list[Any]:
-        """As nested Python lists."""
-        items = self.values.tolist() if isinstance(self.values, np.ndarray) else self.values.to_list()
-        return [items[start:stop] for start, stop in pairwise(self.row_splits.tolist())]
-
-    def as_ragged_tensor(self) -> RaggedTensor:
-        """As constants of the graph."""
-        return RaggedTensor.from_nested_row_splits(self.flat_values, self.nested_row_splits, validate=False)
-
-    def __str__(self) -> str:
-        return f"<tf.RaggedTensorValue {self.to_list()}>"
-
-    def __repr__(self) -> str:
-        return f"tf.RaggedTensorValue(values={self.values!r}, row_splits={self.row_splits!r})"
-
-
-def is_ragged(value: object) -> bool:
-    """Whether it is a RaggedTensor or a RaggedTensorValue."""
-    return isinstance(value, _Rows)
-
-
 def convert_to_tensor_or_ragged_tensor(
     value: RaggedLike, dtype: DTypeLike | None = None, preferred_dtype: DTypeLike | None = None, name: str | None = None
 ) -> Any:
     """A RaggedTensor for what is ragged, and otherwise a tensor."""
-    if not isinstance(value, _Rows):
+    if not isinstance(value, Rows):
         return tf.convert_to_tensor(value, dtype, name, preferred_dtype)
     flat = tf.convert_to_tensor(value.flat_values, dtype, name, preferred_dtype)
     return (
@@ -107,14 +37,6 @@ def convert_to_tensor_or_ragged_tensor(
         if flat is value.flat_values
         else RaggedTensor.from_nested_row_splits(flat, value.nested_row_splits, None, False)
     )
-
-
-def _vector(partition: TensorLike) -> Tensor:
-    tensor = tf.convert_to_tensor(partition, preferred_dtype=tf.int64)
-    if tensor.dtype not in dtypes.INDICES:
-        raise ValueError(f"Rows are described by int32 or int64, not by {tensor.dtype.name}.")
-    tensor.set_shape([None])
-    return tensor
 
 
 def _row_count(values: Tensor | RaggedTensor, dtype: DType) -> Tensor:
@@ -130,23 +52,21 @@ def _checked(tensor: Tensor, holds: Tensor, message: str) -> Tensor:
         return tf.identity(tensor)
 
 
+def value_by_value(function: Callable[..., Tensor], *operands: Any) -> RaggedTensor:
+    """`map_flat_values`, where a dense operand is broadcast along the dense, inner axes."""
+    ranks = [each.flat_values.shape.rank for each in operands if isinstance(each, RaggedTensor)]
+    for each in operands:
+        rank = 0 if is_ragged(each) else each.shape.rank if tf.is_tensor(each) else np.ndim(each)
+        if rank and rank >= min(filter(None, ranks), default=1):
+            raise NotImplementedError("A dense operand can meet only the dense, inner axes of a RaggedTensor.")
+    return map_flat_values(function, *operands)
+
+
 def _elementwise(function: Callable[..., Tensor], is_reflected: bool = False) -> Callable[..., RaggedTensor]:
-    def method(self: RaggedTensor, *others: Any) -> RaggedTensor:
-        flat = self.flat_values
-        for other in others:
-            rank = (
-                None
-                if is_ragged(other)
-                else len(np.shape(other) if isinstance(other, list) else getattr(other, "shape", ()))
-            )
-            if rank and rank >= len(flat.shape):
-                raise NotImplementedError("A dense operand can meet only the dense, inner axes of a RaggedTensor.")
-        return map_flat_values(function, *((self, *others)[:: -1 if is_reflected else 1]))
-
-    return method
+    return lambda *operands: value_by_value(function, *operands[:: -1 if is_reflected else 1])
 
 
-class RaggedTensor(_Rows, GraphValue):
+class RaggedTensor(Rows, GraphValue):
     """Build one with a `from_` method or `tf.ragged.constant`. `validate` checks the rows when the graph runs."""
 
     __array_priority__ = 100
@@ -165,7 +85,7 @@ class RaggedTensor(_Rows, GraphValue):
     ) -> RaggedTensor:
         """From where each row starts, and where the last ends."""
         with tf.name_scope(name, "RaggedFromRowSplits", [row_splits]):
-            rows, splits = convert_to_tensor_or_ragged_tensor(values, name="values"), _vector(row_splits)
+            rows, splits = convert_to_tensor_or_ragged_tensor(values, name="values"), as_partition(row_splits)
             if splits.extents == (0,):
                 raise ValueError("row_splits must hold at least its first 0.")
             if validate:
@@ -179,21 +99,21 @@ class RaggedTensor(_Rows, GraphValue):
         cls, values: RaggedLike, row_lengths: TensorLike, name: str | None = None, validate: bool = True
     ) -> RaggedTensor:
         """From each row's length."""
-        return cls.from_row_limits(values, tf.cumsum(_vector(row_lengths)), name, validate)
+        return cls.from_row_limits(values, tf.cumsum(as_partition(row_lengths)), name, validate)
 
     @classmethod
     def from_row_limits(
         cls, values: RaggedLike, row_limits: TensorLike, name: str | None = None, validate: bool = True
     ) -> RaggedTensor:
         """From where each row ends."""
-        return cls.from_row_splits(values, _after_zero(_vector(row_limits)), name, validate)
+        return cls.from_row_splits(values, _after_zero(as_partition(row_limits)), name, validate)
 
     @classmethod
     def from_row_starts(
         cls, values: RaggedLike, row_starts: TensorLike, name: str | None = None, validate: bool = True
     ) -> RaggedTensor:
         """From where each row starts."""
-        rows, starts = convert_to_tensor_or_ragged_tensor(values), _vector(row_starts)
+        rows, starts = convert_to_tensor_or_ragged_tensor(values), as_partition(row_starts)
         return cls.from_row_splits(rows, tf.concat([starts, [_row_count(rows, starts.dtype)]], 0), name, validate)
 
     @classmethod
@@ -206,7 +126,7 @@ class RaggedTensor(_Rows, GraphValue):
         validate: bool = True,
     ) -> RaggedTensor:
         """From each value's row, in rising order."""
-        ids = _vector(value_rowids)
+        ids = as_partition(value_rowids)
         if validate:
             ids = _checked(ids, tf.reduce_all(ids >= _after_zero(ids)[:-1]), "value_rowids must rise from 0 or more:")
         return cls.from_row_splits(values, segment_ids_to_row_splits(ids, nrows, ids.dtype), name, validate)
@@ -285,7 +205,7 @@ class RaggedTensor(_Rows, GraphValue):
                 ends = tf.reshape(tf.cast(is_used, width.dtype), [counts[-2], width]) * tf.range(1, width + 1)
                 lengths = tf.reduce_max(ends, 1)
             if lengths is not None:
-                kept = tf.clip_by_value(tf.cast(_vector(lengths), width.dtype), 0, width)
+                kept = tf.clip_by_value(tf.cast(as_partition(lengths), width.dtype), 0, width)
                 values = tf.gather(values, raw.RaggedRange(nested[-1][:-1], nested[-1][:-1] + kept, 1)[1])
                 nested[-1] = _after_zero(tf.cumsum(kept))
             return cls.from_nested_row_splits(values, nested, validate=False)
@@ -370,7 +290,7 @@ class RaggedTensor(_Rows, GraphValue):
         return (
             self
             if self.row_splits.dtype == dtype
-            else RaggedTensor(self.values, _vector(tf.cast(self.row_splits, dtype)), True)
+            else RaggedTensor(self.values, as_partition(tf.cast(self.row_splits, dtype)), True)
         )
 
     def to_tensor(self, default_value: TensorLike | None = None, name: str | None = None) -> Tensor:
@@ -397,6 +317,12 @@ class RaggedTensor(_Rows, GraphValue):
         from stillflow.api.ragged.spec import RaggedTensorSpec
 
         return RaggedTensorSpec.from_value(self)
+
+    def as_input_of(self, op_type: str, build: Callable[..., Any], inputs: Sequence[Any], attrs: dict[str, Any]) -> Any:
+        """Builds an op that has this tensor among its inputs. `raw.build` asks for that."""
+        from stillflow.api.ragged.dispatch import applied
+
+        return applied(op_type, build, inputs, attrs)
 
     def __getitem__(self, key: Any) -> Any:
         from stillflow.api.ragged.slicing import sliced
@@ -445,29 +371,7 @@ def map_flat_values(op: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
     return found[0].with_flat_values(result) if found else result
 
 
-def row_splits_to_segment_ids(splits: TensorLike, name: str | None = None, out_type: DTypeLike | None = None) -> Tensor:
-    """Each value's row."""
-    with tf.name_scope(name, "RaggedSplitsToSegmentIds", [splits]):
-        splits = _vector(splits)
-        ids = tf.searchsorted(splits[1:], tf.range(splits[-1]), "right", tf.as_dtype(out_type or splits.dtype))
-        ids.set_shape([None])
-        return ids
-
-
-def segment_ids_to_row_splits(
-    segment_ids: TensorLike,
-    num_segments: TensorLike | None = None,
-    out_type: DTypeLike | None = None,
-    name: str | None = None,
-) -> Tensor:
-    """Undoes `row_splits_to_segment_ids`."""
-    with tf.name_scope(name, "SegmentIdsToRaggedSplits", [segment_ids]):
-        ids = _vector(segment_ids)
-        count = tf.maximum(tf.reduce_max(ids), -1) + 1 if num_segments is None else tf.cast(num_segments, ids.dtype)
-        return tf.searchsorted(ids, tf.range(count + 1), out_type=tf.as_dtype(out_type or ids.dtype))
-
-
-def _parts(ragged: _Rows) -> list[Any]:
+def _parts(ragged: Rows) -> list[Any]:
     return [ragged.flat_values, *ragged.nested_row_splits]
 
 

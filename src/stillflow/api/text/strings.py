@@ -104,11 +104,11 @@ def reduce_join(
     keepdims = renamed("keepdims", keepdims, "keep_dims", keep_dims)
     axis = renamed("axis", axis, "reduction_indices", reduction_indices)
     with name_scope(None, "ReduceJoin", [inputs, axis]):
-        inputs = convert_to_tensor(inputs)
-        if axis is None and inputs.extents is None:
+        inputs = inputs if hasattr(inputs, "as_input_of") else convert_to_tensor(inputs)
+        if axis is None and inputs.shape.rank is None:
             axis = creation.range(shaping.rank(inputs) - 1, -1, -1)
         elif axis is None:
-            axis = constant(np.arange(len(inputs.extents))[::-1], dtypes.int32)
+            axis = constant(np.arange(len(inputs.shape))[::-1], dtypes.int32)
         return raw.ReduceJoin(inputs, axis, keep_dims=keepdims, separator=separator, name=name)
 
 
