@@ -25,6 +25,8 @@ IDENTITY = Role("IDENTITY")
 NO_OP = Role("NO_OP")
 # It fails unless its first input is true, so it needs no branch around it.
 ASSERTION = Role("ASSERTION")
+# It turns the last bit of a float into a whole code, so engines that agree only to rounding would drift apart.
+QUANTIZER = Role("QUANTIZER")
 
 # V1 control flow, whose values the planner routes itself. An op and its `Ref` form share a role.
 SWITCH = Role("SWITCH")

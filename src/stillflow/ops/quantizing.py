@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from stillflow.arrays.primitives import Array, Arrays
-from stillflow.core import errors
+from stillflow.core import errors, roles
 from stillflow.core.dtypes import FLOATS, QUANTIZED_DTYPES, DType
 from stillflow.core.operation import Operation
 from stillflow.core.registry import op
@@ -47,6 +47,7 @@ def _widened(given: Range) -> Range:
     f"input: float32, min_range: float32, max_range: float32 -> output: T, {_ENDS}",
     shape=_same_with_range,
     types=QUANTIZED_DTYPES,
+    role=roles.QUANTIZER,
 )
 def quantize(
     xp: Arrays,
