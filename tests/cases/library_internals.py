@@ -95,6 +95,23 @@ def one_tensor_feeds_another(tf, t):
     return t.session._make_callable_from_options(options)(t.random.randint(2, 3, (), "int32"))
 
 
+def own_kinds_between_layers(tf, t):
+    t.skip_names()
+
+    class Boxed:
+        def __init__(self, tensor):
+            self.tensor, self.shape, self.dtype = tensor, tensor.shape, tensor.dtype
+
+    class Box(tf.keras.layers.Layer):
+        def call(self, inputs):
+            return Boxed(inputs * 2)
+
+    tf.register_tensor_conversion_function(Boxed, lambda value, **_: value.tensor)
+    _module(tf, "keras.utils.tf_utils").register_symbolic_tensor_type(Boxed)
+    unbox = tf.keras.layers.Lambda(lambda boxed: boxed.tensor + 1)
+    return tf.keras.Sequential([Box(input_shape=[2]), unbox]).predict(t.random.rand(1, 2))
+
+
 def own_kinds_of_fetches(tf, t):
     class Doubled:
         def __init__(self, tensor):

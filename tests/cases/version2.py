@@ -49,6 +49,7 @@ def windows(tf, t):
         v2.nn.conv2d_transpose(x, tf.transpose(w, [0, 1, 3, 2]), [1, 8, 12, 3], 2),
         v2.batch_to_space(v2.space_to_batch(x, [2, 3], [[0, 0], [0, 0]]), [2, 3], [[0, 1], [0, 0]]),
         [v2.image.resize(x[0], [5, 4], method) for method in ("bilinear", "nearest", "bicubic", "area")],
+        v2.image.resize_with_pad(x, 7, 5),
         v2.image.resize(x, [9, 9], preserve_aspect_ratio=True),
     ]
 

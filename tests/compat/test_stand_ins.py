@@ -2,6 +2,7 @@
 
 import abc
 import importlib
+import pickle
 
 import pytest
 
@@ -71,6 +72,19 @@ def test_a_function_refuses_to_lose_an_effect():
 
         with pytest.raises(NotImplementedError, match="would never run"):
             step(tf.placeholder(tf.bool))
+
+
+def test_a_patched_logger_hears_hooks_until_the_patch_ends():
+    from stillflow.api.platform import logs
+
+    original = tf.logging.info
+    with tf.test.mock.patch.object(tf.python.platform.tf_logging, "info") as patched:
+        assert logs.info is patched
+    assert logs.info is tf.logging.info is original
+
+
+def test_a_module_is_pickled_by_its_name():
+    assert pickle.loads(pickle.dumps(tf.compat.v2.nn)) is tf.compat.v2.nn
 
 
 def test_raw_ops_take_keywords_only():

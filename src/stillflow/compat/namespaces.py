@@ -16,11 +16,14 @@ TENSORFLOW_VERSION = "1.15.5"
 _TENSORBOARD_MARKER = "tensorboard.compat.notf"
 
 _OTHER_PACKAGES = ("tensorflow_core", "tensorflow_estimator")
+_LOGGING = ("logging", "python.platform.tf_logging")
 _FUNCTION_FLAG = 1  # inspect.CO_OPTIMIZED
 
 _MODULE_ATTRIBUTES = ("__version__", "__file__", "__name__", "__path__", "__dict__", "__doc__", "__all__")
 
 _namespaces: dict[str, Namespace] = {}
+# The first value of each switch that a program has assigned to.
+_originals: dict[tuple[str, str], Any] = {}
 
 
 def _is_left_out(name: str) -> bool:
@@ -102,14 +105,31 @@ class Namespace(ModuleType):
     def _home_of_switch(self, attribute: str) -> tuple[str, str] | None:
         """The entry of an internal module's flag, such as `V2_DTYPE_BEHAVIOR`, which programs assign to."""
         path = self._listed_under
-        found = attribute.isupper() and path.startswith("python.") and catalogue.offered().get(f"{path}.{attribute}")
+        if path in _LOGGING:
+            # Tests replace `info` to see what hooks log.
+            found = catalogue.entry(f"logging.{attribute}") if attribute.islower() else None
+            return found if found and found[1] == attribute and found[0].startswith("stillflow.") else None
+        is_flag = attribute.isupper() and path.startswith("python.")
+        found = catalogue.offered().get(f"{path}.{attribute}") if is_flag else None
         return found if found and found[0].startswith("stillflow.api.") and found[1] == attribute else None
 
     def __setattr__(self, attribute: str, value: Any) -> None:
-        if home := attribute.isupper() and self._home_of_switch(attribute):
+        if home := attribute[0] != "_" and self._home_of_switch(attribute):
+            _originals.setdefault(home, catalogue.load(attribute, home))
             setattr(importlib.import_module(home[0]), attribute, value)
         else:
             super().__setattr__(attribute, value)
+
+    def __delattr__(self, attribute: str) -> None:
+        """`mock.patch` ends by deleting a name that it did not find in `__dict__`."""
+        if home := attribute[0] != "_" and self._home_of_switch(attribute):
+            setattr(importlib.import_module(home[0]), attribute, _originals[home])
+        else:
+            super().__delattr__(attribute)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """cloudpickle and dill store a function with the modules that it uses, but know only plain ones."""
+        return importlib.import_module, (self.__name__,)
 
     def __dir__(self) -> list[str]:
         return sorted({*catalogue.members(self._listed_under), *vars(self)})

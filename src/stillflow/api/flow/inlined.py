@@ -19,7 +19,7 @@ from stillflow.core.graph import Graph, get_default_graph
 from stillflow.core.operation import Operation
 from stillflow.ops import raw
 
-_EFFECTS = frozenset({"Print", "PyFunc", "EagerPyFunc"})
+_EFFECTS = frozenset({"Print", "PyFunc", "EagerPyFunc", "ReduceDataset"})
 
 
 def _has_effect(op: Operation) -> bool:
@@ -68,21 +68,20 @@ def _refuse_lost_effects(made: list[Operation], ends: list[Operation]) -> None:
 
 def _call(func: Callable[..., Any], args: Any, kwargs: dict[str, Any]) -> Any:
     graph = get_default_graph()
-    with scopes.name_scope("PartitionedCall"):
-        version = graph.version
-        result = func(*args, **kwargs)
-        made = _made_since(graph, version)
-        effects = _in_program_order(made, graph.building.flow_context)
-        with scopes.control_dependencies(effects[-1:]):
-            if result is None:
-                ends = [grouping.no_op()] if effects else []
-                result = ends[0] if ends else None
-            else:
-                leaves = [each if each is None else _returned(each) for each in nest.flatten(result)]
-                ends = [part.op for each in leaves if each is not None for part in structures.all_parts(each)]
-                result = nest.pack_sequence_as(result, leaves)
-        _refuse_lost_effects(made, [*ends, *effects])
-        return result
+    version = graph.version
+    result = func(*args, **kwargs)
+    made = _made_since(graph, version)
+    effects = _in_program_order(made, graph.building.flow_context)
+    with scopes.control_dependencies(effects[-1:]):
+        if result is None:
+            ends = [grouping.no_op()] if effects else []
+            result = ends[0] if ends else None
+        else:
+            leaves = [each if each is None else _returned(each) for each in nest.flatten(result)]
+            ends = [part.op for each in leaves if each is not None for part in structures.all_parts(each)]
+            result = nest.pack_sequence_as(result, leaves)
+    _refuse_lost_effects(made, [*ends, *effects])
+    return result
 
 
 def _returned(value: Any) -> Any:

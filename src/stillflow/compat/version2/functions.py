@@ -151,6 +151,24 @@ class ResizeMethod:
 _RESIZING_OPS = {"bilinear": "ResizeBilinear", "nearest": "ResizeNearestNeighbor", "bicubic": "ResizeBicubic"}
 
 
+def resize_with_pad(
+    image: TensorLike,
+    target_height: TensorLike,
+    target_width: TensorLike,
+    method: str = "bilinear",
+    antialias: bool = False,
+) -> Tensor:
+    """Resizes an image as far as fits without distortion, and pads it with zeros to the target size."""
+    with tf.name_scope(None, "resize_image_with_pad", [image]):
+        image = tf.convert_to_tensor(image, name="image")
+        size = tf.cast(tf.shape(image)[-3:-1], tf.float64)
+        target = tf.cast(tf.stack([target_height, target_width]), tf.float64)
+        fitted = size / tf.reduce_max(size / target)
+        top, left = tf.unstack(tf.maximum(0, tf.cast(tf.floor((target - fitted) / 2), tf.int32)), 2)
+        resized = resize(image, tf.cast(tf.floor(fitted), tf.int32), method, antialias=antialias)
+        return tf.image.pad_to_bounding_box(resized, top, left, target_height, target_width)
+
+
 def resize(
     images: TensorLike,
     size: TensorLike,

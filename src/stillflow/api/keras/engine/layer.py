@@ -54,6 +54,14 @@ def give_history(tensors: Any) -> None:
         create_keras_history(tensors)
 
 
+_symbolic_types: list[type] = []
+
+
+def register_symbolic_tensor_type(cls: type) -> None:
+    """Lets instances of a class that converts to tensors pass between the layers of a model."""
+    _symbolic_types.append(cls)
+
+
 class Layer(SideOutputs, Connections):
     """A function with weights. Subclasses make the weights in `build`, at the first call, and the ops in `call`."""
 
@@ -198,7 +206,7 @@ class Layer(SideOutputs, Connections):
 
     def __call__(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
         """Runs `call` in the layer's name scope, building first if need be. `training` and `mask` are handed down."""
-        is_symbolic = all(map(is_tensor, nest.flatten(inputs)))
+        is_symbolic = all(is_tensor(each) or isinstance(each, tuple(_symbolic_types)) for each in nest.flatten(inputs))
         if not is_symbolic and any(isinstance(each, np.ndarray | float | int) for each in nest.flatten(inputs)):
             inputs = nest.map_structure(_as_tensor, inputs)
         given = dict(zip(parameters_of(self.call).names[1:], args), **kwargs)
@@ -301,9 +309,7 @@ class Layer(SideOutputs, Connections):
             if id(output) not in passed:
                 return output
             with name_scope(self.name):
-                return (
-                    tf.identity(output) if isinstance(output, Tensor | tf.Variable) else type(output).from_value(output)
-                )
+                return type(output).from_value(output) if hasattr(output, "from_value") else tf.identity(output)
 
         outputs = nest.map_structure(own, outputs)
         give_history([value for value in nest.flatten(arguments) if isinstance(value, Tensor)])
