@@ -200,7 +200,7 @@ class Compilation:
     def select(self, model: Any, is_weighted: bool) -> None:
         """Makes the objective for batches with or without sample weights the current one."""
         if is_weighted not in self._objectives:
-            with model.outputs[0].graph.as_default():
+            with model._graph.as_default():
                 weights = {each: each.new_weights() if is_weighted else None for each in self.endpoints.values()}
                 self._objectives[is_weighted] = self._objective(model, weights)
         self.current = self._objectives[is_weighted]
