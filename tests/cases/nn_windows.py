@@ -121,3 +121,7 @@ def fractional_pooling(tf, t):
         tf.nn.fractional_avg_pool(x, ratio, pseudo_random=True, deterministic=True, seed=3),
     ]
     return t.run(found), [t.gradients(each[0], [x]) for each in found]
+
+
+def transposed_convolution_by_a_fed_filter(tf, t):
+    return tf.nn.conv2d_transpose(t.uniform(1, 4, 4, 4), t.uniform(2, 2, 3, 4), (1, 8, 8, 3), (1, 2, 2, 1))

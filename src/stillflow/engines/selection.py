@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from itertools import count
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from stillflow.core import dtypes
+from stillflow.core import dtypes, roles
 from stillflow.core.attrs import FunctionRef
 from stillflow.core.function import Function
 from stillflow.engines.metering import Meter
@@ -45,7 +45,9 @@ def chosen_engine() -> str:
 def stays_on_numpy(plan: Plan) -> bool:
     # Saving and restoring compute nothing, and compiled code would hold further copies of every weight.
     is_checkpoint = any(step.op.definition and step.op.definition.checkpoint for step in plan.steps)
-    return bool(watcher) or chosen_engine() == "numpy" or is_checkpoint
+    # An engine's rounding would flip eight-bit codes, so the answer would change once the step is hot.
+    is_quantized = any(step.op.role is roles.QUANTIZER for step in plan.steps)
+    return bool(watcher) or chosen_engine() == "numpy" or is_checkpoint or is_quantized
 
 
 def prepare(plan: Plan, resources: Resources, prefers_cpu: bool = False) -> Interpreter:

@@ -78,7 +78,7 @@ def window_over(
             pairs[axis] = (total // 2, total - total // 2)
         elif extent + sum(pairs[axis]) - reach + 2 * step <= 0:
             raise ValueError(f"Computed output size would be negative: a window of {reach} on an extent of {extent}")
-    return Window(size, steps, gaps, tuple(pairs))
+    return Window(tuple(map(int, size)), steps, gaps, tuple(pairs))
 
 
 def slid_shape(
