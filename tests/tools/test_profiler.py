@@ -45,3 +45,14 @@ def test_timelines_and_advice(profiler, tmp_path):
     )
     with pytest.raises(tf.errors.InvalidArgumentError, match="pprof"):
         profiler.profile_python(Builder().with_pprof_output(tmp_path / "out").build())
+
+
+def test_a_context_traces_the_chosen_runs(tmp_path):
+    x, plain = tf.placeholder(tf.float32), tf.Session.run
+    y, options = tf.exp(x), Builder().with_accounted_types(["Exp"]).with_empty_output().build()
+    with tf.contrib.tfprof.ProfileContext(str(tmp_path / "out"), [], [2]) as context, tf.Session() as session:
+        context.add_auto_profiling("op", options, [1])
+        assert [len(session.run(y, {x: np.zeros(size)})) for size in (1, 5, 9)] == [1, 5, 9]
+    assert context.get_profiles("op")[1].total_requested_bytes == 20
+    assert "Exp (20B/20B" in (tmp_path / "out/profile_2").read_text()
+    assert tf.Session.run is plain

@@ -27,7 +27,7 @@ class Profiler:
     """Collects traced runs of a graph, and reports on them."""
 
     def __init__(self, graph: Graph | None = None, op_log: Any = None) -> None:
-        self._graph, self._op_log = graph or get_default_graph(), op_log
+        self.graph, self._op_log = graph or get_default_graph(), op_log
         self._steps: dict[int, Any] = {}
 
     def add_step(self, step: int, run_meta: Any) -> None:
@@ -42,7 +42,7 @@ class Profiler:
         return {step: self._steps[step]}
 
     def _measured(self, options: Options) -> list[Measured]:
-        measured, uncounted = measure(self._graph, self._chosen(options).values(), self._op_log)
+        measured, uncounted = measure(self.graph, self._chosen(options).values(), self._op_log)
         if uncounted and not self._steps and "float_ops" in options.get("select", ()):
             print(f"{uncounted} ops are not counted, since their shapes are not fully known.", file=sys.stderr)
         return measured
