@@ -49,7 +49,9 @@ def _reduced(op_type: str, build: Build, ragged: RaggedTensor, axis: Any, attrs:
         raise NotImplementedError(
             "A RaggedTensor is reduced as a whole, or along its innermost ragged axis and later ones."
         )
-    inner = ragged.with_flat_values(build(ragged.flat_values, np.int32([each - last for each in axes if each > last])))
+    inner = ragged.with_flat_values(
+        build(ragged.flat_values, np.array([each - last for each in axes if each > last], np.int32))
+    )
     if last not in axes:
         return inner
     *outer, splits = inner.nested_row_splits
