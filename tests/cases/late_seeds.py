@@ -134,3 +134,32 @@ def clipped_and_averaged(tf, t):
     found.append(tf.get_seed(None)[1])
     tf.train.Saver()
     return [*found, tf.get_seed(None)[1]]
+
+
+def _recurrent(tf, cell, batch=None, has_lengths=True):
+    x = tf.nn.embedding_lookup(_weights(tf, 9, 3), tf.placeholder(tf.int32, [batch, 5]))
+    lengths = tf.placeholder(tf.int32, [batch]) if has_lengths else None
+    outputs, state = tf.nn.dynamic_rnn(cell, x, lengths, dtype=tf.float32)
+    return tf.nn.l2_loss(outputs if has_lengths else tf.nest.flatten(state)[-1])
+
+
+def lstm_loop(tf, t):
+    cell = tf.nn.rnn_cell.DropoutWrapper(tf.nn.rnn_cell.BasicLSTMCell(4), output_keep_prob=0.5)
+    return _train(tf, t, lambda: _recurrent(tf, cell))
+
+
+def gru_loop_to_its_last_state(tf, t):
+    return _train(tf, t, lambda: _recurrent(tf, tf.nn.rnn_cell.GRUCell(4), has_lengths=False))
+
+
+def stacked_loop_of_a_static_batch(tf, t):
+    cell = tf.nn.rnn_cell.MultiRNNCell([tf.nn.rnn_cell.LSTMCell(4), tf.nn.rnn_cell.BasicRNNCell(4)])
+    return _train(tf, t, lambda: _recurrent(tf, cell, 2))
+
+
+def scan(tf, t):
+    def loss():
+        weights, x = _weights(tf, 3, 3), tf.placeholder(tf.float32, [None, 2, 3])
+        return tf.reduce_sum(tf.scan(lambda h, step: tf.tanh(tf.matmul(h, weights) + step), x, tf.zeros([2, 3])))
+
+    return _train(tf, t, loss)

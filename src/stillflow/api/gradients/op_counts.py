@@ -1,7 +1,7 @@
 """How many ops TensorFlow 1.15 builds to differentiate an op.
 
 An op that has only the graph's seed is seeded by the number of ops before it. Stillflow's gradients are smaller than
-TensorFlow's, so the count that seeds go by is kept apart. Unlisted types, and loops, count as they are built.
+TensorFlow's, so the count that seeds go by is kept apart. Unlisted types count as they are built.
 """
 
 from __future__ import annotations
@@ -10,10 +10,12 @@ from collections.abc import Callable, Hashable, Sequence
 
 import numpy as np
 
-from stillflow.core import dtypes
+from stillflow.api.flow.contexts import Loop, cond_of, is_invariant
+from stillflow.core import dtypes, roles
 from stillflow.core.composites import IndexedSlices
 from stillflow.core.operation import Operation
 from stillflow.core.shapes import is_static
+from stillflow.core.tensor import Tensor
 from stillflow.ops.known_values import known_value
 
 _FIXED_COUNTS = {
@@ -24,7 +26,8 @@ _FIXED_COUNTS = {
     "SplitV Sqrt Tanh Unpack",
     2: "Abs Acosh Asinh AvgPool AvgPool3D Cosh ExpandDims Expm1 Fill GatherNd Lgamma Log MatMul Reshape "
     "ResizeNearestNeighbor SegmentSum Sin Sinh Softplus Squeeze StridedSlice Transpose",
-    3: "Conv2D Conv2DBackpropInput Cos Digamma MatrixInverse Select Sign Square",
+    3: "Conv2D Conv2DBackpropInput Cos Digamma MatrixInverse Select Sign Square TensorArrayGatherV3 TensorArrayReadV3 "
+    "TensorArrayScatterV3 TensorArrayWriteV3",
     4: "BroadcastTo Conv3D DepthwiseConv2dNative Log1p SparseSoftmaxCrossEntropyWithLogits Tan",
     5: "Atan Atanh LogSoftmax Softmax",
     6: "Asin Erf Erfc MatrixTriangularSolve RefSwitch SparseSegmentMean Switch",
@@ -111,6 +114,8 @@ def gradient_op_count(op: Operation, grads: Sequence[object], is_gated: bool) ->
     """The count for an op whose outputs have the gradients `grads`, or None if it is not known."""
     if "_gradient_op_type" in op.attrs:
         return None
+    if op.role is roles.SWITCH and isinstance(op.flow_context, Loop) and not cond_of(op):
+        return 0
     count = _RULES[op.type](op) if op.type in _RULES else _FIXED.get(op.type)
     if count is None:
         return None
@@ -120,3 +125,49 @@ def gradient_op_count(op: Operation, grads: Sequence[object], is_gated: bool) ->
         count += _DENSIFYING
     given = _gradients_given(op) if is_gated else 0
     return count + (given + 1 if given > 1 else 0)
+
+
+# What each gradient reads of the forward pass: inputs by their numbers, and "y" for the output.
+_READS = {
+    "y": "Elu Exp LogSoftmax Reciprocal Relu Relu6 Rsqrt Selu Sigmoid Softmax Sqrt Tanh",
+    "0": "Abs L2Loss LeakyRelu Log Softplus Softsign Split Square",
+    "1": "Transpose",
+    "01": "BatchMatMulV2 Conv2D MatMul Maximum Minimum Mul RealDiv Select SquaredDifference TensorArrayWriteV3",
+    "012": "TensorArrayReadV3",
+    "123": "StridedSlice",
+}
+_READ_BY = {op_type: places for places, types in _READS.items() for op_type in types.split()}
+_STACK = 6
+
+
+def _shapes_read(op: Operation) -> int:
+    unknown = [not is_static(each.extents) for each in op.inputs]
+    if op.type in ("Add", "AddV2", "Sub", "Mul", "SquaredDifference", "Pow", "BatchMatMulV2"):
+        return 2 * any(unknown)
+    if op.type in ("RealDiv", "Maximum", "Minimum"):
+        return sum(unknown)
+    return op.type in ("Reshape", "ExpandDims", "Squeeze", "StridedSlice") and unknown[0]
+
+
+def replay_op_count(op: Operation, replayed: set[Tensor]) -> int:
+    """The ops that bring a loop's values to the gradient of one of its ops. `replayed` has those that are there."""
+    places = _READ_BY.get(op.type, "")
+    if op.type == "Select" and is_static(op.inputs[1].extents):
+        places = "0"
+    read = {op.outputs[0] if place == "y" else op.inputs[int(place)] for place in places}
+    if op.type == "ConcatV2":
+        read = {op.inputs[-1]} if all(is_static(each.extents) for each in op.inputs) else set(op.inputs)
+    read -= replayed
+    replayed |= read
+    stacks = sum(each.op.role is not roles.CONSTANT and not is_invariant(each.op) for each in read)
+    return len(read) - stacks + _STACK * (stacks + _shapes_read(op))
+
+
+def loop_op_count(loop: Loop, variables: int, zeros: int, sums: Sequence[object], is_gated: bool) -> int:
+    """The ops of a gradient loop apart from its body's: its counters, its variables, and the sums for invariants.
+
+    `zeros` is the number of the variables whose results have no gradient.
+    """
+    unknown = sum(not is_static(getattr(each, "extents", None)) for each in sums)
+    idle = max(len({each.op.inputs[0] for each in loop.exits if each.dtype.is_floating}) - variables, 0)
+    return 19 + variables * (5 + 3 * is_gated) + zeros + 2 * idle + 7 * len(sums) + 2 * unknown

@@ -25,7 +25,7 @@ from stillflow.api.flow.contexts import (
 )
 from stillflow.api.flow.recovery import recover_contexts
 from stillflow.api.gradients import sums
-from stillflow.api.gradients.op_counts import gradient_op_count
+from stillflow.api.gradients.op_counts import gradient_op_count, loop_op_count, replay_op_count
 from stillflow.api.gradients.registration import get_gradient_function
 from stillflow.api.gradients.sums import Gradient
 from stillflow.api.gradients.tape import Tape
@@ -80,6 +80,7 @@ class Sweep:
         self._wanted = set(xs)
         self._active = _between(ys, xs, stops)
         self._grads: dict[Tensor, list[Gradient]] = {}
+        self._replayed: set[Tensor] = set()
         self._counterparts: dict[Context, Context] = {}
         # The active loop variables and invariants of each loop.
         self._entries: dict[Loop, list[Tensor]] = {}
@@ -183,6 +184,8 @@ class Sweep:
             else:
                 self._apply_gradient_function(op, grads)
         if count is not None:
+            if not self._is_open(loop_of(op.flow_context)):
+                count += replay_op_count(op, self._replayed)
             seeds.recount(graph, before + count)
         for tensor in op.outputs:
             if tensor not in self._wanted:
@@ -270,6 +273,8 @@ class Sweep:
             raise TypeError(
                 "Second-order gradients of a while loop are not supported, as in TensorFlow 1. Unroll the loop."
             )
+        before = seeds.counted_ops(self._graph)
+        zeros = sum(not any(final in self._grads for final in finals) for finals in variables.values())
         with Setting(self._graph.building, dependencies=()):
             tape = Tape(loop, self._counterpart)
             backward = self._counterparts[loop] = tape.backward
@@ -283,10 +288,13 @@ class Sweep:
             following = {merged: _following(merged) for merged in variables}
             for merged, tensor in following.items():
                 self.seed(tensor, carried[merged].current)
+            seeds.recount(self._graph, before)
             self.run(following.values())
+            totals = {tensor: self.total(tensor) for tensor in entries}
+            summed = [grad for tensor, grad in totals.items() if tensor not in variables and grad is not None]
+            after = seeds.counted_ops(self._graph) + loop_op_count(loop, len(variables), zeros, summed, self._gate)
             results = {merged: carried[merged].final for merged in variables}
-            for tensor in entries:
-                grad = self.total(tensor)
+            for tensor, grad in totals.items():
                 with backward.opened():
                     if tensor in variables:
                         grad = sums.zeros_for(tensor) if grad is None else convert_to_tensor(grad)
@@ -294,6 +302,7 @@ class Sweep:
                     elif grad is not None:
                         results[tensor] = self._sum_of_iterations(tensor.op.inputs[0], grad, loop)
             tape.finish(backward.exits)
+        seeds.recount(self._graph, after)
         for tensor, grad in results.items():
             source = _entry(tensor).inputs[0]
             if source in self._active:

@@ -346,7 +346,7 @@ class LinearOperatorLowRankUpdate(LinearOperator):
             is_diag_update_positive, "is_diag_update_positive", "there is no diag_update", diag_update is None
         )
         self.diag_operator: LinearOperator
-        if diag_update is None:
+        if self.diag_update is None:
             self.diag_operator = LinearOperatorIdentity(
                 shaping.shape(self.u)[-1] if self.u.shape[-1].value is None else self.u.shape[-1].value, dtype=dtype
             )
