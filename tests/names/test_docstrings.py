@@ -10,20 +10,6 @@ from stillflow.compat import catalogue
 
 # Packages whose docstrings are still to be written.
 PENDING = (
-    "api.array",
-    "api.data",
-    "api.distributions",
-    "api.image",
-    "api.io",
-    "api.losses",
-    "api.math",
-    "api.metrics",
-    "api.nn",
-    "api.random",
-    "api.signal",
-    "api.sparse",
-    "api.summary",
-    "api.text",
     "compat",
     "contrib",
     "core",
@@ -99,6 +85,13 @@ def test_every_public_name_has_a_docstring():
     missing = {f"{module}.{name}" for value in public_values() for module, name in undocumented(value)}
     missing = sorted(name for name in missing if not name.removeprefix("stillflow.").startswith(PENDING))
     assert not missing, "\n".join(missing)
+
+
+def test_an_op_wrapper_describes_its_op():
+    assert tf.raw_ops.TopKV2.__doc__ == (
+        "Builds one TopKV2 op.\n\nInputs: input (T), k (int32).\nOutputs: values (T), indices (int32)."
+    )
+    assert "values (list of T), axis (Tidx)" in tf.raw_ops.ConcatV2.__doc__
 
 
 def test_a_missing_docstring_is_noticed():

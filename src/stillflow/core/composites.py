@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeGuard
 
 from stillflow.core import defaults, dtypes, late, shapes
 from stillflow.core.conversion import convert_to_tensor, register_tensor_conversion_function
@@ -106,7 +106,7 @@ class IndexedSlices(_Composite):
         return f"IndexedSlices(indices={self.indices}, values={self.values}{shape})"
 
 
-def is_sparse(x: Any) -> bool:
+def is_sparse(x: object) -> TypeGuard[SparseTensor | SparseTensorValue]:
     return isinstance(x, SparseTensor | SparseTensorValue)
 
 

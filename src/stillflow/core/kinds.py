@@ -22,11 +22,14 @@ TensorLike: TypeAlias = (
 ShapeLike: TypeAlias = "TensorShape | Sequence[int | Dimension | None]"
 DTypeLike: TypeAlias = "DType | np.dtype[Any] | type | str"
 SparseLike: TypeAlias = "SparseTensor | SparseTensorValue"
-PathLike: TypeAlias = "str | bytes | os.PathLike[str]"
+PathLike: TypeAlias = "str | os.PathLike[str]"
 
+# Where a Python or NumPy value will not do, because its `dtype` or its static `shape` is read.
+Symbolic: TypeAlias = "Tensor | Variable"
 # A scalar that may be known only in a run.
 IntLike: TypeAlias = "int | Tensor | Variable"
 FloatLike: TypeAlias = "float | Tensor | Variable"
+AxesLike: TypeAlias = "IntLike | Sequence[int] | np.ndarray"
 # One number for every axis, or one for each.
 Ints: TypeAlias = "int | Sequence[int]"
 # Lists, tuples and dicts, to any depth, of tensors or of facts about them. No checker can follow their form.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from stillflow.api.array import creation, packing
 from stillflow.api.renamed import renamed
 from stillflow.core import dtypes
 from stillflow.core.conversion import convert_to_tensor
+from stillflow.core.kinds import TensorLike
 from stillflow.core.scopes import name_scope
 from stillflow.core.tensor import Tensor
 from stillflow.ops import raw
@@ -17,7 +19,7 @@ from stillflow.ops.known_values import constant_value
 
 
 def required_space_to_batch_paddings(
-    input_shape: Any, block_shape: Any, base_paddings: Any = None, name: str | None = None
+    input_shape: TensorLike, block_shape: TensorLike, base_paddings: TensorLike | None = None, name: str | None = None
 ) -> tuple[Tensor, Tensor]:
     """Paddings that make each extent a multiple of its block, and the crops that undo the addition."""
     with name_scope(name, "required_space_to_batch_paddings", [input_shape, block_shape]):
@@ -48,38 +50,66 @@ def _square_block(block_size: Any, block_shape: Any) -> np.ndarray:
 
 
 def space_to_batch(
-    input: Any, paddings: Any, block_size: Any = None, name: str | None = None, block_shape: Any = None
+    input: TensorLike,
+    paddings: TensorLike,
+    block_size: int | None = None,
+    name: str | None = None,
+    block_shape: int | None = None,
 ) -> Tensor:
+    """Pads height and width by [2, 2] `paddings`, then moves each place in a b x b block to a batch entry of its own.
+    [n, height, width, c] becomes [n * b * b, padded height / b, padded width / b, c].
+    """
     result = raw.SpaceToBatchND(input, _square_block(block_size, block_shape), paddings, name=name)
     result.set_shape([None] * 4)
     return result
 
 
-def batch_to_space(input: Any, crops: Any, block_size: Any, name: str | None = None, block_shape: Any = None) -> Tensor:
+def batch_to_space(
+    input: TensorLike, crops: TensorLike, block_size: int, name: str | None = None, block_shape: int | None = None
+) -> Tensor:
+    """Undoes `space_to_batch`: [n * b * b, h, w, c] becomes [n, h * b, w * b, c], less the [2, 2] `crops`."""
     result = raw.BatchToSpaceND(input, _square_block(block_size, block_shape), crops, name=name)
     result.set_shape([None] * 4)
     return result
 
 
-def space_to_depth(input: Any, block_size: int, name: str | None = None, data_format: str = "NHWC") -> Tensor:
+def space_to_depth(input: TensorLike, block_size: int, name: str | None = None, data_format: str = "NHWC") -> Tensor:
+    """Moves each b x b block of pixels into the channels: [n, h, w, c] becomes [n, h / b, w / b, c * b * b]."""
     return raw.SpaceToDepth(input, block_size=block_size, data_format=data_format, name=name)
 
 
-def depth_to_space(input: Any, block_size: int, name: str | None = None, data_format: str = "NHWC") -> Tensor:
+def depth_to_space(input: TensorLike, block_size: int, name: str | None = None, data_format: str = "NHWC") -> Tensor:
+    """The pixel shuffle, which undoes `space_to_depth`: [n, h, w, c * b * b] becomes [n, h * b, w * b, c]."""
     return raw.DepthToSpace(input, block_size=block_size, data_format=data_format, name=name)
 
 
-def extract_patches(images: Any, sizes: Any, strides: Any, rates: Any, padding: str, name: str | None = None) -> Tensor:
+def extract_patches(
+    images: TensorLike,
+    sizes: Sequence[int],
+    strides: Sequence[int],
+    rates: Sequence[int],
+    padding: str,
+    name: str | None = None,
+) -> Tensor:
+    """Each window of [n, h, w, c] images, flattened: [n, rows, columns, window height * window width * c].
+
+    `sizes`, `strides` and `rates`, the step between a window's pixels, are each [1, down, across, 1].
+    """
     return raw.ExtractImagePatches(images, ksizes=sizes, strides=strides, rates=rates, padding=padding, name=name)
 
 
 def extract_image_patches(
-    images: Any,
-    ksizes: Any = None,
-    strides: Any = None,
-    rates: Any = None,
-    padding: Any = None,
+    images: TensorLike,
+    ksizes: Sequence[int] | None = None,
+    strides: Sequence[int] | None = None,
+    rates: Sequence[int] | None = None,
+    padding: str | None = None,
     name: str | None = None,
-    sizes: Any = None,
+    sizes: Sequence[int] | None = None,
 ) -> Tensor:
-    return extract_patches(images, renamed("sizes", sizes, "ksizes", ksizes), strides, rates, padding, name)
+    """Each window of [n, h, w, c] images, flattened: [n, rows, columns, window height * window width * c].
+
+    `ksizes`, `strides` and `rates`, the step between a window's pixels, are each [1, down, across, 1].
+    """
+    sizes = renamed("sizes", sizes, "ksizes", ksizes)
+    return raw.ExtractImagePatches(images, ksizes=sizes, strides=strides, rates=rates, padding=padding, name=name)

@@ -5,15 +5,19 @@ from __future__ import annotations
 import builtins
 import math
 import operator
+from collections.abc import Sequence
 from functools import reduce
 from numbers import Integral
 from typing import Any
+
+import numpy as np
 
 from stillflow.api.array import packing, shaping
 from stillflow.core import dtypes
 from stillflow.core.composites import SparseTensor
 from stillflow.core.conversion import constant, convert_to_tensor
 from stillflow.core.dtypes import DType, as_dtype
+from stillflow.core.kinds import DTypeLike, FloatLike, IntLike, ShapeLike, Symbolic, TensorLike
 from stillflow.core.scopes import name_scope
 from stillflow.core.shapes import Dimension, TensorShape, is_static, plain_shape
 from stillflow.core.tensor import Operators, Tensor
@@ -23,15 +27,23 @@ _SMALLEST_FILL = 1000
 _RANGE_TYPES = [dtypes.int32, dtypes.int64, dtypes.float32, dtypes.float64]
 
 
-def placeholder(dtype: Any, shape: Any = None, name: str | None = None) -> Tensor:
+def placeholder(dtype: DTypeLike, shape: ShapeLike | None = None, name: str | None = None) -> Tensor:
+    """An input of the graph, which every run that needs it must feed.
+
+    None in `shape` allows any extent; no shape at all allows any rank too.
+    """
     return raw.Placeholder(dtype=dtype, shape=shape, name=name)
 
 
-def placeholder_with_default(input: Any, shape: Any, name: str | None = None) -> Tensor:
+def placeholder_with_default(input: TensorLike, shape: ShapeLike | None, name: str | None = None) -> Tensor:
+    """An input that gives the value of `input` in runs that do not feed it."""
     return raw.PlaceholderWithDefault(input, shape=TensorShape(shape), name=name)
 
 
-def sparse_placeholder(dtype: Any, shape: Any = None, name: str | None = None) -> SparseTensor:
+def sparse_placeholder(
+    dtype: DTypeLike, shape: ShapeLike | Tensor | None = None, name: str | None = None
+) -> SparseTensor:
+    """A sparse input, fed with a `SparseTensorValue` or a tuple of indices, values and dense shape."""
     rank = None if shape is None else shape.shape[0] if isinstance(shape, Tensor) else len(shape)
     if isinstance(shape, Tensor) or is_static(plain_shape(shape)):
         dense_shape = convert_to_tensor(shape, dtypes.int64, name and f"{name}/shape")
@@ -41,7 +53,8 @@ def sparse_placeholder(dtype: Any, shape: Any = None, name: str | None = None) -
     return SparseTensor(placeholder(dtypes.int64, [None, rank], name and f"{name}/indices"), values, dense_shape)
 
 
-def fill(dims: Any, value: Any, name: str | None = None) -> Tensor:
+def fill(dims: TensorLike, value: TensorLike, name: str | None = None) -> Tensor:
+    """A tensor of shape `dims` with the scalar `value` everywhere. Both may be computed in the run."""
     return raw.Fill(dims, value, name=name)
 
 
@@ -67,29 +80,37 @@ def _filled(value: Any, shape: Any, dtype: DType, name: str) -> Tensor:
     return fill(shape, constant(value, dtype), name)
 
 
-def zeros(shape: Any, dtype: Any = dtypes.float32, name: str | None = None) -> Tensor:
+def zeros(shape: TensorLike, dtype: DTypeLike = dtypes.float32, name: str | None = None) -> Tensor:
+    """A tensor of zeros, false values or empty strings. `shape` may be or hold tensors, but not None."""
     dtype = as_dtype(dtype).base_dtype
     with name_scope(name, "zeros", [shape]) as scope:
         return _filled("" if dtype is dtypes.string else False if dtype.is_bool else 0, shape, dtype, scope)
 
 
-def ones(shape: Any, dtype: Any = dtypes.float32, name: str | None = None) -> Tensor:
+def ones(shape: TensorLike, dtype: DTypeLike = dtypes.float32, name: str | None = None) -> Tensor:
+    """A tensor of ones or true values. `shape` may be or hold tensors, but not None."""
     dtype = as_dtype(dtype).base_dtype
     with name_scope(name, "ones", [shape]) as scope:
         return _filled(True if dtype.is_bool else 1, shape, dtype, scope)
 
 
-def zeros_like(tensor: Any, dtype: Any = None, name: str | None = None, optimize: bool = True) -> Tensor:
+def zeros_like(
+    tensor: TensorLike, dtype: DTypeLike | None = None, name: str | None = None, optimize: bool = True
+) -> Tensor:
+    """Zeros in the shape of `tensor`, and by default in its dtype. `optimize` uses the static shape if it is known."""
     with name_scope(name, "zeros_like", [tensor]) as scope:
         tensor = convert_to_tensor(tensor, name="tensor")
         if optimize and is_static(tensor.extents) and tensor.dtype is not dtypes.variant:
-            return zeros(tensor.extents, dtype or tensor.dtype, scope)
+            return zeros(tensor.shape.as_list(), dtype or tensor.dtype, scope)
         if dtype is not None and as_dtype(dtype) not in (tensor.dtype, dtypes.variant):
             return zeros(shaping.shape_internal(tensor, optimize=optimize), dtype, scope)
         return raw.ZerosLike(tensor, name=scope)
 
 
-def ones_like(tensor: Any, dtype: Any = None, name: str | None = None, optimize: bool = True) -> Tensor:
+def ones_like(
+    tensor: TensorLike, dtype: DTypeLike | None = None, name: str | None = None, optimize: bool = True
+) -> Tensor:
+    """Ones in the shape of `tensor`, and by default in its dtype. `optimize` uses the static shape if it is known."""
     with name_scope(name, "ones_like", [tensor]) as scope:
         tensor = convert_to_tensor(tensor, name="tensor")
         result = ones(shaping.shape_internal(tensor, optimize=optimize), dtype or tensor.dtype, scope)
@@ -97,7 +118,17 @@ def ones_like(tensor: Any, dtype: Any = None, name: str | None = None, optimize:
         return result
 
 
-def range(start: Any, limit: Any = None, delta: Any = 1, dtype: Any = None, name: str | None = "range") -> Tensor:
+def range(
+    start: TensorLike,
+    limit: TensorLike | None = None,
+    delta: TensorLike = 1,
+    dtype: DTypeLike | None = None,
+    name: str | None = "range",
+) -> Tensor:
+    """A vector from `start` in steps of `delta`, ending before `limit`; `range(n)` counts from 0.
+
+    Without `dtype`, it has the widest type among the arguments.
+    """
     given = {"start": 0, "limit": start} if limit is None else {"start": start, "limit": limit}
     with name_scope(name, "Range", [start, limit, delta]) as scope:
         bounds = [convert_to_tensor(value, dtype, role) for role, value in (given | {"delta": delta}).items()]
@@ -110,19 +141,25 @@ def range(start: Any, limit: Any = None, delta: Any = 1, dtype: Any = None, name
         return raw.Range(*bounds, name=scope)
 
 
-def linspace(start: Any, stop: Any, num: Any, name: str | None = None) -> Tensor:
+def linspace(start: FloatLike, stop: FloatLike, num: IntLike, name: str | None = None) -> Tensor:
+    """A vector of `num` evenly spaced floats, with `start` first and `stop` last."""
     return raw.LinSpace(start, stop, num, name=name)
 
 
 def one_hot(
-    indices: Any,
-    depth: Any,
-    on_value: Any = None,
-    off_value: Any = None,
+    indices: TensorLike,
+    depth: IntLike,
+    on_value: TensorLike | None = None,
+    off_value: TensorLike | None = None,
     axis: int | None = None,
-    dtype: Any = None,
+    dtype: DTypeLike | None = None,
     name: str | None = None,
 ) -> Tensor:
+    """Adds an axis of extent `depth`, by default the last, with `on_value` at each index and `off_value` elsewhere.
+
+    Those are 1 and 0 in float32, unless the arguments say otherwise. An index outside [0, depth) gives only
+    `off_value`.
+    """
     with name_scope(name, "one_hot", [indices, depth, on_value, off_value]) as scope:
         kinds = {convert_to_tensor(value).dtype.base_dtype for value in (on_value, off_value) if value is not None}
         kinds |= set() if dtype is None else {as_dtype(dtype).base_dtype}
@@ -135,12 +172,13 @@ def one_hot(
 
 
 def eye(
-    num_rows: Any,
-    num_columns: Any = None,
-    batch_shape: Any = None,
-    dtype: Any = dtypes.float32,
+    num_rows: IntLike,
+    num_columns: IntLike | None = None,
+    batch_shape: Sequence[int] | Tensor | None = None,
+    dtype: DTypeLike = dtypes.float32,
     name: str | None = None,
 ) -> Tensor:
+    """Identity matrices, [*batch_shape, num_rows, num_columns]. They are square by default."""
     with name_scope(name, "eye", [num_rows, num_columns, batch_shape]):
         sides: list[Any] = [num_rows, num_rows if num_columns is None else num_columns]
         batch = [] if batch_shape is None else batch_shape
@@ -163,7 +201,10 @@ def eye(
         return raw.MatrixSetDiag(zeros(shapes[1], dtype), diagonal, name="set_diag")
 
 
-def sequence_mask(lengths: Any, maxlen: Any = None, dtype: Any = dtypes.bool, name: str | None = None) -> Tensor:
+def sequence_mask(
+    lengths: TensorLike, maxlen: IntLike | None = None, dtype: DTypeLike | None = dtypes.bool, name: str | None = None
+) -> Tensor:
+    """[*lengths.shape, maxlen], true at the first `length` places of each row. `maxlen` defaults to the longest."""
     with name_scope(name, "SequenceMask", [lengths, maxlen]):
         lengths = convert_to_tensor(lengths)
         if maxlen is None:
@@ -183,7 +224,11 @@ def all_axes(tensor: Tensor | SparseTensor) -> Tensor:
     return constant(builtins.range(tensor.shape.ndims), dtypes.int32)
 
 
-def meshgrid(*args: Any, **kwargs: Any) -> list[Tensor]:
+def meshgrid(*args: Sequence[TensorLike] | Symbolic | np.ndarray, **kwargs: str) -> list[Tensor]:
+    """For N vectors, N tensors of rank N that hold the coordinates of each point of their grid.
+
+    The default `indexing="xy"` swaps the first two axes, as in NumPy; "ij" keeps the vectors' order.
+    """
     indexing, name = kwargs.pop("indexing", "xy"), kwargs.pop("name", "meshgrid")
     if kwargs:
         raise TypeError(f"meshgrid takes the keywords indexing and name, not {', '.join(kwargs)}.")

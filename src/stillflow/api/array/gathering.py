@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from stillflow.api.array import creation, packing, shaping
 from stillflow.core import dtypes
 from stillflow.core.composites import IndexedSlices
 from stillflow.core.conversion import convert_to_tensor
+from stillflow.core.kinds import DTypeLike, IntLike, TensorLike
 from stillflow.core.scopes import name_scope
 from stillflow.core.tensor import Tensor
 from stillflow.ops import raw
@@ -19,21 +21,25 @@ from stillflow.ops.shape_rules import normal_axis
 
 
 def gather(
-    params: Any,
-    indices: Any,
-    validate_indices: Any = None,
+    params: TensorLike,
+    indices: TensorLike,
+    validate_indices: bool | None = None,
     name: str | None = None,
-    axis: Any = None,
+    axis: IntLike | None = None,
     batch_dims: int = 0,
 ) -> Tensor:
-    """Indices are always checked, whatever `validate_indices` says."""
+    """The slices of `params` at `indices` along `axis`, whose place in the shape is taken by the shape of `indices`.
+
+    The first `batch_dims` axes of both are paired. Indices are always checked, whatever `validate_indices` says.
+    """
     axis = batch_dims if axis is None else axis
     if hasattr(params, "sparse_read") and constant_value(axis) == 0 and not batch_dims:
         return params.sparse_read(indices, name=name)
     return raw.GatherV2(params, indices, axis, batch_dims=batch_dims, name=name)
 
 
-def batch_gather(params: Any, indices: Any, name: str | None = None) -> Tensor:
+def batch_gather(params: TensorLike, indices: TensorLike, name: str | None = None) -> Tensor:
+    """`gather` for each batch entry: all axes of `indices` but the last are paired with the first ones of `params`."""
     with name_scope(name, "BatchGather", [params, indices]):
         indices, params = convert_to_tensor(indices, name="indices"), convert_to_tensor(params, name="params")
         if not indices.extents:
@@ -41,7 +47,11 @@ def batch_gather(params: Any, indices: Any, name: str | None = None) -> Tensor:
         return gather(params, indices, batch_dims=len(indices.extents) - 1)
 
 
-def gather_nd(params: Any, indices: Any, name: str | None = None, batch_dims: Any = 0) -> Tensor:
+def gather_nd(params: TensorLike, indices: TensorLike, name: str | None = None, batch_dims: IntLike = 0) -> Tensor:
+    """The elements or slices of `params` whose coordinates lie along the last axis of `indices`.
+
+    Indices of shape [..., k] give [..., *params.shape[batch_dims + k:]].
+    """
     batch_dims = operator.index(np.reshape(constant_value(batch_dims), ()))
     if batch_dims == 0:
         if hasattr(params, "gather_nd"):
@@ -63,15 +73,20 @@ def gather_nd(params: Any, indices: Any, name: str | None = None, batch_dims: An
         return raw.GatherNd(params, packing.concat([*coordinates, indices], -1))
 
 
-def scatter_nd(indices: Any, updates: Any, shape: Any, name: str | None = None) -> Tensor:
+def scatter_nd(indices: TensorLike, updates: TensorLike, shape: TensorLike, name: str | None = None) -> Tensor:
+    """Zeros of `shape`, with `updates` added at the coordinates along the last axis of `indices`. Repeats add up."""
     return raw.ScatterNd(indices, updates, shape, name=name)
 
 
-def dynamic_partition(data: Any, partitions: Any, num_partitions: int, name: str | None = None) -> list[Tensor]:
+def dynamic_partition(
+    data: TensorLike, partitions: TensorLike, num_partitions: int, name: str | None = None
+) -> list[Tensor]:
+    """Deals the slices of `data` into `num_partitions` tensors by their numbers in `partitions`, in order."""
     return raw.DynamicPartition(data, partitions, num_partitions=num_partitions, name=name)
 
 
-def dynamic_stitch(indices: Any, data: Any, name: str | None = None) -> Tensor:
+def dynamic_stitch(indices: Sequence[TensorLike], data: Sequence[TensorLike], name: str | None = None) -> Tensor:
+    """Merges tensors so that row `indices[m][i]` of the result is `data[m][i]`. The last of equal indices wins."""
     return raw.DynamicStitch(indices, data, name=name)
 
 
@@ -84,15 +99,30 @@ def _where(op_type: str, condition: Any, x: Any, y: Any, name: str | None) -> Te
         return raw.Where(convert_to_tensor(condition, name="condition"), name=scope)
 
 
-def where(condition: Any, x: Any = None, y: Any = None, name: str | None = None) -> Tensor:
+def where(
+    condition: TensorLike, x: TensorLike | None = None, y: TensorLike | None = None, name: str | None = None
+) -> Tensor:
+    """`x` where `condition` holds and `y` elsewhere; without them, the int64 coordinates [count, rank] of what is true.
+
+    Nothing is broadcast, except that a scalar condition picks a whole tensor and a vector picks rows. See `where_v2`.
+    """
     return _where("Select", condition, x, y, name)
 
 
-def where_v2(condition: Any, x: Any = None, y: Any = None, name: str | None = None) -> Tensor:
+def where_v2(
+    condition: TensorLike, x: TensorLike | None = None, y: TensorLike | None = None, name: str | None = None
+) -> Tensor:
+    """`x` where `condition` holds and `y` elsewhere, all three broadcast as in NumPy.
+
+    Without `x` and `y`, the int64 coordinates [count, rank] of what is true.
+    """
     return _where("SelectV2", condition, x, y, name)
 
 
-def boolean_mask(tensor: Any, mask: Any, name: str | None = "boolean_mask", axis: int | None = None) -> Tensor:
+def boolean_mask(
+    tensor: TensorLike, mask: TensorLike, name: str | None = "boolean_mask", axis: int | None = None
+) -> Tensor:
+    """`tensor[mask]`: the slices where `mask` is true. The axes that it covers, from `axis` on, become one."""
     with name_scope(name, values=[tensor, mask]):
         tensor, mask = convert_to_tensor(tensor, name="tensor"), convert_to_tensor(mask, name="mask")
         if not mask.extents:
@@ -107,13 +137,15 @@ def boolean_mask(tensor: Any, mask: Any, name: str | None = "boolean_mask", axis
         return gather(rows, shaping.squeeze(where(shaping.reshape(mask, [-1])), [1]), axis=first)
 
 
-def sparse_mask(a: IndexedSlices, mask_indices: Any, name: str | None = None) -> IndexedSlices:
+def sparse_mask(a: IndexedSlices, mask_indices: TensorLike, name: str | None = None) -> IndexedSlices:
+    """`a` without the rows whose indices are among `mask_indices`."""
     with name_scope(name, "sparse_mask", [a, mask_indices]) as scope:
         kept, positions = raw.ListDiff(a.indices, mask_indices)
         return IndexedSlices(gather(a.values, positions, name=scope), kept, a.dense_shape)
 
 
-def repeat(input: Any, repeats: Any, axis: int | None = None, name: str | None = None) -> Tensor:
+def repeat(input: TensorLike, repeats: TensorLike, axis: int | None = None, name: str | None = None) -> Tensor:
+    """As `np.repeat`: repeats each slice along `axis` by one count or by its own. With no axis it flattens first."""
     if axis is None:
         input, axis = shaping.reshape(input, [-1]), 0
     with name_scope(name, "Repeat", [input, repeats]):
@@ -132,21 +164,36 @@ def repeat(input: Any, repeats: Any, axis: int | None = None, name: str | None =
         return gather(data, raw.UpperBound(ends, positions)[0], axis=axis)
 
 
-def unique(x: Any, out_idx: Any = dtypes.int32, name: str | None = None) -> Any:
+def unique(x: TensorLike, out_idx: DTypeLike = dtypes.int32, name: str | None = None) -> tuple[Tensor, Tensor]:
+    """A vector's distinct values `y`, in order of first appearance, and `idx` such that `y[idx]` is `x`."""
     return raw.Unique(x, out_idx=out_idx, name=name)
 
 
-def unique_with_counts(x: Any, out_idx: Any = dtypes.int32, name: str | None = None) -> Any:
+def unique_with_counts(
+    x: TensorLike, out_idx: DTypeLike = dtypes.int32, name: str | None = None
+) -> tuple[Tensor, Tensor, Tensor]:
+    """`unique`'s `y` and `idx`, and `count`: how often each of `y` occurs."""
     return raw.UniqueWithCounts(x, out_idx=out_idx, name=name)
 
 
-def setdiff1d(x: Any, y: Any, index_dtype: Any = dtypes.int32, name: str | None = None) -> Any:
+def setdiff1d(
+    x: TensorLike, y: TensorLike, index_dtype: DTypeLike = dtypes.int32, name: str | None = None
+) -> tuple[Tensor, Tensor]:
+    """The elements of the vector `x` that are not in `y`, with order and repeats kept, and their positions in `x`."""
     return raw.ListDiff(x, y, out_idx=index_dtype, name=name)
 
 
 def searchsorted(
-    sorted_sequence: Any, values: Any, side: str = "left", out_type: Any = dtypes.int32, name: str | None = None
+    sorted_sequence: TensorLike,
+    values: TensorLike,
+    side: str = "left",
+    out_type: DTypeLike = dtypes.int32,
+    name: str | None = None,
 ) -> Tensor:
+    """Where each of `values` would be inserted in its row of `sorted_sequence`, along the last axis.
+
+    `side` puts it to the "left" or "right" of equal elements. The result has the shape of `values`.
+    """
     if side not in ("left", "right"):
         raise ValueError(f"side must be 'left' or 'right', not {side!r}.")
     widths = [shaping.shape(each)[-1] for each in (sorted_sequence, values)]

@@ -6,9 +6,12 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
+import numpy as np
+
 from stillflow.core import dtypes, nest
 from stillflow.core.conversion import constant, convert_to_tensor
 from stillflow.core.dtypes import DType
+from stillflow.core.kinds import IntLike, Symbolic, TensorLike
 from stillflow.core.scopes import name_scope
 from stillflow.core.shapes import Dimension, TensorShape
 from stillflow.core.tensor import Operators, Tensor
@@ -41,7 +44,8 @@ def pack_nested(value: Sequence[Any], dtype: DType | None, name: str) -> Tensor:
     return _pack_level(value if wanted is first.dtype.base_dtype else nest.map_structure(cast, value), wanted, name)
 
 
-def stack(values: Any, axis: int = 0, name: str | None = "stack") -> Tensor:
+def stack(values: Sequence[TensorLike] | Symbolic | np.ndarray, axis: int = 0, name: str | None = "stack") -> Tensor:
+    """Joins N tensors of one shape along a new axis of extent N."""
     if axis == 0:
         # What fails here is tried again below, where other convertible values work and the errors are clearer.
         with suppress(TypeError, ValueError):
@@ -50,38 +54,46 @@ def stack(values: Any, axis: int = 0, name: str | None = "stack") -> Tensor:
     return raw.Pack(values, axis=axis, name=name)
 
 
-def parallel_stack(values: Any, name: str | None = "parallel_stack") -> Tensor:
+def parallel_stack(values: Sequence[TensorLike], name: str | None = "parallel_stack") -> Tensor:
+    """`stack` along a new first axis, for tensors of a fully known shape."""
     with name_scope(name):
         shape = TensorShape([len(values)]).concatenate(convert_to_tensor(values[0]).shape)
         return raw.ParallelConcat([raw.ExpandDims(value, 0) for value in values], shape=shape)
 
 
-def unstack(value: Any, num: int | None = None, axis: int = 0, name: str | None = "unstack") -> list[Tensor]:
+def unstack(value: TensorLike, num: int | None = None, axis: int = 0, name: str | None = "unstack") -> list[Tensor]:
+    """The slices along `axis`, each without that axis. `num` is needed if its extent is not static."""
     if num is None:
         value = convert_to_tensor(value)
         extents = value.extents
         if extents is not None and not -len(extents) <= axis < len(extents):
             raise ValueError(f"axis = {axis} not in [{-len(extents)}, {len(extents)})")
-        num = extents and extents[axis]
+        num = None if extents is None else extents[axis]
         if num is None:
             raise ValueError(f"Cannot infer num from shape {value.shape}; pass num, or call set_shape first.")
     return raw.Unpack(value, num=num, axis=axis, name=name)
 
 
-def concat(values: Any, axis: Any, name: str | None = "concat") -> Tensor:
+def concat(values: Sequence[TensorLike] | TensorLike, axis: IntLike, name: str | None = "concat") -> Tensor:
+    """Joins tensors end to end along `axis`. Their dtypes and other extents must agree."""
     if isinstance(values, int) and _is_list(axis):
         raise ValueError("tf.concat takes (values, axis); before TensorFlow 1.0 the axis came first. Swap the two.")
-    values = values if _is_list(values) else [values]
-    if len(values) != 1:
-        return raw.ConcatV2(values, axis, name=name)
+    parts = values if isinstance(values, list | tuple) else [values]
+    if len(parts) != 1:
+        return raw.ConcatV2(parts, axis, name=name)
     with name_scope(name):
         convert_to_tensor(axis, dtypes.int32, "concat_dim").shape.assert_has_rank(0)
-        return raw.Identity(values[0], name=name)
+        return raw.Identity(parts[0], name=name)
 
 
 def split(
-    value: Any, num_or_size_splits: Any, axis: Any = 0, num: int | None = None, name: str | None = "split"
+    value: TensorLike,
+    num_or_size_splits: TensorLike,
+    axis: IntLike = 0,
+    num: int | None = None,
+    name: str | None = "split",
 ) -> list[Tensor]:
+    """Cuts along `axis` into a number of equal parts, or into parts of the listed sizes, one of which may be -1."""
     sizes = convert_to_tensor(num_or_size_splits)
     if isinstance(num_or_size_splits, int | Dimension):
         return raw.Split(axis, value, num_split=num_or_size_splits, name=name)

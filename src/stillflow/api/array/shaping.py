@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -12,25 +13,35 @@ from stillflow.api.renamed import renamed
 from stillflow.core import dtypes
 from stillflow.core.composites import is_sparse, is_tensor
 from stillflow.core.conversion import constant, convert_to_tensor
+from stillflow.core.kinds import AxesLike, DTypeLike, Ints, ShapeLike, SparseLike, TensorLike
 from stillflow.core.scopes import name_scope
 from stillflow.core.shapes import TensorShape, is_static
-from stillflow.core.tensor import Tensor
+from stillflow.core.tensor import Operators, Tensor
 from stillflow.ops import raw, shape_rules
 
 
-def identity(input: Any, name: str | None = None) -> Tensor:
+def identity(input: TensorLike, name: str | None = None) -> Tensor:
+    """The same value as a new tensor, which can bear a name or control dependencies.
+
+    That of a ref variable is an alias, and is read only when its consumer runs.
+    """
     return raw.Identity(input, name=name)
 
 
-def stop_gradient(input: Any, name: str | None = None) -> Tensor:
+def stop_gradient(input: TensorLike, name: str | None = None) -> Tensor:
+    """The same value, which gradients treat as a constant."""
     return raw.StopGradient(input, name=name)
 
 
-def shape(input: Any, name: str | None = None, out_type: Any = dtypes.int32) -> Tensor:
+def shape(input: TensorLike | SparseLike, name: str | None = None, out_type: DTypeLike = dtypes.int32) -> Tensor:
+    """The extents in a run, as an integer vector. `input.shape` is what is known of them while building."""
     return shape_internal(input, name, out_type=out_type)
 
 
-def shape_internal(input: Any, name: str | None = None, optimize: bool = True, out_type: Any = dtypes.int32) -> Tensor:
+def shape_internal(
+    input: TensorLike | SparseLike, name: str | None = None, optimize: bool = True, out_type: DTypeLike = dtypes.int32
+) -> Tensor:
+    """`shape`. With `optimize`, a fully known shape becomes a constant."""
     with name_scope(name, "Shape", [input]) as scope:
         if is_sparse(input):
             return raw.Cast(input.dense_shape, DstT=out_type)
@@ -40,11 +51,13 @@ def shape_internal(input: Any, name: str | None = None, optimize: bool = True, o
         return raw.Shape(input, out_type=out_type, name=scope)
 
 
-def shape_n(input: Any, out_type: Any = dtypes.int32, name: str | None = None) -> list[Tensor]:
+def shape_n(input: Sequence[TensorLike], out_type: DTypeLike = dtypes.int32, name: str | None = None) -> list[Tensor]:
+    """The shape of each of several tensors of one dtype, from one op."""
     return raw.ShapeN(input, out_type=out_type, name=name)
 
 
-def size(input: Any, name: str | None = None, out_type: Any = dtypes.int32) -> Tensor:
+def size(input: TensorLike | SparseLike, name: str | None = None, out_type: DTypeLike = dtypes.int32) -> Tensor:
+    """The number of elements, as a scalar tensor. For a sparse tensor the zeros count too."""
     with name_scope(name, "Size", [input]) as scope:
         if is_sparse(input):
             return raw.Prod(raw.Cast(input.dense_shape, DstT=out_type), 0, name=scope)
@@ -54,7 +67,8 @@ def size(input: Any, name: str | None = None, out_type: Any = dtypes.int32) -> T
         return raw.Size(input, out_type=out_type, name=scope)
 
 
-def rank(input: Any, name: str | None = None) -> Tensor:
+def rank(input: TensorLike | SparseLike, name: str | None = None) -> Tensor:
+    """The number of axes, as an int32 scalar tensor."""
     with name_scope(name, "Rank", [input]) as scope:
         if is_sparse(input):
             return raw.Size(input.dense_shape, name=scope)
@@ -62,39 +76,53 @@ def rank(input: Any, name: str | None = None) -> Tensor:
         return raw.Rank(input, name=scope) if extents is None else constant(len(extents), name=scope)
 
 
-def broadcast_dynamic_shape(shape_x: Any, shape_y: Any) -> Tensor:
+def broadcast_dynamic_shape(shape_x: TensorLike, shape_y: TensorLike) -> Tensor:
+    """The shape that two shapes broadcast to, with all three as integer vectors."""
     return raw.BroadcastArgs(shape_x, shape_y)
 
 
 def broadcast_static_shape(shape_x: TensorShape, shape_y: TensorShape) -> TensorShape:
+    """The shape that two static shapes broadcast to. Raises ValueError if they cannot."""
     return TensorShape(shape_rules.broadcast(shape_x.extents, shape_y.extents))
 
 
-def broadcast_to(input: Any, shape: Any, name: str | None = None) -> Tensor:
+def broadcast_to(input: TensorLike, shape: TensorLike, name: str | None = None) -> Tensor:
+    """Repeats `input` along missing leading axes and those of extent 1, until it has `shape`."""
     return raw.BroadcastTo(input, shape, name=name)
 
 
-def ensure_shape(x: Any, shape: Any, name: str | None = None) -> Tensor:
+def ensure_shape(x: TensorLike, shape: ShapeLike | None, name: str | None = None) -> Tensor:
+    """`x` with more known of its static shape. Unlike `set_shape`, this checks the shape in every run."""
     return raw.EnsureShape(x, shape=TensorShape(shape), name=name)
 
 
-def reshape(tensor: Any, shape: Any, name: str | None = None) -> Tensor:
+def reshape(tensor: TensorLike, shape: TensorLike, name: str | None = None) -> Tensor:
+    """The same elements, in row-major order, in a new shape. One extent may be -1, and takes what is left."""
     return raw.Reshape(tensor, shape, name=name)
 
 
-def expand_dims(input: Any, axis: Any = None, name: str | None = None, dim: Any = None) -> Tensor:
+def expand_dims(
+    input: TensorLike, axis: AxesLike | None = None, name: str | None = None, dim: AxesLike | None = None
+) -> Tensor:
+    """Inserts an axis of extent 1, so that it is the result's `axis`; -1 appends it."""
     axis = renamed("axis", axis, "dim", dim)
     if axis is None:
         raise ValueError("tf.expand_dims needs an axis: where the new dimension goes.")
     return raw.ExpandDims(input, axis, name=name)
 
 
-def squeeze(input: Any, axis: Any = None, name: str | None = None, squeeze_dims: Any = None) -> Tensor:
+def squeeze(
+    input: TensorLike, axis: Ints | None = None, name: str | None = None, squeeze_dims: Ints | None = None
+) -> Tensor:
+    """Drops the given axes, which must have an extent of 1, or by default all that do."""
     axis = renamed("axis", axis, "squeeze_dims", squeeze_dims)
     return raw.Squeeze(input, squeeze_dims=[axis] if np.isscalar(axis) else axis, name=name)
 
 
-def transpose(a: Any, perm: Any = None, name: str | None = "transpose", conjugate: bool = False) -> Tensor:
+def transpose(
+    a: TensorLike, perm: TensorLike | None = None, name: str | None = "transpose", conjugate: bool = False
+) -> Tensor:
+    """Reorders the axes: the result's axis i is `perm[i]` of `a`. By default their order is reversed."""
     with name_scope(name, "transpose", [a]) as scope:
         if perm is None:
             a = convert_to_tensor(a, name="a")
@@ -103,11 +131,15 @@ def transpose(a: Any, perm: Any = None, name: str | None = "transpose", conjugat
             else:
                 count = raw.Rank(a)
                 perm = (count - 1) - raw.Range(0, count, 1)
-        build = raw.ConjugateTranspose if conjugate and a.dtype.is_complex else raw.Transpose
-        return build(a, perm, name=scope)
+        if conjugate:
+            a = a if isinstance(a, Operators) else convert_to_tensor(a, name="a")
+            if a.dtype.is_complex:
+                return raw.ConjugateTranspose(a, perm, name=scope)
+        return raw.Transpose(a, perm, name=scope)
 
 
-def matrix_transpose(a: Any, name: str | None = "matrix_transpose", conjugate: bool = False) -> Tensor:
+def matrix_transpose(a: TensorLike, name: str | None = "matrix_transpose", conjugate: bool = False) -> Tensor:
+    """Swaps the last two axes: [..., m, n] becomes [..., n, m]."""
     with name_scope(name, values=[a]):
         a = convert_to_tensor(a, name="a")
         perm: Any
@@ -122,13 +154,22 @@ def matrix_transpose(a: Any, name: str | None = "matrix_transpose", conjugate: b
         return transpose(a, perm, conjugate=conjugate)
 
 
-def tile(input: Any, multiples: Any, name: str | None = None) -> Tensor:
+def tile(input: TensorLike, multiples: TensorLike, name: str | None = None) -> Tensor:
+    """Repeats the whole tensor `multiples[i]` times along each axis i."""
     return raw.Tile(input, multiples, name=name)
 
 
 def pad(
-    tensor: Any, paddings: Any, mode: str = "CONSTANT", name: str | None = None, constant_values: Any = 0
+    tensor: TensorLike,
+    paddings: TensorLike,
+    mode: str = "CONSTANT",
+    name: str | None = None,
+    constant_values: TensorLike = 0,
 ) -> Tensor:
+    """Extends each axis by its [before, after] pair in `paddings`, which is [rank, 2].
+
+    "CONSTANT" adds `constant_values`; "REFLECT" mirrors without repeating the edge, and "SYMMETRIC" repeats it.
+    """
     mode = mode.upper()
     if mode in ("REFLECT", "SYMMETRIC"):
         return raw.MirrorPad(tensor, paddings, mode=mode, name=name)
@@ -139,23 +180,26 @@ def pad(
     return raw.Pad(tensor, paddings, name=name)
 
 
-def reverse(tensor: Any, axis: Any, name: str | None = None) -> Tensor:
+def reverse(tensor: TensorLike, axis: AxesLike, name: str | None = None) -> Tensor:
+    """Reverses the order of the elements along each of the axes in the vector `axis`."""
     return raw.ReverseV2(tensor, axis, name=name)
 
 
 def reverse_sequence(
-    input: Any,
-    seq_lengths: Any,
+    input: TensorLike,
+    seq_lengths: TensorLike,
     seq_axis: int | None = None,
     batch_axis: int | None = None,
     name: str | None = None,
     seq_dim: int | None = None,
     batch_dim: int | None = None,
 ) -> Tensor:
+    """Reverses the first `seq_lengths[i]` steps of each batch entry i along `seq_axis`, but not the padding."""
     seq_axis = renamed("seq_axis", seq_axis, "seq_dim", seq_dim)
     batch_axis = renamed("batch_axis", batch_axis, "batch_dim", batch_dim)
     return raw.ReverseSequence(input, seq_lengths, seq_dim=seq_axis, batch_dim=batch_axis, name=name)
 
 
-def roll(input: Any, shift: Any, axis: Any, name: str | None = None) -> Tensor:
+def roll(input: TensorLike, shift: AxesLike, axis: AxesLike, name: str | None = None) -> Tensor:
+    """Moves the elements `shift` places up along `axis`, wrapping around. Both may be vectors of one length."""
     return raw.Roll(input, shift, axis, name=name)

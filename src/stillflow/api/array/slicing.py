@@ -4,38 +4,48 @@ from __future__ import annotations
 
 import builtins
 import sys
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from stillflow.api.array import creation, gathering, packing
 from stillflow.core import dtypes
 from stillflow.core.conversion import constant
+from stillflow.core.kinds import TensorLike
 from stillflow.core.scopes import name_scope
 from stillflow.core.shapes import Dimension
 from stillflow.core.tensor import Tensor
 from stillflow.ops import raw
 
+if TYPE_CHECKING:
+    from stillflow.api.variables.variable import Variable
+
 _MASKS = ("begin_mask", "end_mask", "ellipsis_mask", "new_axis_mask", "shrink_axis_mask")
 
 
-def slice(input_: Any, begin: Any, size: Any, name: str | None = None) -> Tensor:
+def slice(input_: TensorLike, begin: TensorLike, size: TensorLike, name: str | None = None) -> Tensor:
+    """The block that starts at `begin` and has the extents `size`, where -1 means up to the end."""
     return raw.Slice(input_, begin, size, name=name)
 
 
 def strided_slice(
-    input_: Any,
-    begin: Any,
-    end: Any,
-    strides: Any = None,
+    input_: TensorLike,
+    begin: TensorLike,
+    end: TensorLike,
+    strides: TensorLike | None = None,
     begin_mask: int = 0,
     end_mask: int = 0,
     ellipsis_mask: int = 0,
     new_axis_mask: int = 0,
     shrink_axis_mask: int = 0,
-    var: Any = None,
+    var: Variable | None = None,
     name: str | None = None,
 ) -> Tensor:
+    """What `input_[begin:end:strides, ...]` builds.
+
+    Bit i of each mask says how to read entry i of the three vectors. With a variable as `var`, the result's `assign`
+    writes to that part of it.
+    """
     strides = creation.ones_like(begin) if strides is None else strides
     masks = dict(zip(_MASKS, (begin_mask, end_mask, ellipsis_mask, new_axis_mask, shrink_axis_mask)))
     result = raw.StridedSlice(input_, begin, end, strides, name=name, **masks)

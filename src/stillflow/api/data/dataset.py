@@ -17,6 +17,7 @@ from stillflow.api.text import strings
 from stillflow.core import dtypes, registry
 from stillflow.core.composites import SparseTensor
 from stillflow.core.conversion import constant, convert_to_tensor
+from stillflow.core.kinds import IntLike, Nest, TensorLike
 from stillflow.core.scopes import control_dependencies, name_scope
 from stillflow.core.shapes import TensorShape, as_shape
 from stillflow.core.tensor import Tensor
@@ -36,12 +37,12 @@ def flag(**named: Any) -> Tensor:
 
 
 def seed_tensors(seed: Any) -> list[Tensor]:
-    first, second = seeds.get_seed(seed)
-    if first is None:
+    graph_seed, op_seed = seeds.get_seed(seed)
+    if graph_seed is None:
         return integers(seed=0, seed2=0)
-    (first,) = integers(seed=first)
+    (first,) = integers(seed=graph_seed)
     with name_scope("seed2") as scope:
-        second = convert_to_tensor(second, dtypes.int64)
+        second = convert_to_tensor(op_seed, dtypes.int64)
         unseeded = raw.LogicalAnd(raw.Equal(first, 0), raw.Equal(second, 0))
         return [first, gathering.where(unseeded, constant(2**31 - 1, dtypes.int64), second, name=scope)]
 
@@ -108,9 +109,12 @@ def _padding_value(given: Any, spec: specs.TensorSpec) -> Tensor:
 
 
 class Dataset(specs.Structured):
-    """A recipe for a sequence of elements. Each method gives a new one."""
+    """A recipe for a sequence of elements, each a tensor or a tuple or dict of them.
 
-    def __init__(self, variant_tensor: Tensor, element_spec: Any, options: Options | None = None) -> None:
+    Each method gives a new dataset. Read it through `make_one_shot_iterator().get_next()`.
+    """
+
+    def __init__(self, variant_tensor: Tensor, element_spec: Nest, options: Options | None = None) -> None:
         self._variant_tensor, self.element_spec, self._options = variant_tensor, element_spec, options
 
     def __repr__(self) -> str:
@@ -125,19 +129,25 @@ class Dataset(specs.Structured):
         raise RuntimeError("A Dataset is not iterable in a graph; run make_one_shot_iterator().get_next() instead.")
 
     @staticmethod
-    def from_tensors(tensors: Any) -> Dataset:
+    def from_tensors(tensors: Nest) -> Dataset:
+        """A dataset whose only element is `tensors`, whole. Compare `from_tensor_slices`."""
         with name_scope("normalize_element"):
             element, spec = specs.normalized(tensors)
         return built("TensorDataset", spec, specs.packed(spec, element))
 
     @staticmethod
-    def from_tensor_slices(tensors: Any) -> Dataset:
+    def from_tensor_slices(tensors: Nest) -> Dataset:
+        """One element for each row, along the first axis, of a tensor or of a tuple or dict of equally long ones.
+
+        A list is one tensor. Arrays become constants of the graph.
+        """
         with name_scope("normalize_element"):
             element, spec = specs.normalized(tensors)
         return built("TensorSliceDataset", _unbatched_spec(spec), specs.packed(spec, element, batched=True))
 
     @staticmethod
     def from_sparse_tensor_slices(sparse_tensor: SparseTensor) -> Dataset:
+        """One element for each row of a sparse tensor: a tuple of that row's indices, values and dense shape."""
         if not isinstance(sparse_tensor, SparseTensor):
             raise TypeError(f"Expected a SparseTensor, not {type(sparse_tensor).__name__}.")
         parts = (sparse_tensor.indices, sparse_tensor.values, sparse_tensor.dense_shape)
@@ -147,8 +157,15 @@ class Dataset(specs.Structured):
 
     @staticmethod
     def from_generator(
-        generator: Callable[..., Any], output_types: Any, output_shapes: Any = None, args: Any = None
+        generator: Callable[..., Any],
+        output_types: Nest,
+        output_shapes: Nest = None,
+        args: Sequence[TensorLike] | None = None,
     ) -> Dataset:
+        """The elements that `generator(*args)` yields, with the given types and shapes.
+
+        It is called anew for each pass. The generator is Python, so it is not saved with the graph.
+        """
         from stillflow.api.data.generators import GeneratorCalls
 
         if not callable(generator):
@@ -159,14 +176,16 @@ class Dataset(specs.Structured):
         return Dataset.from_tensors(0).flat_map(lambda _: from_variant(calls.variant(), spec))
 
     @staticmethod
-    def range(*args: Any) -> Dataset:
+    def range(*args: IntLike) -> Dataset:
+        """The int64 scalars that Python's `range` would give for the same one to three arguments."""
         if not 1 <= len(args) <= 3:
             raise ValueError(f"Dataset.range takes one to three arguments, not {len(args)}.")
         start, stop, step = (0, *args, 1) if len(args) == 1 else (*args, 1)[:3]
         return built("RangeDataset", specs.TensorSpec((), dtypes.int64), *integers(start=start, stop=stop, step=step))
 
     @staticmethod
-    def zip(datasets: Any) -> Dataset:
+    def zip(datasets: Nest) -> Dataset:
+        """Takes an element from each of a tuple or dict of datasets at a time, until the shortest ends."""
         parts = nesting.flatten(datasets)
         if not all(isinstance(each, Dataset) for each in parts):
             raise TypeError("Dataset.zip takes datasets in a tuple or a dict; a list will not do.")
@@ -174,7 +193,8 @@ class Dataset(specs.Structured):
         return built("ZipDataset", spec, [each._variant_tensor for each in parts], parents=parts)
 
     @staticmethod
-    def list_files(file_pattern: Any, shuffle: bool | None = None, seed: Any = None) -> Dataset:
+    def list_files(file_pattern: TensorLike, shuffle: bool | None = None, seed: IntLike | None = None) -> Dataset:
+        """The names of the files that match one or more glob patterns, shuffled unless `shuffle=False`."""
         with name_scope("list_files"):
             pattern = convert_to_tensor(file_pattern, dtypes.string, "file_pattern")
             files = raw.MatchingFiles(pattern)
@@ -189,41 +209,70 @@ class Dataset(specs.Structured):
             return dataset
 
     def concatenate(self, dataset: Dataset) -> Dataset:
+        """These elements and then those of `dataset`, which must have the same structure and types."""
         spec, parts = specs.relaxed(self.element_spec, specs.get_structure(dataset)), [self, dataset]
         return built("ConcatenateDataset", spec, *(each._variant_tensor for each in parts), parents=parts)
 
-    def prefetch(self, buffer_size: Any) -> Dataset:
+    def prefetch(self, buffer_size: IntLike | None) -> Dataset:
+        """Prepares up to `buffer_size` elements ahead of the reader, so that input overlaps with the step."""
         return derived(self, "PrefetchDataset", *integers(buffer_size=AUTOTUNE if buffer_size is None else buffer_size))
 
-    def repeat(self, count: Any = None) -> Dataset:
+    def repeat(self, count: IntLike | None = None) -> Dataset:
+        """All elements `count` times over, or for ever if that is None or -1."""
         return derived(self, "RepeatDataset", *integers(count=-1 if count is None else count))
 
-    def enumerate(self, start: Any = 0) -> Dataset:
+    def enumerate(self, start: IntLike = 0) -> Dataset:
+        """Pairs `(index, element)`, with an int64 index that counts from `start`."""
         return Dataset.zip((Dataset.range(start, dtypes.int64.max), self))
 
-    def shuffle(self, buffer_size: Any, seed: Any = None, reshuffle_each_iteration: bool | None = None) -> Dataset:
+    def shuffle(
+        self, buffer_size: IntLike, seed: IntLike | None = None, reshuffle_each_iteration: bool | None = None
+    ) -> Dataset:
+        """Draws each element at random from a buffer of the next `buffer_size`; a full shuffle needs room for all.
+
+        Each pass has another order, unless `reshuffle_each_iteration` is False.
+        """
         inputs = integers(buffer_size=buffer_size) + seed_tensors(seed)
         return derived(self, "ShuffleDataset", *inputs, reshuffle_each_iteration=reshuffle_each_iteration)
 
-    def cache(self, filename: Any = "") -> Dataset:
+    def cache(self, filename: TensorLike = "") -> Dataset:
+        """Keeps the elements of the first complete pass for later ones, in memory or on disk.
+
+        The file is `<filename>.cache`, in a format that TensorFlow does not read.
+        """
         return derived(self, "CacheDataset", convert_to_tensor(filename, dtypes.string, "filename"))
 
-    def take(self, count: Any) -> Dataset:
+    def take(self, count: IntLike) -> Dataset:
+        """At most the first `count` elements; -1 takes all."""
         return derived(self, "TakeDataset", *integers(count=count))
 
-    def skip(self, count: Any) -> Dataset:
+    def skip(self, count: IntLike) -> Dataset:
+        """The elements after the first `count`; -1 skips all."""
         return derived(self, "SkipDataset", *integers(count=count))
 
-    def shard(self, num_shards: Any, index: Any) -> Dataset:
+    def shard(self, num_shards: IntLike, index: IntLike) -> Dataset:
+        """Every `num_shards`-th element, starting at `index`: one worker's share."""
         return derived(self, "ShardDataset", *integers(num_shards=num_shards, index=index))
 
-    def batch(self, batch_size: Any, drop_remainder: Any = False) -> Dataset:
+    def batch(self, batch_size: IntLike, drop_remainder: bool | Tensor = False) -> Dataset:
+        """Stacks each `batch_size` elements, which must have equal shapes, along a new first axis.
+
+        The last batch may be smaller. `drop_remainder` leaves it out, which makes the batch's extent static.
+        """
         (size,), drop = integers(batch_size=batch_size), flag(drop_remainder=drop_remainder)
         return derived(self, "BatchDatasetV2", size, drop, spec=batched_spec(self.element_spec, size, drop))
 
     def padded_batch(
-        self, batch_size: Any, padded_shapes: Any, padding_values: Any = None, drop_remainder: Any = False
+        self,
+        batch_size: IntLike,
+        padded_shapes: Nest,
+        padding_values: Nest = None,
+        drop_remainder: bool | Tensor = False,
     ) -> Dataset:
+        """`batch`, after padding each component to its entry of `padded_shapes`, where None means the batch's longest.
+
+        The padding is zeros or empty strings, unless `padding_values` has a scalar for each component.
+        """
         spec, leaves = self.element_spec, nesting.flatten(self.element_spec)
         if not all(isinstance(each, specs.TensorSpec) for each in leaves):
             raise TypeError("padded_batch takes only dense tensors; batch() pads sparse ones by itself.")
@@ -237,17 +286,30 @@ class Dataset(specs.Structured):
         return derived(self, "PaddedBatchDatasetV2", size, shapes, paddings, drop, spec=spec)
 
     def unbatch(self) -> Dataset:
+        """Undoes `batch`: each row along an element's first axis becomes an element."""
         spec = self.element_spec
         inner = _unbatched_spec(spec)
         in_rows = self.map(lambda *parts: specs.packed(spec, parts, batched=True))
         return derived(in_rows, "UnbatchDataset", spec=inner)
 
-    def window(self, size: Any, shift: Any = None, stride: Any = 1, drop_remainder: Any = False) -> Dataset:
+    def window(
+        self, size: IntLike, shift: IntLike | None = None, stride: IntLike = 1, drop_remainder: bool | Tensor = False
+    ) -> Dataset:
+        """Windows of `size` elements `stride` apart, one every `shift`.
+
+        Each component of a window is itself a dataset. To get tensors, follow it with `flat_map(lambda window:
+        window.batch(size))`.
+        """
         inputs = integers(size=size, shift=size if shift is None else shift, stride=stride)
         spec = nesting.map_structure(specs.DatasetSpec, self.element_spec)
         return derived(self, "WindowDataset", *inputs, flag(drop_remainder=drop_remainder), spec=spec)
 
-    def map(self, map_func: Callable[..., Any], num_parallel_calls: Any = None) -> Dataset:
+    def map(self, map_func: Callable[..., Any], num_parallel_calls: IntLike | None = None) -> Dataset:
+        """Transforms each element by `map_func`, which is called once, on tensors, with a tuple as several arguments.
+
+        `num_parallel_calls` keeps the order, and uses at most one thread for each core. Unlike in 1.15, a function with
+        seeded random ops, `py_func` or variables runs in order on one thread.
+        """
         function, captured, spec = tracing.trace(map_func, self.element_spec, "map")
         if num_parallel_calls is None:
             return derived(self, "MapDataset", captured, spec=spec, f=function)
@@ -255,16 +317,18 @@ class Dataset(specs.Structured):
         return derived(self, "ParallelMapDataset", captured, calls, spec=spec, f=function)
 
     def flat_map(self, map_func: Callable[..., Any]) -> Dataset:
+        """Turns each element into a dataset by `map_func`, and gives those datasets' elements one after another."""
         traced = tracing.trace(map_func, self.element_spec, "flat_map")
         return derived(self, "FlatMapDataset", traced.captured, spec=traced.inner_spec(), f=traced.function)
 
     def interleave(
         self,
         map_func: Callable[..., Any],
-        cycle_length: Any = AUTOTUNE,
-        block_length: Any = 1,
-        num_parallel_calls: Any = None,
+        cycle_length: IntLike = AUTOTUNE,
+        block_length: IntLike = 1,
+        num_parallel_calls: IntLike | None = None,
     ) -> Dataset:
+        """`flat_map` that keeps `cycle_length` datasets open, and takes `block_length` elements from each in turn."""
         traced = tracing.trace(map_func, self.element_spec, "interleave")
         calls = {} if num_parallel_calls is None else {"num_parallel_calls": num_parallel_calls}
         inputs = integers(cycle_length=cycle_length, block_length=block_length, **calls)
@@ -272,34 +336,44 @@ class Dataset(specs.Structured):
         return derived(self, op_type, traced.captured, *inputs, spec=traced.inner_spec(), f=traced.function)
 
     def filter(self, predicate: Callable[..., Any]) -> Dataset:
+        """Only the elements for which `predicate` gives a true bool scalar. It is called once, on tensors."""
         function, captured, _ = tracing.trace(predicate, self.element_spec, "filter").giving_scalar(dtypes.bool)
         return derived(self, "FilterDataset", captured, predicate=function)
 
     map_with_legacy_function, filter_with_legacy_function = map, filter
 
-    def reduce(self, initial_state: Any, reduce_func: Callable[..., Any]) -> Any:
+    def reduce(self, initial_state: Nest, reduce_func: Callable[..., Any]) -> Nest:
+        """The final state, as tensors, after `state = reduce_func(state, element)` for every element."""
         with name_scope("initial_state"), name_scope("normalize_element"):
             state, spec = specs.normalized(initial_state)
         traced, spec = tracing.trace_fold(reduce_func, spec, self.element_spec, "reduce")
         inputs = (self._variant_tensor, specs.packed(spec, state), traced.captured)
         return specs.unpacked(spec, raw.ReduceDataset(*inputs, f=traced.function, **specs.flat_structure(spec)))
 
-    def apply(self, transformation_func: Callable[[Dataset], Any]) -> Dataset:
+    def apply(self, transformation_func: Callable[[Dataset], Dataset]) -> Dataset:
+        """`transformation_func(self)`, so that the functions of `tf.data.experimental` fit in a chain of calls."""
         dataset = transformation_func(self)
         if not isinstance(dataset, Dataset):
             raise TypeError(f"The transformation must return a Dataset, not {type(dataset).__name__}.")
         return dataset
 
     def options(self) -> Options:
+        """A copy of the options that were set on this dataset and on those that it comes from."""
         return Options().merge(self._options or Options())
 
     def with_options(self, options: Options) -> Dataset:
+        """The same elements with `options` merged in. One that is already set to another value raises ValueError."""
         return DatasetV1Adapter(self._variant_tensor, self.element_spec, self.options().merge(options))
 
     def make_one_shot_iterator(self) -> iterators.Iterator:
+        """An iterator that needs no initializing and makes one pass.
+
+        No placeholder, variable or table may be behind it.
+        """
         return iterators.make_one_shot_iterator(self)
 
     def make_initializable_iterator(self, shared_name: str | None = None) -> iterators.Iterator:
+        """An iterator that starts a pass each time its `initializer` runs, which is when placeholders are fed."""
         return iterators.make_initializable_iterator(self, shared_name)
 
 
@@ -307,9 +381,11 @@ class DatasetV1Adapter(Dataset):
     """What TensorFlow calls a derived dataset when it prints one."""
 
 
-def from_variant(variant: Tensor, structure: Any) -> Dataset:
+def from_variant(variant: Tensor, structure: Nest) -> Dataset:
+    """The dataset behind a variant tensor from `to_variant`, whose elements have the spec `structure`."""
     return DatasetV1Adapter(variant, structure)
 
 
 def to_variant(dataset: Dataset) -> Tensor:
+    """The scalar variant tensor that stands for a dataset in the graph."""
     return dataset._variant_tensor

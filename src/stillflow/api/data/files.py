@@ -10,10 +10,12 @@ from typing import Any
 from stillflow.api.array import shaping
 from stillflow.api.data import specs, transformations
 from stillflow.api.data.dataset import AUTOTUNE, Dataset, built, flag, integers
+from stillflow.api.io.parsing import Features
 from stillflow.core import dtypes
 from stillflow.core.attrs import to_bytes, to_text
 from stillflow.core.conversion import constant, convert_n_to_tensor, convert_to_tensor
 from stillflow.core.dtypes import DType
+from stillflow.core.kinds import IntLike, PathLike, TensorLike
 from stillflow.core.tensor import Tensor
 from stillflow.formats import paths, text_files
 
@@ -52,7 +54,11 @@ class _DelimitedDataset(_RecordDataset):
     _OP_TYPE: str
 
     def __init__(
-        self, filenames: Any, compression_type: Any = None, buffer_size: Any = None, num_parallel_reads: Any = None
+        self,
+        filenames: TensorLike | Dataset,
+        compression_type: str | Tensor | None = None,
+        buffer_size: IntLike | None = None,
+        num_parallel_reads: IntLike | None = None,
     ) -> None:
         def read(name: Tensor) -> Dataset:
             compression = _text("compression_type", compression_type)
@@ -62,23 +68,36 @@ class _DelimitedDataset(_RecordDataset):
 
 
 class TextLineDataset(_DelimitedDataset):
+    """Each line of one or more files, as a scalar string without its ending.
+
+    `compression_type` is "GZIP" or "ZLIB". Unlike in 1.15, a BOM is dropped, any line ending is accepted, and UTF-16 is
+    refused.
+    """
+
     _OP_TYPE = "TextLineDataset"
 
 
 class TFRecordDataset(_DelimitedDataset):
+    """Each record of one or more TFRecord files, as a scalar string.
+
+    `compression_type` is "GZIP" or "ZLIB". With `num_parallel_reads`, that many files take turns.
+    """
+
     _OP_TYPE = "TFRecordDataset"
 
 
 class FixedLengthRecordDataset(_RecordDataset):
+    """Each `record_bytes` between the header and the footer of one or more files, as a scalar string."""
+
     def __init__(
         self,
-        filenames: Any,
-        record_bytes: Any,
-        header_bytes: Any = None,
-        footer_bytes: Any = None,
-        buffer_size: Any = None,
-        compression_type: Any = None,
-        num_parallel_reads: Any = None,
+        filenames: TensorLike | Dataset,
+        record_bytes: IntLike,
+        header_bytes: IntLike | None = None,
+        footer_bytes: IntLike | None = None,
+        buffer_size: IntLike | None = None,
+        compression_type: str | Tensor | None = None,
+        num_parallel_reads: IntLike | None = None,
     ) -> None:
         def read(name: Tensor) -> Dataset:
             header, footer = _size("header_bytes", header_bytes, 0), _size("footer_bytes", footer_bytes, 0)
@@ -91,17 +110,23 @@ class FixedLengthRecordDataset(_RecordDataset):
 
 
 class CsvDataset(Dataset):
+    """Each row of CSV files, as a tuple of scalars.
+
+    `record_defaults` has each column's default, or only its dtype. Unlike in 1.15, blank lines are skipped in a file of
+    several columns.
+    """
+
     def __init__(
         self,
-        filenames: Any,
-        record_defaults: Any,
-        compression_type: Any = None,
-        buffer_size: Any = None,
-        header: Any = False,
-        field_delim: Any = ",",
-        use_quote_delim: Any = True,
-        na_value: Any = "",
-        select_cols: Any = None,
+        filenames: TensorLike,
+        record_defaults: Sequence[TensorLike | DType],
+        compression_type: str | Tensor | None = None,
+        buffer_size: IntLike | None = None,
+        header: bool | Tensor = False,
+        field_delim: str | Tensor = ",",
+        use_quote_delim: bool | Tensor = True,
+        na_value: str | Tensor = "",
+        select_cols: TensorLike | None = None,
     ) -> None:
         inputs = [_text("filenames", filenames), _text("compression_type", compression_type)]
         given = [constant([], each) if isinstance(each, DType) else each for each in record_defaults]
@@ -132,22 +157,26 @@ def _with_label(batches: Dataset, label: str | None) -> Dataset:
 
 
 def make_batched_features_dataset(
-    file_pattern: Any,
+    file_pattern: TensorLike,
     batch_size: int,
-    features: Any,
-    reader: Any = TFRecordDataset,
+    features: Features,
+    reader: Callable[..., Dataset] = TFRecordDataset,
     label_key: str | None = None,
-    reader_args: Any = None,
+    reader_args: Sequence[object] | None = None,
     num_epochs: int | None = None,
     shuffle: bool = True,
     shuffle_buffer_size: int = 10000,
-    shuffle_seed: Any = None,
-    prefetch_buffer_size: Any = None,
-    reader_num_threads: Any = None,
-    parser_num_threads: Any = None,
+    shuffle_seed: IntLike | None = None,
+    prefetch_buffer_size: IntLike | None = None,
+    reader_num_threads: IntLike | None = None,
+    parser_num_threads: IntLike | None = None,
     sloppy_ordering: bool = False,
     drop_final_batch: bool = False,
 ) -> Dataset:
+    """Dicts of batched `features` from files of Examples, paired with the feature `label_key` if that is given.
+
+    By default the records are shuffled, and repeat for ever.
+    """
     files = Dataset.list_files(file_pattern, shuffle, shuffle_seed)
     records = _in_turns(files, lambda name: reader(name, *reader_args or ()), reader_num_threads or 1)
     batches = _batches(records, batch_size, num_epochs, shuffle, shuffle_buffer_size, shuffle_seed, drop_final_batch)
@@ -167,12 +196,12 @@ def _narrowest_type(fields: Sequence[bytes]) -> DType:
 
 
 def make_csv_dataset(
-    file_pattern: Any,
+    file_pattern: PathLike | Sequence[PathLike],
     batch_size: int,
     column_names: Sequence[str] | None = None,
-    column_defaults: Any = None,
+    column_defaults: Sequence[TensorLike | DType] | None = None,
     label_name: str | None = None,
-    select_columns: Any = None,
+    select_columns: Sequence[int | str] | None = None,
     field_delim: str = ",",
     use_quote_delim: bool = True,
     na_value: str = "",
@@ -180,14 +209,19 @@ def make_csv_dataset(
     num_epochs: int | None = None,
     shuffle: bool = True,
     shuffle_buffer_size: int = 10000,
-    shuffle_seed: Any = None,
-    prefetch_buffer_size: Any = None,
-    num_parallel_reads: Any = None,
+    shuffle_seed: IntLike | None = None,
+    prefetch_buffer_size: IntLike | None = None,
+    num_parallel_reads: IntLike | None = None,
     sloppy: bool = False,
     num_rows_for_inference: int | None = 100,
-    compression_type: Any = None,
+    compression_type: str | None = None,
     ignore_errors: bool = False,
 ) -> Dataset:
+    """Dicts of batched columns from CSV files, paired with the column `label_name` if that is given.
+
+    Names come from the header and types from the first rows, unless given. By default it shuffles, and repeats for
+    ever.
+    """
     files = paths.glob(file_pattern)
     if not files:
         raise ValueError(f"No files match {file_pattern}.")

@@ -12,6 +12,7 @@ from stillflow.api.flow import assertions
 from stillflow.api.math import elementwise, reductions
 from stillflow.core import dtypes
 from stillflow.core.conversion import constant, convert_to_tensor
+from stillflow.core.kinds import IntLike, Nest
 from stillflow.core.scopes import name_scope
 from stillflow.core.shapes import as_shape
 from stillflow.core.tensor import Tensor
@@ -30,8 +31,15 @@ def _grouped(dataset: Dataset, op_type: str, spec: Any, **functions: tracing.Tra
 
 
 def group_by_window(
-    key_func: Function, reduce_func: Function, window_size: Any = None, window_size_func: Function | None = None
+    key_func: Function,
+    reduce_func: Function,
+    window_size: IntLike | None = None,
+    window_size_func: Function | None = None,
 ) -> Transformation:
+    """Collects elements by their int64 `key_func`, and gives those of the dataset `reduce_func(key, window)`.
+
+    A window is a dataset of `window_size` elements with one key, or of fewer at the end.
+    """
     if (window_size is None) == (window_size_func is None):
         raise ValueError("Give either window_size or window_size_func.")
 
@@ -49,12 +57,16 @@ def bucket_by_sequence_length(
     element_length_func: Function,
     bucket_boundaries: Sequence[int],
     bucket_batch_sizes: Sequence[int],
-    padded_shapes: Any = None,
-    padding_values: Any = None,
+    padded_shapes: Nest = None,
+    padding_values: Nest = None,
     pad_to_bucket_boundary: bool = False,
     no_padding: bool = False,
     drop_remainder: bool = False,
 ) -> Transformation:
+    """Batches elements of similar length together, so that little padding is needed.
+
+    `bucket_boundaries` are the lengths at which a new bucket starts, and `bucket_batch_sizes` has one entry more.
+    """
     if len(bucket_batch_sizes) != len(bucket_boundaries) + 1:
         raise ValueError("bucket_batch_sizes must have one more entry than bucket_boundaries.")
     with name_scope("bucket_by_seq_length"):
@@ -87,12 +99,16 @@ def bucket_by_sequence_length(
 
 
 class Reducer(NamedTuple):
+    """A fold: `init_func(key)` starts a state, `reduce_func(state, element)` advances it, `finalize_func` ends it."""
+
     init_func: Function
     reduce_func: Function
     finalize_func: Function
 
 
 def group_by_reducer(key_func: Function, reducer: Reducer) -> Transformation:
+    """Folds the elements that share an int64 `key_func` with `reducer`, and gives one result for each key."""
+
     def apply(dataset: Dataset) -> Dataset:
         key = _trace_integer(key_func, dataset.element_spec, "key")
         begin = tracing.trace(reducer.init_func, _KEY, "init")
@@ -104,6 +120,6 @@ def group_by_reducer(key_func: Function, reducer: Reducer) -> Transformation:
     return apply
 
 
-def reduce_dataset(dataset: Dataset, reducer: Reducer) -> Any:
-    """The final state: TensorFlow 1.15 does not apply `finalize_func` here."""
+def reduce_dataset(dataset: Dataset, reducer: Reducer) -> Nest:
+    """Folds a whole dataset with `reducer`, and gives the final state: as in 1.15, `finalize_func` is not applied."""
     return dataset.reduce(reducer.init_func(constant(0, dtypes.int64)), reducer.reduce_func)

@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 import warnings
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from stillflow.api.data import specs, tracing
 from stillflow.api.flow.function_graph import trace_function
 from stillflow.api.tracking.trackable import Trackable
 from stillflow.core import dtypes, scopes
 from stillflow.core.conversion import convert_to_tensor
+from stillflow.core.kinds import Nest, TensorLike
 from stillflow.core.operation import Operation
 from stillflow.core.scopes import name_scope
 from stillflow.core.tensor import Tensor
 from stillflow.core.type_specs import CompositeTensor
 from stillflow.ops import raw
+
+if TYPE_CHECKING:
+    from stillflow.api.data.dataset import Dataset
 
 
 def _new_handle(spec: Any, shared_name: str | None) -> Tensor:
@@ -28,13 +32,15 @@ GET_NEXT_CALL_WARNING_MESSAGE = (
 
 
 class Iterator(specs.Structured, Trackable):
+    """A position in a dataset, kept in a session. Make one with a dataset's `make_*_iterator` methods."""
+
     def __init__(
         self,
         iterator_resource: Tensor,
         initializer: Operation | None,
-        output_types: Any,
-        output_shapes: Any,
-        output_classes: Any,
+        output_types: Nest,
+        output_shapes: Nest,
+        output_classes: Nest,
     ) -> None:
         self._iterator_resource, self._initializer = iterator_resource, initializer
         self.element_spec = specs.from_legacy(output_types, output_shapes, output_classes)
@@ -53,15 +59,17 @@ class Iterator(specs.Structured, Trackable):
 
     @staticmethod
     def from_structure(
-        output_types: Any, output_shapes: Any = None, shared_name: str | None = None, output_classes: Any = None
+        output_types: Nest, output_shapes: Nest = None, shared_name: str | None = None, output_classes: Nest = None
     ) -> Iterator:
+        """An iterator without a dataset, which `make_initializer` can point at any with these types and shapes."""
         structure = (output_types, output_shapes, output_classes)
         return Iterator(_new_handle(specs.from_legacy(*structure), shared_name), None, *structure)
 
     @staticmethod
     def from_string_handle(
-        string_handle: Any, output_types: Any, output_shapes: Any = None, output_classes: Any = None
+        string_handle: TensorLike, output_types: Nest, output_shapes: Nest = None, output_classes: Nest = None
     ) -> Iterator:
+        """Stands for whichever iterator's `string_handle` is fed, so that each keeps its position between turns."""
         structure = (output_types, output_shapes, output_classes)
         attrs = specs.flat_structure(specs.from_legacy(*structure))
         handle = raw.IteratorFromStringHandleV2(convert_to_tensor(string_handle, dtypes.string), **attrs)
@@ -69,11 +77,13 @@ class Iterator(specs.Structured, Trackable):
 
     @property
     def initializer(self) -> Operation:
+        """The op that starts a new pass. Only an iterator from `make_initializable_iterator` has one."""
         if self._initializer is None:
             raise ValueError("This iterator has no initializer: it needs none, or one from make_initializer(dataset).")
         return self._initializer
 
-    def make_initializer(self, dataset: Any, name: str | None = None) -> Operation:
+    def make_initializer(self, dataset: Dataset, name: str | None = None) -> Operation:
+        """An op that starts a new pass over `dataset`, whose types and shapes must suit this iterator."""
         if not specs.compatible(self.element_spec, dataset.element_spec):
             raise TypeError(f"The iterator gives {self.element_spec}, but the dataset has {dataset.element_spec}.")
         with name_scope(name, "make_initializer") as scope:
@@ -81,7 +91,11 @@ class Iterator(specs.Structured, Trackable):
 
     _get_next_calls = 0
 
-    def get_next(self, name: str | None = None) -> Any:
+    def get_next(self, name: str | None = None) -> Nest:
+        """Tensors in the structure of one element, which advance in each run.
+
+        At the end the run raises OutOfRangeError. Call it once, outside the training loop.
+        """
         self._get_next_calls += 1
         if self._get_next_calls > GET_NEXT_CALL_WARNING_THRESHOLD:
             warnings.warn(GET_NEXT_CALL_WARNING_MESSAGE, stacklevel=2)
@@ -89,6 +103,7 @@ class Iterator(specs.Structured, Trackable):
         return specs.unpacked(self.element_spec, tensors)
 
     def string_handle(self, name: str | None = None) -> Tensor:
+        """A scalar string whose value, fed to `from_string_handle`, picks this iterator."""
         return self._string_handle if name is None else raw.IteratorToStringHandle(self._iterator_resource, name=name)
 
 
@@ -104,7 +119,8 @@ def _iterator_over(dataset: Any, handle: Tensor, initializer: Operation | None =
     return Iterator(handle, initializer, dataset.output_types, dataset.output_shapes, dataset.output_classes)
 
 
-def make_one_shot_iterator(dataset: Any) -> Iterator:
+def make_one_shot_iterator(dataset: Dataset) -> Iterator:
+    """An iterator that needs no initializing and makes one pass. No placeholder, variable or table may be behind it."""
     attrs = specs.flat_structure(specs.get_structure(dataset))
     factory, _, _ = trace_function(
         lambda: _with_options(dataset, tracing.copied(dataset._variant_tensor)), [], "make_dataset"
@@ -112,7 +128,8 @@ def make_one_shot_iterator(dataset: Any) -> Iterator:
     return _iterator_over(dataset, raw.OneShotIterator(dataset_factory=factory, **attrs))
 
 
-def make_initializable_iterator(dataset: Any, shared_name: str | None = None) -> Iterator:
+def make_initializable_iterator(dataset: Dataset, shared_name: str | None = None) -> Iterator:
+    """An iterator that starts a pass each time its `initializer` runs, which is when placeholders are fed."""
     spec = specs.get_structure(dataset)
     variant = _with_options(dataset, dataset._variant_tensor)
     handle = _new_handle(spec, shared_name)
@@ -122,13 +139,14 @@ def make_initializable_iterator(dataset: Any, shared_name: str | None = None) ->
 class Optional(CompositeTensor):
     """An element that may be absent."""
 
-    def __init__(self, variant: Tensor, value_structure: Any) -> None:
+    def __init__(self, variant: Tensor, value_structure: Nest) -> None:
         self._variant, self.value_structure = variant, value_structure
 
     _type_spec = property(lambda self: specs.OptionalSpec(self.value_structure))
 
     @staticmethod
-    def from_value(value: Any) -> Optional:
+    def from_value(value: Nest) -> Optional:
+        """An Optional that holds a tensor, or a tuple or dict of them."""
         with name_scope("optional") as scope:
             with name_scope("value"):
                 value, spec = specs.normalized(value)
@@ -136,18 +154,22 @@ class Optional(CompositeTensor):
             return Optional(raw.OptionalFromValue(tensors, name=scope), spec)
 
     @staticmethod
-    def none_from_structure(value_structure: Any) -> Optional:
+    def none_from_structure(value_structure: Nest) -> Optional:
+        """An empty Optional, of the kind that could hold a value with the spec `value_structure`."""
         return Optional(raw.OptionalNone(), value_structure)
 
     def has_value(self, name: str | None = None) -> Tensor:
+        """A bool scalar: whether there is a value."""
         return raw.OptionalHasValue(self._variant, name=name)
 
-    def get_value(self, name: str | None = None) -> Any:
+    def get_value(self, name: str | None = None) -> Nest:
+        """The value, as tensors. If there is none, the run raises InvalidArgumentError."""
         spec = self.value_structure
         with name_scope(name, "OptionalGetValue", [self._variant]) as scope:
             return specs.unpacked(spec, raw.OptionalGetValue(self._variant, name=scope, **specs.flat_structure(spec)))
 
 
 def get_next_as_optional(iterator: Iterator) -> Optional:
+    """The next element as an Optional, which at the end is empty instead of raising OutOfRangeError."""
     spec = iterator.element_spec
     return Optional(raw.IteratorGetNextAsOptional(iterator._iterator_resource, **specs.flat_structure(spec)), spec)

@@ -25,6 +25,7 @@ class _Options:
         raise AttributeError(f"{type(self).__name__} has no option {name}.")
 
     def merge(self, options: Self) -> Self:
+        """New options with all that is set in either. One that is set differently in the two raises ValueError."""
         merged = type(self)()
         for name, mine in vars(self).items():
             other = getattr(options, name)
@@ -37,6 +38,8 @@ class _Options:
 
 
 class MapVectorizationOptions(_Options):
+    """Hints that have no effect, since a map is vectorized wherever that gives the same elements."""
+
     _KINDS: ClassVar = {"enabled": bool, "use_choose_fastest": bool}
 
 
@@ -46,6 +49,8 @@ parallel_batch shuffle_and_repeat_fusion"""
 
 
 class OptimizationOptions(_Options):
+    """Switches for TensorFlow's rewrites. Only the fusion of shuffle and repeat changes elements, by a seeded order."""
+
     _KINDS: ClassVar = {
         **dict.fromkeys(_SWITCHES.split(), bool),
         "autotune_algorithm": int,
@@ -61,14 +66,23 @@ class OptimizationOptions(_Options):
 
 
 class ThreadingOptions(_Options):
+    """Hints about a pipeline's threads, which change no element."""
+
     _KINDS: ClassVar = {"max_intra_op_parallelism": int, "private_threadpool_size": int}
 
 
 class DistributeOptions(_Options):
+    """Hints about sharing a dataset among devices, which change no element."""
+
     _KINDS: ClassVar = {"auto_shard": bool, "num_devices": int}
 
 
 class Options(_Options):
+    """Settings for `Dataset.with_options`.
+
+    Elements keep their order here, even without `experimental_deterministic`.
+    """
+
     _KINDS: ClassVar = {
         "experimental_deterministic": bool,
         "experimental_distribute": DistributeOptions,

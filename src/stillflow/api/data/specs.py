@@ -19,7 +19,8 @@ from stillflow.core.composites import (
     is_sparse,
 )
 from stillflow.core.conversion import convert_to_tensor
-from stillflow.core.kinds import DTypeLike, ShapeLike
+from stillflow.core.dtypes import DType
+from stillflow.core.kinds import DTypeLike, Nest, ShapeLike
 from stillflow.core.shapes import TensorShape, as_shape
 from stillflow.core.tensor import Tensor
 from stillflow.core.type_specs import BatchableTypeSpec, CompositeTensor, TypeSpec
@@ -28,7 +29,7 @@ from stillflow.ops.known_values import constant_value_as_shape
 
 
 class _ArraySpec(BatchableTypeSpec):
-    def __init__(self, shape: Any = None, dtype: Any = dtypes.float32) -> None:
+    def __init__(self, shape: ShapeLike | None = None, dtype: DTypeLike = dtypes.float32) -> None:
         self.shape, self.dtype = as_shape(shape), dtypes.as_dtype(dtype).base_dtype
 
     def _serialize(self) -> tuple[Any, ...]:
@@ -39,31 +40,38 @@ class _ArraySpec(BatchableTypeSpec):
         same_kind = getattr(other, "value_type", type(other)) is self.value_type
         return same_kind and other.dtype.base_dtype is self.dtype and self.shape.is_compatible_with(other.shape)
 
-    def with_shape(self, shape: Any) -> Self:
+    def with_shape(self, shape: ShapeLike | None) -> Self:
+        """A spec of the same kind and dtype, with another shape."""
         return type(self)(shape, self.dtype)
 
-    def batched(self, size: Any) -> Self:
+    def batched(self, size: int | None) -> Self:
+        """The spec of `size` such values, stacked along a new first axis."""
         return self.with_shape(TensorShape([size]).concatenate(self.shape))
 
     def unbatched(self) -> Self:
+        """The spec of one row along the first axis."""
         if self.shape.rank == 0:
             raise ValueError("A scalar cannot be sliced or unbatched; a list is one tensor, a tuple several.")
         return self.with_shape(self.shape[1:])
 
 
 class TensorSpec(_ArraySpec):
+    """Describes dense tensors by their dtype and a static shape, in which None allows any extent."""
+
     value_type = Tensor
 
-    def __init__(self, shape: Any, dtype: Any = dtypes.float32, name: str | None = None) -> None:
+    def __init__(self, shape: ShapeLike | None, dtype: DTypeLike = dtypes.float32, name: str | None = None) -> None:
         super().__init__(shape, dtype)
         self.name = name
 
     @classmethod
     def from_spec(cls, spec: TensorSpec, name: str | None = None) -> TensorSpec:
+        """A copy of `spec`, under another name if one is given."""
         return cls(spec.shape, spec.dtype, name or spec.name)
 
     @classmethod
     def from_tensor(cls, tensor: Tensor, name: str | None = None) -> TensorSpec:
+        """The spec of a tensor, named as its op is unless `name` is given."""
         if not isinstance(tensor, Tensor):
             raise ValueError(f"Expected a tensor, not {type(tensor).__name__}.")
         return cls(tensor.shape, tensor.dtype, name or tensor.op.name)
@@ -82,17 +90,22 @@ class TensorSpec(_ArraySpec):
     def __repr__(self) -> str:
         return f"TensorSpec(shape={self.shape}, dtype={self.dtype!r}, name={self.name!r})"
 
-    def carrier(self) -> tuple[Any, TensorShape]:
+    def carrier(self) -> tuple[DType, TensorShape]:
+        """The dtype and the shape of the tensor that such a value travels as: its own."""
         return self.dtype, self.shape
 
     def pack(self, value: Tensor, batched: bool = False) -> Tensor:
+        """The tensor itself, since a dense one travels as it is."""
         return value
 
     def unpack(self, tensor: Tensor) -> Tensor:
+        """The tensor itself, since a dense one travels as it is."""
         return tensor
 
 
 class SparseTensorSpec(_ArraySpec):
+    """Describes sparse tensors by the dtype of their values and their dense shape."""
+
     value_type = SparseTensor
 
     @classmethod
@@ -114,14 +127,17 @@ class SparseTensorSpec(_ArraySpec):
     def _from_components(self, components: Sequence[Any]) -> SparseTensor | SparseTensorValue:
         return (SparseTensorValue if _are_arrays(components) else SparseTensor)(*components)
 
-    def carrier(self) -> tuple[Any, TensorShape]:
+    def carrier(self) -> tuple[DType, TensorShape]:
+        """The dtype and the shape of the tensor that such a value travels as: variants, in any shape."""
         return dtypes.variant, TensorShape(None)
 
     def pack(self, value: SparseTensor, batched: bool = False) -> Tensor:
+        """The value as three variants, or if `batched` as three for each of its rows."""
         serialize = raw.SerializeManySparse if batched else raw.SerializeSparse
         return serialize(value.indices, value.values, value.dense_shape, out_type=dtypes.variant)
 
     def unpack(self, tensor: Tensor) -> SparseTensor:
+        """The sparse tensor that `pack` put in `tensor`."""
         indices, values, dense_shape = raw.DeserializeSparse(tensor, dtype=self.dtype)
         indices.set_shape([None, self.shape.rank])
         dense_shape.set_shape([self.shape.rank])
@@ -135,11 +151,11 @@ class IndexedSlicesSpec(TypeSpec):
 
     def __init__(
         self,
-        shape: ShapeLike = None,
+        shape: ShapeLike | None = None,
         dtype: DTypeLike = dtypes.float32,
         indices_dtype: DTypeLike = dtypes.int64,
         dense_shape_dtype: DTypeLike | None = None,
-        indices_shape: ShapeLike = None,
+        indices_shape: ShapeLike | None = None,
     ) -> None:
         self._shape, self._indices_shape = as_shape(shape), as_shape(indices_shape).with_rank(1)
         self._values_dtype, self._indices_dtype = dtypes.as_dtype(dtype), dtypes.as_dtype(indices_dtype)
@@ -179,15 +195,18 @@ class IndexedSlicesSpec(TypeSpec):
 class _VariantSpec(TypeSpec):
     """Of a component that travels as a variant, and stands for its own type, shape and class in `output_types`."""
 
-    dtype = shape = property(lambda self: self)
+    dtype = shape = property(lambda self: self, doc="The spec itself, since no dtype or shape describes its values.")
 
-    def carrier(self) -> tuple[Any, TensorShape]:
+    def carrier(self) -> tuple[DType, TensorShape]:
+        """The dtype and the shape of the tensor that such a value travels as: one variant."""
         return dtypes.variant, TensorShape(())
 
-    def batched(self, size: Any = None) -> Self:
+    def batched(self, size: int | None = None) -> Self:
+        """Raises TypeError, since such values cannot be stacked."""
         raise TypeError(f"A component of the kind {type(self).__name__} cannot be batched or sliced.")
 
     def unbatched(self) -> Self:
+        """Raises TypeError, since such values cannot be sliced."""
         return self.batched()
 
     _component_specs = property(lambda self: [TensorSpec(self.carrier()[1], dtypes.variant)])
@@ -206,7 +225,7 @@ class TensorArraySpec(_VariantSpec):
 
     def __init__(
         self,
-        element_shape: ShapeLike = None,
+        element_shape: ShapeLike | None = None,
         dtype: DTypeLike = dtypes.float32,
         dynamic_size: bool = False,
         infer_shape: bool = True,
@@ -221,7 +240,7 @@ class TensorArraySpec(_VariantSpec):
     def _serialize(self) -> tuple[Any, ...]:
         return self._parts
 
-    def is_compatible_with(self, other: Any) -> bool:  # type: ignore[override]
+    def is_compatible_with(self, other: Any) -> bool:
         """Whether the types and the growth agree, and the element shapes can."""
         other = self.from_value(other) if isinstance(other, TensorArray) else other
         is_alike = isinstance(other, TensorArraySpec) and other._parts[1:3] == self._parts[1:3]
@@ -232,9 +251,11 @@ class TensorArraySpec(_VariantSpec):
         return convert_to_tensor(-1 if extents is None else [-1 if n is None else n for n in extents], dtypes.int32)
 
     def pack(self, value: TensorArray, batched: bool = False) -> Tensor:
+        """The array's elements as one variant that holds a list of tensors."""
         return raw.TensorListFromTensor(value.stack(), self._element_shape_tensor())
 
     def unpack(self, tensor: Tensor) -> TensorArray:
+        """A new TensorArray with the elements that `pack` put in `tensor`."""
         shape, dtype, dynamic_size, infer_shape = self._parts
         array = TensorArray(
             dtype, raw.TensorListLength(tensor), dynamic_size, False, infer_shape=infer_shape, element_shape=shape
@@ -245,11 +266,12 @@ class TensorArraySpec(_VariantSpec):
 class OptionalSpec(_VariantSpec):
     """Describes an Optional by what it may hold."""
 
-    def __init__(self, value_structure: Any) -> None:
+    def __init__(self, value_structure: Nest) -> None:
         self._value_structure = value_structure
 
     @property
     def value_type(self) -> type:
+        """The class of the values described, `Optional`."""
         from stillflow.api.data.iterators import Optional
 
         return Optional
@@ -257,21 +279,24 @@ class OptionalSpec(_VariantSpec):
     def _serialize(self) -> tuple[Any, ...]:
         return (self._value_structure,)
 
-    def pack(self, value: Any, batched: bool = False) -> Tensor:
+    def pack(self, value: Nest, batched: bool = False) -> Tensor:
+        """The variant tensor behind an Optional."""
         return value._variant
 
-    def unpack(self, tensor: Tensor) -> Any:
+    def unpack(self, tensor: Tensor) -> Nest:
+        """The Optional that a variant tensor stands for."""
         return self.value_type(tensor, self._value_structure)
 
 
 class DatasetSpec(_VariantSpec):
     """A component that is itself a dataset, such as a window."""
 
-    def __init__(self, element_spec: Any, dataset_shape: Any = ()) -> None:
+    def __init__(self, element_spec: Nest, dataset_shape: ShapeLike = ()) -> None:
         self.element_spec, self._dataset_shape = element_spec, as_shape(dataset_shape)
 
     @property
     def value_type(self) -> type:
+        """The class of the values described, `Dataset`."""
         from stillflow.api.data.dataset import Dataset
 
         return Dataset
@@ -282,21 +307,26 @@ class DatasetSpec(_VariantSpec):
     def is_compatible_with(self, spec_or_value: Any) -> bool:
         return isinstance(spec_or_value, DatasetSpec) and compatible(self.element_spec, spec_or_value.element_spec)
 
-    def batched(self, size: Any = None) -> DatasetSpec:
+    def batched(self, size: int | None = None) -> DatasetSpec:
+        """The spec of a vector of `size` such datasets."""
         return DatasetSpec(self.element_spec, TensorShape([size]).concatenate(self._dataset_shape))
 
     def unbatched(self) -> DatasetSpec:
+        """The spec of one row of a batch of datasets."""
         if self._dataset_shape.rank == 0:
             raise ValueError("A single dataset cannot be sliced or unbatched; use flat_map to get at its elements.")
         return DatasetSpec(self.element_spec, self._dataset_shape[1:])
 
-    def carrier(self) -> tuple[Any, TensorShape]:
+    def carrier(self) -> tuple[DType, TensorShape]:
+        """The dtype and the shape of the tensor that such a value travels as: one variant for each dataset."""
         return dtypes.variant, self._dataset_shape
 
-    def pack(self, value: Any, batched: bool = False) -> Tensor:
+    def pack(self, value: Nest, batched: bool = False) -> Tensor:
+        """The variant tensor behind a dataset."""
         return value._variant_tensor
 
-    def unpack(self, tensor: Tensor) -> Any:
+    def unpack(self, tensor: Tensor) -> Nest:
+        """The dataset that a variant tensor stands for."""
         from stillflow.api.data.dataset import from_variant
 
         return from_variant(tensor, self.element_spec)
@@ -349,7 +379,7 @@ def unpacked(spec: Any, tensors: Sequence[Tensor]) -> Any:
     return nesting.pack_sequence_as(spec, [each.unpack(tensor) for each, tensor in zip(nesting.flatten(spec), tensors)])
 
 
-def carriers(spec: Any) -> list[tuple[Any, TensorShape]]:
+def carriers(spec: Any) -> list[tuple[DType, TensorShape]]:
     return [each.carrier() for each in nesting.flatten(spec)]
 
 
@@ -359,7 +389,8 @@ def flat_structure(spec: Any) -> dict[str, Any]:
     return {"output_types": [dtype for dtype, _ in pairs], "output_shapes": [shape for _, shape in pairs]}
 
 
-def compatible(a: Any, b: Any) -> bool:
+def compatible(a: Nest, b: Nest) -> bool:
+    """Whether each spec in one nest is compatible with its partner in the other. Nests of unlike form raise."""
     nesting.assert_same_structure(a, b)
     return all(x.is_compatible_with(y) for x, y in zip(nesting.flatten(a), nesting.flatten(b)))
 
@@ -373,7 +404,9 @@ def relaxed(a: Any, b: Any) -> Any:
         raise TypeError(f"The elements must have the same structure and types, but are {a} and {b}.") from None
 
 
-def from_legacy(output_types: Any, output_shapes: Any = None, output_classes: Any = None) -> Any:
+def from_legacy(output_types: Nest, output_shapes: Nest = None, output_classes: Nest = None) -> Nest:
+    """The nest of specs that matching nests of dtypes, shapes and classes describe."""
+
     def spec(dtype: Any, shape: Any, kind: Any) -> Any:
         if isinstance(kind, TypeSpec) or isinstance(dtype, TypeSpec):
             return kind if isinstance(kind, TypeSpec) else dtype
@@ -384,17 +417,20 @@ def from_legacy(output_types: Any, output_shapes: Any = None, output_classes: An
     return nesting.map_structure_up_to(output_types, spec, output_types, *given)
 
 
-def get_structure(dataset_or_iterator: Any) -> Any:
+def get_structure(dataset_or_iterator: Structured) -> Nest:
+    """The spec of each component, in the structure of an element: `element_spec`."""
     if not hasattr(dataset_or_iterator, "element_spec"):
         raise TypeError(f"Expected a dataset or an iterator, not {type(dataset_or_iterator).__name__}.")
     return dataset_or_iterator.element_spec
 
 
-def get_output_types(dataset_or_iterator: Any) -> Any:
+def get_output_types(dataset_or_iterator: Structured) -> Nest:
+    """Each component's dtype, in the structure of an element."""
     return nesting.map_structure(lambda spec: spec.dtype, get_structure(dataset_or_iterator))
 
 
-def get_output_shapes(dataset_or_iterator: Any) -> Any:
+def get_output_shapes(dataset_or_iterator: Structured) -> Nest:
+    """Each component's static shape, in the structure of an element."""
     return nesting.map_structure(lambda spec: spec.shape, get_structure(dataset_or_iterator))
 
 
@@ -402,7 +438,8 @@ def _legacy_class(spec: Any) -> Any:
     return spec.value_type if isinstance(spec, _ArraySpec) else spec
 
 
-def get_output_classes(dataset_or_iterator: Any) -> Any:
+def get_output_classes(dataset_or_iterator: Structured) -> Nest:
+    """Each component's class, such as Tensor or SparseTensor, in the structure of an element."""
     return nesting.map_structure(_legacy_class, get_structure(dataset_or_iterator))
 
 
@@ -410,9 +447,9 @@ class Structured:
     """A dataset or an iterator."""
 
     element_spec: Any
-    output_types = property(get_output_types)
-    output_shapes = property(get_output_shapes)
-    output_classes = property(get_output_classes)
+    output_types = property(get_output_types, doc="Each component's dtype, in the structure of an element.")
+    output_shapes = property(get_output_shapes, doc="Each component's static shape, in the structure of an element.")
+    output_classes = property(get_output_classes, doc="Each component's class, such as Tensor or SparseTensor.")
 
 
 def TensorStructure(dtype: DTypeLike, shape: ShapeLike) -> TensorSpec:

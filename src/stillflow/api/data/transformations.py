@@ -12,6 +12,7 @@ from stillflow.api.data.dataset import Dataset, batched_spec, built, derived, fl
 from stillflow.api.io import parsing
 from stillflow.core import dtypes
 from stillflow.core.conversion import convert_to_tensor
+from stillflow.core.kinds import DTypeLike, IntLike, Nest, ShapeLike, TensorLike
 from stillflow.core.operation import Operation
 from stillflow.core.scopes import name_scope
 from stillflow.core.shapes import TensorShape, as_shape
@@ -25,11 +26,12 @@ INFINITE_CARDINALITY, UNKNOWN_CARDINALITY = -1, -2
 
 def map_and_batch(
     map_func: Function,
-    batch_size: Any,
-    num_parallel_batches: Any = None,
-    drop_remainder: Any = False,
-    num_parallel_calls: Any = None,
+    batch_size: IntLike,
+    num_parallel_batches: IntLike | None = None,
+    drop_remainder: bool | Tensor = False,
+    num_parallel_calls: IntLike | None = None,
 ) -> Transformation:
+    """`map` and then `batch`, as one transformation for `Dataset.apply`."""
     if num_parallel_batches is not None and num_parallel_calls is not None:
         raise ValueError("Give num_parallel_batches or num_parallel_calls, not both.")
     if num_parallel_calls is None:
@@ -47,12 +49,14 @@ def map_and_batch(
 
 def parallel_interleave(
     map_func: Function,
-    cycle_length: Any,
-    block_length: Any = 1,
-    sloppy: Any = False,
-    buffer_output_elements: Any = None,
-    prefetch_input_elements: Any = None,
+    cycle_length: IntLike,
+    block_length: IntLike = 1,
+    sloppy: bool | Tensor = False,
+    buffer_output_elements: IntLike | None = None,
+    prefetch_input_elements: IntLike | None = None,
 ) -> Transformation:
+    """`Dataset.interleave` that reads its `cycle_length` datasets ahead. Unlike in 1.15, `sloppy` keeps the order."""
+
     def apply(dataset: Dataset) -> Dataset:
         traced = tracing.trace(map_func, dataset.element_spec, "parallel_interleave")
         inputs = [*integers(cycle_length=cycle_length, block_length=block_length), flag(sloppy=sloppy)]
@@ -66,11 +70,16 @@ def parallel_interleave(
     return apply
 
 
-def sloppy_interleave(map_func: Function, cycle_length: Any, block_length: Any = 1) -> Transformation:
+def sloppy_interleave(map_func: Function, cycle_length: IntLike, block_length: IntLike = 1) -> Transformation:
+    """The older name of `parallel_interleave(..., sloppy=True)`. Here the order is fixed all the same."""
     return parallel_interleave(map_func, cycle_length, block_length, sloppy=True)
 
 
-def shuffle_and_repeat(buffer_size: Any, count: Any = None, seed: Any = None) -> Transformation:
+def shuffle_and_repeat(
+    buffer_size: IntLike, count: IntLike | None = None, seed: IntLike | None = None
+) -> Transformation:
+    """`shuffle` and then `repeat(count)`, as one transformation, with another order in each pass."""
+
     def apply(dataset: Dataset) -> Dataset:
         size, epochs = integers(buffer_size=buffer_size, count=-1 if count is None else count)
         return derived(dataset, "ShuffleAndRepeatDataset", size, *seed_tensors(seed), epochs)
@@ -78,7 +87,9 @@ def shuffle_and_repeat(buffer_size: Any, count: Any = None, seed: Any = None) ->
     return apply
 
 
-def scan(initial_state: Any, scan_func: Function) -> Transformation:
+def scan(initial_state: Nest, scan_func: Function) -> Transformation:
+    """A map with memory: `scan_func(state, element)` gives the next state and the element to put out."""
+
     def state_of(result: Any) -> Any:
         if not (isinstance(result, tuple) and len(result) == 2):
             raise TypeError("The scan function must return a pair: the new state and the output.")
@@ -97,6 +108,8 @@ def scan(initial_state: Any, scan_func: Function) -> Transformation:
 
 
 def take_while(predicate: Function) -> Transformation:
+    """Ends the dataset at the first element for which `predicate` gives a false bool scalar."""
+
     def apply(dataset: Dataset) -> Dataset:
         function, captured, _ = tracing.trace(predicate, dataset.element_spec, "take_while").giving_scalar(dtypes.bool)
         return derived(dataset, "TakeWhileDataset", captured, predicate=function)
@@ -105,10 +118,13 @@ def take_while(predicate: Function) -> Transformation:
 
 
 def ignore_errors() -> Transformation:
+    """Skips each element whose making raises an error, such as a damaged image, and goes on with the next."""
     return lambda dataset: derived(dataset, "IgnoreErrorsDataset")
 
 
 def unique() -> Transformation:
+    """Skips each element that has come before. Elements must be one int32, int64 or string tensor."""
+
     def apply(dataset: Dataset) -> Dataset:
         if str(dataset.output_types) not in map(str, (dtypes.int32, dtypes.int64, dtypes.string)):
             raise TypeError("unique() needs elements that are one int32, int64 or string tensor.")
@@ -118,22 +134,30 @@ def unique() -> Transformation:
 
 
 def unbatch() -> Transformation:
+    """`Dataset.unbatch` for `Dataset.apply`: each row along an element's first axis becomes an element."""
     return Dataset.unbatch
 
 
-def enumerate_dataset(start: Any = 0) -> Transformation:
+def enumerate_dataset(start: IntLike = 0) -> Transformation:
+    """`Dataset.enumerate` for `Dataset.apply`: pairs `(index, element)`, counting from `start`."""
     return lambda dataset: dataset.enumerate(start)
 
 
-def batch_and_drop_remainder(batch_size: Any) -> Transformation:
+def batch_and_drop_remainder(batch_size: IntLike) -> Transformation:
+    """The older form of `batch(batch_size, drop_remainder=True)`, whose batches have a static size."""
     return lambda dataset: dataset.batch(batch_size, drop_remainder=True)
 
 
-def padded_batch_and_drop_remainder(batch_size: Any, padded_shapes: Any, padding_values: Any = None) -> Transformation:
+def padded_batch_and_drop_remainder(
+    batch_size: IntLike, padded_shapes: Nest, padding_values: Nest = None
+) -> Transformation:
+    """The older form of `padded_batch(..., drop_remainder=True)`, whose batches have a static size."""
     return lambda dataset: dataset.padded_batch(batch_size, padded_shapes, padding_values, drop_remainder=True)
 
 
-def dense_to_sparse_batch(batch_size: Any, row_shape: Any) -> Transformation:
+def dense_to_sparse_batch(batch_size: IntLike, row_shape: ShapeLike) -> Transformation:
+    """Batches dense tensors of differing shapes as a SparseTensor [batch, *row_shape]; None or -1 is the longest."""
+
     def apply(dataset: Dataset) -> Dataset:
         if not isinstance(dataset.element_spec, specs.TensorSpec):
             raise TypeError("dense_to_sparse_batch needs elements that are one dense tensor.")
@@ -146,8 +170,9 @@ def dense_to_sparse_batch(batch_size: Any, row_shape: Any) -> Transformation:
 
 
 def sliding_window_batch(
-    window_size: Any, stride: Any = None, window_shift: Any = None, window_stride: Any = 1
+    window_size: IntLike, stride: IntLike | None = None, window_shift: IntLike | None = None, window_stride: IntLike = 1
 ) -> Transformation:
+    """Stacked windows of `window_size` elements `window_stride` apart, one every `window_shift`, by default 1."""
     if stride is not None and window_shift is not None:
         raise ValueError("Give stride or window_shift, not both.")
     shift = next(each for each in (stride, window_shift, 1) if each is not None)
@@ -163,7 +188,9 @@ def sliding_window_batch(
     return apply
 
 
-def assert_element_shape(expected_shapes: Any) -> Transformation:
+def assert_element_shape(expected_shapes: Nest) -> Transformation:
+    """Checks each element against `expected_shapes` as it passes, and makes those its static shapes."""
+
     def apply(dataset: Dataset) -> Dataset:
         spec = dataset.element_spec
         shapes = list(map(TensorShape, nesting.flatten_up_to(spec, expected_shapes)))
@@ -177,11 +204,13 @@ def assert_element_shape(expected_shapes: Any) -> Transformation:
     return apply
 
 
-def parse_example_dataset(features: Any, num_parallel_calls: Any = 1) -> Transformation:
+def parse_example_dataset(features: parsing.Features, num_parallel_calls: IntLike = 1) -> Transformation:
+    """Maps `parse_example` over a dataset whose elements are vectors of serialized Examples."""
     return lambda dataset: dataset.map(lambda records: parsing.parse_example(records, features), num_parallel_calls)
 
 
-def prefetch_to_device(device: str, buffer_size: Any = None) -> Transformation:
+def prefetch_to_device(device: str, buffer_size: IntLike | None = None) -> Transformation:
+    """`Dataset.prefetch`. Datasets run on the host here, and the engine moves what it needs to the device."""
     return lambda dataset: dataset.prefetch(buffer_size)
 
 
@@ -190,18 +219,22 @@ def copy_to_device(target_device: str, source_device: str = "/cpu:0") -> Transfo
     return lambda dataset: dataset
 
 
-def Counter(start: Any = 0, step: Any = 1, dtype: Any = dtypes.int64) -> Dataset:
+def Counter(start: IntLike = 0, step: IntLike = 1, dtype: DTypeLike = dtypes.int64) -> Dataset:
+    """The endless scalars `start`, `start + step` and so on."""
     with name_scope("counter"):
         start, step = convert_to_tensor(start, dtype, "start"), convert_to_tensor(step, dtype, "step")
         return Dataset.from_tensors(0).repeat().apply(scan(start, lambda state, _: (state + step, state)))
 
 
 class RandomDataset(Dataset):
-    def __init__(self, seed: Any = None) -> None:
+    """Endless random int64 scalars, which repeat from pass to pass if there is a seed."""
+
+    def __init__(self, seed: IntLike | None = None) -> None:
         vars(self).update(vars(built("RandomDataset", specs.TensorSpec((), dtypes.int64), *seed_tensors(seed))))
 
 
 def choose_from_datasets(datasets: Sequence[Dataset], choice_dataset: Dataset) -> Dataset:
+    """Takes each next element from the one of `datasets` that the next int64 of `choice_dataset` names."""
     if not specs.TensorSpec((), dtypes.int64).is_compatible_with(choice_dataset.element_spec):
         raise TypeError(f"choice_dataset must give int64 scalars, not {choice_dataset.element_spec}.")
     spec = reduce(specs.relaxed, [each.element_spec for each in datasets])
@@ -209,7 +242,11 @@ def choose_from_datasets(datasets: Sequence[Dataset], choice_dataset: Dataset) -
     return built("DirectedInterleaveDataset", spec, choice_dataset._variant_tensor, variants, parents=datasets)
 
 
-def sample_from_datasets(datasets: Sequence[Dataset], weights: Any = None, seed: Any = None) -> Dataset:
+def sample_from_datasets(
+    datasets: Sequence[Dataset], weights: TensorLike | Dataset | None = None, seed: IntLike | None = None
+) -> Dataset:
+    """Takes each next element from one of `datasets` at random: evenly, or by a vector or dataset of `weights`."""
+
     def draw(logits: Any, seeds: Tensor) -> Tensor:
         return shaping.reshape(raw.StatelessMultinomial(logits, 1, seeds), [])
 
@@ -227,21 +264,26 @@ def sample_from_datasets(datasets: Sequence[Dataset], weights: Any = None, seed:
 
 
 def cardinality(dataset: Dataset) -> Tensor:
+    """The number of elements as an int64 scalar, or `INFINITE_CARDINALITY` (-1), or `UNKNOWN_CARDINALITY` (-2)."""
     return raw.DatasetCardinality(dataset._variant_tensor)
 
 
-def get_single_element(dataset: Dataset) -> Any:
+def get_single_element(dataset: Dataset) -> Nest:
+    """The only element of a dataset, as tensors and without an iterator. Any other count fails the run."""
     spec = specs.get_structure(dataset)
     return specs.unpacked(spec, raw.DatasetToSingleElement(dataset._variant_tensor, **specs.flat_structure(spec)))
 
 
 class TFRecordWriter:
-    def __init__(self, filename: Any, compression_type: Any = None) -> None:
+    """Writes a dataset of scalar strings to a TFRecord file, inside the graph."""
+
+    def __init__(self, filename: str | Tensor, compression_type: str | Tensor | None = None) -> None:
         self._filename = convert_to_tensor(filename, dtypes.string, "filename")
         compression_type = "" if compression_type is None else compression_type
         self._compression = convert_to_tensor(compression_type, dtypes.string, "compression_type")
 
     def write(self, dataset: Dataset) -> Operation:
+        """The op that writes every element of `dataset` as one record."""
         if not specs.TensorSpec((), dtypes.string).is_compatible_with(specs.get_structure(dataset)):
             raise TypeError(f"A record file holds scalar strings, not {dataset.element_spec}.")
         return raw.DatasetToTFRecord(dataset._variant_tensor, self._filename, self._compression)

@@ -63,8 +63,8 @@ class _Narrowing:
         self._dtype = dtype
 
     def compress(self, tensor: Tensor) -> tuple[Tensor, dtypes.DType]:
-        narrows = self._dtype is not None and tensor.dtype.is_floating
-        return elementwise.cast(tensor, self._dtype) if narrows else tensor, tensor.dtype.base_dtype
+        narrow = self._dtype if tensor.dtype.is_floating else None
+        return tensor if narrow is None else elementwise.cast(tensor, narrow), tensor.dtype.base_dtype
 
     def decompress(self, tensor: Tensor, dtype: dtypes.DType) -> Tensor:
         return elementwise.cast(tensor, dtype)

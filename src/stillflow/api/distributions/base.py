@@ -6,13 +6,15 @@ import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import reduce
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 from stillflow.api.array import creation, gathering, packing, shaping
 from stillflow.api.flow import assertions
 from stillflow.api.math import elementwise, reductions
 from stillflow.core import dtypes
 from stillflow.core.conversion import convert_to_tensor
+from stillflow.core.dtypes import DType
+from stillflow.core.kinds import TensorLike
 from stillflow.core.scopes import control_dependencies, name_scope
 from stillflow.core.shapes import TensorShape, plain_shape
 from stillflow.core.tensor import Tensor
@@ -47,23 +49,23 @@ _DERIVATIONS: dict[str, tuple[tuple[str, Callable[[Tensor], Tensor]], ...]] = {
 }
 
 
-def _function_of_value(quantity: str) -> Callable[..., Tensor]:
-    def method(self: Distribution, value: Any, name: str = quantity) -> Tensor:
+def _function_of_value(quantity: str, docstring: str) -> Callable[..., Tensor]:
+    def method(self: Distribution, value: TensorLike, name: str = quantity) -> Tensor:
         with self._name_scope(name, [value]):
             value = convert_to_tensor(value, name="value", preferred_dtype=self.dtype)
             if self.validate_args and quantity != "quantile":
                 value = checked(value, self._in_support(value), f"A value lies outside the support of {self.name}")
             return self._compute(quantity, value)
 
-    return elementwise.named(method, quantity)
+    return elementwise.named(method, quantity, docstring)
 
 
-def _statistic(quantity: str) -> Callable[..., Tensor]:
+def _statistic(quantity: str, docstring: str) -> Callable[..., Tensor]:
     def method(self: Distribution, name: str = quantity) -> Tensor:
         with self._name_scope(name):
             return self._compute(quantity)
 
-    return elementwise.named(method, quantity)
+    return elementwise.named(method, quantity, docstring)
 
 
 def checked(x: Tensor, holds: Tensor | None, message: str) -> Tensor:
@@ -82,7 +84,11 @@ def next_seed(seed: int | None, salt: str) -> int | None:
 
 
 class Distribution:
-    """By default the batch shape is that of the broadcast `graph_parents`, less the last `_event_rank` axes."""
+    """A batch of probability distributions, whose samples have the shape [*batch_shape, *event_shape].
+
+    An undefined statistic is NaN, or without `allow_nan_stats` fails the run. In a subclass, the batch shape is by
+    default that of the broadcast `graph_parents`, less the last `_event_rank` axes.
+    """
 
     _event_rank: ClassVar[int] = 0
     # The parameters that have the shape of a sample.
@@ -90,7 +96,7 @@ class Distribution:
 
     def __init__(
         self,
-        dtype: Any,
+        dtype: DType,
         reparameterization_type: ReparameterizationType,
         validate_args: bool,
         allow_nan_stats: bool,
@@ -164,10 +170,12 @@ class Distribution:
 
     @property
     def batch_shape(self) -> TensorShape:
+        """The static shape of the array of independent distributions that the parameters describe."""
         return TensorShape(self._batch_shape())
 
     @property
     def event_shape(self) -> TensorShape:
+        """The static shape of one draw from one distribution of the batch; [] for a scalar."""
         return TensorShape(self._event_shape())
 
     def _shape_tensor(self, name: str, kind: str) -> Tensor:
@@ -178,15 +186,19 @@ class Distribution:
             return getattr(self, f"_{kind}_tensor")()
 
     def batch_shape_tensor(self, name: str = "batch_shape_tensor") -> Tensor:
+        """`batch_shape` as it is in a run, as an int32 vector."""
         return self._shape_tensor(name, "batch_shape")
 
     def event_shape_tensor(self, name: str = "event_shape_tensor") -> Tensor:
+        """`event_shape` as it is in a run, as an int32 vector."""
         return self._shape_tensor(name, "event_shape")
 
     def is_scalar_batch(self, name: str = "is_scalar_batch") -> Tensor:
+        """A bool scalar: whether this is a single distribution, with a batch shape of []."""
         return elementwise.equal(shaping.size(self.batch_shape_tensor()), 0, name)
 
     def is_scalar_event(self, name: str = "is_scalar_event") -> Tensor:
+        """A bool scalar: whether one draw is a single number."""
         return elementwise.equal(shaping.size(self.event_shape_tensor()), 0, name)
 
     @classmethod
@@ -196,20 +208,21 @@ class Distribution:
         return dict.fromkeys(cls._sized_parameters, convert_to_tensor(sample_shape, dtypes.int32))
 
     @classmethod
-    def param_shapes(cls, sample_shape: Any, name: str = "DistributionParamShapes") -> dict[str, Tensor]:
+    def param_shapes(cls, sample_shape: TensorLike, name: str = "DistributionParamShapes") -> dict[str, Tensor]:
         """The shape of each parameter with which one sample has `sample_shape`."""
         with name_scope(name, values=[sample_shape]):
             return cls._param_shapes(sample_shape)
 
     @classmethod
-    def param_static_shapes(cls, sample_shape: Any) -> dict[str, TensorShape]:
+    def param_static_shapes(cls, sample_shape: TensorLike) -> dict[str, TensorShape]:
         """`param_shapes`, for a shape that is known while building."""
         shapes = {key: known_value(each) for key, each in cls.param_shapes(sample_shape).items()}
         if any(each is None for each in shapes.values()):
             raise ValueError(f"sample_shape must be a list or a full TensorShape, not {sample_shape!r}.")
         return {key: TensorShape(each) for key, each in shapes.items()}
 
-    def copy(self, **override_parameters_kwargs: Any) -> Any:
+    def copy(self, **override_parameters_kwargs: Any) -> Self:
+        """A new distribution of this class, with the given constructor arguments changed."""
         return type(self)(**(self.parameters | override_parameters_kwargs))
 
     def _sample_n(self, n: Any, seed: int | None = None) -> Tensor:
@@ -218,7 +231,8 @@ class Distribution:
     def _batches(self, n: Any) -> Tensor:
         return packing.concat([[n], self.batch_shape_tensor()], 0)
 
-    def sample(self, sample_shape: Any = (), seed: int | None = None, name: str = "sample") -> Tensor:
+    def sample(self, sample_shape: TensorLike = (), seed: int | None = None, name: str = "sample") -> Tensor:
+        """New draws in each run, of the shape [*sample_shape, *batch_shape, *event_shape]."""
         with self._name_scope(name, [sample_shape]):
             shape = convert_to_tensor(sample_shape, dtypes.int32, "sample_shape")
             known = known_value(shape)
@@ -235,18 +249,29 @@ class Distribution:
             )
             return samples
 
-    log_prob, prob = _function_of_value("log_prob"), _function_of_value("prob")
-    log_cdf, cdf, quantile = _function_of_value("log_cdf"), _function_of_value("cdf"), _function_of_value("quantile")
-    log_survival_function = _function_of_value("log_survival_function")
-    survival_function = _function_of_value("survival_function")
-    entropy, mean, mode = _statistic("entropy"), _statistic("mean"), _statistic("mode")
-    variance, stddev, covariance = _statistic("variance"), _statistic("stddev"), _statistic("covariance")
+    prob = _function_of_value(
+        "prob", "The density or mass at `value`, broadcast with the batch, less the event's axes."
+    )
+    log_prob = _function_of_value("log_prob", "The log of `prob`, which stays accurate where that would underflow.")
+    cdf = _function_of_value("cdf", "The chance of a sample of at most `value`.")
+    log_cdf = _function_of_value("log_cdf", "The log of the chance of a sample of at most `value`.")
+    quantile = _function_of_value("quantile", "The inverse of `cdf`: the point below which the share `value` lies.")
+    survival_function = _function_of_value("survival_function", "`1 - cdf(value)`: the chance of a larger sample.")
+    log_survival_function = _function_of_value("log_survival_function", "The log of `1 - cdf(value)`.")
+    entropy = _statistic("entropy", "The expected value of `-log_prob`, in nats, in the batch's shape.")
+    mean = _statistic("mean", "The expected value, in the shape of one sample.")
+    mode = _statistic("mode", "The likeliest value, in the shape of one sample.")
+    variance = _statistic("variance", "Each element's expected squared distance from its mean.")
+    stddev = _statistic("stddev", "The square root of `variance`, in the shape of one sample.")
+    covariance = _statistic("covariance", "For events that are vectors of k, the matrices [*batch, k, k].")
 
     def kl_divergence(self, other: Distribution, name: str = "kl_divergence") -> Tensor:
+        """The expected value of `log_prob - other.log_prob` here, in nats, in the two batches' broadcast shape."""
         with self._name_scope(name):
             return kl_divergence(self, other, self.allow_nan_stats)
 
     def cross_entropy(self, other: Distribution, name: str = "cross_entropy") -> Tensor:
+        """The expected value of `-other.log_prob` under this distribution: its entropy plus the divergence."""
         with self._name_scope(name):
             return self.entropy() + kl_divergence(self, other, self.allow_nan_stats)
 
@@ -274,8 +299,12 @@ class RegisterKL:
 
 
 def kl_divergence(
-    distribution_a: Any, distribution_b: Any, allow_nan_stats: bool = True, name: str | None = None
+    distribution_a: Distribution, distribution_b: Distribution, allow_nan_stats: bool = True, name: str | None = None
 ) -> Tensor:
+    """The expected value of `a.log_prob - b.log_prob` under a, in nats, in the two batches' broadcast shape.
+
+    `RegisterKL` adds pairs of classes.
+    """
     first, second = type(distribution_a).__mro__, type(distribution_b).__mro__
     fitting = [(a, b) for a, b in _DIVERGENCES if a in first and b in second]
     if not fitting:

@@ -20,7 +20,7 @@ from stillflow.api.nn.classification import (
 from stillflow.api.random import sampling
 from stillflow.core.conversion import convert_to_tensor
 from stillflow.core.dtypes import as_dtype, int32, int64
-from stillflow.core.kinds import TensorLike
+from stillflow.core.kinds import DTypeLike, TensorLike
 from stillflow.core.scopes import name_scope
 from stillflow.core.shapes import TensorShape
 from stillflow.core.tensor import Tensor
@@ -50,13 +50,15 @@ class _Choice(Distribution):
 
 
 class Bernoulli(_Choice):
+    """A coin that gives 1 with the chance `probs`, or `sigmoid(logits)`, and else 0. Give one of the two."""
+
     _sized_parameters = ("logits",)
 
     def __init__(
         self,
-        logits: Any = None,
-        probs: Any = None,
-        dtype: Any = int32,
+        logits: TensorLike | None = None,
+        probs: TensorLike | None = None,
+        dtype: DTypeLike = int32,
         validate_args: bool = False,
         allow_nan_stats: bool = True,
         name: str = "Bernoulli",
@@ -93,6 +95,7 @@ class _AmongCategories(_Choice):
 
     @property
     def event_size(self) -> Tensor:
+        """The number of categories, as an int32 scalar."""
         known = self.logits.shape[-1].value
         return self._parents_shape_tensor()[-1] if known is None else convert_to_tensor(known, name="event_size")
 
@@ -108,13 +111,18 @@ def _category_entropy(choice: _Choice) -> Tensor:
 
 
 class Categorical(_AmongCategories):
+    """A class id from 0 to k - 1, by `logits` or `probs` of the shape [*batch, k].
+
+    Give one of the two. As in 1.15, `cdf(k)` is the chance of less than k.
+    """
+
     _entropy = _category_entropy
 
     def __init__(
         self,
-        logits: Any = None,
-        probs: Any = None,
-        dtype: Any = int32,
+        logits: TensorLike | None = None,
+        probs: TensorLike | None = None,
+        dtype: DTypeLike = int32,
         validate_args: bool = False,
         allow_nan_stats: bool = True,
         name: str = "Categorical",
@@ -146,13 +154,15 @@ class Categorical(_AmongCategories):
 
 
 class OneHotCategorical(_AmongCategories):
+    """A `Categorical` whose draws are one-hot vectors of k, by `logits` or `probs` of the shape [*batch, k]."""
+
     _entropy = _category_entropy
 
     def __init__(
         self,
-        logits: Any = None,
-        probs: Any = None,
-        dtype: Any = int32,
+        logits: TensorLike | None = None,
+        probs: TensorLike | None = None,
+        dtype: DTypeLike = int32,
         validate_args: bool = False,
         allow_nan_stats: bool = True,
         name: str = "OneHotCategorical",
@@ -175,11 +185,13 @@ class OneHotCategorical(_AmongCategories):
 
 
 class Multinomial(_AmongCategories):
+    """How often each of k classes comes up in `total_count` draws, by `logits` or `probs` of the shape [*batch, k]."""
+
     def __init__(
         self,
-        total_count: Any,
-        logits: Any = None,
-        probs: Any = None,
+        total_count: TensorLike,
+        logits: TensorLike | None = None,
+        probs: TensorLike | None = None,
         validate_args: bool = False,
         allow_nan_stats: bool = True,
         name: str = "Multinomial",

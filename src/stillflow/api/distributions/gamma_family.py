@@ -13,6 +13,7 @@ from stillflow.api.math.linalg import matrix_diag
 from stillflow.api.math.reductions import reduce_all, reduce_sum
 from stillflow.api.math.special import lbeta
 from stillflow.api.random import sampling
+from stillflow.core.kinds import TensorLike
 from stillflow.core.scopes import name_scope
 from stillflow.core.tensor import Tensor
 from stillflow.ops import raw
@@ -29,14 +30,16 @@ def category_covariance(probs: Tensor) -> Tensor:
 
 
 class Gamma(Distribution):
+    """Positive numbers with a density proportional to `x ** (concentration - 1) * exp(-rate * x)`."""
+
     _sized_parameters: ClassVar[tuple[str, ...]] = ("concentration", "rate")
     concentration: Tensor
     rate: Tensor
 
     def __init__(
         self,
-        concentration: Any,
-        rate: Any,
+        concentration: TensorLike,
+        rate: TensorLike,
         validate_args: bool = False,
         allow_nan_stats: bool = True,
         name: str = "Gamma",
@@ -71,10 +74,12 @@ class Gamma(Distribution):
 
 
 class Exponential(Gamma):
+    """Positive numbers with the density `rate * exp(-rate * x)`, whose mean is `1 / rate`."""
+
     _sized_parameters = ("rate",)
 
     def __init__(
-        self, rate: Any, validate_args: bool = False, allow_nan_stats: bool = True, name: str = "Exponential"
+        self, rate: TensorLike, validate_args: bool = False, allow_nan_stats: bool = True, name: str = "Exponential"
     ) -> None:
         self._set_up(dict(locals()), ("rate",), rate=rate)
         with self._name_scope("concentration"):
@@ -88,14 +93,16 @@ class Exponential(Gamma):
 
 
 class Beta(Distribution):
+    """Shares with a density proportional to `x ** (concentration1 - 1) * (1 - x) ** (concentration0 - 1)`."""
+
     _sized_parameters = ("concentration1", "concentration0")
     concentration1: Tensor
     concentration0: Tensor
 
     def __init__(
         self,
-        concentration1: Any = None,
-        concentration0: Any = None,
+        concentration1: TensorLike | None = None,
+        concentration0: TensorLike | None = None,
         validate_args: bool = False,
         allow_nan_stats: bool = True,
         name: str = "Beta",
@@ -144,11 +151,17 @@ class Beta(Distribution):
 
 
 class Dirichlet(Distribution):
+    """Vectors of k positive shares that add up to 1, by a `concentration` of the shape [*batch, k]."""
+
     concentration: Tensor
     _event_rank = 1
 
     def __init__(
-        self, concentration: Any, validate_args: bool = False, allow_nan_stats: bool = True, name: str = "Dirichlet"
+        self,
+        concentration: TensorLike,
+        validate_args: bool = False,
+        allow_nan_stats: bool = True,
+        name: str = "Dirichlet",
     ) -> None:
         self._set_up(dict(locals()), ("concentration",), concentration=concentration)
         with name_scope(self.name):

@@ -30,6 +30,7 @@ from stillflow.api.math.elementwise import (
 from stillflow.api.nn.activations import softplus
 from stillflow.api.random import sampling
 from stillflow.core.conversion import constant
+from stillflow.core.kinds import TensorLike
 from stillflow.core.scopes import name_scope
 from stillflow.core.tensor import Tensor
 from stillflow.ops import raw
@@ -93,10 +94,16 @@ class _LocationScale(Distribution):
 
 
 class Normal(_LocationScale):
-    """Policies and priors are built from these terms, so they make TensorFlow's ops, which later seeds count."""
+    """The Gaussian with the mean `loc` and the standard deviation `scale`, which broadcast to the batch's shape."""
 
+    # Policies and priors are built from these terms, so they make TensorFlow's ops, which later seeds count.
     def __init__(
-        self, loc: Any, scale: Any, validate_args: bool = False, allow_nan_stats: bool = True, name: str = "Normal"
+        self,
+        loc: TensorLike,
+        scale: TensorLike,
+        validate_args: bool = False,
+        allow_nan_stats: bool = True,
+        name: str = "Normal",
     ) -> None:
         self._set_up(dict(locals()), ("scale",), loc=loc, scale=scale)
 
@@ -143,10 +150,17 @@ class Normal(_LocationScale):
 
 
 class Laplace(_LocationScale):
+    """Real numbers with the density `exp(-abs(x - loc) / scale) / (2 * scale)`."""
+
     _standard_entropy, _standard_stddev = math.log(2) + 1, math.sqrt(2)
 
     def __init__(
-        self, loc: Any, scale: Any, validate_args: bool = False, allow_nan_stats: bool = True, name: str = "Laplace"
+        self,
+        loc: TensorLike,
+        scale: TensorLike,
+        validate_args: bool = False,
+        allow_nan_stats: bool = True,
+        name: str = "Laplace",
     ) -> None:
         self._set_up(dict(locals()), ("scale",), loc=loc, scale=scale)
 
@@ -165,10 +179,17 @@ class Laplace(_LocationScale):
 
 
 class Logistic(_LocationScale):
+    """Real numbers whose cumulative distribution is `sigmoid((x - loc) / scale)`."""
+
     _standard_entropy, _standard_stddev = 2.0, math.pi / math.sqrt(3)
 
     def __init__(
-        self, loc: Any, scale: Any, validate_args: bool = False, allow_nan_stats: bool = True, name: str = "Logistic"
+        self,
+        loc: TensorLike,
+        scale: TensorLike,
+        validate_args: bool = False,
+        allow_nan_stats: bool = True,
+        name: str = "Logistic",
     ) -> None:
         self._set_up(dict(locals()), ("scale",), loc=loc, scale=scale)
 
@@ -187,14 +208,16 @@ class Logistic(_LocationScale):
 
 
 class StudentT(_LocationScale):
+    """Student's t with `df` degrees of freedom, stretched by `scale` and moved to `loc`."""
+
     df: Tensor
     _sized_parameters = ("df", "loc", "scale")
 
     def __init__(
         self,
-        df: Any,
-        loc: Any,
-        scale: Any,
+        df: TensorLike,
+        loc: TensorLike,
+        scale: TensorLike,
         validate_args: bool = False,
         allow_nan_stats: bool = True,
         name: str = "StudentT",
@@ -233,14 +256,16 @@ class StudentT(_LocationScale):
 
 
 class Uniform(Distribution):
+    """Equally likely numbers in [low, high). The bounds broadcast to the batch's shape."""
+
     low: Tensor
     high: Tensor
     _sized_parameters = ("low", "high")
 
     def __init__(
         self,
-        low: Any = 0.0,
-        high: Any = 1.0,
+        low: TensorLike = 0.0,
+        high: TensorLike = 1.0,
         validate_args: bool = False,
         allow_nan_stats: bool = True,
         name: str = "Uniform",
@@ -250,6 +275,7 @@ class Uniform(Distribution):
             self.low = checked(self.low, self.low < self.high, "low must be less than high")
 
     def range(self, name: str = "range") -> Tensor:
+        """The interval's width, `high - low`."""
         with self._name_scope(name):
             return self.high - self.low
 

@@ -14,6 +14,7 @@ from stillflow.api.math.linear_operators.matrices import LinearOperatorLowerTria
 from stillflow.api.math.reductions import reduce_sum
 from stillflow.api.random import sampling
 from stillflow.core.conversion import convert_to_tensor
+from stillflow.core.kinds import TensorLike
 from stillflow.core.scopes import name_scope
 from stillflow.core.shapes import TensorShape
 from stillflow.core.tensor import Tensor
@@ -68,11 +69,16 @@ class _MultivariateNormal(Distribution):
 
 
 class MultivariateNormalDiag(_MultivariateNormal):
+    """Vectors of k independent normals, with the means `loc` and the standard deviations `scale_diag`, each [..., k].
+
+    `scale_identity_multiplier` is added to every deviation; with neither, they are 1.
+    """
+
     def __init__(
         self,
-        loc: Any = None,
-        scale_diag: Any = None,
-        scale_identity_multiplier: Any = None,
+        loc: TensorLike | None = None,
+        scale_diag: TensorLike | None = None,
+        scale_identity_multiplier: TensorLike | None = None,
         validate_args: bool = False,
         allow_nan_stats: bool = True,
         name: str = "MultivariateNormalDiag",
@@ -82,9 +88,9 @@ class MultivariateNormalDiag(_MultivariateNormal):
             raise ValueError("Give loc or scale_diag, so that the size of an event is known.")
         with name_scope(name, values=[loc, scale_diag, scale_identity_multiplier]) as scope:
             if scale_identity_multiplier is not None:
-                base = creation.zeros_like(loc) if scale_diag is None else convert_to_tensor(scale_diag)
+                base = creation.zeros_like(parameters["loc"]) if scale_diag is None else convert_to_tensor(scale_diag)
                 scale_diag = base + convert_to_tensor(scale_identity_multiplier, base.dtype)[..., None]
-            diagonal = creation.ones_like(loc) if scale_diag is None else scale_diag
+            diagonal = creation.ones_like(parameters["loc"]) if scale_diag is None else scale_diag
             self._set_up_normal(parameters, LinearOperatorDiag(diagonal), scope)
 
     def _variance(self) -> Tensor:
@@ -92,10 +98,12 @@ class MultivariateNormalDiag(_MultivariateNormal):
 
 
 class MultivariateNormalTriL(_MultivariateNormal):
+    """Normal vectors with the means `loc` [..., k] and the covariance `L @ L.T`, for `scale_tril` L [..., k, k]."""
+
     def __init__(
         self,
-        loc: Any = None,
-        scale_tril: Any = None,
+        loc: TensorLike | None = None,
+        scale_tril: TensorLike | None = None,
         validate_args: bool = False,
         allow_nan_stats: bool = True,
         name: str = "MultivariateNormalTriL",
@@ -112,10 +120,12 @@ class MultivariateNormalTriL(_MultivariateNormal):
 
 
 class MultivariateNormalFullCovariance(MultivariateNormalTriL):
+    """Normal vectors with the means `loc` [..., k] and a positive definite `covariance_matrix` [..., k, k]."""
+
     def __init__(
         self,
-        loc: Any = None,
-        covariance_matrix: Any = None,
+        loc: TensorLike | None = None,
+        covariance_matrix: TensorLike | None = None,
         validate_args: bool = False,
         allow_nan_stats: bool = True,
         name: str = "MultivariateNormalFullCovariance",

@@ -9,13 +9,14 @@ from stillflow.api.array import gathering
 from stillflow.api.flow import assertions, conditionals
 from stillflow.api.image.colours import convert_image_dtype
 from stillflow.core import dtypes
+from stillflow.core.kinds import DTypeLike, TensorLike
 from stillflow.core.scopes import control_dependencies, name_scope
 from stillflow.core.tensor import Tensor
 from stillflow.ops import raw
 
 
 def decode_jpeg(
-    contents: Any,
+    contents: TensorLike,
     channels: int = 0,
     ratio: int = 1,
     fancy_upscaling: bool = True,
@@ -24,6 +25,11 @@ def decode_jpeg(
     dct_method: str = "",
     name: str | None = None,
 ) -> Tensor:
+    """A uint8 image [height, width, channels] from a JPEG file's bytes.
+
+    `channels` is 1, 3, or 0 for the file's own. `ratio` shrinks it by 2, 4 or 8. With `try_recover_truncated`, what a
+    cut file lacks is grey, where 1.15 gives noise.
+    """
     return raw.DecodeJpeg(
         contents,
         channels=channels,
@@ -36,7 +42,10 @@ def decode_jpeg(
     )
 
 
-def decode_png(contents: Any, channels: int = 0, dtype: Any = dtypes.uint8, name: str | None = None) -> Tensor:
+def decode_png(
+    contents: TensorLike, channels: int = 0, dtype: DTypeLike = dtypes.uint8, name: str | None = None
+) -> Tensor:
+    """A uint8 or uint16 image [height, width, channels] from a PNG file's bytes. `channels=0` keeps the file's own."""
     return raw.DecodePng(contents, channels=channels, dtype=dtype, name=name)
 
 
@@ -44,18 +53,24 @@ def _starts_with(contents: Any, signature: bytes, name: str | None = None) -> Te
     return raw.Equal(raw.Substr(contents, 0, len(signature)), signature, name=name)
 
 
-def is_jpeg(contents: Any, name: str | None = None) -> Tensor:
+def is_jpeg(contents: TensorLike, name: str | None = None) -> Tensor:
+    """A bool scalar: whether the bytes start as a JPEG file does."""
     with name_scope(name, "is_jpeg"):
         return _starts_with(contents, b"\xff\xd8\xff", name)
 
 
 def decode_image(
-    contents: Any,
+    contents: TensorLike,
     channels: int | None = None,
-    dtype: Any = dtypes.uint8,
+    dtype: DTypeLike = dtypes.uint8,
     name: str | None = None,
     expand_animations: bool = True,
 ) -> Tensor:
+    """An image [height, width, channels] from the bytes of a JPEG, PNG, BMP or GIF file.
+
+    A GIF gives [frames, height, width, 3] unless `expand_animations` is off, so call `set_shape` before resizing the
+    result.
+    """
     if channels not in (None, 0, 1, 3, 4):
         raise ValueError(f"channels must be None, 0, 1, 3 or 4, not {channels}.")
 

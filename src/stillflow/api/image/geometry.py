@@ -14,6 +14,7 @@ from stillflow.api.random import sampling
 from stillflow.core import dtypes
 from stillflow.core.composites import is_tensor
 from stillflow.core.conversion import convert_to_tensor
+from stillflow.core.kinds import IntLike, TensorLike
 from stillflow.core.scopes import name_scope
 from stillflow.core.tensor import Tensor
 from stillflow.ops import raw
@@ -39,11 +40,13 @@ def _flip(image: Any, direction: int, name: str) -> Tensor:
         return _shaped_like(image, _reversed(image, direction))
 
 
-def flip_up_down(image: Any) -> Tensor:
+def flip_up_down(image: TensorLike) -> Tensor:
+    """Reverses the rows of an image [height, width, channels], or of each in a batch."""
     return _flip(image, 0, "flip_up_down")
 
 
-def flip_left_right(image: Any) -> Tensor:
+def flip_left_right(image: TensorLike) -> Tensor:
+    """Reverses the columns of an image [height, width, channels], or of each in a batch."""
     return _flip(image, 1, "flip_left_right")
 
 
@@ -61,15 +64,18 @@ def _random_flip(image: Any, direction: int, seed: int | None, name: str) -> Ten
         return flips * _reversed(image, direction) + (1 - flips) * image
 
 
-def random_flip_up_down(image: Any, seed: int | None = None) -> Tensor:
+def random_flip_up_down(image: TensorLike, seed: int | None = None) -> Tensor:
+    """Reverses an image's rows half of the time. Each image of a batch gets a draw of its own."""
     return _random_flip(image, 0, seed, "random_flip_up_down")
 
 
-def random_flip_left_right(image: Any, seed: int | None = None) -> Tensor:
+def random_flip_left_right(image: TensorLike, seed: int | None = None) -> Tensor:
+    """Reverses an image's columns half of the time. Each image of a batch gets a draw of its own."""
     return _random_flip(image, 1, seed, "random_flip_left_right")
 
 
-def rot90(image: Any, k: Any = 1, name: str | None = None) -> Tensor:
+def rot90(image: TensorLike, k: IntLike = 1, name: str | None = None) -> Tensor:
+    """Turns an image [height, width, channels], or each in a batch, anticlockwise by `k` quarter turns."""
     with name_scope(name, "rot90", [image, k]) as scope:
         image, k = checked(image), convert_to_tensor(k, dtypes.int32, "k")
         k.shape.assert_has_rank(0)
@@ -85,12 +91,15 @@ def rot90(image: Any, k: Any = 1, name: str | None = None) -> Tensor:
         return turned
 
 
-def transpose(image: Any, name: str | None = None) -> Tensor:
+def transpose(image: TensorLike, name: str | None = None) -> Tensor:
+    """Swaps the height and the width of an image [height, width, channels], or of each in a batch."""
     with name_scope(name, "transpose", [image]):
         return _swapped(checked(image), name)
 
 
-def central_crop(image: Any, central_fraction: float) -> Tensor:
+def central_crop(image: TensorLike, central_fraction: float) -> Tensor:
+    """The middle of an image or of each in a batch, with `central_fraction` of its height and of its width."""
+
     def margin(extent: Any) -> Any:
         if not is_tensor(extent):
             return int((extent - extent * central_fraction) / 2)
@@ -105,19 +114,20 @@ def central_crop(image: Any, central_fraction: float) -> Tensor:
         checked(image)
         require(image.extents is not None, "The image's rank must be known; call image.set_shape([None, None, 3]).")
         first = height_axis(image)
-        extents = [image.extents[axis] or shaping.shape(image)[axis] for axis in (first, first + 1)]
+        extents = [image.shape[axis].value or shaping.shape(image)[axis] for axis in (first, first + 1)]
         margins = [margin(extent) for extent in extents]
         sizes = [extent - each * 2 for extent, each in zip(extents, margins)]
         cropped = slicing.slice(
             image, packing.stack([0] * first + [*margins, 0]), packing.stack([-1] * first + [*sizes, -1])
         )
-        cropped.set_shape([*image.extents[:first], *static_only(*sizes), image.extents[-1]])
+        cropped.set_shape([*image.shape[:first], *static_only(*sizes), image.shape[-1]])
         return cropped
 
 
 def pad_to_bounding_box(
-    image: Any, offset_height: Any, offset_width: Any, target_height: Any, target_width: Any
+    image: TensorLike, offset_height: IntLike, offset_width: IntLike, target_height: IntLike, target_width: IntLike
 ) -> Tensor:
+    """Places an image, or each in a batch, at the given offsets on zeros of the target size. It must fit."""
     with name_scope(None, "pad_to_bounding_box", [image]):
         batch, restore = as_batch(image)
         checks = image_checks(batch)
@@ -137,8 +147,9 @@ def positive_target(height: Any, width: Any) -> list[Any]:
 
 
 def crop_to_bounding_box(
-    image: Any, offset_height: Any, offset_width: Any, target_height: Any, target_width: Any
+    image: TensorLike, offset_height: IntLike, offset_width: IntLike, target_height: IntLike, target_width: IntLike
 ) -> Tensor:
+    """Cuts the target size out of an image, or each in a batch, with the top left corner at the given offsets."""
     with name_scope(None, "crop_to_bounding_box", [image]):
         batch, restore = as_batch(image)
         checks = image_checks(batch)
@@ -167,7 +178,9 @@ def _on_either(op_type: str, function: Callable[[Any, Any], Any]) -> Callable[[A
 _larger, _smaller, _equal = _on_either("Maximum", max), _on_either("Minimum", min), _on_either("Equal", operator.eq)
 
 
-def resize_image_with_crop_or_pad(image: Any, target_height: Any, target_width: Any) -> Tensor:
+def resize_image_with_crop_or_pad(image: TensorLike, target_height: IntLike, target_width: IntLike) -> Tensor:
+    """Crops an image or a batch, or pads it with zeros, evenly on both sides to the target size. Nothing is scaled."""
+
     def offsets(growth: Any) -> tuple[Any, Any]:
         """For cropping, and for padding."""
         return _larger(-growth // 2, 0), _larger(growth // 2, 0)
@@ -175,10 +188,11 @@ def resize_image_with_crop_or_pad(image: Any, target_height: Any, target_width: 
     with name_scope(None, "resize_image_with_crop_or_pad", [image]):
         batch, restore = as_batch(image)
         checks = image_checks(batch) + positive_target(target_height, target_width)
-        batch, *target = (
+        batch = grouping.with_dependencies(checks, batch)
+        target = [
             grouping.with_dependencies(checks, each) if is_tensor(each) else each
-            for each in (batch, target_height, target_width)
-        )
+            for each in (target_height, target_width)
+        ]
         size = extents_of(batch)[1:3]
         (cut_left, left), (cut_top, top) = offsets(target[1] - size[1]), offsets(target[0] - size[0])
         cropped = crop_to_bounding_box(batch, cut_top, cut_left, *map(_smaller, target, size))

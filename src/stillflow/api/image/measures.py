@@ -15,6 +15,7 @@ from stillflow.api.image.colours import convert_image_dtype
 from stillflow.api.math import elementwise, reductions
 from stillflow.core import dtypes
 from stillflow.core.conversion import constant, convert_to_tensor
+from stillflow.core.kinds import FloatLike, TensorLike
 from stillflow.core.scopes import name_scope
 from stillflow.core.tensor import Tensor
 from stillflow.ops import raw
@@ -36,7 +37,11 @@ def _comparable(a: Any, b: Any, max_val: Any) -> list[Tensor]:
     return [convert_image_dtype(each, dtypes.float32) for each in (a, b, elementwise.cast(max_val, a.dtype))]
 
 
-def psnr(a: Any, b: Any, max_val: Any, name: str | None = None) -> Tensor:
+def psnr(a: TensorLike, b: TensorLike, max_val: FloatLike, name: str | None = None) -> Tensor:
+    """The peak signal-to-noise ratio in decibels: images [..., height, width, channels] give [...].
+
+    `max_val` is the range of the values, such as 1.0 or 255.
+    """
     with name_scope(name, "PSNR", [a, b]):
         a, b, peak = _comparable(a, b, max_val)
         error = reductions.reduce_mean(raw.SquaredDifference(a, b), [-3, -2, -1])
@@ -78,14 +83,18 @@ def _similarities(x: Tensor, y: Tensor, peak: Tensor, size: int, sigma: float, k
 
 
 def ssim(
-    img1: Any,
-    img2: Any,
-    max_val: Any,
+    img1: TensorLike,
+    img2: TensorLike,
+    max_val: FloatLike,
     filter_size: int = 11,
     filter_sigma: float = 1.5,
     k1: float = 0.01,
     k2: float = 0.03,
 ) -> Tensor:
+    """The structural similarity, 1 for equal images: [..., height, width, channels] gives [...].
+
+    `max_val` is the range of the values. The images must be at least `filter_size` pixels each way.
+    """
     x, y, peak = _comparable(img1, img2, max_val)
     return reductions.reduce_mean(_similarities(x, y, peak, filter_size, filter_sigma, k1, k2)[0], [-1])
 
@@ -96,15 +105,19 @@ def _halved(batch: Tensor) -> Tensor:
 
 
 def ssim_multiscale(
-    img1: Any,
-    img2: Any,
-    max_val: Any,
+    img1: TensorLike,
+    img2: TensorLike,
+    max_val: FloatLike,
     power_factors: Sequence[float] = _SCALE_WEIGHTS,
     filter_size: int = 11,
     filter_sigma: float = 1.5,
     k1: float = 0.01,
     k2: float = 0.03,
 ) -> Tensor:
+    """`ssim` over one scale for each of `power_factors`, each half the size of the one before.
+
+    The smallest must still be `filter_size` pixels each way.
+    """
     with name_scope(None, "MS-SSIM", [img1, img2]):
         x, y, peak = _comparable(img1, img2, max_val)
         terms = []
@@ -120,7 +133,8 @@ def _differences(images: Tensor) -> tuple[Tensor, Tensor]:
     return images[..., 1:, :, :] - images[..., :-1, :, :], images[..., 1:, :] - images[..., :-1, :]
 
 
-def total_variation(images: Any, name: str | None = None) -> Tensor:
+def total_variation(images: TensorLike, name: str | None = None) -> Tensor:
+    """The sum of the absolute differences between neighbouring pixels: a scalar for an image, [batch] for a batch."""
     with name_scope(name, "total_variation", [images]):
         images = convert_to_tensor(images)
         axes = [height_axis(images) + axis for axis in range(3)] if images.extents else [-3, -2, -1]
@@ -128,13 +142,15 @@ def total_variation(images: Any, name: str | None = None) -> Tensor:
         return down + across
 
 
-def image_gradients(image: Any) -> tuple[Tensor, Tensor]:
+def image_gradients(image: Tensor) -> tuple[Tensor, Tensor]:
+    """`(dy, dx)` in the shape of the NHWC images: each next pixel minus this one, and zero at the far edge."""
     require(image.shape.ndims == 4, f"image_gradients takes [batch, height, width, channels], not {image.shape}.")
     down, across = _differences(image)
     return shaping.pad(down, [[0, 0], [0, 1], [0, 0], [0, 0]]), shaping.pad(across, [[0, 0], [0, 0], [0, 1], [0, 0]])
 
 
-def sobel_edges(image: Any) -> Tensor:
+def sobel_edges(image: TensorLike) -> Tensor:
+    """The Sobel responses of float NHWC images, [batch, height, width, channels, 2], with dy before dx."""
     down = np.outer([-1, 0, 1], [1, 2, 1])
     edges = _filtered(shaping.pad(image, [[0, 0], [1, 1], [1, 1], [0, 0]], "REFLECT"), np.dstack([down, down.T]))
     return shaping.reshape(edges, packing.concat([shaping.shape(image), [2]], 0))

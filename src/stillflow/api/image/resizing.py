@@ -13,6 +13,7 @@ from stillflow.api.math import elementwise
 from stillflow.api.renamed import renamed
 from stillflow.core import dtypes
 from stillflow.core.conversion import convert_to_tensor
+from stillflow.core.kinds import IntLike, TensorLike
 from stillflow.core.scopes import name_scope
 from stillflow.core.shapes import is_static
 from stillflow.core.tensor import Tensor
@@ -21,6 +22,8 @@ from stillflow.ops.known_values import known_shape
 
 
 class ResizeMethod:
+    """The choices for the `method` of `resize_images`."""
+
     BILINEAR = 0
     NEAREST_NEIGHBOR = 1
     BICUBIC = 2
@@ -31,17 +34,27 @@ _OP_TYPES = ("ResizeBilinear", "ResizeNearestNeighbor", "ResizeBicubic", "Resize
 _METHODS: dict[Any, str] = dict(enumerate(_OP_TYPES)) | dict(zip(("bilinear", "nearest", "bicubic", "area"), _OP_TYPES))
 
 
-def _resizer(op_type: str) -> Callable[..., Tensor]:
+def _resizer(op_type: str, called: str, method: str) -> Callable[..., Tensor]:
     def resize(
-        images: Any, size: Any, align_corners: bool = False, name: str | None = None, half_pixel_centers: bool = False
+        images: TensorLike,
+        size: TensorLike,
+        align_corners: bool = False,
+        name: str | None = None,
+        half_pixel_centers: bool = False,
     ) -> Tensor:
         build = getattr(raw, op_type)
         return build(images, size, align_corners=align_corners, half_pixel_centers=half_pixel_centers, name=name)
 
-    return resize
+    docstring = f"""Scales NHWC images to `size`, [height, width], {method}.
+
+    `align_corners` keeps the corner pixels in place; `half_pixel_centers` samples as most other libraries do.
+    """
+    return elementwise.named(resize, called, docstring)
 
 
-resize_bilinear, resize_nearest_neighbor, resize_bicubic = map(_resizer, _OP_TYPES[:3])
+resize_bilinear = _resizer("ResizeBilinear", "resize_bilinear", "by linear interpolation, in float32")
+resize_nearest_neighbor = _resizer("ResizeNearestNeighbor", "resize_nearest_neighbor", "by copying pixels")
+resize_bicubic = _resizer("ResizeBicubic", "resize_bicubic", "by cubic interpolation, in float32")
 
 
 def _size_to_fit(batch: Tensor, bounds: Sequence[Any]) -> Tensor:
@@ -55,13 +68,17 @@ def _size_to_fit(batch: Tensor, bounds: Sequence[Any]) -> Tensor:
 
 
 def resize_images(
-    images: Any,
-    size: Any,
-    method: Any = ResizeMethod.BILINEAR,
+    images: TensorLike,
+    size: TensorLike,
+    method: int | str = ResizeMethod.BILINEAR,
     align_corners: bool = False,
     preserve_aspect_ratio: bool = False,
     name: str | None = None,
 ) -> Tensor:
+    """Scales an image [height, width, channels], or a batch, to `size`, or to fit in it with `preserve_aspect_ratio`.
+
+    The result is float32, unless the method is nearest neighbour or the size is known to be right already.
+    """
     require(method in _METHODS, f"The method must be one of tf.image.ResizeMethod, not {method!r}.")
     with name_scope(name, "resize", [images, size]):
         images = convert_to_tensor(images, name="images")
@@ -81,8 +98,14 @@ def resize_images(
 
 
 def resize_image_with_pad(
-    image: Any, target_height: Any, target_width: Any, method: Any = ResizeMethod.BILINEAR, align_corners: bool = False
+    image: TensorLike,
+    target_height: IntLike,
+    target_width: IntLike,
+    method: int | str = ResizeMethod.BILINEAR,
+    align_corners: bool = False,
 ) -> Tensor:
+    """Scales an image or a batch to fit in the target size without distortion, and centres it on zeros."""
+
     def whole(value: Tensor) -> Tensor:
         return elementwise.cast(raw.Floor(value), dtypes.int32)
 
@@ -102,15 +125,19 @@ def resize_image_with_pad(
 
 
 def crop_and_resize(
-    image: Any,
-    boxes: Any,
-    box_ind: Any = None,
-    crop_size: Any = None,
+    image: TensorLike,
+    boxes: TensorLike,
+    box_ind: TensorLike | None = None,
+    crop_size: TensorLike | None = None,
     method: str = "bilinear",
     extrapolation_value: float = 0,
     name: str | None = None,
-    box_indices: Any = None,
+    box_indices: TensorLike | None = None,
 ) -> Tensor:
+    """Cuts `boxes` [n, 4] out of NHWC images and scales them to float32 [n, *crop_size, channels].
+
+    Each box is (y1, x1, y2, x2), from 0 to 1, and `box_ind` [n] says which image it is in.
+    """
     require(method in ("bilinear", "nearest"), f"The method must be 'bilinear' or 'nearest', not {method!r}.")
     box_ind = renamed("box_indices", box_indices, "box_ind", box_ind)
     return raw.CropAndResize(
@@ -119,14 +146,19 @@ def crop_and_resize(
 
 
 def extract_glimpse(
-    input: Any,
-    size: Any,
-    offsets: Any,
+    input: TensorLike,
+    size: TensorLike,
+    offsets: TensorLike,
     centered: bool = True,
     normalized: bool = True,
     uniform_noise: bool = True,
     name: str | None = None,
 ) -> Tensor:
+    """A window of `size` from each NHWC image, centred at its row of `offsets` [batch, 2].
+
+    What lies outside is noise. `centered` measures the offsets from the image's middle, and `normalized` relative to
+    its size.
+    """
     return raw.ExtractGlimpse(
         input, size, offsets, centered=centered, normalized=normalized, uniform_noise=uniform_noise, name=name
     )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from stillflow.api.array import shaping
 from stillflow.api.renamed import renamed
@@ -12,6 +12,7 @@ from stillflow.core import dtypes
 from stillflow.core.composites import SparseTensor
 from stillflow.core.conversion import constant, convert_to_tensor
 from stillflow.core.dtypes import DType
+from stillflow.core.kinds import DTypeLike, ShapeLike, TensorLike
 from stillflow.core.scopes import name_scope
 from stillflow.core.shapes import TensorShape, as_shape
 from stillflow.core.tensor import Tensor
@@ -19,29 +20,42 @@ from stillflow.ops import raw
 
 
 class VarLenFeature(NamedTuple):
-    dtype: Any
+    """Asks for a feature with any number of values, which is parsed to a SparseTensor."""
+
+    dtype: DTypeLike
 
 
 class SparseFeature(NamedTuple):
-    index_key: Any
+    """Asks for a SparseTensor of the extents `size`, whose indices and values are stored as separate features."""
+
+    index_key: str | Sequence[str]
     value_key: str
-    dtype: Any
-    size: Any
+    dtype: DTypeLike
+    size: int | Sequence[int]
     already_sorted: bool = False
 
 
 class FixedLenFeature(NamedTuple):
-    shape: Any
-    dtype: Any
-    default_value: Any = None
+    """Asks for a dense feature of a fully known `shape`. Without `default_value`, every example must have it."""
+
+    shape: ShapeLike
+    dtype: DTypeLike
+    default_value: TensorLike | None = None
 
 
 class FixedLenSequenceFeature(NamedTuple):
-    shape: Any
-    dtype: Any
-    allow_missing: bool = False
-    default_value: Any = None
+    """Asks for any number of steps of one `shape`, padded to the longest in the batch.
 
+    In a plain Example it needs `allow_missing=True`, and pads with `default_value`.
+    """
+
+    shape: ShapeLike
+    dtype: DTypeLike
+    allow_missing: bool = False
+    default_value: TensorLike | None = None
+
+
+Features: TypeAlias = Mapping[str, VarLenFeature | SparseFeature | FixedLenFeature | FixedLenSequenceFeature]
 
 _EXAMPLE_KINDS = (VarLenFeature, SparseFeature, FixedLenFeature, FixedLenSequenceFeature)
 
@@ -148,7 +162,13 @@ def _parse_batch(layout: _Layout, serialized: Any, names: Any, name: str | None)
         return layout.results(outputs)
 
 
-def parse_example(serialized: Any, features: Any, name: str | None = None, example_names: Any = None) -> dict[str, Any]:
+def parse_example(
+    serialized: TensorLike, features: Features, name: str | None = None, example_names: TensorLike | None = None
+) -> dict[str, Any]:
+    """Parses a vector of serialized Examples to a dict with the keys of `features`; each value gains a batch axis.
+
+    A feature is float32, int64 or string.
+    """
     _check_given(features)
     layout = _Layout(features)
     return layout.merged(_parse_batch(layout, serialized, [] if example_names is None else example_names, name))
@@ -173,8 +193,9 @@ def _parse_named(layout: _Layout, serialized: Any, example_name: Any, name: str 
 
 
 def parse_single_example(
-    serialized: Any, features: Any, name: str | None = None, example_names: Any = None
+    serialized: TensorLike, features: Features, name: str | None = None, example_names: TensorLike | None = None
 ) -> dict[str, Any]:
+    """Parses one serialized Example to a dict with the keys of `features`. A feature is float32, int64 or string."""
     _check_given(features)
     layout = _Layout(features)
     if example_names is not None:
@@ -203,12 +224,13 @@ def _sequence_layouts(context_features: Any, sequence_features: Any) -> tuple[_L
 
 
 def parse_single_sequence_example(
-    serialized: Any,
-    context_features: Any = None,
-    sequence_features: Any = None,
-    example_name: Any = None,
+    serialized: TensorLike,
+    context_features: Features | None = None,
+    sequence_features: Features | None = None,
+    example_name: TensorLike | None = None,
     name: str | None = None,
 ) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Parses one serialized SequenceExample to two dicts: its context, and its feature lists with time as axis 0."""
     context, lists, arguments = _sequence_layouts(context_features, sequence_features)
     arguments["debug_name"] = "" if example_name is None else example_name
     with name_scope(name, "ParseSingleSequenceExample", [serialized]):
@@ -218,12 +240,16 @@ def parse_single_sequence_example(
 
 
 def parse_sequence_example(
-    serialized: Any,
-    context_features: Any = None,
-    sequence_features: Any = None,
-    example_names: Any = None,
+    serialized: TensorLike,
+    context_features: Features | None = None,
+    sequence_features: Features | None = None,
+    example_names: TensorLike | None = None,
     name: str | None = None,
 ) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
+    """Parses a vector of serialized SequenceExamples to three dicts: contexts, feature lists, and dense lists' lengths.
+
+    The lists are [batch, time, ...], padded to the longest.
+    """
     context, lists, arguments = _sequence_layouts(context_features, sequence_features)
     with name_scope(name, "ParseSequenceExample", [serialized]):
         names, defaults = [] if example_names is None else example_names, context.defaults(reshape=False)
@@ -232,12 +258,13 @@ def parse_sequence_example(
 
 
 def decode_raw(
-    input_bytes: Any = None,
-    out_type: Any = None,
+    input_bytes: TensorLike | None = None,
+    out_type: DTypeLike | None = None,
     little_endian: bool = True,
     name: str | None = None,
-    bytes: Any = None,
+    bytes: TensorLike | None = None,
 ) -> Tensor:
+    """Reads the bytes of each string as numbers of `out_type`, along a new last axis. All must be equally long."""
     if out_type is None:
         raise ValueError("decode_raw needs an out_type.")
     input_bytes = renamed("input_bytes", input_bytes, "bytes", bytes)
@@ -252,14 +279,19 @@ def check_selection(select_cols: Sequence[int] | None, record_defaults: Sequence
 
 
 def decode_csv(
-    records: Any,
-    record_defaults: Any,
+    records: TensorLike,
+    record_defaults: Sequence[TensorLike],
     field_delim: str = ",",
     use_quote_delim: bool = True,
     name: str | None = None,
     na_value: str = "",
     select_cols: Sequence[int] | None = None,
 ) -> list[Tensor]:
+    """One tensor for each column of the CSV lines in `records`, in their shape.
+
+    Each of `record_defaults` gives a column's type and its value for an empty field; an empty default makes it
+    required.
+    """
     check_selection(select_cols, record_defaults)
     return raw.DecodeCSV(
         records,

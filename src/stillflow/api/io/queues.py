@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import reduce
-from typing import Any
+from typing import Any, TypeAlias
 
 from stillflow.api.array import gathering, packing
 from stillflow.api.random import seeds
 from stillflow.core import dtypes as data_types
 from stillflow.core.conversion import convert_to_tensor
 from stillflow.core.graph import get_default_graph
+from stillflow.core.kinds import DTypeLike, IntLike, Nest, ShapeLike, TensorLike
 from stillflow.core.operation import Operation
 from stillflow.core.private_names import also_private
 from stillflow.core.scopes import name_scope
@@ -18,6 +19,11 @@ from stillflow.core.shapes import TensorShape, as_shape
 from stillflow.core.tensor import Tensor
 from stillflow.ops import raw
 from stillflow.ops.known_values import constant_value
+
+Types: TypeAlias = "DTypeLike | Sequence[DTypeLike]"
+Shapes: TypeAlias = "ShapeLike | Sequence[ShapeLike]"
+# One tensor for each component: alone, in order, or by name.
+Element: TypeAlias = "TensorLike | Mapping[str, TensorLike]"
 
 
 def _listed(value: Any) -> Any:
@@ -69,12 +75,20 @@ class _Components:
 
 @also_private("queue_ref dtypes shapes names")
 class QueueBase(_Components):
-    def __init__(self, dtypes: Any, shapes: Any, names: Any, queue_ref: Tensor) -> None:
+    """A queue in a session, whose elements are tuples of tensors, or dicts if it has `names`. Build a subclass."""
+
+    def __init__(
+        self, dtypes: Sequence[DTypeLike], shapes: Shapes | None, names: Sequence[str] | None, queue_ref: Tensor
+    ) -> None:
         super().__init__(dtypes, shapes, names)
         self.queue_ref, self.name = queue_ref, queue_ref.op.name
 
     @staticmethod
-    def from_list(index: Any, queues: list[QueueBase]) -> QueueBase:
+    def from_list(index: IntLike, queues: list[QueueBase]) -> QueueBase:
+        """Stands for whichever of `queues` the scalar `index` picks in a run.
+
+        They must have the same types and names.
+        """
         if not isinstance(queues, list) or not queues or not all(isinstance(each, QueueBase) for each in queues):
             raise TypeError("queues must be a list of queues.")
         first = queues[0]
@@ -92,11 +106,16 @@ class QueueBase(_Components):
         build = getattr(raw, f"Queue{action.replace('_', '')}{'' if self.queue_ref.dtype.is_ref else 'V2'}")
         return build(self.queue_ref, *inputs, name=self._label(action) if name is None else name, **attrs)
 
-    def enqueue(self, vals: Any, name: str | None = None) -> Operation:
+    def enqueue(self, vals: Element, name: str | None = None) -> Operation:
+        """An op that adds one element, and waits while the queue is full.
+
+        On a closed queue it raises CancelledError.
+        """
         with name_scope(name, self._label("enqueue"), values := self._values(vals)) as scope:
             return self._build("Enqueue", scope, self._tensors(values))
 
-    def enqueue_many(self, vals: Any, name: str | None = None) -> Operation:
+    def enqueue_many(self, vals: Element, name: str | None = None) -> Operation:
+        """An op that adds each slice along the first axis of `vals` as an element, and waits for room."""
         with name_scope(name, self._label("EnqueueMany"), values := self._values(vals)) as scope:
             return self._build("EnqueueMany", scope, self._tensors(values, batched=True))
 
@@ -104,50 +123,69 @@ class QueueBase(_Components):
         result = self._shaped(tensors, *leading)
         return tensors[0] if len(tensors) == 1 and not self.names else result
 
-    def dequeue(self, name: str | None = None) -> Any:
+    def dequeue(self, name: str | None = None) -> Nest:
+        """Takes one element, and waits while there is none: a tensor, a list of them, or a dict if there are names.
+
+        Once the queue is closed and empty, the run raises OutOfRangeError.
+        """
         return self._result(self._build("Dequeue", name, component_types=self.dtypes))
 
-    def dequeue_many(self, n: Any, name: str | None = None) -> Any:
+    def dequeue_many(self, n: IntLike, name: str | None = None) -> Nest:
+        """Takes `n` elements, stacked along a new first axis.
+
+        The queue needs `shapes`. If it is closed with fewer left, the run raises OutOfRangeError.
+        """
         tensors = self._build("DequeueMany", name, n, component_types=self.dtypes)
         return self._result(tensors, constant_value(tensors[0].op.inputs[1]))
 
-    def dequeue_up_to(self, n: Any, name: str | None = None) -> Any:
+    def dequeue_up_to(self, n: IntLike, name: str | None = None) -> Nest:
+        """`dequeue_many`, except that a closed queue gives its last elements as a smaller batch."""
         return self._result(self._build("DequeueUpTo", name, n, component_types=self.dtypes), None)
 
     def close(self, cancel_pending_enqueues: bool = False, name: str | None = None) -> Operation:
+        """An op that refuses further elements; those inside can still be taken.
+
+        It can cancel enqueues that wait too.
+        """
         return self._build("Close", name, cancel_pending_enqueues=cancel_pending_enqueues)
 
     def is_closed(self, name: str | None = None) -> Tensor:
+        """A bool scalar: whether a `close` op has run."""
         return self._build("Is_Closed", name)
 
     def size(self, name: str | None = None) -> Tensor:
+        """The number of elements inside, as an int32 scalar."""
         return self._build("Size", name)
 
 
 class FIFOQueue(QueueBase):
+    """A queue of up to `capacity` elements that come out in the order in which they went in."""
+
     def __init__(
         self,
         capacity: int,
-        dtypes: Any,
-        shapes: Any = None,
-        names: Any = None,
+        dtypes: Types,
+        shapes: Shapes | None = None,
+        names: Sequence[str] | None = None,
         shared_name: str | None = None,
         name: str = "fifo_queue",
     ) -> None:
         padded = isinstance(self, PaddingFIFOQueue)
-        dtypes, shapes = _listed(dtypes), _shape_list(shapes, padded)
+        types, sizes = _listed(dtypes), _shape_list(shapes, padded)
         build = raw.PaddingFIFOQueueV2 if padded else raw.FIFOQueueV2
-        handle = build(component_types=dtypes, shapes=shapes, capacity=capacity, shared_name=shared_name, name=name)
-        super().__init__(dtypes, shapes, _listed(names), handle)
+        handle = build(component_types=types, shapes=sizes, capacity=capacity, shared_name=shared_name, name=name)
+        super().__init__(types, sizes, _listed(names), handle)
 
 
 class PaddingFIFOQueue(FIFOQueue):
+    """A `FIFOQueue` whose `shapes` may hold None. `dequeue_many` pads those axes to the batch's longest, with zeros."""
+
     def __init__(
         self,
         capacity: int,
-        dtypes: Any,
-        shapes: Any,
-        names: Any = None,
+        dtypes: Types,
+        shapes: Shapes,
+        names: Sequence[str] | None = None,
         shared_name: str | None = None,
         name: str = "padding_fifo_queue",
     ) -> None:
@@ -155,13 +193,15 @@ class PaddingFIFOQueue(FIFOQueue):
 
 
 class RandomShuffleQueue(QueueBase):
+    """A queue whose elements come out in random order. Until it is closed, it keeps `min_after_dequeue` back to mix."""
+
     def __init__(
         self,
         capacity: int,
         min_after_dequeue: int,
-        dtypes: Any,
-        shapes: Any = None,
-        names: Any = None,
+        dtypes: Types,
+        shapes: Shapes | None = None,
+        names: Sequence[str] | None = None,
         seed: int | None = None,
         shared_name: str | None = None,
         name: str = "random_shuffle_queue",
@@ -188,28 +228,32 @@ class RandomShuffleQueue(QueueBase):
 
 
 class PriorityQueue(QueueBase):
+    """A queue that gives the lowest priority first. Each element starts with that int64 scalar, which `types` omits."""
+
     def __init__(
         self,
         capacity: int,
-        types: Any,
-        shapes: Any = None,
-        names: Any = None,
+        types: Types,
+        shapes: Shapes | None = None,
+        names: Sequence[str] | None = None,
         shared_name: str | None = None,
         name: str = "priority_queue",
     ) -> None:
-        types, shapes = _listed(types), _shape_list(shapes)
+        kinds, sizes = _listed(types), _shape_list(shapes)
         handle = raw.PriorityQueueV2(
-            component_types=types, shapes=shapes, capacity=capacity, shared_name=shared_name, name=name
+            component_types=kinds, shapes=sizes, capacity=capacity, shared_name=shared_name, name=name
         )
-        super().__init__([data_types.int64, *types], shapes and [(), *shapes], names, handle)
+        super().__init__([data_types.int64, *kinds], sizes and [TensorShape([]), *sizes], names, handle)
 
 
 class StagingArea(_Components):
+    """A buffer in which one run leaves tensors for a later one. A `capacity` or `memory_limit` of 0 means none."""
+
     def __init__(
         self,
-        dtypes: Any,
-        shapes: Any = None,
-        names: Any = None,
+        dtypes: Sequence[DTypeLike],
+        shapes: Shapes | None = None,
+        names: Sequence[str] | None = None,
         shared_name: str | None = None,
         capacity: int = 0,
         memory_limit: int = 0,
@@ -228,18 +272,23 @@ class StagingArea(_Components):
         raw.NoOp()  # TensorFlow makes one here, and op seeds follow from the count of ops.
         return self._shaped(tensors)
 
-    def put(self, values: Any, name: str | None = None) -> Operation:
+    def put(self, values: Element, name: str | None = None) -> Operation:
+        """An op that adds one element, and waits while the area is full."""
         with name_scope(name, f"{self.name}_put", values := self._values(values)) as scope:
             return self._build(raw.Stage, scope, self._tensors(values))
 
-    def get(self, name: str | None = None) -> Any:
+    def get(self, name: str | None = None) -> Nest:
+        """Takes the oldest element, as a list of tensors or a dict by name, and waits while there is none."""
         return self._result(self._build(raw.Unstage, name or f"{self.name}_get"))
 
-    def peek(self, index: Any, name: str | None = None) -> Any:
+    def peek(self, index: IntLike, name: str | None = None) -> Nest:
+        """The element at `index`, which stays inside. It waits until there are that many."""
         return self._result(self._build(raw.StagePeek, name or f"{self.name}_peek", index))
 
     def size(self, name: str | None = None) -> Tensor:
+        """The number of elements inside, as an int32 scalar."""
         return self._build(raw.StageSize, name or f"{self.name}_size")
 
     def clear(self, name: str | None = None) -> Operation:
+        """An op that drops every element."""
         return self._build(raw.StageClear, name or f"{self.name}_clear")

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from stillflow.api.io.gfile import local_path
+from stillflow.core.kinds import PathLike
 from stillflow.formats import records
 
 
 class TFRecordCompressionType:
+    """The choices for the `compression_type` of `TFRecordOptions`."""
+
     NONE, ZLIB, GZIP = range(3)
 
 
@@ -24,7 +27,7 @@ class TFRecordOptions:
 
     def __init__(
         self,
-        compression_type: Any = None,
+        compression_type: int | str | None = None,
         flush_mode: int | None = None,
         input_buffer_size: int | None = None,
         output_buffer_size: int | None = None,
@@ -41,17 +44,20 @@ class TFRecordOptions:
         self.compression_method, self.compression_strategy = compression_method, compression_strategy
 
     @classmethod
-    def get_compression_type_string(cls, options: Any) -> str:
+    def get_compression_type_string(cls, options: TFRecordOptions | int | str | None) -> str:
+        """ "GZIP", "ZLIB" or "", from options, a `TFRecordCompressionType`, such a string, or None."""
         if isinstance(options, TFRecordOptions):
             return cls.get_compression_type_string(options.compression_type)
-        name = cls.compression_type_map.get(options or 0, options)
-        if name not in cls.compression_type_map.values():
+        name = options if isinstance(options, str) else cls.compression_type_map.get(options or 0)
+        if name is None or name not in cls.compression_type_map.values():
             raise ValueError(f"Not a valid compression_type: {options!r}. Use 'GZIP', 'ZLIB' or ''.")
         return name
 
 
 class TFRecordWriter(records.RecordWriter):
-    def __init__(self, path: Any, options: Any = None) -> None:
+    """Writes a new TFRecord file from Python, without a session. Close it, or use it in a `with` block."""
+
+    def __init__(self, path: PathLike, options: TFRecordOptions | int | str | None = None) -> None:
         options = options if isinstance(options, TFRecordOptions) else TFRecordOptions(options)
         tuning = {
             "wbits": options.window_bits,
@@ -64,6 +70,7 @@ class TFRecordWriter(records.RecordWriter):
         super().__init__(local_path(path), options.get_compression_type_string(options), **given)
 
     def write(self, record: bytes | str) -> None:
+        """Appends one record, such as `example.SerializeToString()`. Text is written as UTF-8."""
         if not isinstance(record, bytes | str):
             raise TypeError(f"A record is bytes, not a {type(record).__name__}; call SerializeToString() on a message.")
         super().write(record.encode() if isinstance(record, str) else record)
@@ -75,5 +82,6 @@ class TFRecordWriter(records.RecordWriter):
         self.close()
 
 
-def tf_record_iterator(path: Any, options: Any = None) -> Iterator[bytes]:
+def tf_record_iterator(path: PathLike, options: TFRecordOptions | int | str | None = None) -> Iterator[bytes]:
+    """The bytes of each record in a TFRecord file, read without a session. Damage raises DataLossError."""
     return records.read_records(local_path(path), TFRecordOptions.get_compression_type_string(options))

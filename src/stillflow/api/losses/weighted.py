@@ -2,21 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
 from stillflow.api.array import creation, gathering, shaping
 from stillflow.api.losses import collection, formulas
 from stillflow.api.math import elementwise, reductions, weighting
-from stillflow.api.math.elementwise import Builder, named
+from stillflow.api.math.elementwise import Builder
 from stillflow.api.renamed import renamed
 from stillflow.core.conversion import convert_to_tensor
 from stillflow.core.dtypes import float32
+from stillflow.core.kinds import FloatLike, TensorLike
 from stillflow.core.scopes import GraphKeys, control_dependencies, name_scope
 from stillflow.core.tensor import Tensor
 
 
 class Reduction:
+    """How weighted losses become one number: their `SUM`, or that divided by a count; `NONE` keeps their shape.
+
+    `MEAN` divides by the sum of the weights, `SUM_OVER_BATCH_SIZE` by the number of losses, and the default,
+    `SUM_BY_NONZERO_WEIGHTS`, by the number of losses whose weight is not 0.
+    """
+
     NONE = "none"
     SUM = "weighted_sum"
     SUM_OVER_BATCH_SIZE = "weighted_sum_over_batch_size"
@@ -25,10 +31,12 @@ class Reduction:
 
     @classmethod
     def all(cls) -> tuple[str, ...]:
+        """Every value that a loss accepts for `reduction`."""
         return (cls.NONE, cls.SUM, cls.MEAN, cls.SUM_OVER_BATCH_SIZE, *[cls.SUM_BY_NONZERO_WEIGHTS] * 2)
 
     @classmethod
     def validate(cls, key: str) -> None:
+        """Raises ValueError unless `key` is one of the reductions."""
         if key not in cls.all():
             raise ValueError(f"{key!r} is no reduction; use one of tf.losses.Reduction's.")
 
@@ -53,12 +61,16 @@ def _divisor(losses: Tensor, weights: Tensor, reduction: str) -> Tensor:
 
 
 def compute_weighted_loss(
-    losses: Any,
-    weights: Any = 1.0,
+    losses: TensorLike,
+    weights: TensorLike = 1.0,
     scope: str | None = None,
     loss_collection: str | None = GraphKeys.LOSSES,
     reduction: str = Reduction.SUM_BY_NONZERO_WEIGHTS,
 ) -> Tensor:
+    """Multiplies `losses` by `weights`, reduces them as `reduction` says, and adds the result to `loss_collection`.
+
+    The weights are a scalar, or have the losses' rank with each extent 1 or the same.
+    """
     Reduction.validate(reduction)
     with name_scope(scope, "weighted_loss", [losses, weights]):
         with control_dependencies([weighting.assert_broadcastable(weights, losses)]):
@@ -81,109 +93,130 @@ def _loss(formula: Builder, arguments: list[Any], weights: Any, scope: str, *opt
         return compute_weighted_loss(formula(*arguments), weights, scope, *options)
 
 
-def _difference_loss(called: str, formula: Callable[[Any, Any], Tensor]) -> Builder:
-    def function(
-        labels: Any,
-        predictions: Any,
-        weights: Any = 1.0,
-        scope: str | None = None,
-        loss_collection: str | None = GraphKeys.LOSSES,
-        reduction: str = Reduction.SUM_BY_NONZERO_WEIGHTS,
-    ) -> Tensor:
-        return _loss(formula, [labels, predictions], weights, scope or called, loss_collection, reduction)
-
-    return named(function, called)
-
-
-absolute_difference = _difference_loss("absolute_difference", formulas.absolute)
-mean_squared_error = _difference_loss("mean_squared_error", formulas.squared)
-
-
-def cosine_distance(
-    labels: Any,
-    predictions: Any,
-    axis: Any = None,
-    weights: Any = 1.0,
+def absolute_difference(
+    labels: TensorLike,
+    predictions: TensorLike,
+    weights: TensorLike = 1.0,
     scope: str | None = None,
     loss_collection: str | None = GraphKeys.LOSSES,
     reduction: str = Reduction.SUM_BY_NONZERO_WEIGHTS,
-    dim: Any = None,
 ) -> Tensor:
+    """`abs(predictions - labels)` for tensors of one shape, through `compute_weighted_loss`: by default its mean."""
+    scope = scope or "absolute_difference"
+    return _loss(formulas.absolute, [labels, predictions], weights, scope, loss_collection, reduction)
+
+
+def mean_squared_error(
+    labels: TensorLike,
+    predictions: TensorLike,
+    weights: TensorLike = 1.0,
+    scope: str | None = None,
+    loss_collection: str | None = GraphKeys.LOSSES,
+    reduction: str = Reduction.SUM_BY_NONZERO_WEIGHTS,
+) -> Tensor:
+    """`(predictions - labels) ** 2` for tensors of one shape, through `compute_weighted_loss`: by default its mean."""
+    scope = scope or "mean_squared_error"
+    return _loss(formulas.squared, [labels, predictions], weights, scope, loss_collection, reduction)
+
+
+def cosine_distance(
+    labels: TensorLike,
+    predictions: TensorLike,
+    axis: int | None = None,
+    weights: TensorLike = 1.0,
+    scope: str | None = None,
+    loss_collection: str | None = GraphKeys.LOSSES,
+    reduction: str = Reduction.SUM_BY_NONZERO_WEIGHTS,
+    dim: int | None = None,
+) -> Tensor:
+    """`1 - sum(labels * predictions)` along `axis`, through `compute_weighted_loss`. Normalize both beforehand."""
     arguments = [labels, predictions, renamed("axis", axis, "dim", dim), True]
     return _loss(formulas.cosine, arguments, weights, scope or "cosine_distance_loss", loss_collection, reduction)
 
 
 def hinge_loss(
-    labels: Any,
-    logits: Any,
-    weights: Any = 1.0,
+    labels: TensorLike,
+    logits: TensorLike,
+    weights: TensorLike = 1.0,
     scope: str | None = None,
     loss_collection: str | None = GraphKeys.LOSSES,
     reduction: str = Reduction.SUM_BY_NONZERO_WEIGHTS,
 ) -> Tensor:
+    """`max(0, 1 - sign * logits)`, where labels of 0 and 1 give signs of -1 and 1, through `compute_weighted_loss`."""
     return _loss(formulas.hinge, [labels, logits], weights, scope or "hinge_loss", loss_collection, reduction)
 
 
 def huber_loss(
-    labels: Any,
-    predictions: Any,
-    weights: Any = 1.0,
-    delta: Any = 1.0,
+    labels: TensorLike,
+    predictions: TensorLike,
+    weights: TensorLike = 1.0,
+    delta: FloatLike = 1.0,
     scope: str | None = None,
     loss_collection: str | None = GraphKeys.LOSSES,
     reduction: str = Reduction.SUM_BY_NONZERO_WEIGHTS,
 ) -> Tensor:
+    """Half the squared error up to an error of `delta`, and linear growth beyond, through `compute_weighted_loss`."""
     arguments = [labels, predictions, delta]
     return _loss(formulas.huber, arguments, weights, scope or "huber_loss", loss_collection, reduction)
 
 
 def log_loss(
-    labels: Any,
-    predictions: Any,
-    weights: Any = 1.0,
-    epsilon: Any = 1e-7,
+    labels: TensorLike,
+    predictions: TensorLike,
+    weights: TensorLike = 1.0,
+    epsilon: FloatLike = 1e-7,
     scope: str | None = None,
     loss_collection: str | None = GraphKeys.LOSSES,
     reduction: str = Reduction.SUM_BY_NONZERO_WEIGHTS,
 ) -> Tensor:
+    """The binary cross-entropy of probabilities, with `epsilon` inside the logs, through `compute_weighted_loss`."""
     arguments = [labels, predictions, epsilon]
     return _loss(formulas.logarithmic, arguments, weights, scope or "log_loss", loss_collection, reduction)
 
 
 def sigmoid_cross_entropy(
-    multi_class_labels: Any,
-    logits: Any,
-    weights: Any = 1.0,
+    multi_class_labels: TensorLike,
+    logits: TensorLike,
+    weights: TensorLike = 1.0,
     label_smoothing: float = 0,
     scope: str | None = None,
     loss_collection: str | None = GraphKeys.LOSSES,
     reduction: str = Reduction.SUM_BY_NONZERO_WEIGHTS,
 ) -> Tensor:
+    """The binary cross-entropy of each logit against a label from 0 to 1, through `compute_weighted_loss`.
+
+    `label_smoothing` moves the labels that share of the way to 0.5.
+    """
     arguments, scope = [multi_class_labels, logits, label_smoothing], scope or "sigmoid_cross_entropy_loss"
     return _loss(formulas.sigmoid_entropy, arguments, weights, scope, loss_collection, reduction)
 
 
 def softmax_cross_entropy(
-    onehot_labels: Any,
-    logits: Any,
-    weights: Any = 1.0,
+    onehot_labels: TensorLike,
+    logits: TensorLike,
+    weights: TensorLike = 1.0,
     label_smoothing: float = 0,
     scope: str | None = None,
     loss_collection: str | None = GraphKeys.LOSSES,
     reduction: str = Reduction.SUM_BY_NONZERO_WEIGHTS,
 ) -> Tensor:
+    """Each row's cross-entropy of logits [batch, classes] against one-hot labels, through `compute_weighted_loss`.
+
+    `weights` are a scalar or [batch]. `label_smoothing` spreads that share of each label over all classes.
+    """
     arguments, scope = [onehot_labels, logits, label_smoothing], scope or "softmax_cross_entropy_loss"
     return _loss(formulas.softmax_entropy, arguments, weights, scope, loss_collection, reduction)
 
 
 def sparse_softmax_cross_entropy(
-    labels: Any,
-    logits: Any,
-    weights: Any = 1.0,
+    labels: TensorLike,
+    logits: TensorLike,
+    weights: TensorLike = 1.0,
     scope: str | None = None,
     loss_collection: str | None = GraphKeys.LOSSES,
     reduction: str = Reduction.SUM_BY_NONZERO_WEIGHTS,
 ) -> Tensor:
+    """The cross-entropy of logits [..., classes] against integer labels [...], through `compute_weighted_loss`."""
     with name_scope(scope, "sparse_softmax_cross_entropy_loss", [logits, labels, weights]) as scope:
         labels, logits = weighting.remove_squeezable_dimensions(labels, logits, 1)
         weights = convert_to_tensor(weights)
@@ -193,12 +226,16 @@ def sparse_softmax_cross_entropy(
 
 
 def mean_pairwise_squared_error(
-    labels: Any,
-    predictions: Any,
-    weights: Any = 1.0,
+    labels: TensorLike,
+    predictions: TensorLike,
+    weights: TensorLike = 1.0,
     scope: str | None = None,
     loss_collection: str | None = GraphKeys.LOSSES,
 ) -> Tensor:
+    """Compares the differences between each pair of elements of an example, so that a constant offset costs nothing.
+
+    The squared errors are averaged over the pairs, and then weighted and summed over the batch.
+    """
     with name_scope(scope, "mean_pairwise_squared_error", [predictions, labels, weights]):
         weights, (labels, predictions) = elementwise.cast(weights, float32), formulas.paired(labels, predictions)
         with control_dependencies([weighting.assert_broadcastable(weights, labels)]):

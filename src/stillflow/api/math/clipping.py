@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, overload
 
 from stillflow.api.array import creation, gathering, packing, shaping
 from stillflow.api.math import elementwise, reductions
 from stillflow.core import dtypes
 from stillflow.core.composites import IndexedSlices
 from stillflow.core.conversion import constant, convert_to_tensor
+from stillflow.core.kinds import AxesLike, FloatLike, TensorLike
 from stillflow.core.scopes import name_scope
 from stillflow.core.tensor import Tensor
 from stillflow.ops import raw
@@ -34,7 +35,18 @@ def _present_values(tensors: list[Any]) -> dict[int, Tensor]:
     return {index: _values(t, f"t_{index}") for index, t in enumerate(tensors) if t is not None}
 
 
-def clip_by_value(t: Any, clip_value_min: Any, clip_value_max: Any, name: str | None = None) -> Any:
+@overload
+def clip_by_value(
+    t: TensorLike, clip_value_min: TensorLike, clip_value_max: TensorLike, name: str | None = None
+) -> Tensor: ...
+@overload
+def clip_by_value(
+    t: IndexedSlices, clip_value_min: TensorLike, clip_value_max: TensorLike, name: str | None = None
+) -> IndexedSlices: ...
+def clip_by_value(
+    t: TensorLike | IndexedSlices, clip_value_min: TensorLike, clip_value_max: TensorLike, name: str | None = None
+) -> Tensor | IndexedSlices:
+    """Limits each element to [clip_value_min, clip_value_max]. The bounds must broadcast to the shape of `t`."""
     with name_scope(name, "clip_by_value", [t, clip_value_min, clip_value_max]) as name:
         values = _values(t)
         clipped = elementwise.maximum(elementwise.minimum(values, clip_value_max), clip_value_min, name)
@@ -42,7 +54,18 @@ def clip_by_value(t: Any, clip_value_min: Any, clip_value_max: Any, name: str | 
         return _like(t, clipped)
 
 
-def clip_by_norm(t: Any, clip_norm: Any, axes: Any = None, name: str | None = None) -> Any:
+@overload
+def clip_by_norm(
+    t: TensorLike, clip_norm: FloatLike, axes: AxesLike | None = None, name: str | None = None
+) -> Tensor: ...
+@overload
+def clip_by_norm(
+    t: IndexedSlices, clip_norm: FloatLike, axes: AxesLike | None = None, name: str | None = None
+) -> IndexedSlices: ...
+def clip_by_norm(
+    t: TensorLike | IndexedSlices, clip_norm: FloatLike, axes: AxesLike | None = None, name: str | None = None
+) -> Tensor | IndexedSlices:
+    """Scales `t` down so that its L2 norm, over `axes` or all elements, is at most `clip_norm`."""
     with name_scope(name, "clip_by_norm", [t, clip_norm]) as name:
         values = _values(t)
         squares = reductions.reduce_sum(values * values, axes, True)
@@ -55,7 +78,8 @@ def clip_by_norm(t: Any, clip_norm: Any, axes: Any = None, name: str | None = No
         return _like(t, shaping.identity(scaled / elementwise.maximum(norm, clip_norm), name))
 
 
-def global_norm(t_list: Any, name: str | None = None) -> Tensor:
+def global_norm(t_list: Sequence[TensorLike | IndexedSlices | None], name: str | None = None) -> Tensor:
+    """The L2 norm of all elements of all the tensors together. Entries that are None are skipped."""
     tensors = _listed(t_list)
     with name_scope(name, "global_norm", tensors):
         halves = [raw.L2Loss(values) for values in _present_values(tensors).values()]
@@ -64,8 +88,15 @@ def global_norm(t_list: Any, name: str | None = None) -> Tensor:
 
 
 def clip_by_global_norm(
-    t_list: Any, clip_norm: Any, use_norm: Any = None, name: str | None = None
-) -> tuple[list[Any], Tensor]:
+    t_list: Sequence[TensorLike | IndexedSlices | None],
+    clip_norm: FloatLike,
+    use_norm: Tensor | None = None,
+    name: str | None = None,
+) -> tuple[list[Tensor | IndexedSlices | None], Tensor]:
+    """The tensors scaled by one factor so that their `global_norm` is at most `clip_norm`, and the norm before that.
+
+    None stays None, and `IndexedSlices` stay sparse. If the norm is not finite, every element becomes NaN.
+    """
     tensors = _listed(t_list)
     norm = global_norm(tensors, name) if use_norm is None else use_norm
     with name_scope(name, "clip_by_global_norm", [*tensors, clip_norm]) as name:
@@ -76,7 +107,8 @@ def clip_by_global_norm(
         return tensors, norm
 
 
-def clip_by_average_norm(t: Any, clip_norm: Any, name: str | None = None) -> Tensor:
+def clip_by_average_norm(t: TensorLike, clip_norm: FloatLike, name: str | None = None) -> Tensor:
+    """Scales a float32 tensor down so that its L2 norm divided by its number of elements is at most `clip_norm`."""
     with name_scope(name, "clip_by_average_norm", [t, clip_norm]) as name:
         t = convert_to_tensor(t, name="t")
         count = elementwise.cast(shaping.size(t), dtypes.float32)

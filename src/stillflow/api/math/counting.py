@@ -2,20 +2,29 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Sequence
 
 from stillflow.api.array import creation, gathering, packing, shaping
 from stillflow.api.math import clipping, elementwise, reductions, weighting
 from stillflow.core import dtypes
 from stillflow.core.conversion import constant, convert_to_tensor
+from stillflow.core.kinds import DTypeLike, IntLike, TensorLike
 from stillflow.core.scopes import name_scope
 from stillflow.core.tensor import Tensor
 from stillflow.ops import raw
 
 
 def bincount(
-    arr: Any, weights: Any = None, minlength: Any = None, maxlength: Any = None, dtype: Any = dtypes.int32
+    arr: TensorLike,
+    weights: TensorLike | None = None,
+    minlength: IntLike | None = None,
+    maxlength: IntLike | None = None,
+    dtype: DTypeLike = dtypes.int32,
 ) -> Tensor:
+    """A vector whose element i counts the i's in the int32 tensor `arr`, or adds up their `weights`.
+
+    Its length is `max(arr) + 1`, kept between `minlength` and `maxlength`.
+    """
     with name_scope("bincount", values=[arr]):
         arr = convert_to_tensor(arr, dtypes.int32, "arr")
         has_values = elementwise.cast(reductions.reduce_prod(shaping.shape(arr)) > 0, dtypes.int32)
@@ -30,16 +39,25 @@ def bincount(
 
 
 def histogram_fixed_width(
-    values: Any, value_range: Any, nbins: Any = 100, dtype: Any = dtypes.int32, name: str | None = None
+    values: TensorLike,
+    value_range: TensorLike,
+    nbins: IntLike = 100,
+    dtype: DTypeLike = dtypes.int32,
+    name: str | None = None,
 ) -> Tensor:
+    """Counts the values in `nbins` equal bins over [low, high]. Those outside go to the first or the last bin."""
     with name_scope(name, "histogram_fixed_width", [values, value_range, nbins]) as name:
         return raw.HistogramFixedWidth(values, value_range, nbins, dtype=dtype, name=name)
 
 
 def histogram_fixed_width_bins(
-    values: Any, value_range: Any, nbins: Any = 100, dtype: Any = dtypes.int32, name: str | None = None
+    values: TensorLike,
+    value_range: TensorLike,
+    nbins: IntLike = 100,
+    dtype: DTypeLike = dtypes.int32,
+    name: str | None = None,
 ) -> Tensor:
-    """Each value's bin. As in TensorFlow, the bins are int32 whatever `dtype` says."""
+    """Each value's bin in `histogram_fixed_width`. As in TensorFlow, the bins are int32 whatever `dtype` says."""
     with name_scope(name, "histogram_fixed_width_bins", [values, value_range, nbins]):
         values = convert_to_tensor(values, name="values")
         value_range = convert_to_tensor(value_range, values.dtype, "value_range")
@@ -50,19 +68,23 @@ def histogram_fixed_width_bins(
         )
 
 
-def bucketize(input: Any, boundaries: Any, name: str | None = None) -> Tensor:
+def bucketize(input: TensorLike, boundaries: Sequence[float], name: str | None = None) -> Tensor:
+    """For each element, how many of the sorted `boundaries` are at or below it, as int32."""
     return raw.Bucketize(input, boundaries=boundaries, name=name)
 
 
 def confusion_matrix(
-    labels: Any,
-    predictions: Any,
-    num_classes: Any = None,
-    dtype: Any = dtypes.int32,
+    labels: TensorLike,
+    predictions: TensorLike,
+    num_classes: IntLike | None = None,
+    dtype: DTypeLike = dtypes.int32,
     name: str | None = None,
-    weights: Any = None,
+    weights: TensorLike | None = None,
 ) -> Tensor:
-    """The scatter refuses a class that is negative or past `num_classes`."""
+    """[classes, classes] counts, or sums of `weights`, with a row for each label and a column for each prediction.
+
+    Both are vectors of class ids. One that is negative or past `num_classes` fails the run.
+    """
     with name_scope(name, "confusion_matrix", [predictions, labels, num_classes, weights]):
         pair = [elementwise.cast(x, dtypes.int64) for x in weighting.remove_squeezable_dimensions(labels, predictions)]
         cells = packing.stack(pair, 1)

@@ -8,6 +8,7 @@ from typing import Any
 from stillflow.api.array import shaping
 from stillflow.api.math import elementwise, linalg, products, reductions
 from stillflow.core.conversion import convert_to_tensor
+from stillflow.core.kinds import TensorLike
 from stillflow.core.scopes import name_scope
 from stillflow.core.tensor import Tensor
 from stillflow.ops.einsum import resolve_equation
@@ -48,13 +49,17 @@ def _multiply(a: Tensor, a_labels: str, b: Tensor, b_labels: str, needed: str) -
     return _reshaped(products.matmul(a, b), extents), batch + rows + columns
 
 
-def einsum(equation: str, *inputs: Any, **kwargs: Any) -> Tensor:
+def einsum(equation: str, *inputs: TensorLike, **kwargs: str | None) -> Tensor:
+    """Multiplies tensors and sums over the labelled axes that the output lacks, as in `"bij,bjk->bik"`.
+
+    The inputs are contracted from left to right. A label may repeat within one input only in the trace, `"ii"`.
+    """
     name = kwargs.pop("name", None)
     if kwargs:
         raise TypeError(f"einsum takes no keyword but name; got {', '.join(sorted(kwargs))}.")
     with name_scope(name, "einsum", inputs):
         # A variable is read where it is used.
-        tensors = [each if hasattr(each, "get_shape") else convert_to_tensor(each) for each in inputs]
+        tensors: list[Any] = [each if hasattr(each, "get_shape") else convert_to_tensor(each) for each in inputs]
         terms, output = resolve_equation(equation, [each.shape.ndims for each in tensors])
         if any(len(set(term)) < len(term) for term in terms):
             if len(terms) == 1 and len(terms[0]) == 2 and "->" not in equation:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, overload
 
 from stillflow.core import dtypes
 from stillflow.core.composites import IndexedSlices, SparseTensor, convert_to_tensor_or_indexed_slices, is_tensor
 from stillflow.core.conversion import constant, convert_to_tensor
 from stillflow.core.dtypes import DType, as_dtype
+from stillflow.core.kinds import DTypeLike, FloatLike, ShapeLike, Symbolic, TensorLike
 from stillflow.core.scopes import name_scope
 from stillflow.core.shapes import as_shape
 from stillflow.core.tensor import Tensor
@@ -17,79 +18,264 @@ from stillflow.ops import raw
 Builder = Callable[..., Any]
 
 
-def named(function: Builder, name: str) -> Builder:
-    """Programs read an activation's `__name__`."""
+def named(function: Builder, name: str, docstring: str | None = None) -> Builder:
+    """Gives a function that a factory made its public name, and a docstring of its own."""
     function.__name__ = function.__qualname__ = name
+    function.__doc__ = docstring or function.__doc__
     return function
 
 
-def _unary(op_type: str, called: str = "", keeps_zero: bool = False) -> Builder:
-    """A function that `keeps_zero` takes sparse tensors too."""
-
-    def function(x: Any, name: str | None = None) -> Any:
-        if keeps_zero and isinstance(x, SparseTensor):
-            return SparseTensor(x.indices, function(x.values, name), x.dense_shape)
-        return getattr(raw, op_type)(x, name=name)
-
-    return named(function, called or op_type.lower())
+def _keeping_zeros(op_type: str, x: TensorLike | SparseTensor, name: str | None) -> Tensor | SparseTensor:
+    build = getattr(raw, op_type)
+    if isinstance(x, SparseTensor):
+        return SparseTensor(x.indices, build(x.values, name=name), x.dense_shape)
+    return build(x, name=name)
 
 
-def _binary(op_type: str, called: str = "") -> Builder:
-    def function(x: Any, y: Any, name: str | None = None) -> Tensor:
-        return getattr(raw, op_type)(x, y, name=name)
-
-    return named(function, called or op_type.lower())
-
-
-negative = _unary("Neg", "negative", keeps_zero=True)
-sign = _unary("Sign", keeps_zero=True)
-square = _unary("Square", keeps_zero=True)
-sqrt = _unary("Sqrt", keeps_zero=True)
-tanh = _unary("Tanh", keeps_zero=True)
-erf = _unary("Erf", keeps_zero=True)
-rsqrt = _unary("Rsqrt")
-reciprocal = _unary("Reciprocal")
-sigmoid = _unary("Sigmoid")
-exp = _unary("Exp")
-expm1 = _unary("Expm1")
-log = _unary("Log")
-log1p = _unary("Log1p")
-sin = _unary("Sin")
-cos = _unary("Cos")
-floor = _unary("Floor")
-ceil = _unary("Ceil")
-lgamma = _unary("Lgamma")
-digamma = _unary("Digamma")
-is_nan = _unary("IsNan", "is_nan")
-is_inf = _unary("IsInf", "is_inf")
-is_finite = _unary("IsFinite", "is_finite")
-logical_not = _unary("LogicalNot", "logical_not")
-
-add = _binary("Add")
-subtract = _binary("Sub", "subtract")
-multiply = _binary("Mul", "multiply")
-realdiv = _binary("RealDiv", "real_div")
-floor_div = _binary("FloorDiv", "floor_div")
-floormod = mod = _binary("FloorMod", "floor_mod")
-pow = _binary("Pow")
-maximum = _binary("Maximum")
-minimum = _binary("Minimum")
-squared_difference = _binary("SquaredDifference", "squared_difference")
-equal = _binary("Equal")
-not_equal = _binary("NotEqual", "not_equal")
-less = _binary("Less")
-less_equal = _binary("LessEqual", "less_equal")
-greater = _binary("Greater")
-greater_equal = _binary("GreaterEqual", "greater_equal")
-logical_and = _binary("LogicalAnd", "logical_and")
-logical_or = _binary("LogicalOr", "logical_or")
+@overload
+def negative(x: TensorLike, name: str | None = None) -> Tensor: ...
+@overload
+def negative(x: SparseTensor, name: str | None = None) -> SparseTensor: ...
+def negative(x: TensorLike | SparseTensor, name: str | None = None) -> Tensor | SparseTensor:
+    """`-x` for each element. A sparse tensor stays sparse."""
+    return _keeping_zeros("Neg", x, name)
 
 
-def logical_xor(x: Any, y: Any, name: str | None = "LogicalXor") -> Tensor:
+@overload
+def sign(x: TensorLike, name: str | None = None) -> Tensor: ...
+@overload
+def sign(x: SparseTensor, name: str | None = None) -> SparseTensor: ...
+def sign(x: TensorLike | SparseTensor, name: str | None = None) -> Tensor | SparseTensor:
+    """-1, 0 or 1 for each element; `x / abs(x)` for a complex one. A sparse tensor stays sparse."""
+    return _keeping_zeros("Sign", x, name)
+
+
+@overload
+def square(x: TensorLike, name: str | None = None) -> Tensor: ...
+@overload
+def square(x: SparseTensor, name: str | None = None) -> SparseTensor: ...
+def square(x: TensorLike | SparseTensor, name: str | None = None) -> Tensor | SparseTensor:
+    """`x * x` for each element. A sparse tensor stays sparse."""
+    return _keeping_zeros("Square", x, name)
+
+
+@overload
+def sqrt(x: TensorLike, name: str | None = None) -> Tensor: ...
+@overload
+def sqrt(x: SparseTensor, name: str | None = None) -> SparseTensor: ...
+def sqrt(x: TensorLike | SparseTensor, name: str | None = None) -> Tensor | SparseTensor:
+    """Each element's square root: NaN for a negative real, and inf for inf. A sparse tensor stays sparse."""
+    return _keeping_zeros("Sqrt", x, name)
+
+
+@overload
+def tanh(x: TensorLike, name: str | None = None) -> Tensor: ...
+@overload
+def tanh(x: SparseTensor, name: str | None = None) -> SparseTensor: ...
+def tanh(x: TensorLike | SparseTensor, name: str | None = None) -> Tensor | SparseTensor:
+    """Each element's hyperbolic tangent, between -1 and 1. A sparse tensor stays sparse."""
+    return _keeping_zeros("Tanh", x, name)
+
+
+@overload
+def erf(x: TensorLike, name: str | None = None) -> Tensor: ...
+@overload
+def erf(x: SparseTensor, name: str | None = None) -> SparseTensor: ...
+def erf(x: TensorLike | SparseTensor, name: str | None = None) -> Tensor | SparseTensor:
+    """Gauss's error function of each element. A sparse tensor stays sparse."""
+    return _keeping_zeros("Erf", x, name)
+
+
+def rsqrt(x: TensorLike, name: str | None = None) -> Tensor:
+    """`1 / sqrt(x)` for each element."""
+    return raw.Rsqrt(x, name=name)
+
+
+def reciprocal(x: TensorLike, name: str | None = None) -> Tensor:
+    """`1 / x` for each element; `reciprocal_no_nan` gives 0 for 0."""
+    return raw.Reciprocal(x, name=name)
+
+
+def sigmoid(x: TensorLike, name: str | None = None) -> Tensor:
+    """`1 / (1 + exp(-x))` for each element: the probability that a logit stands for."""
+    return raw.Sigmoid(x, name=name)
+
+
+def exp(x: TensorLike, name: str | None = None) -> Tensor:
+    """e to the power of each element."""
+    return raw.Exp(x, name=name)
+
+
+def expm1(x: TensorLike, name: str | None = None) -> Tensor:
+    """`exp(x) - 1` for each element, accurate near 0."""
+    return raw.Expm1(x, name=name)
+
+
+def log(x: TensorLike, name: str | None = None) -> Tensor:
+    """Each element's natural logarithm: -inf for 0, and NaN for a negative real."""
+    return raw.Log(x, name=name)
+
+
+def log1p(x: TensorLike, name: str | None = None) -> Tensor:
+    """`log(1 + x)` for each element, accurate near 0."""
+    return raw.Log1p(x, name=name)
+
+
+def sin(x: TensorLike, name: str | None = None) -> Tensor:
+    """The sine of each angle, given in radians."""
+    return raw.Sin(x, name=name)
+
+
+def cos(x: TensorLike, name: str | None = None) -> Tensor:
+    """The cosine of each angle, given in radians."""
+    return raw.Cos(x, name=name)
+
+
+def floor(x: TensorLike, name: str | None = None) -> Tensor:
+    """Rounds floats down. They keep their type."""
+    return raw.Floor(x, name=name)
+
+
+def ceil(x: TensorLike, name: str | None = None) -> Tensor:
+    """Rounds floats up. They keep their type."""
+    return raw.Ceil(x, name=name)
+
+
+def lgamma(x: TensorLike, name: str | None = None) -> Tensor:
+    """`log(abs(gamma(x)))` for each element, which is `log((x - 1)!)` for a positive whole number."""
+    return raw.Lgamma(x, name=name)
+
+
+def digamma(x: TensorLike, name: str | None = None) -> Tensor:
+    """The derivative of `lgamma` at each element."""
+    return raw.Digamma(x, name=name)
+
+
+def is_nan(x: TensorLike, name: str | None = None) -> Tensor:
+    """A bool tensor that marks the NaNs among floats."""
+    return raw.IsNan(x, name=name)
+
+
+def is_inf(x: TensorLike, name: str | None = None) -> Tensor:
+    """A bool tensor that marks the infinities of either sign among floats."""
+    return raw.IsInf(x, name=name)
+
+
+def is_finite(x: TensorLike, name: str | None = None) -> Tensor:
+    """A bool tensor that marks the floats that are neither NaN nor infinite."""
+    return raw.IsFinite(x, name=name)
+
+
+def logical_not(x: TensorLike, name: str | None = None) -> Tensor:
+    """`~x` for a bool tensor."""
+    return raw.LogicalNot(x, name=name)
+
+
+def add(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
+    """`x + y`, broadcast; strings are joined. Both need the same dtype."""
+    return raw.Add(x, y, name=name)
+
+
+def subtract(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
+    """`x - y`, broadcast. Both need the same dtype."""
+    return raw.Sub(x, y, name=name)
+
+
+def multiply(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
+    """`x * y` element by element, broadcast. Both need the same dtype; `matmul` multiplies matrices."""
+    return raw.Mul(x, y, name=name)
+
+
+def real_div(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
+    """`x / y` for floats or complex numbers of one dtype, broadcast."""
+    return raw.RealDiv(x, y, name=name)
+
+
+def floor_div(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
+    """`x // y`, broadcast: the quotient rounded down, in the inputs' dtype."""
+    return raw.FloorDiv(x, y, name=name)
+
+
+def floor_mod(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
+    """`x % y`, broadcast. As in Python, the remainder has the sign of `y`."""
+    return raw.FloorMod(x, y, name=name)
+
+
+def pow(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
+    """`x ** y`, broadcast. Both need the same dtype."""
+    return raw.Pow(x, y, name=name)
+
+
+def maximum(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
+    """The larger of each pair, broadcast. A NaN on either side gives NaN, where 1.15 mostly drops it."""
+    return raw.Maximum(x, y, name=name)
+
+
+def minimum(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
+    """The smaller of each pair, broadcast. A NaN on either side gives NaN, where 1.15 mostly drops it."""
+    return raw.Minimum(x, y, name=name)
+
+
+def squared_difference(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
+    """`(x - y) ** 2` in one op, broadcast."""
+    return raw.SquaredDifference(x, y, name=name)
+
+
+def equal(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
+    """Marks where the elements are equal, broadcast. Python's `==` compares tensors by identity instead."""
+    return raw.Equal(x, y, name=name)
+
+
+def not_equal(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
+    """Marks where the elements differ, broadcast. Python's `!=` compares tensors by identity instead."""
+    return raw.NotEqual(x, y, name=name)
+
+
+def less(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
+    """`x < y` as a bool tensor, broadcast."""
+    return raw.Less(x, y, name=name)
+
+
+def less_equal(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
+    """`x <= y` as a bool tensor, broadcast."""
+    return raw.LessEqual(x, y, name=name)
+
+
+def greater(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
+    """`x > y` as a bool tensor, broadcast."""
+    return raw.Greater(x, y, name=name)
+
+
+def greater_equal(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
+    """`x >= y` as a bool tensor, broadcast."""
+    return raw.GreaterEqual(x, y, name=name)
+
+
+def logical_and(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
+    """`x & y` for bool tensors, broadcast."""
+    return raw.LogicalAnd(x, y, name=name)
+
+
+def logical_or(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
+    """`x | y` for bool tensors, broadcast."""
+    return raw.LogicalOr(x, y, name=name)
+
+
+realdiv = real_div
+floormod = mod = floor_mod
+
+
+def logical_xor(x: TensorLike, y: TensorLike, name: str | None = "LogicalXor") -> Tensor:
+    """`x ^ y` for bool tensors, broadcast: true where exactly one of them is."""
     return logical_and(logical_or(x, y), logical_not(logical_and(x, y)), name=name)
 
 
-def abs(x: Any, name: str | None = None) -> Any:
+@overload
+def abs(x: TensorLike, name: str | None = None) -> Tensor: ...
+@overload
+def abs(x: SparseTensor, name: str | None = None) -> SparseTensor: ...
+def abs(x: TensorLike | SparseTensor, name: str | None = None) -> Tensor | SparseTensor:
+    """Each element's magnitude, which is real for a complex number. A sparse tensor stays sparse."""
     if isinstance(x, SparseTensor):
         return SparseTensor(x.indices, abs(x.values, name), x.dense_shape)
     with name_scope(name, "Abs", [x]) as name:
@@ -97,17 +283,20 @@ def abs(x: Any, name: str | None = None) -> Any:
         return raw.ComplexAbs(x, Tout=x.dtype.real_dtype, name=name) if x.dtype.is_complex else raw.Abs(x, name=name)
 
 
-def round(x: Any, name: str | None = None) -> Tensor:
+def round(x: TensorLike, name: str | None = None) -> Tensor:
+    """Rounds to the nearest whole number, and a half to the even one. The dtype stays."""
     x = convert_to_tensor(x, name="x")
     return x if x.dtype.is_integer else raw.Round(x, name=name)
 
 
-def log_sigmoid(x: Any, name: str | None = None) -> Tensor:
+def log_sigmoid(x: TensorLike, name: str | None = None) -> Tensor:
+    """`log(sigmoid(x))` for each element, accurate for very negative ones too."""
     with name_scope(name, "LogSigmoid", [x]) as name:
         return negative(raw.Softplus(-convert_to_tensor(x, name="x")), name=name)
 
 
-def conj(x: Any, name: str | None = None) -> Tensor:
+def conj(x: TensorLike, name: str | None = None) -> Tensor:
+    """Negates the imaginary part of each complex number. A real tensor comes back as it is."""
     if isinstance(x, Tensor) and x.dtype.base_dtype in dtypes.REALS:
         return x
     with name_scope(name, "Conj", [x]) as name:
@@ -115,7 +304,8 @@ def conj(x: Any, name: str | None = None) -> Tensor:
         return x if x.dtype.base_dtype in dtypes.REALS else raw.Conj(x, name=name)
 
 
-def check_numerics(tensor: Any, message: str, name: str | None = None) -> Tensor:
+def check_numerics(tensor: TensorLike, message: str, name: str | None = None) -> Tensor:
+    """Passes floats through, but fails the run with InvalidArgumentError and `message` if one is NaN or infinite."""
     return raw.CheckNumerics(tensor, message=message, name=name)
 
 
@@ -129,7 +319,8 @@ def quotient_type(dtype: DType) -> DType:
     return dtype if not dtype.is_integer else dtypes.float32 if dtype.size <= 2 else dtypes.float64
 
 
-def truediv(x: Any, y: Any, name: str | None = None) -> Tensor:
+def truediv(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
+    """Python 3's `x / y`, broadcast. Integers of up to 16 bits give float32, and wider ones float64."""
     with name_scope(name, "truediv", [x, y]) as name:
         x, y = convert_to_tensor(x, name="x"), convert_to_tensor(y, name="y")
         dtype = x.dtype.base_dtype
@@ -140,38 +331,44 @@ def truediv(x: Any, y: Any, name: str | None = None) -> Tensor:
         return raw.RealDiv(x, y, name=name)
 
 
-def divide(x: Any, y: Any, name: str | None = None) -> Any:
+def divide(x: Any, y: Any, name: str | None = None) -> Tensor:
+    """`x / y`, with a name if one is given. Integers give floats."""
     return x / y if name is None else truediv(x, y, name)
 
 
-def div(x: Any, y: Any, name: str | None = None) -> Tensor:
-    """Python 2's `/`: integers stay integers."""
+def div(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
+    """Python 2's `x / y`, broadcast: integers stay integers, and are rounded down."""
     with name_scope(name, "div", [x, y]) as name:
         x, y = _operands(x, y)
         return (floor_div if x.dtype.is_integer else realdiv)(x, y, name)
 
 
-def floordiv(x: Any, y: Any, name: str | None = None) -> Tensor:
+def floordiv(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
+    """`x // y`, broadcast: the quotient rounded down, in the inputs' dtype."""
     return floor_div(x, y, "floordiv" if name is None else name)
 
 
-def div_no_nan(x: Any, y: Any, name: str | None = None) -> Tensor:
+def div_no_nan(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
+    """`x / y`, broadcast, but 0 wherever `y` is 0."""
     with name_scope(name, "div_no_nan", [x, y]) as name:
         return raw.DivNoNan(*_operands(x, y), name=name)
 
 
-def multiply_no_nan(x: Any, y: Any, name: str | None = None) -> Tensor:
+def multiply_no_nan(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
+    """`x * y`, broadcast, but 0 wherever `y` is 0, even if `x` is NaN or infinite."""
     with name_scope(name, "multiply_no_nan", [x, y]) as name:
         return raw.MulNoNan(*_operands(x, y), name=name)
 
 
-def reciprocal_no_nan(x: Any, name: str | None = None) -> Tensor:
+def reciprocal_no_nan(x: TensorLike, name: str | None = None) -> Tensor:
+    """`1 / x` for each element, but 0 for 0."""
     with name_scope(name, "reciprocal_no_nan", [x]) as name:
         x = convert_to_tensor(x, name="x")
         return raw.DivNoNan(constant(1, x.dtype, name="one"), x, name=name)
 
 
-def scalar_mul(scalar: Any, x: Any, name: str | None = None) -> Any:
+def scalar_mul(scalar: FloatLike, x: Symbolic | IndexedSlices, name: str | None = None) -> Tensor | IndexedSlices:
+    """`scalar * x`, under which `IndexedSlices` stay sparse."""
     scalar = convert_to_tensor(scalar, x.dtype.base_dtype, "scalar")
     if scalar.extents != ():
         raise ValueError(f"scalar_mul needs a scalar, not shape {scalar.shape}; use tf.multiply.")
@@ -186,7 +383,8 @@ def _summands(inputs: Any) -> list[Any]:
     return [convert_to_tensor_or_indexed_slices(each) for each in inputs]
 
 
-def add_n(inputs: Any, name: str | None = None) -> Tensor:
+def add_n(inputs: Sequence[TensorLike | IndexedSlices], name: str | None = None) -> Tensor:
+    """The sum of a list of tensors of one shape and dtype. Nothing is broadcast."""
     inputs = _summands(inputs)
     if len(inputs) > 1:
         return raw.AddN(inputs, name=name)
@@ -194,7 +392,13 @@ def add_n(inputs: Any, name: str | None = None) -> Tensor:
     return raw.Identity(only, name=name) if name else only
 
 
-def accumulate_n(inputs: Any, shape: Any = None, tensor_dtype: Any = None, name: str | None = None) -> Tensor:
+def accumulate_n(
+    inputs: Sequence[TensorLike],
+    shape: ShapeLike | None = None,
+    tensor_dtype: DTypeLike | None = None,
+    name: str | None = None,
+) -> Tensor:
+    """`add_n` for dense tensors, which also checks them against `shape` and `tensor_dtype`."""
     inputs, shape = _summands(inputs), as_shape(shape)
     for each in inputs:
         if not isinstance(each, Tensor) or each.dtype != inputs[0].dtype:
@@ -205,20 +409,35 @@ def accumulate_n(inputs: Any, shape: Any = None, tensor_dtype: Any = None, name:
     return add_n(inputs, name) if len(inputs) == 1 else raw.AccumulateNV2(inputs, shape=shape, name=name)
 
 
-def cast(x: Any, dtype: Any, name: str | None = None) -> Any:
+@overload
+def cast(x: TensorLike, dtype: DTypeLike, name: str | None = None) -> Tensor: ...
+@overload
+def cast(x: SparseTensor, dtype: DTypeLike, name: str | None = None) -> SparseTensor: ...
+@overload
+def cast(x: IndexedSlices, dtype: DTypeLike, name: str | None = None) -> IndexedSlices: ...
+def cast(
+    x: TensorLike | SparseTensor | IndexedSlices, dtype: DTypeLike, name: str | None = None
+) -> Tensor | SparseTensor | IndexedSlices:
+    """Converts to `dtype`.
+
+    Floats become integers by dropping the fraction; sparse values stay sparse. A tensor that has the dtype already
+    comes back as it is, without `name`.
+    """
     dtype = as_dtype(dtype).base_dtype
-    if is_tensor(x) and x.dtype is dtype:
-        return x
+    given: Any = x  # A variable, or a registered kind of tensor, passes for the result.
+    if is_tensor(given) and given.dtype is dtype:
+        return given
     with name_scope(name, "Cast", [x]) as name:
         if isinstance(x, SparseTensor):
             return SparseTensor(x.indices, cast(x.values, dtype, name), x.dense_shape)
         if isinstance(x, IndexedSlices):
             return IndexedSlices(cast(x.values, dtype, name), x.indices, x.dense_shape)
-        x = x if hasattr(x, "as_input_of") else convert_to_tensor(x, name="x")
-        return x if x.dtype.base_dtype is dtype else raw.Cast(x, DstT=dtype, name=name)
+        given = x if hasattr(x, "as_input_of") else convert_to_tensor(x, name="x")
+        return given if given.dtype.base_dtype is dtype else raw.Cast(given, DstT=dtype, name=name)
 
 
-def saturate_cast(value: Any, dtype: Any, name: str | None = None) -> Tensor:
+def saturate_cast(value: TensorLike, dtype: DTypeLike, name: str | None = None) -> Tensor:
+    """`cast`, after clipping the values to the range that `dtype` can hold."""
     with name_scope(name, "saturate_cast", [value]) as name:
         value, dtype = convert_to_tensor(value, name="value"), as_dtype(dtype)
         if float(value.dtype.min) < float(dtype.min):
@@ -228,11 +447,11 @@ def saturate_cast(value: Any, dtype: Any, name: str | None = None) -> Tensor:
         return cast(value, dtype, name)
 
 
-def _cast_to(dtype: DType, default_name: str) -> Builder:
-    def function(x: Any, name: str | None = default_name) -> Any:
+def _cast_to(dtype: DType, default_name: str) -> Callable[..., Tensor]:
+    def function(x: TensorLike, name: str | None = default_name) -> Tensor:
         return cast(x, dtype, name)
 
-    return named(function, "to_" + default_name[2:].lower())
+    return named(function, "to_" + default_name[2:].lower(), f"The older spelling of `cast(x, tf.{dtype.name})`.")
 
 
 to_float = _cast_to(dtypes.float32, "ToFloat")

@@ -13,6 +13,7 @@ from stillflow.api.math import complex_numbers, elementwise, products, reduction
 from stillflow.api.renamed import renamed
 from stillflow.core import dtypes
 from stillflow.core.conversion import convert_to_tensor
+from stillflow.core.kinds import AxesLike, FloatLike, IntLike, Ints, TensorLike
 from stillflow.core.scopes import name_scope
 from stillflow.core.tensor import Tensor
 from stillflow.ops import raw
@@ -23,53 +24,78 @@ def _is_number(value: Any, number: int) -> bool:
 
 
 def matrix_diag(
-    diagonal: Any, name: str | None = "diag", k: Any = 0, num_rows: Any = -1, num_cols: Any = -1, padding_value: Any = 0
+    diagonal: TensorLike,
+    name: str | None = "diag",
+    k: AxesLike = 0,
+    num_rows: IntLike = -1,
+    num_cols: IntLike = -1,
+    padding_value: TensorLike = 0,
 ) -> Tensor:
+    """Matrices [..., n, n] with the vectors [..., n] on their diagonals, and `padding_value` elsewhere.
+
+    `k` picks a diagonal above (positive) or below the main one, or a band of them as a pair.
+    """
     if all(map(_is_number, (k, num_rows, num_cols, padding_value), (0, -1, -1, 0))):
         return raw.MatrixDiag(diagonal, name=name)
     return raw.MatrixDiagV2(diagonal, k, num_rows, num_cols, padding_value, name=name)
 
 
-def matrix_diag_part(input: Any, name: str | None = "diag_part", k: Any = 0, padding_value: Any = 0) -> Tensor:
+def matrix_diag_part(
+    input: TensorLike, name: str | None = "diag_part", k: AxesLike = 0, padding_value: TensorLike = 0
+) -> Tensor:
+    """The diagonals [..., min(m, n)] of matrices [..., m, n].
+
+    `k` picks a diagonal above (positive) or below the main one, or a band of them as a pair.
+    """
     if _is_number(k, 0):
         return raw.MatrixDiagPart(input, name=name)
     return raw.MatrixDiagPartV2(input, k, padding_value, name=name)
 
 
-def matrix_set_diag(input: Any, diagonal: Any, name: str | None = "set_diag", k: Any = 0) -> Tensor:
+def matrix_set_diag(input: TensorLike, diagonal: TensorLike, name: str | None = "set_diag", k: AxesLike = 0) -> Tensor:
+    """Matrices [..., m, n] with their diagonal `k`, or a band given as a pair, replaced by `diagonal`."""
     if _is_number(k, 0):
         return raw.MatrixSetDiag(input, diagonal, name=name)
     return raw.MatrixSetDiagV2(input, diagonal, k, name=name)
 
 
-def trace(x: Any, name: str | None = None) -> Tensor:
+def trace(x: TensorLike, name: str | None = None) -> Tensor:
+    """The sum of each matrix's main diagonal: [..., m, n] gives [...]."""
     with name_scope(name, "Trace", [x]) as name:
         return reductions.reduce_sum(matrix_diag_part(convert_to_tensor(x, name="x")), [-1], name=name)
 
 
-def adjoint(matrix: Any, name: str | None = None) -> Tensor:
+def adjoint(matrix: TensorLike, name: str | None = None) -> Tensor:
+    """The conjugate transpose of each matrix: [..., m, n] gives [..., n, m]."""
     with name_scope(name, "adjoint", [matrix]):
         return shaping.matrix_transpose(convert_to_tensor(matrix, name="matrix"), conjugate=True)
 
 
-def logdet(matrix: Any, name: str | None = None) -> Tensor:
+def logdet(matrix: TensorLike, name: str | None = None) -> Tensor:
+    """`log(det(matrix))` for Hermitian positive definite matrices [..., n, n], by their Cholesky factors."""
     with name_scope(name, "logdet", [matrix]):
         pivots = complex_numbers.real(matrix_diag_part(raw.Cholesky(matrix)))
         return 2.0 * reductions.reduce_sum(elementwise.log(pivots), [-1])
 
 
-def expm(input: Any, name: str | None = None) -> Tensor:
+def expm(input: TensorLike, name: str | None = None) -> Tensor:
+    """The matrix exponential of each [..., n, n] matrix, which is not `exp` of its elements."""
     return raw.MatrixExponential(input, name=name or "matrix_exponential")
 
 
-def cholesky_solve(chol: Any, rhs: Any, name: str | None = None) -> Tensor:
+def cholesky_solve(chol: TensorLike, rhs: TensorLike, name: str | None = None) -> Tensor:
+    """Solves `A @ x = rhs`, given `chol = cholesky(A)` of shape [..., n, n] and `rhs` of shape [..., n, k]."""
     with name_scope(name, "cholesky_solve", [chol, rhs]):
         return raw.MatrixTriangularSolve(chol, raw.MatrixTriangularSolve(chol, rhs), adjoint=True)
 
 
 def matrix_solve_ls(
-    matrix: Any, rhs: Any, l2_regularizer: Any = 0.0, fast: bool = True, name: str | None = None
+    matrix: TensorLike, rhs: TensorLike, l2_regularizer: FloatLike = 0.0, fast: bool = True, name: str | None = None
 ) -> Tensor:
+    """The least-squares `x` [..., n, k] of `matrix @ x = rhs`, for [..., m, n] and [..., m, k]; the shortest if m < n.
+
+    `fast` solves the normal equations, and needs full rank or `l2_regularizer`. Without it there is no gradient.
+    """
     matrix = convert_to_tensor(matrix, name="matrix")
     if not fast:
         return raw.MatrixSolveLs(matrix, rhs, l2_regularizer, fast=False, name=name)
@@ -94,16 +120,25 @@ def matrix_solve_ls(
         return conditionals.cond(shape[-2] >= shape[-1], lambda: solve(True), lambda: solve(False))
 
 
-def self_adjoint_eig(tensor: Any, name: str | None = None) -> tuple[Tensor, Tensor]:
+def self_adjoint_eig(tensor: TensorLike, name: str | None = None) -> tuple[Tensor, Tensor]:
+    """The ascending eigenvalues [..., n] of Hermitian matrices [..., n, n], and the eigenvectors as columns.
+
+    The vectors' signs are those of `numpy.linalg`, and may differ from 1.15's.
+    """
     values, vectors = raw.SelfAdjointEigV2(tensor, name=name)
     return values, vectors
 
 
-def self_adjoint_eigvals(tensor: Any, name: str | None = None) -> Tensor:
+def self_adjoint_eigvals(tensor: TensorLike, name: str | None = None) -> Tensor:
+    """The eigenvalues [..., n] of Hermitian matrices [..., n, n], in ascending order."""
     return raw.SelfAdjointEigV2(tensor, compute_v=False, name=name).e
 
 
-def svd(tensor: Any, full_matrices: bool = False, compute_uv: bool = True, name: str | None = None) -> Any:
+def svd(tensor: TensorLike, full_matrices: bool = False, compute_uv: bool = True, name: str | None = None) -> Any:
+    """`(s, u, v)` such that each matrix is `u @ diag(s) @ adjoint(v)`, with `s` descending.
+
+    Without `compute_uv`, only `s`. The vectors' signs are those of `numpy.linalg`, and may differ from 1.15's.
+    """
     s, u, v = raw.Svd(tensor, compute_uv=compute_uv, full_matrices=full_matrices, name=name)
     return (complex_numbers.real(s), u, v) if compute_uv else complex_numbers.real(s)
 
@@ -122,7 +157,10 @@ def _real_matrices(a: Any) -> Tensor:
     return a
 
 
-def matrix_rank(a: Any, tol: Any = None, validate_args: bool = False, name: str | None = None) -> Tensor:
+def matrix_rank(
+    a: TensorLike, tol: FloatLike | None = None, validate_args: bool = False, name: str | None = None
+) -> Tensor:
+    """How many singular values of each [..., m, n] matrix exceed `tol`, by default its rounding error, as int32."""
     with name_scope(name or "matrix_rank"):
         a = _real_matrices(a)
         s = svd(a, compute_uv=False)
@@ -130,7 +168,11 @@ def matrix_rank(a: Any, tol: Any = None, validate_args: bool = False, name: str 
         return reductions.reduce_sum(elementwise.cast(s > tol, dtypes.int32), -1)
 
 
-def pinv(a: Any, rcond: Any = None, validate_args: bool = False, name: str | None = None) -> Tensor:
+def pinv(a: TensorLike, rcond: FloatLike | None = None, validate_args: bool = False, name: str | None = None) -> Tensor:
+    """The pseudo-inverses [..., n, m] of real matrices [..., m, n].
+
+    Singular values of at most `rcond` times the largest count as zero.
+    """
     with name_scope(name or "pinv"):
         a = _real_matrices(a)
         s, u, v = svd(a)
@@ -164,13 +206,17 @@ def _kept_norm(x: Tensor, ord: Any, axes: Any) -> Tensor:
 
 
 def norm(
-    tensor: Any,
-    ord: Any = "euclidean",
-    axis: Any = None,
+    tensor: TensorLike,
+    ord: float | str = "euclidean",
+    axis: Ints | None = None,
     keepdims: bool | None = None,
     name: str | None = None,
     keep_dims: bool | None = None,
 ) -> Tensor:
+    """The vector norm along one `axis` or over all elements, or the matrix norm over a pair of axes.
+
+    `ord` is "euclidean", 1, 2, `np.inf`, any positive number for vectors, or "fro" for matrices.
+    """
     axes: tuple[int, ...] | None
     if isinstance(axis, list | tuple) and len(set(axis)) == len(axis) == 2:
         axes, is_known = tuple(axis), ord in ("euclidean", "fro", 1, 2, math.inf)
@@ -186,7 +232,10 @@ def norm(
         return result if renamed("keepdims", keepdims, "keep_dims", keep_dims) else shaping.squeeze(result, axes)
 
 
-def normalize(tensor: Any, ord: Any = "euclidean", axis: Any = None, name: str | None = None) -> tuple[Tensor, Tensor]:
+def normalize(
+    tensor: TensorLike, ord: float | str = "euclidean", axis: Ints | None = None, name: str | None = None
+) -> tuple[Tensor, Tensor]:
+    """`tensor` divided by its `norm`, and that norm with the reduced axes kept."""
     with name_scope(name, "normalize", [tensor]):
         tensor = convert_to_tensor(tensor)
         length = elementwise.cast(norm(tensor, ord, axis, True), tensor.dtype)

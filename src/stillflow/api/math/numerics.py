@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from stillflow.api.flow import grouping
 from stillflow.api.math import elementwise
 from stillflow.api.renamed import renamed
 from stillflow.core.conversion import convert_to_tensor
 from stillflow.core.graph import get_default_graph
+from stillflow.core.kinds import TensorLike
 from stillflow.core.operation import Operation
 from stillflow.core.scopes import control_dependencies, name_scope
 from stillflow.core.tensor import Tensor
 
 
 def verify_tensor_all_finite(
-    t: Any = None, msg: str | None = None, name: str | None = None, x: Any = None, message: str | None = None
+    t: TensorLike | None = None,
+    msg: str | None = None,
+    name: str | None = None,
+    x: TensorLike | None = None,
+    message: str | None = None,
 ) -> Tensor:
+    """Passes a float tensor through, but fails the run with the message if it holds a NaN or an infinity."""
     x, text = renamed("x", x, "t", t), renamed("message", message, "msg", msg)
     with name_scope(name, "VerifyFinite", [x]):
         x = convert_to_tensor(x, name="x")
@@ -24,7 +28,10 @@ def verify_tensor_all_finite(
 
 
 def add_check_numerics_ops() -> Operation:
-    """Each check waits for the one before, so the error names the earliest tensor at fault."""
+    """An op that checks every float tensor now in the graph for NaN and infinity.
+
+    Conds and loops are refused. Each check waits for the one before, so the error names the earliest tensor at fault.
+    """
     ops = get_default_graph().get_operations()
     if any(op.type in ("Switch", "RefSwitch") for op in ops):
         raise ValueError("add_check_numerics_ops cannot see into tf.cond or tf.while_loop; use tf.check_numerics.")

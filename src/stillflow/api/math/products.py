@@ -10,6 +10,7 @@ from stillflow.api.array import creation, gathering, packing, shaping
 from stillflow.api.math import elementwise, reductions
 from stillflow.core import dtypes
 from stillflow.core.conversion import convert_to_tensor
+from stillflow.core.kinds import TensorLike
 from stillflow.core.scopes import name_scope
 from stillflow.core.shapes import is_static
 from stillflow.core.tensor import Tensor
@@ -17,8 +18,8 @@ from stillflow.ops import raw
 
 
 def matmul(
-    a: Any,
-    b: Any,
+    a: TensorLike,
+    b: TensorLike,
     transpose_a: bool = False,
     transpose_b: bool = False,
     adjoint_a: bool = False,
@@ -27,10 +28,14 @@ def matmul(
     b_is_sparse: bool = False,
     name: str | None = None,
 ) -> Tensor:
+    """The matrix product `a @ b`: [..., m, k] and [..., k, n] give [..., m, n], with the batch axes broadcast.
+
+    The flags transpose or adjoint an operand first. `a_is_sparse` and `b_is_sparse` are hints about dense matrices.
+    """
     with name_scope(name, "MatMul", [a, b]) as name:
         if (transpose_a and adjoint_a) or (transpose_b and adjoint_b):
             raise ValueError("A matrix can be transposed or adjoint, but not both.")
-        if hasattr(a, "solvevec") and not (transpose_a or transpose_b):  # a linear operator
+        if hasattr(a, "solvevec") and hasattr(a, "matmul") and not (transpose_a or transpose_b):  # a linear operator
             return a.matmul(b, adjoint_a, adjoint_b)
         a, b = convert_to_tensor(a, name="a"), convert_to_tensor(b, name="b")
         flip_a, flip_b = bool(transpose_a or adjoint_a), bool(transpose_b or adjoint_b)
@@ -48,14 +53,15 @@ def matmul(
 
 
 def matvec(
-    a: Any,
-    b: Any,
+    a: TensorLike,
+    b: TensorLike,
     transpose_a: bool = False,
     adjoint_a: bool = False,
     a_is_sparse: bool = False,
     b_is_sparse: bool = False,
     name: str | None = None,
 ) -> Tensor:
+    """Matrices [..., m, n] times vectors [..., n], which gives [..., m]."""
     with name_scope(name, "MatVec", [a, b]):
         column = matmul(a, shaping.expand_dims(b, -1), transpose_a, False, adjoint_a, False, a_is_sparse, b_is_sparse)
         return shaping.squeeze(column, -1)
@@ -103,7 +109,11 @@ def _as_matrix(x: Tensor, axes: Any, step: int) -> tuple[Tensor, Any, list[Any] 
     return shaping.reshape(shaping.transpose(x, order), matrix_shape), parts[0], known
 
 
-def tensordot(a: Any, b: Any, axes: Any, name: str | None = None) -> Tensor:
+def tensordot(a: TensorLike, b: TensorLike, axes: TensorLike, name: str | None = None) -> Tensor:
+    """Sums the products over pairs of axes, which leaves the other axes of `a`, followed by those of `b`.
+
+    `axes` is two lists of axes, or a number n for the last n of `a` and the first n of `b`.
+    """
     with name_scope(name, "Tensordot", [a, b, axes]) as name:
         a, b = convert_to_tensor(a, name="a"), convert_to_tensor(b, name="b")
         a_axes, b_axes = _contracted_axes(a, axes)

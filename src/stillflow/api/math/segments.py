@@ -6,46 +6,115 @@ from typing import Any
 
 from stillflow.api.array import creation, shaping
 from stillflow.api.math import elementwise
-from stillflow.api.math.elementwise import Builder, named
 from stillflow.core.conversion import convert_to_tensor
+from stillflow.core.kinds import IntLike, TensorLike
 from stillflow.core.scopes import name_scope
 from stillflow.core.tensor import Tensor
 from stillflow.ops import raw
 
 
-def _sorted(reduction: str) -> Builder:
-    def function(data: Any, segment_ids: Any, name: str | None = None) -> Tensor:
-        return getattr(raw, "Segment" + reduction)(data, segment_ids, name=name)
-
-    return named(function, "segment_" + reduction.lower())
+def segment_sum(data: TensorLike, segment_ids: TensorLike, name: str | None = None) -> Tensor:
+    """Row i is the sum of the rows of `data` whose id is i, or 0 if there is none. The ids are a sorted vector."""
+    return raw.SegmentSum(data, segment_ids, name=name)
 
 
-def _unsorted(reduction: str) -> Builder:
-    def function(data: Any, segment_ids: Any, num_segments: Any, name: str | None = None) -> Tensor:
-        return getattr(raw, "UnsortedSegment" + reduction)(data, segment_ids, num_segments, name=name)
-
-    return named(function, "unsorted_segment_" + reduction.lower())
+def segment_mean(data: TensorLike, segment_ids: TensorLike, name: str | None = None) -> Tensor:
+    """Row i is the mean of the rows of `data` whose id is i, or 0 if there is none. The ids are a sorted vector."""
+    return raw.SegmentMean(data, segment_ids, name=name)
 
 
-def _sparse(op_type: str, called: str) -> Builder:
-    def function(
-        data: Any, indices: Any, segment_ids: Any, name: str | None = None, num_segments: Any = None
-    ) -> Tensor:
-        if num_segments is None:
-            return getattr(raw, op_type)(data, indices, segment_ids, name=name)
-        return getattr(raw, op_type + "WithNumSegments")(data, indices, segment_ids, num_segments, name=name)
-
-    return named(function, called)
+def segment_prod(data: TensorLike, segment_ids: TensorLike, name: str | None = None) -> Tensor:
+    """Row i is the product of the rows of `data` whose id is i, or 1 if there is none. The ids are a sorted vector."""
+    return raw.SegmentProd(data, segment_ids, name=name)
 
 
-segment_sum, segment_mean, segment_prod, segment_max, segment_min = map(_sorted, ("Sum", "Mean", "Prod", "Max", "Min"))
-unsorted_segment_sum = _unsorted("Sum")
-unsorted_segment_prod = _unsorted("Prod")
-unsorted_segment_max = _unsorted("Max")
-unsorted_segment_min = _unsorted("Min")
-sparse_segment_sum = _sparse("SparseSegmentSum", "sparse_segment_sum")
-sparse_segment_mean = _sparse("SparseSegmentMean", "sparse_segment_mean")
-sparse_segment_sqrt_n = _sparse("SparseSegmentSqrtN", "sparse_segment_sqrt_n")
+def segment_max(data: TensorLike, segment_ids: TensorLike, name: str | None = None) -> Tensor:
+    """Row i is the maximum of the rows of `data` whose id is i, or 0 if there is none. The ids are a sorted vector."""
+    return raw.SegmentMax(data, segment_ids, name=name)
+
+
+def segment_min(data: TensorLike, segment_ids: TensorLike, name: str | None = None) -> Tensor:
+    """Row i is the minimum of the rows of `data` whose id is i, or 0 if there is none. The ids are a sorted vector."""
+    return raw.SegmentMin(data, segment_ids, name=name)
+
+
+def unsorted_segment_sum(
+    data: TensorLike, segment_ids: TensorLike, num_segments: IntLike, name: str | None = None
+) -> Tensor:
+    """`num_segments` rows: row i is the sum of the slices of `data` whose id is i, or 0.
+
+    The ids have the shape of the first axes of `data`, and come in any order. Negative ones are skipped.
+    """
+    return raw.UnsortedSegmentSum(data, segment_ids, num_segments, name=name)
+
+
+def unsorted_segment_prod(
+    data: TensorLike, segment_ids: TensorLike, num_segments: IntLike, name: str | None = None
+) -> Tensor:
+    """`num_segments` rows: row i is the product of the slices of `data` whose id is i, or 1.
+
+    The ids have the shape of the first axes of `data`, and come in any order. Negative ones are skipped.
+    """
+    return raw.UnsortedSegmentProd(data, segment_ids, num_segments, name=name)
+
+
+def unsorted_segment_max(
+    data: TensorLike, segment_ids: TensorLike, num_segments: IntLike, name: str | None = None
+) -> Tensor:
+    """`num_segments` rows: row i is the maximum of the slices of `data` whose id is i, or the dtype's lowest value.
+
+    The ids have the shape of the first axes of `data`, and come in any order. Negative ones are skipped.
+    """
+    return raw.UnsortedSegmentMax(data, segment_ids, num_segments, name=name)
+
+
+def unsorted_segment_min(
+    data: TensorLike, segment_ids: TensorLike, num_segments: IntLike, name: str | None = None
+) -> Tensor:
+    """`num_segments` rows: row i is the minimum of the slices of `data` whose id is i, or the dtype's highest value.
+
+    The ids have the shape of the first axes of `data`, and come in any order. Negative ones are skipped.
+    """
+    return raw.UnsortedSegmentMin(data, segment_ids, num_segments, name=name)
+
+
+def _sparse(op_type: str, inputs: list[TensorLike], num_segments: IntLike | None, name: str | None) -> Tensor:
+    if num_segments is None:
+        return getattr(raw, op_type)(*inputs, name=name)
+    return getattr(raw, op_type + "WithNumSegments")(*inputs, num_segments, name=name)
+
+
+def sparse_segment_sum(
+    data: TensorLike,
+    indices: TensorLike,
+    segment_ids: TensorLike,
+    name: str | None = None,
+    num_segments: IntLike | None = None,
+) -> Tensor:
+    """`segment_sum` of the rows of `data` that `indices` picks. `num_segments` fixes the number of rows given back."""
+    return _sparse("SparseSegmentSum", [data, indices, segment_ids], num_segments, name)
+
+
+def sparse_segment_mean(
+    data: TensorLike,
+    indices: TensorLike,
+    segment_ids: TensorLike,
+    name: str | None = None,
+    num_segments: IntLike | None = None,
+) -> Tensor:
+    """`segment_mean` of the rows of `data` that `indices` picks. `num_segments` fixes the number of rows given back."""
+    return _sparse("SparseSegmentMean", [data, indices, segment_ids], num_segments, name)
+
+
+def sparse_segment_sqrt_n(
+    data: TensorLike,
+    indices: TensorLike,
+    segment_ids: TensorLike,
+    name: str | None = None,
+    num_segments: IntLike | None = None,
+) -> Tensor:
+    """`sparse_segment_sum`, with each sum divided by the square root of its number of rows."""
+    return _sparse("SparseSegmentSqrtN", [data, indices, segment_ids], num_segments, name)
 
 
 def _sums_and_sizes(data: Any, ids: Any, count: Any) -> tuple[Tensor, Tensor]:
@@ -55,13 +124,19 @@ def _sums_and_sizes(data: Any, ids: Any, count: Any) -> tuple[Tensor, Tensor]:
     return unsorted_segment_sum(data, ids, count), sizes
 
 
-def unsorted_segment_mean(data: Any, segment_ids: Any, num_segments: Any, name: str | None = None) -> Tensor:
+def unsorted_segment_mean(
+    data: TensorLike, segment_ids: TensorLike, num_segments: IntLike, name: str | None = None
+) -> Tensor:
+    """`unsorted_segment_sum`, with each sum divided by its number of slices. An empty segment gives 0."""
     with name_scope(name, "UnsortedSegmentMean"):
         sums, sizes = _sums_and_sizes(data, segment_ids, num_segments)
         return sums / sizes
 
 
-def unsorted_segment_sqrt_n(data: Any, segment_ids: Any, num_segments: Any, name: str | None = None) -> Tensor:
+def unsorted_segment_sqrt_n(
+    data: TensorLike, segment_ids: TensorLike, num_segments: IntLike, name: str | None = None
+) -> Tensor:
+    """`unsorted_segment_sum`, with each sum divided by the square root of its number of slices."""
     with name_scope(name, "UnsortedSegmentSqrtN"):
         sums, sizes = _sums_and_sizes(data, segment_ids, num_segments)
         return sums / elementwise.sqrt(sizes)

@@ -10,6 +10,7 @@ import numpy as np
 from stillflow.api.array import creation, gathering, shaping
 from stillflow.api.math import elementwise, reductions
 from stillflow.core.conversion import constant, convert_to_tensor
+from stillflow.core.kinds import IntLike, TensorLike
 from stillflow.core.scopes import name_scope
 from stillflow.core.tensor import Tensor
 from stillflow.ops import raw
@@ -42,15 +43,19 @@ def _sorted(values: Any, axis: Any, direction: str, wants_indices: bool) -> Tens
     return flip(result) if direction == "ASCENDING" and not wants_indices else result
 
 
-def sort(values: Any, axis: Any = -1, direction: str = "ASCENDING", name: str | None = None) -> Tensor:
+def sort(values: TensorLike, axis: IntLike = -1, direction: str = "ASCENDING", name: str | None = None) -> Tensor:
+    """Sorts along `axis`, which must be a constant, in "ASCENDING" or "DESCENDING" order."""
     with name_scope(name, "sort", [values]):
         return _sorted(values, axis, direction, False)
 
 
 def argsort(
-    values: Any, axis: Any = -1, direction: str = "ASCENDING", stable: bool = False, name: str | None = None
+    values: TensorLike, axis: IntLike = -1, direction: str = "ASCENDING", stable: bool = False, name: str | None = None
 ) -> Tensor:
-    """The order is always stable."""
+    """The int32 indices that would sort `values` along `axis`.
+
+    Equal values keep their order, whatever `stable` says.
+    """
     with name_scope(name, "argsort", [values]):
         return _sorted(values, axis, direction, True)
 
@@ -61,9 +66,11 @@ def _neighbours_all(compare: Callable[[Tensor, Tensor], Tensor], x: Any, name: s
         return reductions.reduce_all(compare(flat[:-1], flat[1:]))
 
 
-def is_non_decreasing(x: Any, name: str | None = None) -> Tensor:
+def is_non_decreasing(x: TensorLike, name: str | None = None) -> Tensor:
+    """A bool scalar: whether no element of the flattened tensor is below the one before it."""
     return _neighbours_all(elementwise.less_equal, x, name or "is_non_decreasing")
 
 
-def is_strictly_increasing(x: Any, name: str | None = None) -> Tensor:
+def is_strictly_increasing(x: TensorLike, name: str | None = None) -> Tensor:
+    """A bool scalar: whether each element of the flattened tensor is above the one before it."""
     return _neighbours_all(elementwise.less, x, name or "is_strictly_increasing")

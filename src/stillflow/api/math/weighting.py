@@ -8,6 +8,7 @@ from stillflow.api.array import creation, shaping
 from stillflow.api.flow import assertions, conditionals, grouping
 from stillflow.api.math import elementwise, reductions
 from stillflow.core.conversion import convert_to_tensor
+from stillflow.core.kinds import TensorLike
 from stillflow.core.operation import Operation
 from stillflow.core.scopes import control_dependencies, name_scope
 from stillflow.core.shapes import is_static
@@ -41,8 +42,12 @@ def expanded_if(x: Tensor, excess: Any, wanted: int) -> Tensor:
 
 
 def remove_squeezable_dimensions(
-    labels: Any, predictions: Any, expected_rank_diff: int = 0, name: str | None = None
+    labels: TensorLike, predictions: TensorLike, expected_rank_diff: int = 0, name: str | None = None
 ) -> tuple[Tensor, Tensor]:
+    """`(labels, predictions)`, less a last axis of extent 1 on whichever has one axis more than expected.
+
+    `expected_rank_diff` is the rank of the predictions minus that of the labels.
+    """
     with name_scope(name, "remove_squeezable_dimensions", [labels, predictions]):
         predictions, labels = convert_to_tensor(predictions), convert_to_tensor(labels)
         excess = rank_excess(predictions, labels)
@@ -56,7 +61,11 @@ def _measured(x: Any, name: str) -> tuple[Tensor, Tensor, Tensor]:
         return x, shaping.shape(x, name="shape"), shaping.rank(x, name="rank")
 
 
-def assert_broadcastable(weights: Any, values: Any) -> Operation:
+def assert_broadcastable(weights: TensorLike, values: TensorLike) -> Operation:
+    """An op that checks that `weights` are a scalar, or have the rank of `values` with each extent 1 or the same.
+
+    If static shapes already show otherwise, it raises ValueError at once.
+    """
     with name_scope(None, "assert_broadcastable", [weights, values]) as scope:
         (weights, shape, rank), (values, values_shape, values_rank) = map(
             _measured, (weights, values), ("weights", "values")
@@ -74,7 +83,8 @@ def assert_broadcastable(weights: Any, values: Any) -> Operation:
         return assertions.Assert(holds, [_RULE, "weights:", shape, "values:", values_shape], name=scope)
 
 
-def broadcast_weights(weights: Any, values: Any) -> Tensor:
+def broadcast_weights(weights: TensorLike, values: TensorLike) -> Tensor:
+    """`weights` in the shape of `values`, under the rule that `assert_broadcastable` checks."""
     with name_scope(None, "broadcast_weights", [weights, values]) as scope:
         values = convert_to_tensor(values, name="values")
         weights = convert_to_tensor(weights, values.dtype.base_dtype, "weights")

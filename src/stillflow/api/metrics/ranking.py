@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Collection
 from typing import Any
 
 from stillflow.api.array import creation, gathering, shaping
 from stillflow.api.math import elementwise, reductions, weighting
-from stillflow.api.math.elementwise import Builder, named
+from stillflow.api.math.elementwise import named
 from stillflow.api.metrics.totals import Metric, derived, published, running_total
 from stillflow.core.composites import SparseTensor, convert_to_tensor_or_sparse_tensor
 from stillflow.core.dtypes import float64, int64
+from stillflow.core.kinds import SparseLike, TensorLike
 from stillflow.core.scopes import name_scope
 from stillflow.core.tensor import Tensor
 from stillflow.ops import raw
@@ -64,17 +66,17 @@ def _weighted_total(per_example: Tensor, weights: Any, name: str) -> Metric:
         return running_total(reductions.reduce_sum(per_example), [], scope)
 
 
-def _top_k_metrics(called: str, miss: str) -> tuple[Builder, Builder]:
+def _top_k_metrics(called: str, miss: str, share: str) -> tuple[Callable[..., Metric], Callable[..., Metric]]:
     """The share of hits among hits and one kind of miss: from given indices, and from scores."""
 
     def from_indices(
-        labels: Any,
-        predictions_idx: Any,
+        labels: TensorLike | SparseLike,
+        predictions_idx: TensorLike,
         k: int | None = None,
         class_id: int | None = None,
-        weights: Any = None,
-        metrics_collections: Any = None,
-        updates_collections: Any = None,
+        weights: TensorLike | None = None,
+        metrics_collections: Collection[str] | None = None,
+        updates_collections: Collection[str] | None = None,
         name: str | None = None,
     ) -> Metric:
         with name_scope(name, _at_k(called, k, class_id), [predictions_idx, labels, weights]):
@@ -91,35 +93,45 @@ def _top_k_metrics(called: str, miss: str) -> tuple[Builder, Builder]:
             return published(metric, metrics_collections, updates_collections)
 
     def from_scores(
-        labels: Any,
-        predictions: Any,
+        labels: TensorLike | SparseLike,
+        predictions: TensorLike,
         k: int,
         class_id: int | None = None,
-        weights: Any = None,
-        metrics_collections: Any = None,
-        updates_collections: Any = None,
+        weights: TensorLike | None = None,
+        metrics_collections: Collection[str] | None = None,
+        updates_collections: Collection[str] | None = None,
         name: str | None = None,
     ) -> Metric:
         with name_scope(name, _at_k(called, k, class_id), [predictions, labels, weights]) as scope:
             best = raw.TopKV2(predictions, k).indices
             return from_indices(labels, best, k, class_id, weights, metrics_collections, updates_collections, scope)
 
-    return named(from_indices, f"{called}_at_top_k"), named(from_scores, f"{called}_at_k")
+    summary = f"The share so far of {share}, and its update.\n\n`labels` are class ids, dense or sparse"
+    return (
+        named(from_indices, f"{called}_at_top_k", f"{summary}, and `predictions_idx` the best ones, [batch, k]."),
+        named(from_scores, f"{called}_at_k", f"{summary}, and `predictions` scores, [batch, classes]."),
+    )
 
 
-precision_at_top_k, precision_at_k = _top_k_metrics("precision", "false_positive")
-recall_at_top_k, recall_at_k = _top_k_metrics("recall", "false_negative")
+precision_at_top_k, precision_at_k = _top_k_metrics("precision", "false_positive", "the k best classes that are labels")
+recall_at_top_k, recall_at_k = _top_k_metrics(
+    "recall", "false_negative", "the labels that are among the k best classes"
+)
 
 
 def average_precision_at_k(
-    labels: Any,
-    predictions: Any,
+    labels: TensorLike | SparseLike,
+    predictions: TensorLike,
     k: int,
-    weights: Any = None,
-    metrics_collections: Any = None,
-    updates_collections: Any = None,
+    weights: TensorLike | None = None,
+    metrics_collections: Collection[str] | None = None,
+    updates_collections: Collection[str] | None = None,
     name: str | None = None,
 ) -> Metric:
+    """The mean over the examples so far of the average precision of the `k` best classes, and its update.
+
+    `labels` are class ids, dense or sparse, and `predictions` scores, [batch, classes].
+    """
     if k < 1:
         raise ValueError(f"k must be at least 1, not {k}.")
     with name_scope(name, _at_k("average_precision", k), [predictions, labels, weights]):
@@ -129,11 +141,11 @@ def average_precision_at_k(
 
 
 def average_precision_at_top_k(
-    labels: Any,
-    predictions_idx: Any,
-    weights: Any = None,
-    metrics_collections: Any = None,
-    updates_collections: Any = None,
+    labels: TensorLike | SparseLike,
+    predictions_idx: TensorLike,
+    weights: TensorLike | None = None,
+    metrics_collections: Collection[str] | None = None,
+    updates_collections: Collection[str] | None = None,
     name: str | None = None,
 ) -> Metric:
     """`average_precision_at_k`, from the indices of the best classes. The tf-slim package calls it."""

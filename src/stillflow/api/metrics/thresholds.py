@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 from stillflow.api.array import gathering, shaping
@@ -14,6 +14,7 @@ from stillflow.api.metrics.totals import Metric, aligned, derived, published, ru
 from stillflow.api.variables import scopes
 from stillflow.core import dtypes
 from stillflow.core.conversion import constant
+from stillflow.core.kinds import TensorLike
 from stillflow.core.scopes import control_dependencies
 from stillflow.core.tensor import Tensor
 
@@ -47,14 +48,14 @@ def outcome_counts(
     return counts
 
 
-def _at_thresholds(called: str, default_name: str, formula: Builder, *outcomes: str) -> Builder:
+def _at_thresholds(called: str, default_name: str, formula: Builder, *outcomes: str) -> Callable[..., Metric]:
     def function(
-        labels: Any,
-        predictions: Any,
-        thresholds: Any,
-        weights: Any = None,
-        metrics_collections: Any = None,
-        updates_collections: Any = None,
+        labels: TensorLike,
+        predictions: TensorLike,
+        thresholds: Sequence[float],
+        weights: TensorLike | None = None,
+        metrics_collections: Collection[str] | None = None,
+        updates_collections: Collection[str] | None = None,
         name: str | None = None,
     ) -> Metric:
         with scopes.variable_scope(name, default_name, [predictions, labels, weights]):
@@ -63,10 +64,15 @@ def _at_thresholds(called: str, default_name: str, formula: Builder, *outcomes: 
                 derived(formula, *(counts[each] for each in outcomes)), metrics_collections, updates_collections
             )
 
-    return named(function, called)
+    quantity = outcomes[0] if len(outcomes) == 1 else f"{outcomes[0]} / ({' + '.join(outcomes)})"
+    docstring = f"""`{quantity}` so far at each of `thresholds`, as a vector, and its update.
+
+    `predictions` are scores from 0 to 1, and one that is above a threshold counts as positive.
+    """
+    return named(function, called, docstring)
 
 
-def _count(outcome: str) -> Builder:
+def _count(outcome: str) -> Callable[..., Metric]:
     return _at_thresholds(f"{outcome}_at_thresholds", outcome, shaping.identity, outcome)
 
 
@@ -74,7 +80,7 @@ def _share(part: Any, rest: Any, name: str | None = None) -> Tensor:
     return elementwise.div(part, _EPSILON + part + rest, name)
 
 
-def rate(called: str, part: str, rest: str) -> Builder:
+def rate(called: str, part: str, rest: str) -> Callable[..., Metric]:
     return _at_thresholds(called, called, _share, part, rest)
 
 
@@ -101,17 +107,21 @@ def _interpolated_precision_area(tp: Any, fn: Any, fp: Any, name: str) -> Tensor
 
 
 def auc(
-    labels: Any,
-    predictions: Any,
-    weights: Any = None,
+    labels: TensorLike,
+    predictions: TensorLike,
+    weights: TensorLike | None = None,
     num_thresholds: int = 200,
-    metrics_collections: Any = None,
-    updates_collections: Any = None,
+    metrics_collections: Collection[str] | None = None,
+    updates_collections: Collection[str] | None = None,
     curve: str = "ROC",
     name: str | None = None,
     summation_method: str = "trapezoidal",
-    thresholds: Any = None,
+    thresholds: Sequence[float] | None = None,
 ) -> Metric:
+    """The area under the "ROC" or "PR" curve so far, and its update, for bool labels and scores from 0 to 1.
+
+    It is an estimate from `num_thresholds` even steps, and is rough if the scores crowd together.
+    """
     if curve not in ("ROC", "PR") or summation_method not in _HEIGHTS:
         raise ValueError(f"curve must be 'ROC' or 'PR', and summation_method one of {', '.join(_HEIGHTS)}.")
 
@@ -136,15 +146,20 @@ def _check_rate(value: float) -> None:
 
 
 def sensitivity_at_specificity(
-    labels: Any,
-    predictions: Any,
+    labels: TensorLike,
+    predictions: TensorLike,
     specificity: float,
-    weights: Any = None,
+    weights: TensorLike | None = None,
     num_thresholds: int = 200,
-    metrics_collections: Any = None,
-    updates_collections: Any = None,
+    metrics_collections: Collection[str] | None = None,
+    updates_collections: Collection[str] | None = None,
     name: str | None = None,
 ) -> Metric:
+    """The true positive rate so far at the threshold whose true negative rate is nearest `specificity`, and its update.
+
+    `predictions` are scores from 0 to 1.
+    """
+
     def at_first_nearest(tp: Any, fn: Any, tn: Any, fp: Any, name: str) -> Tensor:
         return gathering.gather(_share(tp, fn), reductions.argmin(abs(_share(tn, fp) - specificity)), name=name)
 
@@ -155,15 +170,20 @@ def sensitivity_at_specificity(
 
 
 def specificity_at_sensitivity(
-    labels: Any,
-    predictions: Any,
+    labels: TensorLike,
+    predictions: TensorLike,
     sensitivity: float,
-    weights: Any = None,
+    weights: TensorLike | None = None,
     num_thresholds: int = 200,
-    metrics_collections: Any = None,
-    updates_collections: Any = None,
+    metrics_collections: Collection[str] | None = None,
+    updates_collections: Collection[str] | None = None,
     name: str | None = None,
 ) -> Metric:
+    """The true negative rate so far at the threshold whose true positive rate is nearest `sensitivity`, and its update.
+
+    `predictions` are scores from 0 to 1.
+    """
+
     def at_last_nearest(tp: Any, fn: Any, tn: Any, fp: Any, name: str) -> Tensor:
         from_end = reductions.argmin(abs(_share(tp, fn) - sensitivity)[::-1])
         return gathering.gather(_share(tn, fp)[::-1], from_end, name=name)

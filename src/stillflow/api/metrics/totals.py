@@ -3,20 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias
 
 from stillflow.api.array import creation
 from stillflow.api.math import elementwise, weighting
 from stillflow.api.variables import updates, variable
 from stillflow.core.conversion import convert_to_tensor
 from stillflow.core.dtypes import float32
+from stillflow.core.kinds import DTypeLike, TensorLike
 from stillflow.core.scopes import GraphKeys, add_to_collections
 from stillflow.core.tensor import Tensor
 
-Metric = tuple[Any, Any]
+# The value so far, and the update that adds a batch to it.
+Metric: TypeAlias = tuple[Any, Any]
 
 
-def metric_variable(shape: Any, dtype: Any, validate_shape: bool = True, name: str | None = None) -> Any:
+def metric_variable(
+    shape: TensorLike, dtype: DTypeLike, validate_shape: bool = True, name: str | None = None
+) -> variable.Variable:
+    """A local variable of zeros, which is also in the collection `METRIC_VARIABLES`, to keep a running total in."""
     return variable.Variable(
         lambda: creation.zeros(shape, dtype),
         trainable=False,

@@ -11,6 +11,7 @@ from stillflow.api.random import sampling
 from stillflow.api.renamed import renamed
 from stillflow.core import dtypes
 from stillflow.core.conversion import convert_to_tensor
+from stillflow.core.kinds import FloatLike, TensorLike
 from stillflow.core.scopes import name_scope
 from stillflow.core.shapes import TensorShape, as_shape
 from stillflow.core.tensor import Tensor
@@ -18,31 +19,41 @@ from stillflow.ops import raw
 from stillflow.ops.known_values import constant_value
 
 
-def relu(features: Any, name: str | None = None) -> Tensor:
+def relu(features: TensorLike, name: str | None = None) -> Tensor:
+    """`max(features, 0)` for each element."""
     return raw.Relu(features, name=name)
 
 
-def elu(features: Any, name: str | None = None) -> Tensor:
+def elu(features: TensorLike, name: str | None = None) -> Tensor:
+    """`exp(x) - 1` for each negative element, and `x` for the others."""
     return raw.Elu(features, name=name)
 
 
-def selu(features: Any, name: str | None = None) -> Tensor:
+def selu(features: TensorLike, name: str | None = None) -> Tensor:
+    """The self-normalizing activation: about `1.758 * (exp(x) - 1)` below zero, and `1.051 * x` above."""
     return raw.Selu(features, name=name)
 
 
-def softplus(features: Any, name: str | None = None) -> Tensor:
+def softplus(features: TensorLike, name: str | None = None) -> Tensor:
+    """`log(1 + exp(x))` for each element: a smooth `relu`."""
     return raw.Softplus(features, name=name)
 
 
-def softsign(features: Any, name: str | None = None) -> Tensor:
+def softsign(features: TensorLike, name: str | None = None) -> Tensor:
+    """`x / (1 + abs(x))` for each element, between -1 and 1."""
     return raw.Softsign(features, name=name)
 
 
-def relu6(features: Any, name: str | None = None) -> Tensor:
+def relu6(features: TensorLike, name: str | None = None) -> Tensor:
+    """Limits each element to [0, 6]."""
     return raw.Relu6(features, name=name)
 
 
-def leaky_relu(features: Any, alpha: Any = 0.2, name: str | None = None) -> Tensor:
+def leaky_relu(features: TensorLike, alpha: FloatLike = 0.2, name: str | None = None) -> Tensor:
+    """`alpha * x` for each negative element, and `x` for the others.
+
+    Integers become float32. `alpha` may be a tensor, as it could before TensorFlow 1.13.
+    """
     with name_scope(name, "LeakyRelu", [features, alpha]) as scope:
         features = convert_to_tensor(features, name="features")
         if features.dtype.is_integer:
@@ -53,13 +64,15 @@ def leaky_relu(features: Any, alpha: Any = 0.2, name: str | None = None) -> Tens
         return raw.LeakyRelu(features, alpha=alpha, name=scope)
 
 
-def crelu(features: Any, name: str | None = None, axis: int = -1) -> Tensor:
+def crelu(features: TensorLike, name: str | None = None, axis: int = -1) -> Tensor:
+    """`relu(x)` and `relu(-x)` joined along `axis`, whose extent doubles."""
     with name_scope(name, "CRelu", [features]) as scope:
         features = convert_to_tensor(features, name="features")
         return relu(packing.concat([features, -features], axis, name=scope))
 
 
-def swish(features: Any) -> Tensor:
+def swish(features: TensorLike) -> Tensor:
+    """`x * sigmoid(x)` for each element, also known as SiLU."""
     features = convert_to_tensor(features, name="features")
     result = features * elementwise.sigmoid(features)
     # TensorFlow wraps the result in these two ops, and op seeds count them.
@@ -67,7 +80,8 @@ def swish(features: Any) -> Tensor:
     return raw.IdentityN([result])[0]
 
 
-def bias_add(value: Any, bias: Any, data_format: str | None = None, name: str | None = None) -> Tensor:
+def bias_add(value: TensorLike, bias: TensorLike, data_format: str | None = None, name: str | None = None) -> Tensor:
+    """Adds the vector `bias` along the channel axis: the last, or axis 1 if `data_format` starts with "NC"."""
     if data_format is not None:
         if not data_format.startswith("N") or "C" not in (data_format[1:2], data_format[-1]):
             raise ValueError(f"data_format must be of the form N...C or NC..., not {data_format!r}.")
@@ -83,12 +97,14 @@ def _product_and_biases(x: Any, weights: Any, biases: Any) -> tuple[Tensor, Tens
     return products.matmul(x, weights), biases
 
 
-def xw_plus_b(x: Any, weights: Any, biases: Any, name: str | None = None) -> Tensor:
+def xw_plus_b(x: TensorLike, weights: TensorLike, biases: TensorLike, name: str | None = None) -> Tensor:
+    """`x @ weights + biases`: [batch, in], [in, out] and [out] give [batch, out]."""
     with name_scope(name, "xw_plus_b", [x, weights, biases]) as scope:
         return bias_add(*_product_and_biases(x, weights, biases), name=scope)
 
 
-def relu_layer(x: Any, weights: Any, biases: Any, name: str | None = None) -> Tensor:
+def relu_layer(x: TensorLike, weights: TensorLike, biases: TensorLike, name: str | None = None) -> Tensor:
+    """`relu(x @ weights + biases)`: [batch, in], [in, out] and [out] give [batch, out]."""
     with name_scope(name, "relu_layer", [x, weights, biases]) as scope:
         return relu(bias_add(*_product_and_biases(x, weights, biases)), name=scope)
 
@@ -106,13 +122,17 @@ def _noise_shape(x: Tensor, given: Any) -> Any:
 
 
 def dropout(
-    x: Any,
-    keep_prob: Any = None,
-    noise_shape: Any = None,
+    x: TensorLike,
+    keep_prob: FloatLike | None = None,
+    noise_shape: TensorLike | None = None,
     seed: int | None = None,
     name: str | None = None,
-    rate: Any = None,
+    rate: FloatLike | None = None,
 ) -> Tensor:
+    """Zeroes each element with probability `rate`, or `1 - keep_prob`, and scales the rest by `1 / (1 - rate)`.
+
+    The second argument is `keep_prob`. Elements along an axis where `noise_shape` has a 1 share their fate.
+    """
     try:
         rate_from_keep = None if keep_prob is None else 1.0 - keep_prob
     except TypeError:
@@ -123,7 +143,17 @@ def dropout(
     return dropout_v2(x, rate, noise_shape, seed, name)
 
 
-def dropout_v2(x: Any, rate: Any, noise_shape: Any = None, seed: int | None = None, name: str | None = None) -> Tensor:
+def dropout_v2(
+    x: TensorLike,
+    rate: FloatLike,
+    noise_shape: TensorLike | None = None,
+    seed: int | None = None,
+    name: str | None = None,
+) -> Tensor:
+    """Zeroes each element with probability `rate`, and scales the rest by `1 / (1 - rate)`.
+
+    Elements along an axis where `noise_shape` has a 1 share their fate.
+    """
     with name_scope(name, "dropout", [x]):
         x = convert_to_tensor(x, name="x")
         if not x.dtype.is_floating:

@@ -5,12 +5,15 @@ from __future__ import annotations
 import math
 from typing import Any
 
+import numpy as np
+
 from stillflow.api.array import creation, gathering, packing, shaping, slicing
 from stillflow.api.flow import assertions
 from stillflow.api.math import elementwise, reductions
 from stillflow.api.renamed import renamed
 from stillflow.core import dtypes, errors
 from stillflow.core.conversion import constant, convert_to_tensor
+from stillflow.core.kinds import FloatLike, IntLike, TensorLike
 from stillflow.core.scopes import control_dependencies, name_scope
 from stillflow.core.shapes import compatible, is_static
 from stillflow.core.tensor import Tensor
@@ -52,19 +55,28 @@ def _along_axis(build: Any, logits: Any, axis: Any, name: str | None) -> Tensor:
     return result
 
 
-def softmax(logits: Any, axis: Any = None, name: str | None = None, dim: Any = None) -> Tensor:
+def softmax(
+    logits: TensorLike, axis: IntLike | None = None, name: str | None = None, dim: IntLike | None = None
+) -> Tensor:
+    """`exp(logits) / sum(exp(logits))` along `axis`, by default the last: probabilities that add up to 1."""
     return _along_axis(raw.Softmax, logits, renamed("axis", axis, "dim", dim), name)
 
 
-def log_softmax(logits: Any, axis: Any = None, name: str | None = None, dim: Any = None) -> Tensor:
+def log_softmax(
+    logits: TensorLike, axis: IntLike | None = None, name: str | None = None, dim: IntLike | None = None
+) -> Tensor:
+    """`log(softmax(logits))` along `axis`, by default the last, without overflow or underflow."""
     return _along_axis(raw.LogSoftmax, logits, renamed("axis", axis, "dim", dim), name)
 
 
-def _require_keywords(function: str, sentinel: Any, labels: Any, logits: Any) -> None:
+def _by_keyword(
+    function: str, sentinel: object, labels: TensorLike | None, logits: TensorLike | None
+) -> tuple[TensorLike, TensorLike]:
     if sentinel is not None:
         raise ValueError(f"Only call `{function}` with named arguments (labels=..., logits=...).")
     if labels is None or logits is None:
         raise ValueError(f"`{function}` needs both labels and logits.")
+    return labels, logits
 
 
 def _as_rows(x: Tensor) -> Tensor:
@@ -82,8 +94,12 @@ def _moved_last(x: Tensor, axis: int, rank: Tensor) -> Tensor:
 
 
 def softmax_cross_entropy_with_logits_v2(
-    labels: Any, logits: Any, axis: Any = None, name: str | None = None, dim: Any = None
+    labels: TensorLike, logits: TensorLike, axis: int | None = None, name: str | None = None, dim: int | None = None
 ) -> Tensor:
+    """`-sum(labels * log_softmax(logits))` along the class axis, by default the last, which is dropped.
+
+    `labels` are probabilities in the shape of `logits`, and get a gradient too.
+    """
     axis = renamed("axis", axis, "dim", dim)
     axis = -1 if axis is None else axis
     with name_scope(name, "softmax_cross_entropy_with_logits", [logits, labels]) as scope:
@@ -104,24 +120,36 @@ def softmax_cross_entropy_with_logits_v2(
 
 
 def softmax_cross_entropy_with_logits(
-    _sentinel: Any = None,
-    labels: Any = None,
-    logits: Any = None,
-    dim: Any = -1,
+    _sentinel: object = None,
+    labels: TensorLike | None = None,
+    logits: TensorLike | None = None,
+    dim: int = -1,
     name: str | None = None,
-    axis: Any = None,
+    axis: int | None = None,
 ) -> Tensor:
+    """`-sum(labels * log_softmax(logits))` along the class axis, which is dropped.
+
+    Pass both by keyword. `labels` are probabilities in the shape of `logits`. Unlike in the `_v2` form, they get no
+    gradient.
+    """
     axis = renamed("axis", axis, "dim", None if dim == -1 else dim)
-    _require_keywords("softmax_cross_entropy_with_logits", _sentinel, labels, logits)
+    labels, logits = _by_keyword("softmax_cross_entropy_with_logits", _sentinel, labels, logits)
     with name_scope(name, "softmax_cross_entropy_with_logits_sg", [logits, labels]) as scope:
         labels = shaping.stop_gradient(labels, name="labels_stop_gradient")
     return softmax_cross_entropy_with_logits_v2(labels, logits, axis, scope)
 
 
 def sparse_softmax_cross_entropy_with_logits(
-    _sentinel: Any = None, labels: Any = None, logits: Any = None, name: str | None = None
+    _sentinel: object = None,
+    labels: TensorLike | None = None,
+    logits: TensorLike | None = None,
+    name: str | None = None,
 ) -> Tensor:
-    _require_keywords("sparse_softmax_cross_entropy_with_logits", _sentinel, labels, logits)
+    """`-log_softmax(logits)[label]` for each example: logits [..., classes] and integer labels [...] give [...].
+
+    Pass both by keyword.
+    """
+    labels, logits = _by_keyword("sparse_softmax_cross_entropy_with_logits", _sentinel, labels, logits)
     with name_scope(name, "SparseSoftmaxCrossEntropyWithLogits", [labels, logits]):
         labels, logits = convert_to_tensor(labels), convert_to_tensor(logits)
         narrow = logits.dtype == dtypes.float16
@@ -154,9 +182,16 @@ def _alike(**pair: Any) -> list[Tensor]:
 
 
 def sigmoid_cross_entropy_with_logits(
-    _sentinel: Any = None, labels: Any = None, logits: Any = None, name: str | None = None
+    _sentinel: object = None,
+    labels: TensorLike | None = None,
+    logits: TensorLike | None = None,
+    name: str | None = None,
 ) -> Tensor:
-    _require_keywords("sigmoid_cross_entropy_with_logits", _sentinel, labels, logits)
+    """The binary cross-entropy of each `sigmoid(logit)` against a label from 0 to 1, without overflow.
+
+    Pass both by keyword. They and the result have one shape.
+    """
+    labels, logits = _by_keyword("sigmoid_cross_entropy_with_logits", _sentinel, labels, logits)
     with name_scope(name, "logistic_loss", [logits, labels]) as scope:
         logits, labels = _alike(logits=logits, labels=labels)
         # Selecting, unlike abs and relu, gives the right gradient at zero.
@@ -167,9 +202,16 @@ def sigmoid_cross_entropy_with_logits(
 
 
 def weighted_cross_entropy_with_logits(
-    labels: Any = None, logits: Any = None, pos_weight: Any = None, name: str | None = None, targets: Any = None
+    labels: TensorLike | None = None,
+    logits: TensorLike | None = None,
+    pos_weight: FloatLike | np.ndarray | None = None,
+    name: str | None = None,
+    targets: TensorLike | None = None,
 ) -> Tensor:
+    """`sigmoid_cross_entropy_with_logits`, with the term for positive labels multiplied by `pos_weight`."""
     labels = renamed("labels", labels, "targets", targets)
+    if pos_weight is None:
+        raise TypeError("weighted_cross_entropy_with_logits needs pos_weight, the factor for positive labels.")
     with name_scope(name, "logistic_loss", [logits, labels]) as scope:
         logits, labels = _alike(logits=logits, labels=labels)
         weight = 1 + (pos_weight - 1) * labels
@@ -178,7 +220,13 @@ def weighted_cross_entropy_with_logits(
         return elementwise.add(linear, weight * surprise, name=scope)
 
 
-def log_poisson_loss(targets: Any, log_input: Any, compute_full_loss: bool = False, name: str | None = None) -> Tensor:
+def log_poisson_loss(
+    targets: TensorLike, log_input: TensorLike, compute_full_loss: bool = False, name: str | None = None
+) -> Tensor:
+    """`exp(log_input) - targets * log_input` for each element: a Poisson count's negative log likelihood.
+
+    `compute_full_loss` adds the constant `log(targets!)`, by Stirling's formula.
+    """
     with name_scope(name, "log_poisson_loss", [log_input, targets]):
         log_input, targets = _alike(log_input=log_input, targets=targets)
         loss = elementwise.exp(log_input) - log_input * targets
@@ -190,11 +238,15 @@ def log_poisson_loss(targets: Any, log_input: Any, compute_full_loss: bool = Fal
         return loss + gathering.where(raw.LogicalAnd(targets >= zeros, targets <= ones), zeros, log_factorial)
 
 
-def l2_loss(t: Any, name: str | None = None) -> Tensor:
+def l2_loss(t: TensorLike, name: str | None = None) -> Tensor:
+    """`sum(t ** 2) / 2`, as a scalar."""
     return raw.L2Loss(t, name=name)
 
 
-def compute_average_loss(per_example_loss: Any, sample_weight: Any = None, global_batch_size: Any = None) -> Tensor:
+def compute_average_loss(
+    per_example_loss: TensorLike, sample_weight: TensorLike | None = None, global_batch_size: IntLike | None = None
+) -> Tensor:
+    """The sum of the weighted losses, divided by `global_batch_size` or else by the extent of their first axis."""
     losses = convert_to_tensor(per_example_loss)
     if losses.extents == ():
         raise ValueError("per_example_loss needs a batch axis, but is a scalar.")
@@ -209,18 +261,22 @@ def compute_average_loss(per_example_loss: Any, sample_weight: Any = None, globa
     return reductions.reduce_sum(losses) / global_batch_size
 
 
-def scale_regularization_loss(regularization_loss: Any) -> Tensor:
+def scale_regularization_loss(regularization_loss: TensorLike) -> Tensor:
+    """The sum of the losses, divided by the number of replicas, which here is 1."""
     return reductions.reduce_sum(regularization_loss) / 1  # by the number of replicas
 
 
-def top_k(input: Any, k: Any = 1, sorted: bool = True, name: str | None = None) -> Any:
+def top_k(input: TensorLike, k: IntLike = 1, sorted: bool = True, name: str | None = None) -> tuple[Tensor, Tensor]:
+    """`(values, indices)` of the `k` largest elements along the last axis, largest first, ties by lower index."""
     return raw.TopKV2(input, k, sorted=sorted, name=name)
 
 
-def in_top_k(predictions: Any, targets: Any, k: Any, name: str | None = None) -> Tensor:
+def in_top_k(predictions: TensorLike, targets: TensorLike, k: IntLike, name: str | None = None) -> Tensor:
+    """Bools [batch]: whether each target class is among the `k` highest in its row of `predictions`, ties included."""
     with name_scope(name, "in_top_k"):
         return raw.InTopKV2(predictions, targets, k, name=name)
 
 
-def nth_element(input: Any, n: Any, reverse: bool = False, name: str | None = None) -> Tensor:
+def nth_element(input: TensorLike, n: IntLike, reverse: bool = False, name: str | None = None) -> Tensor:
+    """What would be at index `n` if the last axis, which is dropped, were sorted; descending with `reverse`."""
     return raw.NthElement(input, n, reverse=reverse, name=name)

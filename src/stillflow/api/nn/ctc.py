@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Sequence
 
 from stillflow.api.array import creation, gathering, packing, shaping
 from stillflow.api.flow import functional
@@ -11,21 +11,23 @@ from stillflow.api.renamed import renamed
 from stillflow.core import dtypes
 from stillflow.core.composites import SparseTensor
 from stillflow.core.conversion import convert_to_tensor
+from stillflow.core.kinds import TensorLike
 from stillflow.core.scopes import name_scope
 from stillflow.core.tensor import Tensor
 from stillflow.ops import raw
 
 
 def ctc_loss(
-    labels: Any,
-    inputs: Any = None,
-    sequence_length: Any = None,
+    labels: SparseTensor,
+    inputs: TensorLike | None = None,
+    sequence_length: TensorLike | None = None,
     preprocess_collapse_repeated: bool = False,
     ctc_merge_repeated: bool = True,
     ignore_longer_outputs_than_inputs: bool = False,
     time_major: bool = True,
-    logits: Any = None,
+    logits: TensorLike | None = None,
 ) -> Tensor:
+    """The CTC loss [batch] of logits [time, batch, classes] for sparse int32 `labels`. The last class is the blank."""
     if not isinstance(labels, SparseTensor):
         raise TypeError(f"The labels, which come first, must be a SparseTensor, not {labels!r}.")
     logits = renamed("logits", logits, "inputs", inputs)
@@ -41,18 +43,24 @@ def ctc_loss(
 
 
 def ctc_loss_v2(
-    labels: Any,
-    logits: Any,
-    label_length: Any,
-    logit_length: Any,
+    labels: TensorLike | SparseTensor,
+    logits: TensorLike,
+    label_length: TensorLike | None,
+    logit_length: TensorLike,
     logits_time_major: bool = True,
-    unique: Any = None,
+    unique: Sequence[Tensor] | None = None,
     blank_index: int | None = None,
     name: str | None = None,
 ) -> Tensor:
-    """`unique` only ever saved work, and changes no result."""
+    """The CTC loss [batch] of logits [time, batch, classes], for dense padded labels or sparse ones.
+
+    The blank is class 0 by default; sparse labels need `blank_index`. `unique` only ever saved work, and changes no
+    result.
+    """
     with name_scope(name, "ctc_loss"):
         if not isinstance(labels, SparseTensor):
+            if label_length is None:
+                raise ValueError("Dense labels need label_length, which says where each row's padding starts.")
             labels = elementwise.cast(labels, dtypes.int32)
             places = gathering.where(creation.sequence_mask(label_length, shaping.shape(labels)[1]))
             labels = SparseTensor(
@@ -71,25 +79,42 @@ def ctc_loss_v2(
         return ctc_loss(labels, blank_last, lengths, time_major=logits_time_major)
 
 
-def ctc_greedy_decoder(inputs: Any, sequence_length: Any, merge_repeated: bool = True) -> tuple[list[Any], Tensor]:
+def ctc_greedy_decoder(
+    inputs: TensorLike, sequence_length: TensorLike, merge_repeated: bool = True
+) -> tuple[list[SparseTensor], Tensor]:
+    """Takes the best class at each step of logits [time, batch, classes], and drops the blanks, the last class.
+
+    Gives a list of one sparse tensor of labels, and the negated sums [batch, 1] of the chosen logits.
+    """
     *parts, scores = raw.CTCGreedyDecoder(inputs, sequence_length, merge_repeated=merge_repeated)
     return [SparseTensor(*parts)], scores
 
 
 def ctc_beam_search_decoder(
-    inputs: Any, sequence_length: Any, beam_width: int = 100, top_paths: int = 1, merge_repeated: bool = True
-) -> tuple[list[Any], Tensor]:
+    inputs: TensorLike,
+    sequence_length: TensorLike,
+    beam_width: int = 100,
+    top_paths: int = 1,
+    merge_repeated: bool = True,
+) -> tuple[list[SparseTensor], Tensor]:
+    """The `top_paths` best labellings of logits [time, batch, classes], as sparse tensors, and their log scores.
+
+    The scores are [batch, top_paths]. `merge_repeated` also merges equal labels that a blank kept apart.
+    """
     *parts, scores = raw.CTCBeamSearchDecoder(
         inputs, sequence_length, beam_width=beam_width, top_paths=top_paths, merge_repeated=merge_repeated
     )
     return list(map(SparseTensor, *parts)), scores
 
 
-def ctc_beam_search_decoder_v2(inputs: Any, sequence_length: Any, beam_width: int = 100, top_paths: int = 1) -> Any:
+def ctc_beam_search_decoder_v2(
+    inputs: TensorLike, sequence_length: TensorLike, beam_width: int = 100, top_paths: int = 1
+) -> tuple[list[SparseTensor], Tensor]:
+    """`ctc_beam_search_decoder` with `merge_repeated=False`, so that a labelling can have a label twice in a row."""
     return ctc_beam_search_decoder(inputs, sequence_length, beam_width, top_paths, merge_repeated=False)
 
 
-def collapse_repeated(labels: Any, seq_length: Any, name: str | None = None) -> tuple[Tensor, Tensor]:
+def collapse_repeated(labels: TensorLike, seq_length: TensorLike, name: str | None = None) -> tuple[Tensor, Tensor]:
     """Each run of equal labels as one, padded with zeros, and the new lengths."""
     with name_scope(name, "collapse_repeated_labels", [labels, seq_length]):
         labels, seq_length = convert_to_tensor(labels, name="labels"), convert_to_tensor(seq_length, name="seq_length")
@@ -103,7 +128,7 @@ def collapse_repeated(labels: Any, seq_length: Any, name: str | None = None) -> 
         return gathering.scatter_nd(gathering.where(filled), gathering.boolean_mask(labels, kept), shape), lengths
 
 
-def ctc_unique_labels(labels: Any, name: str | None = None) -> list[Tensor]:
+def ctc_unique_labels(labels: TensorLike, name: str | None = None) -> list[Tensor]:
     """Each row's distinct labels, padded with zeros, and where each label is among them."""
 
     def distinct(row: Tensor) -> list[Tensor]:

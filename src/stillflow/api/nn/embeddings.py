@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from functools import reduce
-from typing import Any
+from typing import Any, TypeAlias
 
 from stillflow.api.array import creation, gathering, packing, shaping
 from stillflow.api.math import clipping, elementwise, reductions
 from stillflow.core import dtypes
 from stillflow.core.composites import convert_to_tensor_or_indexed_slices
 from stillflow.core.conversion import constant, convert_to_tensor
+from stillflow.core.kinds import FloatLike, TensorLike
 from stillflow.core.scopes import colocate_with, name_scope
 from stillflow.core.shapes import TensorShape
 from stillflow.core.tensor import Tensor
 from stillflow.ops import raw
+
+# One table, a list of its shards, or a partitioned variable.
+Embedding: TypeAlias = "TensorLike | Iterable[TensorLike]"
 
 
 def shards_of(params: Any) -> list[Any]:
@@ -49,13 +54,18 @@ def _in_blocks(ids: Tensor, shards: list[Any]) -> tuple[Tensor, Tensor]:
 
 
 def embedding_lookup(
-    params: Any,
-    ids: Any,
+    params: Embedding,
+    ids: TensorLike,
     partition_strategy: str = "mod",
     name: str | None = None,
     validate_indices: bool = True,
-    max_norm: Any = None,
+    max_norm: FloatLike | None = None,
 ) -> Tensor:
+    """The rows of `params` at `ids`: [vocabulary, ...] gives [*ids.shape, ...], each clipped to `max_norm` if given.
+
+    `params` may be a list of shards, among which ids are dealt in turn ("mod") or in consecutive blocks ("div"). Ids
+    are always checked, whatever `validate_indices` says.
+    """
     shards = shards_of(params)
     with name_scope(name, "embedding_lookup", [*shards, ids]) as scope:
         if not any(map(is_resource, shards)):

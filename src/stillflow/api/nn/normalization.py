@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 from stillflow.api.array import creation, gathering, shaping
@@ -11,6 +12,7 @@ from stillflow.api.math import elementwise, reductions
 from stillflow.api.renamed import renamed
 from stillflow.core import dtypes
 from stillflow.core.conversion import constant, convert_to_tensor
+from stillflow.core.kinds import AxesLike, FloatLike, Symbolic, TensorLike
 from stillflow.core.scopes import name_scope
 from stillflow.core.tensor import Tensor
 from stillflow.ops import raw
@@ -20,12 +22,25 @@ _LEAST_EPSILON = 1.001e-5
 
 
 def local_response_normalization(
-    input: Any, depth_radius: int = 5, bias: float = 1, alpha: float = 1, beta: float = 0.5, name: str | None = None
+    input: TensorLike,
+    depth_radius: int = 5,
+    bias: float = 1,
+    alpha: float = 1,
+    beta: float = 0.5,
+    name: str | None = None,
 ) -> Tensor:
+    """Divides NHWC values by `(bias + alpha * s) ** beta`, where s sums the squares within `depth_radius` channels."""
     return raw.LRN(input, depth_radius=depth_radius, bias=bias, alpha=alpha, beta=beta, name=name)
 
 
-def l2_normalize(x: Any, axis: Any = None, epsilon: Any = 1e-12, name: str | None = None, dim: Any = None) -> Tensor:
+def l2_normalize(
+    x: TensorLike,
+    axis: AxesLike | None = None,
+    epsilon: FloatLike = 1e-12,
+    name: str | None = None,
+    dim: AxesLike | None = None,
+) -> Tensor:
+    """`x / sqrt(max(sum(x ** 2), epsilon))`, with the sum along `axis`, or by default over all elements."""
     axis = renamed("axis", axis, "dim", dim)
     with name_scope(name, "l2_normalize", [x]) as scope:
         x = convert_to_tensor(x, name="x")
@@ -40,9 +55,17 @@ def _finished(statistics: list[Tensor], axes: Any, keep: Any, narrow: bool) -> t
 
 
 def moments(
-    x: Any, axes: Any, shift: Any = None, name: str | None = None, keep_dims: Any = None, keepdims: Any = None
+    x: TensorLike,
+    axes: AxesLike,
+    shift: TensorLike | None = None,
+    name: str | None = None,
+    keep_dims: bool | None = None,
+    keepdims: bool | None = None,
 ) -> tuple[Tensor, ...]:
-    """`shift` only ever served accuracy, which two passes give without it."""
+    """The mean and the variance over `axes`, such as [0, 1, 2] for each channel of NHWC images.
+
+    The variance divides by n. `shift` only ever served accuracy, which two passes give without it.
+    """
     keep = renamed("keepdims", keepdims, "keep_dims", keep_dims)
     with name_scope(name, "moments", [x, axes]):
         narrow = getattr(x, "dtype", None) == dtypes.float16
@@ -55,8 +78,14 @@ def moments(
 
 
 def weighted_moments(
-    x: Any, axes: Any, frequency_weights: Any, name: str | None = None, keep_dims: Any = None, keepdims: Any = None
+    x: TensorLike,
+    axes: AxesLike,
+    frequency_weights: TensorLike,
+    name: str | None = None,
+    keep_dims: bool | None = None,
+    keepdims: bool | None = None,
 ) -> tuple[Tensor, ...]:
+    """The mean and the variance over `axes`, where each element counts as often as its broadcast weight says."""
     keep = renamed("keepdims", keepdims, "keep_dims", keep_dims)
 
     def total(values: Tensor, name: str) -> Tensor:
@@ -76,8 +105,14 @@ def weighted_moments(
 
 
 def sufficient_statistics(
-    x: Any, axes: Any, shift: Any = None, keep_dims: Any = None, name: str | None = None, keepdims: Any = None
-) -> tuple[Any, ...]:
+    x: TensorLike,
+    axes: Sequence[int],
+    shift: TensorLike | None = None,
+    keep_dims: bool | None = None,
+    name: str | None = None,
+    keepdims: bool | None = None,
+) -> tuple[Tensor, Tensor, Tensor, Tensor | None]:
+    """Over `axes`: the count, the sum and the sum of squares of `x - shift`, and `shift`; for `normalize_moments`."""
     axes, keep = list(set(axes)), bool(renamed("keepdims", keepdims, "keep_dims", keep_dims))
     with name_scope(name, "sufficient_statistics", [x, shift]):
         x = convert_to_tensor(x, name="x")
@@ -97,8 +132,9 @@ def sufficient_statistics(
 
 
 def normalize_moments(
-    counts: Any, mean_ss: Any, variance_ss: Any, shift: Any, name: str | None = None
+    counts: TensorLike, mean_ss: TensorLike, variance_ss: TensorLike, shift: TensorLike | None, name: str | None = None
 ) -> tuple[Tensor, Tensor]:
+    """The mean and the variance, from the four results of `sufficient_statistics`."""
     with name_scope(name, "normalize", [counts, mean_ss, variance_ss, shift]):
         share = raw.Reciprocal(counts, name="divisor")
         first = elementwise.multiply(mean_ss, share, name="mean" if shift is None else "shifted_mean")
@@ -108,8 +144,18 @@ def normalize_moments(
 
 
 def batch_normalization(
-    x: Any, mean: Any, variance: Any, offset: Any, scale: Any, variance_epsilon: Any, name: str | None = None
+    x: Symbolic,
+    mean: Symbolic,
+    variance: Symbolic,
+    offset: TensorLike | None,
+    scale: TensorLike | None,
+    variance_epsilon: FloatLike,
+    name: str | None = None,
 ) -> Tensor:
+    """`(x - mean) / sqrt(variance + variance_epsilon) * scale + offset`, broadcast.
+
+    `scale` and `offset` may be None.
+    """
     with name_scope(name, "batchnorm", [x, mean, variance, scale, offset]):
         factor = elementwise.rsqrt(variance + variance_epsilon)
         if scale is not None:
@@ -119,34 +165,44 @@ def batch_normalization(
 
 
 def batch_norm_with_global_normalization(
-    t: Any = None,
-    m: Any = None,
-    v: Any = None,
-    beta: Any = None,
-    gamma: Any = None,
-    variance_epsilon: Any = None,
-    scale_after_normalization: Any = None,
+    t: Symbolic | None = None,
+    m: Symbolic | None = None,
+    v: Symbolic | None = None,
+    beta: TensorLike | None = None,
+    gamma: TensorLike | None = None,
+    variance_epsilon: FloatLike | None = None,
+    scale_after_normalization: bool | None = None,
     name: str | None = None,
-    input: Any = None,
-    mean: Any = None,
-    variance: Any = None,
+    input: Symbolic | None = None,
+    mean: Symbolic | None = None,
+    variance: Symbolic | None = None,
 ) -> Tensor:
+    """The older form of `batch_normalization`, in which `gamma` applies only with `scale_after_normalization`."""
     t, m, v = renamed("input", input, "t", t), renamed("mean", mean, "m", m), renamed("variance", variance, "v", v)
+    if variance_epsilon is None:
+        raise TypeError("Give variance_epsilon, the small number that is added to the variance.")
     return batch_normalization(t, m, v, beta, gamma if scale_after_normalization else None, variance_epsilon, name)
 
 
 def fused_batch_norm(
-    x: Any,
-    scale: Any,
-    offset: Any,
-    mean: Any = None,
-    variance: Any = None,
+    x: TensorLike,
+    scale: TensorLike,
+    offset: TensorLike,
+    mean: TensorLike | None = None,
+    variance: TensorLike | None = None,
     epsilon: float = 0.001,
     data_format: str = "NHWC",
     is_training: bool = True,
     name: str | None = None,
 ) -> tuple[Tensor, Tensor, Tensor]:
-    inputs = [convert_to_tensor(each, name=key) for key, each in {"input": x, "scale": scale, "offset": offset}.items()]
+    """Batch normalization of 4-D `x` in one op: gives the result, and each channel's mean and variance.
+
+    In training those come from the batch, and the variance that is given back divides by n - 1. Otherwise pass `mean`
+    and `variance`. `epsilon` is raised to at least 1.001e-5.
+    """
+    inputs: list[TensorLike] = [
+        convert_to_tensor(each, name=key) for key, each in {"input": x, "scale": scale, "offset": offset}.items()
+    ]
     if is_training and (mean is not None or variance is not None):
         raise ValueError("In training the batch gives the mean and the variance: pass neither, or is_training=False.")
     inputs += [constant([]) if each is None else each for each in (mean, variance)]
@@ -162,7 +218,8 @@ def _count_nonzero(value: Tensor, dtype: dtypes.DType) -> Tensor:
         return reductions.reduce_sum(elementwise.cast(nonzero, dtype), name="nonzero_count")
 
 
-def zero_fraction(value: Any, name: str | None = None) -> Tensor:
+def zero_fraction(value: TensorLike, name: str | None = None) -> Tensor:
+    """The share of the elements that are zero, as a float32 scalar; NaN if there are none."""
     with name_scope(name, "zero_fraction", [value]):
         value = convert_to_tensor(value, name="value")
         size = shaping.size(value, out_type=dtypes.int64)

@@ -6,10 +6,11 @@ from typing import Any
 
 from stillflow.api.array import creation, gathering, packing, shaping
 from stillflow.api.math import elementwise, reductions
-from stillflow.api.nn.embeddings import embedding_lookup, shards_of
+from stillflow.api.nn.embeddings import Embedding, embedding_lookup, shards_of
 from stillflow.api.sparse import layout
 from stillflow.core import dtypes
 from stillflow.core.composites import SparseTensor
+from stillflow.core.kinds import FloatLike
 from stillflow.core.scopes import name_scope
 from stillflow.core.tensor import Tensor
 from stillflow.ops import raw
@@ -27,14 +28,19 @@ def _as_column(values: Tensor, rows: Tensor) -> Tensor:
 
 
 def embedding_lookup_sparse(
-    params: Any,
-    sp_ids: Any,
-    sp_weights: Any,
+    params: Embedding,
+    sp_ids: SparseTensor,
+    sp_weights: SparseTensor | None,
     partition_strategy: str = "mod",
     name: str | None = None,
     combiner: str | None = None,
-    max_norm: Any = None,
+    max_norm: FloatLike | None = None,
 ) -> Tensor:
+    """One embedding for each row of the 2-D `sp_ids`: the weighted "sum", "mean" or "sqrtn" of those of its ids.
+    "sqrtn" divides by the weights' L2 norm.
+
+    Empty rows need `safe_embedding_lookup_sparse`.
+    """
     combiner = combiner or "mean"
     if combiner not in _UNWEIGHTED:
         raise ValueError(f'combiner must be "mean", "sqrtn" or "sum", not {combiner!r}.')
@@ -75,16 +81,19 @@ def _usable_entries(ids: SparseTensor, weights: SparseTensor | None, combiner: s
 
 
 def safe_embedding_lookup_sparse(
-    embedding_weights: Any,
-    sparse_ids: Any,
-    sparse_weights: Any = None,
+    embedding_weights: Embedding,
+    sparse_ids: SparseTensor,
+    sparse_weights: SparseTensor | None = None,
     combiner: str | None = "mean",
     default_id: int | None = None,
     name: str | None = None,
     partition_strategy: str = "div",
-    max_norm: Any = None,
+    max_norm: FloatLike | None = None,
 ) -> Tensor:
-    """Negative ids are skipped, and a row without ids gives the embedding of `default_id`, or zeros."""
+    """`embedding_lookup_sparse` along the last axis of ids of any rank, where rows may be empty.
+
+    Negative ids are skipped, and a row without ids gives the embedding of `default_id`, or zeros.
+    """
     shards = shards_of(embedding_weights)
     typed = (each.dtype.base_dtype for each in shards if isinstance(each, Tensor))
     if sparse_weights is not None and (other := next((each for each in typed if each != sparse_weights.dtype), None)):

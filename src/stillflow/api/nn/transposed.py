@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sized
+from collections.abc import Sequence, Sized
 from typing import Any
 
 from stillflow.api.array import blocks, packing, shaping
@@ -10,21 +10,23 @@ from stillflow.api.nn import convolution, windows
 from stillflow.api.nn.windows import for_each_axis
 from stillflow.api.renamed import renamed
 from stillflow.core.conversion import convert_to_tensor
+from stillflow.core.kinds import IntLike, Ints, TensorLike
 from stillflow.core.scopes import name_scope
 from stillflow.core.tensor import Tensor
 from stillflow.ops import raw
 
 
 def conv1d_transpose(
-    input: Any,
-    filters: Any,
-    output_shape: Any,
-    strides: Any,
+    input: TensorLike,
+    filters: TensorLike,
+    output_shape: Sequence[IntLike] | Tensor,
+    strides: Ints,
     padding: str = "SAME",
     data_format: str | None = "NWC",
-    dilations: Any = None,
+    dilations: Ints | None = None,
     name: str | None = None,
 ) -> Tensor:
+    """The adjoint of `conv1d`: [batch, steps, in] and filters [width, out, in] give `output_shape`."""
     planar, axis = windows.as_planar(data_format)
     strides, gaps = (
         [1, *for_each_axis(strides, 1, planar, "stride")],
@@ -39,18 +41,24 @@ def conv1d_transpose(
 
 
 def conv2d_transpose(
-    value: Any = None,
-    filter: Any = None,
-    output_shape: Any = None,
-    strides: Any = None,
-    padding: Any = "SAME",
+    value: TensorLike | None = None,
+    filter: TensorLike | None = None,
+    output_shape: Sequence[IntLike] | Tensor | None = None,
+    strides: Ints | None = None,
+    padding: str = "SAME",
     data_format: str | None = "NHWC",
     name: str | None = None,
-    input: Any = None,
-    filters: Any = None,
-    dilations: Any = None,
+    input: TensorLike | None = None,
+    filters: TensorLike | None = None,
+    dilations: Ints | None = None,
 ) -> Tensor:
+    """Upsamples by the adjoint of `conv2d`: [batch, h, w, in] and filters [height, width, out, in] give `output_shape`.
+
+    That is the shape from which `conv2d`, with the same strides and padding, would give the input's.
+    """
     value, filters = renamed("input", input, "value", value), renamed("filters", filters, "filter", filter)
+    if output_shape is None:
+        raise ValueError("conv2d_transpose needs output_shape, since inputs of several sizes convolve to this one.")
     name = "conv2d_transpose" if name is None else name
     return convolution.conv2d_backprop_input(
         output_shape, filters, value, strides, padding, True, data_format, dilations, name
@@ -58,17 +66,18 @@ def conv2d_transpose(
 
 
 def conv3d_transpose(
-    value: Any,
-    filter: Any = None,
-    output_shape: Any = None,
-    strides: Any = None,
+    value: TensorLike,
+    filter: TensorLike | None = None,
+    output_shape: Sequence[IntLike] | Tensor | None = None,
+    strides: Ints | None = None,
     padding: str = "SAME",
     data_format: str | None = "NDHWC",
     name: str | None = None,
-    input: Any = None,
-    filters: Any = None,
-    dilations: Any = None,
+    input: TensorLike | None = None,
+    filters: TensorLike | None = None,
+    dilations: Ints | None = None,
 ) -> Tensor:
+    """The adjoint of `conv3d`: [batch, d, h, w, in] and filters [depth, height, width, out, in] give `output_shape`."""
     return raw.Conv3DBackpropInputV2(
         output_shape,
         renamed("filters", filters, "filter", filter),
@@ -82,15 +91,16 @@ def conv3d_transpose(
 
 
 def conv_transpose(
-    input: Any,
-    filters: Any,
-    output_shape: Any,
-    strides: Any,
+    input: TensorLike,
+    filters: TensorLike,
+    output_shape: Sequence[IntLike] | Tensor,
+    strides: Ints,
     padding: str = "SAME",
     data_format: str | None = None,
-    dilations: Any = None,
+    dilations: Ints | None = None,
     name: str | None = None,
 ) -> Tensor:
+    """The adjoint of `convolution`, with filters [*window, out, in]. The length of `output_shape` decides the rank."""
     if not isinstance(output_shape, Tensor | Sized):
         raise ValueError(f"output_shape must be a tensor or a list of sizes, not {output_shape!r}.")
     rank = output_shape.shape[0].value if isinstance(output_shape, Tensor) else len(output_shape)
@@ -102,8 +112,14 @@ def conv_transpose(
 
 
 def atrous_conv2d_transpose(
-    value: Any, filters: Any, output_shape: Any, rate: int, padding: str, name: str | None = None
+    value: TensorLike,
+    filters: TensorLike,
+    output_shape: Sequence[IntLike] | Tensor,
+    rate: int,
+    padding: str,
+    name: str | None = None,
 ) -> Tensor:
+    """The adjoint of `atrous_conv2d`: NHWC images and filters [height, width, out, in] give `output_shape`."""
     if rate < 1 or padding not in ("SAME", "VALID"):
         raise ValueError(f'rate must be at least 1 and padding "SAME" or "VALID", not {rate} and {padding!r}.')
     with name_scope(name, "atrous_conv2d_transpose", [value, filters, output_shape]):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sized
+from collections.abc import Callable, Sequence, Sized
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from stillflow.api.array import blocks, packing, shaping
 from stillflow.core import dtypes
 from stillflow.core.conversion import convert_to_tensor
+from stillflow.core.kinds import TensorLike
 from stillflow.core.tensor import Tensor
 from stillflow.ops import raw
 from stillflow.ops.known_values import constant_value
@@ -103,7 +104,7 @@ class Dilation:
         rates = self._rates if self._known_rates is None else self._known_rates
         return _same_padding(filter_shape, rates, self.spatial_rank)
 
-    def __call__(self, x: Tensor, slide: Callable[[Tensor, str], Tensor]) -> Tensor:
+    def __call__(self, x: TensorLike, slide: Callable[[TensorLike, str], Tensor]) -> Tensor:
         """`slide(x, padding)` is the op without gaps."""
         if not self._needed:
             return slide(x, self._padding)
@@ -126,14 +127,17 @@ class Dilation:
 
 
 def with_space_to_batch(
-    input: Any,
-    dilation_rate: Any,
+    input: TensorLike,
+    dilation_rate: TensorLike,
     padding: str,
-    op: Callable[[Tensor, int, str], Tensor],
-    filter_shape: Any = None,
-    spatial_dims: Any = None,
+    op: Callable[..., Tensor],
+    filter_shape: TensorLike | None = None,
+    spatial_dims: Sequence[int] | None = None,
     data_format: str | None = None,
 ) -> Tensor:
+    """Dilates any windowed op, by calling `op(x, spatial_rank, padding)` with the skipped places moved into the batch.
+    "SAME" padding needs the window's `filter_shape`.
+    """
     input = convert_to_tensor(input, name="input")
     dilation = Dilation(dilation_rate, padding, filter_shape, spatial_dims, data_format)
     return dilation(input, lambda x, inner_padding: op(x, dilation.spatial_rank, inner_padding))

@@ -11,6 +11,7 @@ from stillflow.api.random.seeds import seed_attrs
 from stillflow.core import dtypes
 from stillflow.core.conversion import convert_to_tensor
 from stillflow.core.dtypes import as_dtype, float32, int32, int64
+from stillflow.core.kinds import DTypeLike, IntLike, TensorLike
 from stillflow.core.scopes import name_scope
 from stillflow.core.shapes import dimension_value
 from stillflow.core.tensor import Tensor
@@ -63,82 +64,142 @@ def _uniform(
 
 
 def random_normal(
-    shape: Any, mean: Any = 0.0, stddev: Any = 1.0, dtype: Any = float32, seed: Any = None, name: str | None = None
+    shape: TensorLike,
+    mean: TensorLike = 0.0,
+    stddev: TensorLike = 1.0,
+    dtype: DTypeLike = float32,
+    seed: int | None = None,
+    name: str | None = None,
 ) -> Tensor:
+    """New normal samples in each run. `mean` and `stddev` broadcast against `shape`; a `seed` gives 1.15's numbers."""
     scope = name_scope(name, "random_normal", [shape, mean, stddev])
     return _normal(_seeded("RandomStandardNormal", seed), scope, shape, mean, stddev, dtype)
 
 
 def truncated_normal(
-    shape: Any, mean: Any = 0.0, stddev: Any = 1.0, dtype: Any = float32, seed: Any = None, name: str | None = None
+    shape: TensorLike,
+    mean: TensorLike = 0.0,
+    stddev: TensorLike = 1.0,
+    dtype: DTypeLike = float32,
+    seed: int | None = None,
+    name: str | None = None,
 ) -> Tensor:
+    """New normal samples in each run, drawn again wherever they fall over two `stddev` from the `mean`."""
     scope = name_scope(name, "truncated_normal", [shape, mean, stddev])
     return _normal(_seeded("TruncatedNormal", seed), scope, shape, mean, stddev, dtype)
 
 
 def random_uniform(
-    shape: Any, minval: Any = 0, maxval: Any = None, dtype: Any = float32, seed: Any = None, name: str | None = None
+    shape: TensorLike,
+    minval: TensorLike = 0,
+    maxval: TensorLike | None = None,
+    dtype: DTypeLike = float32,
+    seed: int | None = None,
+    name: str | None = None,
 ) -> Tensor:
+    """New uniform samples from [minval, maxval) in each run. `maxval` is 1 for floats by default; integers need one."""
     scope = name_scope(name, "random_uniform", [shape, minval, maxval])
     floats, integers = _seeded("RandomUniform", seed), _seeded("RandomUniformInt", seed)
     return _uniform(floats, integers, scope, shape, minval, maxval, dtype)
 
 
 def stateless_normal(
-    shape: Any, seed: Any, mean: Any = 0.0, stddev: Any = 1.0, dtype: Any = float32, name: str | None = None
+    shape: TensorLike,
+    seed: TensorLike,
+    mean: TensorLike = 0.0,
+    stddev: TensorLike = 1.0,
+    dtype: DTypeLike = float32,
+    name: str | None = None,
 ) -> Tensor:
+    """Normal samples that depend only on the arguments. `seed` is a vector of two integers."""
     scope = name_scope(name, "stateless_random_normal", [shape, seed, mean, stddev])
     return _normal(_stateless("StatelessRandomNormal", seed), scope, shape, mean, stddev, dtype)
 
 
 def stateless_truncated_normal(
-    shape: Any, seed: Any, mean: Any = 0.0, stddev: Any = 1.0, dtype: Any = float32, name: str | None = None
+    shape: TensorLike,
+    seed: TensorLike,
+    mean: TensorLike = 0.0,
+    stddev: TensorLike = 1.0,
+    dtype: DTypeLike = float32,
+    name: str | None = None,
 ) -> Tensor:
+    """`truncated_normal` samples that depend only on the arguments. `seed` is a vector of two integers."""
     scope = name_scope(name, "stateless_truncated_normal", [shape, seed, mean, stddev])
     return _normal(_stateless("StatelessTruncatedNormal", seed), scope, shape, mean, stddev, dtype)
 
 
 def stateless_uniform(
-    shape: Any, seed: Any, minval: Any = 0, maxval: Any = None, dtype: Any = float32, name: str | None = None
+    shape: TensorLike,
+    seed: TensorLike,
+    minval: TensorLike = 0,
+    maxval: TensorLike | None = None,
+    dtype: DTypeLike = float32,
+    name: str | None = None,
 ) -> Tensor:
+    """Uniform samples from [minval, maxval) that depend only on the arguments. `seed` is a vector of two integers."""
     scope = name_scope(name, "stateless_random_uniform", [shape, seed, minval, maxval])
     floats, integers = _stateless("StatelessRandomUniform", seed), _stateless("StatelessRandomUniformInt", seed)
     return _uniform(floats, integers, scope, shape, minval, maxval, dtype)
 
 
-def random_shuffle(value: Any, seed: Any = None, name: str | None = None) -> Tensor:
+def random_shuffle(value: TensorLike, seed: int | None = None, name: str | None = None) -> Tensor:
+    """The rows of `value`, along its first axis, in a new order in each run."""
     return raw.RandomShuffle(value, name=name, **seed_attrs(seed))
 
 
-def categorical(logits: Any, num_samples: Any, dtype: Any = None, seed: Any = None, name: str | None = None) -> Tensor:
+def categorical(
+    logits: TensorLike,
+    num_samples: IntLike,
+    dtype: DTypeLike | None = None,
+    seed: int | None = None,
+    name: str | None = None,
+) -> Tensor:
+    """Class ids [batch, num_samples], int64 by default, drawn by the softmax of `logits` [batch, classes].
+
+    Seeded numbers are those of 1.15 on one thread.
+    """
     with name_scope(name, "categorical", [logits]):
         logits = convert_to_tensor(logits, name="logits")
         return raw.Multinomial(logits, num_samples, output_dtype=dtype, **seed_attrs(seed))
 
 
 def multinomial(
-    logits: Any, num_samples: Any, seed: Any = None, name: str | None = None, output_dtype: Any = None
+    logits: TensorLike,
+    num_samples: IntLike,
+    seed: int | None = None,
+    name: str | None = None,
+    output_dtype: DTypeLike | None = None,
 ) -> Tensor:
+    """The older name of `categorical`: class ids [batch, num_samples] drawn by the softmax of `logits`."""
     return categorical(logits, num_samples, output_dtype, seed, "multinomial" if name is None else name)
 
 
 def stateless_categorical(
-    logits: Any, num_samples: Any, seed: Any, dtype: Any = int64, name: str | None = None
+    logits: TensorLike, num_samples: IntLike, seed: TensorLike, dtype: DTypeLike = int64, name: str | None = None
 ) -> Tensor:
+    """`categorical` samples that depend only on the arguments. `seed` is a vector of two integers."""
     with name_scope(name, "stateless_categorical", [logits, seed]):
         return raw.StatelessMultinomial(convert_to_tensor(logits, name="logits"), num_samples, seed, output_dtype=dtype)
 
 
 def stateless_multinomial(
-    logits: Any, num_samples: Any, seed: Any, output_dtype: Any = int64, name: str | None = None
+    logits: TensorLike, num_samples: IntLike, seed: TensorLike, output_dtype: DTypeLike = int64, name: str | None = None
 ) -> Tensor:
+    """The older name of `stateless_categorical`. `seed` is a vector of two integers."""
     name = "stateless_multinomial" if name is None else name
     return stateless_categorical(logits, num_samples, seed, output_dtype, name)
 
 
 def random_gamma(
-    shape: Any, alpha: Any, beta: Any = None, dtype: Any = float32, seed: Any = None, name: str | None = None
+    shape: TensorLike,
+    alpha: TensorLike,
+    beta: TensorLike | None = None,
+    dtype: DTypeLike = float32,
+    seed: int | None = None,
+    name: str | None = None,
 ) -> Tensor:
+    """Gamma samples of concentration `alpha` and rate `beta`. The result's shape is `shape`, then that of the two."""
     from stillflow.api.array import creation
 
     with name_scope(name, "random_gamma", [shape, alpha, beta]):
@@ -148,12 +209,16 @@ def random_gamma(
         return raw.Maximum(np.finfo(alpha.dtype.numpy).tiny, raw.RandomGamma(shape, alpha, **seed_attrs(seed)) / beta)
 
 
-def random_poisson(lam: Any, shape: Any, dtype: Any = float32, seed: Any = None, name: str | None = None) -> Tensor:
+def random_poisson(
+    lam: TensorLike, shape: TensorLike, dtype: DTypeLike = float32, seed: int | None = None, name: str | None = None
+) -> Tensor:
+    """Poisson counts for each rate in `lam`. The result's shape is `shape`, then that of `lam`."""
     with name_scope(name, "random_poisson", [lam, shape]):
         return raw.RandomPoissonV2(convert_to_tensor(shape, int32, "shape"), lam, dtype=dtype, **seed_attrs(seed))
 
 
-def random_crop(value: Any, size: Any, seed: Any = None, name: str | None = None) -> Tensor:
+def random_crop(value: TensorLike, size: TensorLike, seed: int | None = None, name: str | None = None) -> Tensor:
+    """A block of shape `size`, which has an extent for every axis, from a random place in `value`."""
     from stillflow.api.array import shaping
     from stillflow.api.flow import assertions, grouping
     from stillflow.api.math import reductions

@@ -13,8 +13,11 @@ _MODULUS = 2**31 - 1
 _UNCOUNTED = "ops that seeds do not count"
 
 
-def get_seed(op_seed: Any) -> tuple[Any, Any]:
-    """With only a graph seed, an op is seeded by the number of ops made before it."""
+def get_seed(op_seed: int | None) -> tuple[int, int] | tuple[None, None]:
+    """The two seeds for a random op, from the graph's and `op_seed`; both are None if neither is set.
+
+    With only a graph seed, an op is seeded by the number of ops made before it.
+    """
     graph = get_default_graph()
     if graph.seed is None and op_seed is None:
         return None, None
@@ -54,4 +57,9 @@ def seed_attrs(op_seed: Any) -> dict[str, Any]:
 
 
 def set_random_seed(seed: int | None) -> None:
+    """Seeds the random ops that are built in the default graph from now on, so that each session repeats their numbers.
+
+    An op without a seed of its own takes one from the number of ops before it. After some composite functions that
+    count, and so the numbers, differ from 1.15's.
+    """
     get_default_graph().seed = seed

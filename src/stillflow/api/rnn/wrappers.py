@@ -15,6 +15,7 @@ from stillflow.api.random import sampling
 from stillflow.api.rnn.base import LSTMStateTuple, RNNCell, assert_like_rnncell
 from stillflow.core import nest, scopes
 from stillflow.core.conversion import convert_to_tensor
+from stillflow.core.dtypes import as_dtype
 from stillflow.core.shapes import as_shape
 from stillflow.core.tensor import Tensor
 from stillflow.ops.known_values import constant_value
@@ -104,7 +105,8 @@ class DropoutWrapper(Wrapper):
         return self._cell
 
     def _draw(self, size: Any, seed: int | None) -> Tensor:
-        return sampling.random_uniform(packing.concat(([1], as_shape(size).as_list()), 0), seed=seed, dtype=self.dtype)
+        shape = packing.concat(([1], as_shape(size).as_list()), 0)
+        return sampling.random_uniform(shape, seed=seed, dtype=as_dtype(self.dtype))
 
     def _seed_for(self, part: str, index: int) -> int | None:
         digest = hashlib.md5(f"{self._seed}{part}_{index}".encode(), usedforsecurity=False).digest()

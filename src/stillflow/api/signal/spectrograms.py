@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,8 @@ from stillflow.api.math.elementwise import Builder, named
 from stillflow.api.signal import transforms
 from stillflow.api.signal.transforms import extent
 from stillflow.core.conversion import convert_to_tensor
-from stillflow.core.dtypes import float32, int32
+from stillflow.core.dtypes import DType, float32, int32
+from stillflow.core.kinds import IntLike, TensorLike
 from stillflow.core.scopes import name_scope
 from stillflow.core.tensor import Tensor
 from stillflow.ops import raw
@@ -28,8 +30,10 @@ def _count(value: Any) -> Any:
     return value if known is None else known
 
 
-def _cosine_window(called: str, offset: float) -> Builder:
-    def function(window_length: Any, periodic: Any = True, dtype: Any = float32, name: str | None = None) -> Tensor:
+def _cosine_window(called: str, offset: float) -> Callable[..., Tensor]:
+    def function(
+        window_length: IntLike, periodic: bool | Tensor = True, dtype: DType = float32, name: str | None = None
+    ) -> Tensor:
         if not dtype.is_floating:
             raise ValueError(f"A window has a float type, not {dtype.name}.")
         with name_scope(name, called, [window_length, periodic]):
@@ -39,7 +43,9 @@ def _cosine_window(called: str, offset: float) -> Builder:
             angles = 2 * math.pi * elementwise.cast(creation.range(length), dtype) / period
             return gathering.where_v2(length > 1, offset - (1 - offset) * elementwise.cos(angles), 1)
 
-    return named(function, called)
+    formula = f"{offset} - {1 - offset:.2} * cos(2 * pi * i / n)"
+    period = "n is the length if that is even and `periodic`, or else one less"
+    return named(function, called, f"The window `{formula}` as a vector; {period}.")
 
 
 hann_window, hamming_window = _cosine_window("hann_window", 0.5), _cosine_window("hamming_window", 0.54)
@@ -50,14 +56,18 @@ def _frame_places(count: Any, length: Any, step: Any) -> Tensor:
 
 
 def frame(
-    signal: Any,
-    frame_length: Any,
-    frame_step: Any,
+    signal: TensorLike,
+    frame_length: IntLike,
+    frame_step: IntLike,
     pad_end: bool = False,
-    pad_value: Any = 0,
-    axis: Any = -1,
+    pad_value: TensorLike = 0,
+    axis: IntLike = -1,
     name: str | None = None,
 ) -> Tensor:
+    """Windows of `frame_length` samples, one every `frame_step`: `axis` becomes the two axes [frames, frame_length].
+
+    Frames that pass the end are dropped, or with `pad_end` filled with `pad_value`.
+    """
     with name_scope(name, "frame", [signal, frame_length, frame_step, pad_value]):
         signal, (length, step, axis) = (
             convert_to_tensor(signal, name="signal"),
@@ -78,7 +88,8 @@ def frame(
         return raw.GatherV2(signal, places, axis)
 
 
-def overlap_and_add(signal: Any, frame_step: Any, name: str | None = None) -> Tensor:
+def overlap_and_add(signal: TensorLike, frame_step: IntLike, name: str | None = None) -> Tensor:
+    """Adds up frames [..., frames, length] laid `frame_step` apart, to [..., (frames - 1) * frame_step + length]."""
     with name_scope(name, "overlap_and_add", [signal, frame_step]):
         frames, step = convert_to_tensor(signal, name="signal"), _count(frame_step)
         count, length = extent(frames, -2), extent(frames, -1)
@@ -99,14 +110,18 @@ def _fft_length(given: Any, frame_length: Any) -> Any:
 
 
 def stft(
-    signals: Any,
-    frame_length: Any,
-    frame_step: Any,
-    fft_length: Any = None,
+    signals: TensorLike,
+    frame_length: IntLike,
+    frame_step: IntLike,
+    fft_length: IntLike | None = None,
     window_fn: Builder | None = hann_window,
     pad_end: bool = False,
     name: str | None = None,
 ) -> Tensor:
+    """The short-time Fourier transform: float32 [..., samples] gives complex64 [..., frames, fft_length // 2 + 1].
+
+    `fft_length` is by default the smallest power of two that holds a frame.
+    """
     with name_scope(name, "stft", [signals, frame_length, frame_step]):
         frames = frame(signals, frame_length, frame_step, pad_end)
         if window_fn is not None:
@@ -115,13 +130,17 @@ def stft(
 
 
 def inverse_stft(
-    stfts: Any,
-    frame_length: Any,
-    frame_step: Any,
-    fft_length: Any = None,
+    stfts: TensorLike,
+    frame_length: IntLike,
+    frame_step: IntLike,
+    fft_length: IntLike | None = None,
     window_fn: Builder | None = hann_window,
     name: str | None = None,
 ) -> Tensor:
+    """Signals [..., samples] from complex64 spectra [..., frames, bins], by overlapping and adding.
+
+    To undo `stft`, make `window_fn` with `inverse_stft_window_fn`.
+    """
     with name_scope(name, "inverse_stft", [stfts]):
         length = _count(frame_length)
         frames = transforms.at_least(transforms.irfft(stfts, [_fft_length(fft_length, length)]), [length])[..., :length]
@@ -133,8 +152,10 @@ def inverse_stft(
 
 
 def inverse_stft_window_fn(
-    frame_step: Any, forward_window_fn: Builder = hann_window, name: str | None = None
+    frame_step: IntLike, forward_window_fn: Builder = hann_window, name: str | None = None
 ) -> Builder:
+    """The `window_fn` with which `inverse_stft` undoes an `stft` that used `forward_window_fn` and `frame_step`."""
+
     def window_fn(frame_length: Any, dtype: Any) -> Tensor:
         with name_scope(name, "inverse_stft_window_fn", [frame_length]):
             window, phases = forward_window_fn(frame_length, dtype=dtype), creation.range(frame_length) % frame_step
@@ -149,13 +170,14 @@ def _mels(hertz: Tensor) -> Tensor:
 
 def linear_to_mel_weight_matrix(
     num_mel_bins: int = 20,
-    num_spectrogram_bins: Any = 129,
-    sample_rate: Any = 8000,
+    num_spectrogram_bins: IntLike = 129,
+    sample_rate: float | Tensor = 8000,
     lower_edge_hertz: float = 125.0,
     upper_edge_hertz: float = 3800.0,
-    dtype: Any = float32,
+    dtype: DType = float32,
     name: str | None = None,
 ) -> Tensor:
+    """Triangular filters [num_spectrogram_bins, num_mel_bins] on HTK's mel scale; multiply a spectrogram by them."""
     nyquist = None if isinstance(sample_rate, Tensor) else sample_rate / 2
     if num_mel_bins <= 0 or not 0 <= lower_edge_hertz < upper_edge_hertz <= (math.inf if nyquist is None else nyquist):
         raise ValueError("Mel filters need some bins, and 0 <= lower_edge_hertz < upper_edge_hertz <= sample_rate / 2.")
@@ -172,7 +194,8 @@ def linear_to_mel_weight_matrix(
         return elementwise.maximum(elementwise.minimum(rising, falling), zero, name)
 
 
-def mfccs_from_log_mel_spectrograms(log_mel_spectrograms: Any, name: str | None = None) -> Tensor:
+def mfccs_from_log_mel_spectrograms(log_mel_spectrograms: TensorLike, name: str | None = None) -> Tensor:
+    """Cepstral coefficients of float32 [..., mel bins], as many as there are bins: a type 2 DCT with HTK's scaling."""
     with name_scope(name, "mfccs_from_log_mel_spectrograms", [log_mel_spectrograms]):
         x = convert_to_tensor(log_mel_spectrograms, float32)
         if x.shape[-1] == 0:

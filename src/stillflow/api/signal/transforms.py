@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 from stillflow.api.array import creation, gathering, packing, shaping
 from stillflow.api.math import complex_numbers, elementwise
-from stillflow.api.math.elementwise import Builder, named
+from stillflow.api.math.elementwise import named
 from stillflow.core.conversion import convert_to_tensor
 from stillflow.core.dtypes import complex64, float32, int32
+from stillflow.core.kinds import Ints, TensorLike
 from stillflow.core.scopes import name_scope
 from stillflow.core.tensor import Tensor
 from stillflow.ops import raw
@@ -36,10 +38,10 @@ def at_least(x: Tensor, lengths: list[Any]) -> Tensor:
     return padded
 
 
-def _real_transform(op_type: str, rank: int) -> Builder:
+def _real_transform(op_type: str, rank: int) -> Callable[..., Tensor]:
     is_inverse = op_type.startswith("I")
 
-    def function(input_tensor: Any, fft_length: Any = None, name: str | None = None) -> Tensor:
+    def function(input_tensor: TensorLike, fft_length: TensorLike | None = None, name: str | None = None) -> Tensor:
         with name_scope(name, op_type.lower(), [input_tensor, fft_length]) as name:
             x = convert_to_tensor(input_tensor, complex64 if is_inverse else float32)
             x.shape.with_rank_at_least(rank)
@@ -52,29 +54,48 @@ def _real_transform(op_type: str, rank: int) -> Builder:
             lengths[-1] = lengths[-1] // 2 + 1 if is_inverse else lengths[-1]
             return getattr(raw, op_type)(at_least(x, lengths), fft_length, name=name)
 
-    return named(function, op_type.lower())
+    axes = "axis" if rank == 1 else f"{rank} axes"
+    if is_inverse:
+        summary = f"Float32 signals from complex64 spectra over the last {axes}; k bins give 2 * (k - 1) samples."
+    else:
+        summary = f"Complex64 spectra of float32 signals over the last {axes}; n samples give n // 2 + 1 bins."
+    lengths = "`fft_length` is a vector of the signals' extents; the input is cut or padded with zeros to suit it."
+    return named(function, op_type.lower(), f"{summary}\n\n{lengths}")
 
 
 rfft, rfft2d, rfft3d = _real_transform("RFFT", 1), _real_transform("RFFT2D", 2), _real_transform("RFFT3D", 3)
 irfft, irfft2d, irfft3d = _real_transform("IRFFT", 1), _real_transform("IRFFT2D", 2), _real_transform("IRFFT3D", 3)
 
 
-def _shift(called: str, direction: int) -> Builder:
-    def function(x: Any, axes: Any = None, name: str | None = None) -> Tensor:
-        with name_scope(name, called, [x]) as name:
-            x = convert_to_tensor(x)
-            axes = range(len(x.shape)) if axes is None else [axes] if isinstance(axes, int) else axes
-            return shaping.roll(x, [direction * (extent(x, axis) // 2) for axis in axes], list(axes), name)
-
-    return named(function, called)
+def _shift(called: str, direction: int, x: TensorLike, axes: Ints | None, name: str | None) -> Tensor:
+    with name_scope(name, called, [x]) as name:
+        x = convert_to_tensor(x)
+        axes = range(len(x.shape)) if axes is None else [axes] if isinstance(axes, int) else axes
+        return shaping.roll(x, [direction * (extent(x, axis) // 2) for axis in axes], list(axes), name)
 
 
-fftshift, ifftshift = _shift("fftshift", 1), _shift("ifftshift", -1)
+def fftshift(x: TensorLike, axes: Ints | None = None, name: str | None = None) -> Tensor:
+    """Rolls a spectrum by half of each of `axes`, or of all, which puts the zero frequency in the middle."""
+    return _shift("fftshift", 1, x, axes, name)
+
+
+def ifftshift(x: TensorLike, axes: Ints | None = None, name: str | None = None) -> Tensor:
+    """Undoes `fftshift`, from which it differs along axes of odd extent."""
+    return _shift("ifftshift", -1, x, axes, name)
 
 
 def dct(
-    input: Any, type: int = 2, n: int | None = None, axis: int = -1, norm: str | None = None, name: str | None = None
+    input: TensorLike,
+    type: int = 2,
+    n: int | None = None,
+    axis: int = -1,
+    norm: str | None = None,
+    name: str | None = None,
 ) -> Tensor:
+    """The cosine transform of type 1, 2 or 3 of float32 signals, along the last axis only, scaled as SciPy's is.
+
+    `n` cuts or pads the signals first, and `norm="ortho"` makes types 2 and 3 orthonormal.
+    """
     if axis != -1:
         raise NotImplementedError("A cosine transform runs over the last axis; transpose the input.")
     if type not in (1, 2, 3) or norm not in (None, "ortho") or (type == 1 and norm) or (n is not None and n < 1):
@@ -97,6 +118,12 @@ def dct(
 
 
 def idct(
-    input: Any, type: int = 2, n: int | None = None, axis: int = -1, norm: str | None = None, name: str | None = None
+    input: TensorLike,
+    type: int = 2,
+    n: int | None = None,
+    axis: int = -1,
+    norm: str | None = None,
+    name: str | None = None,
 ) -> Tensor:
+    """Undoes a `dct` of the same `type`: exactly with `norm="ortho"`, and otherwise up to a constant factor."""
     return dct(input, {2: 3, 3: 2}.get(type, type), n, axis, norm, name)

@@ -7,13 +7,15 @@ from typing import Any
 from stillflow.api.sparse.conversion import as_int64, parts
 from stillflow.core import dtypes
 from stillflow.core.composites import SparseTensor, convert_to_tensor_or_sparse_tensor, is_sparse
+from stillflow.core.kinds import SparseLike, TensorLike
 from stillflow.core.tensor import Tensor
 from stillflow.ops import raw
 
 _DEFAULT_HASH_KEY = 0xDECAFCAFFE
 
 
-def set_size(a: Any, validate_indices: bool = True) -> Tensor:
+def set_size(a: SparseLike, validate_indices: bool = True) -> Tensor:
+    """The number of distinct values in each row along the last axis of a sparse tensor, as int32."""
     return raw.SetSize(*parts(convert_to_tensor_or_sparse_tensor(a, name="a")), validate_indices=validate_indices)
 
 
@@ -27,19 +29,32 @@ def _combine(a: Any, b: Any, operation: str, validate_indices: bool) -> SparseTe
     return SparseTensor(*build(*inputs, set_operation=operation, validate_indices=validate_indices))
 
 
-def set_intersection(a: Any, b: Any, validate_indices: bool = True) -> SparseTensor:
+def set_intersection(
+    a: TensorLike | SparseLike, b: TensorLike | SparseLike, validate_indices: bool = True
+) -> SparseTensor:
+    """For each row along the last axis, the values that are in both, sorted. Either may be dense or sparse."""
     return _combine(a, b, "intersection", validate_indices)
 
 
-def set_difference(a: Any, b: Any, aminusb: bool = True, validate_indices: bool = True) -> SparseTensor:
+def set_difference(
+    a: TensorLike | SparseLike, b: TensorLike | SparseLike, aminusb: bool = True, validate_indices: bool = True
+) -> SparseTensor:
+    """For each row along the last axis, the values of `a` that `b` lacks, sorted; the reverse without `aminusb`."""
     return _combine(a, b, "a-b" if aminusb else "b-a", validate_indices)
 
 
-def set_union(a: Any, b: Any, validate_indices: bool = True) -> SparseTensor:
+def set_union(a: TensorLike | SparseLike, b: TensorLike | SparseLike, validate_indices: bool = True) -> SparseTensor:
+    """For each row along the last axis, the values that are in either, sorted. Either may be dense or sparse."""
     return _combine(a, b, "union", validate_indices)
 
 
-def edit_distance(hypothesis: Any, truth: Any, normalize: bool = True, name: str | None = "edit_distance") -> Tensor:
+def edit_distance(
+    hypothesis: SparseLike, truth: SparseLike, normalize: bool = True, name: str | None = "edit_distance"
+) -> Tensor:
+    """The Levenshtein distance between each pair of sparse sequences along the last axis, as float32.
+
+    `normalize` divides it by the length of `truth`.
+    """
     return raw.EditDistance(*parts(hypothesis), *parts(truth), normalize=normalize, name=name)
 
 
@@ -64,11 +79,13 @@ def _cross(inputs: Any, hashed: bool, num_buckets: int, hash_key: int | None, na
     return SparseTensor(*outputs)
 
 
-def sparse_cross(inputs: Any, name: str | None = None) -> SparseTensor:
+def sparse_cross(inputs: list[Tensor | SparseTensor], name: str | None = None) -> SparseTensor:
+    """For each row of the 2-D inputs, every combination of one value from each, as strings joined by "_X_"."""
     return _cross(inputs, False, 0, None, name)
 
 
 def sparse_cross_hashed(
-    inputs: Any, num_buckets: int = 0, hash_key: int | None = None, name: str | None = None
+    inputs: list[Tensor | SparseTensor], num_buckets: int = 0, hash_key: int | None = None, name: str | None = None
 ) -> SparseTensor:
+    """`sparse_cross` with an int64 hash of each combination, modulo `num_buckets` unless that is 0."""
     return _cross(inputs, True, num_buckets, hash_key, name)

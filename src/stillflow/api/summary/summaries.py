@@ -3,17 +3,22 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Collection, Sequence
+from typing import TYPE_CHECKING, Any
 
 from stillflow.core import dtypes, scopes
 from stillflow.core.conversion import convert_to_tensor
+from stillflow.core.kinds import FloatLike, Symbolic, TensorLike
 from stillflow.core.scopes import GraphKeys
 from stillflow.core.tensor import Tensor
 from stillflow.ops import raw
 
+if TYPE_CHECKING:
+    from google.protobuf.message import Message
+
 
 def clean_tag(name: str | None) -> str | None:
+    """`name` without leading slashes, and with "_" for each character that an op's name cannot hold."""
     return name and re.sub(r"[^-/\w.]", "_", name, flags=re.ASCII).lstrip("/")
 
 
@@ -28,20 +33,38 @@ def scoped_summary(
     return summary
 
 
-def scalar(name: str, tensor: Any, collections: Any = None, family: str | None = None) -> Tensor:
+def scalar(
+    name: str, tensor: TensorLike, collections: Collection[str] | None = None, family: str | None = None
+) -> Tensor:
+    """A serialized Summary of one number, for a curve in TensorBoard. Give what a run returns to `add_summary`."""
     return scoped_summary(
         lambda tag, scope: raw.ScalarSummary(tag, tensor, name=scope), name, tensor, collections, family
     )
 
 
-def histogram(name: str, values: Any, collections: Any = None, family: str | None = None) -> Tensor:
+def histogram(
+    name: str, values: TensorLike, collections: Collection[str] | None = None, family: str | None = None
+) -> Tensor:
+    """A serialized Summary of how the values, in any shape, are distributed. One that is not finite fails the run."""
+
     def build(tag: str, scope: str) -> Tensor:
         return raw.HistogramSummary(tag, values, name=scope)
 
     return scoped_summary(build, name, values, collections, family, "HistogramSummary")
 
 
-def image(name: str, tensor: Any, max_outputs: int = 3, collections: Any = None, family: str | None = None) -> Tensor:
+def image(
+    name: str,
+    tensor: TensorLike,
+    max_outputs: int = 3,
+    collections: Collection[str] | None = None,
+    family: str | None = None,
+) -> Tensor:
+    """A serialized Summary of the first `max_outputs` of [batch, height, width, 1, 3 or 4] images, as PNG.
+
+    Each float image is rescaled on its own, while uint8 values stay as they are.
+    """
+
     def build(tag: str, scope: str) -> Tensor:
         return raw.ImageSummary(tag, tensor, max_images=max_outputs, name=scope)
 
@@ -49,8 +72,15 @@ def image(name: str, tensor: Any, max_outputs: int = 3, collections: Any = None,
 
 
 def audio(
-    name: str, tensor: Any, sample_rate: Any, max_outputs: int = 3, collections: Any = None, family: str | None = None
+    name: str,
+    tensor: TensorLike,
+    sample_rate: FloatLike,
+    max_outputs: int = 3,
+    collections: Collection[str] | None = None,
+    family: str | None = None,
 ) -> Tensor:
+    """A serialized Summary of the first `max_outputs` sounds: float32 from -1 to 1, [batch, samples(, channels)]."""
+
     def build(tag: str, scope: str) -> Tensor:
         rate = convert_to_tensor(sample_rate, dtypes.float32, "sample_rate")
         return raw.AudioSummaryV2(tag, tensor, rate, max_outputs=max_outputs, name=scope)
@@ -60,13 +90,14 @@ def audio(
 
 def tensor_summary(
     name: str,
-    tensor: Any,
+    tensor: TensorLike,
     summary_description: str | None = None,
-    collections: Any = None,
-    summary_metadata: Any = None,
+    collections: Collection[str] | None = None,
+    summary_metadata: Message | None = None,
     family: str | None = None,
     display_name: str | None = None,
 ) -> Tensor:
+    """A serialized Summary of a whole tensor, with `summary_metadata` that names the plugin to show it."""
     from stillflow.formats import protos
 
     metadata = protos.SummaryMetadata.FromString(summary_metadata.SerializeToString() if summary_metadata else b"")
@@ -78,7 +109,8 @@ def tensor_summary(
     return scoped_summary(build, name, tensor, collections, family)
 
 
-def text(name: str, tensor: Any, collections: Any = None) -> Tensor:
+def text(name: str, tensor: Symbolic, collections: Collection[str] | None = None) -> Tensor:
+    """A serialized Summary of a string tensor, which TensorBoard shows as Markdown, in a table if it has axes."""
     from stillflow.formats import protos
 
     if tensor.dtype.base_dtype is not dtypes.string:
@@ -87,7 +119,8 @@ def text(name: str, tensor: Any, collections: Any = None) -> Tensor:
     return tensor_summary(name, tensor, collections=collections, summary_metadata=metadata)
 
 
-def merge(inputs: Any, collections: Any = None, name: str | None = None) -> Tensor:
+def merge(inputs: Sequence[TensorLike], collections: Collection[str] | None = None, name: str | None = None) -> Tensor:
+    """One serialized Summary with the values of all of `inputs`, whose tags must differ."""
     if not inputs:
         raise ValueError("tf.summary.merge needs one summary or more.")
     with scopes.name_scope(name := clean_tag(name), "Merge", inputs):
@@ -97,11 +130,13 @@ def merge(inputs: Any, collections: Any = None, name: str | None = None) -> Tens
 
 
 def merge_all(key: str = GraphKeys.SUMMARIES, scope: str | None = None, name: str | None = None) -> Tensor | None:
+    """`merge` of every summary built so far, or of those whose names match `scope`; None if there is none."""
     summaries = scopes.get_collection(key, scope)
     return merge(summaries, name=name) if summaries else None
 
 
-def get_summary_description(node_def: Any) -> Any:
+def get_summary_description(node_def: Any) -> Message:
+    """The SummaryDescription in the NodeDef of a TensorSummary op."""
     from google.protobuf import json_format
 
     from stillflow.formats import protos

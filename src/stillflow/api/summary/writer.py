@@ -7,10 +7,13 @@ import threading
 import time
 import warnings
 from collections.abc import Iterator
-from typing import Any, ClassVar
+from typing import Any, ClassVar, SupportsInt
+
+from google.protobuf.message import Message
 
 from stillflow.api.io.gfile import local_path
 from stillflow.core.graph import Graph, get_default_graph
+from stillflow.core.kinds import PathLike
 from stillflow.formats import event_files, protos, records
 
 
@@ -36,17 +39,20 @@ class _SessionFile:
 
 
 class FileWriter:
-    """Each event reaches the file before its call returns, so `max_queue` and `flush_secs` are always met."""
+    """Writes summaries, and `graph` if it is given, to a new event file in `logdir` for TensorBoard.
+
+    Unlike in 1.15, each event reaches the file before its call returns, so `max_queue` and `flush_secs` are always met.
+    """
 
     def __init__(
         self,
-        logdir: Any,
-        graph: Any = None,
+        logdir: PathLike,
+        graph: Graph | Message | None = None,
         max_queue: int = 10,
         flush_secs: float = 120,
-        graph_def: Any = None,
+        graph_def: Message | None = None,
         filename_suffix: str | None = None,
-        session: Any = None,
+        session: None = None,
     ) -> None:
         self._session = session
         self._logdir, self._suffix = os.fsdecode(logdir), filename_suffix or ""
@@ -59,6 +65,7 @@ class FileWriter:
             self.add_meta_graph(protos.MetaGraphDef(graph_def=self._add_graph(graph, None, graph_def)))
 
     def get_logdir(self) -> str:
+        """The folder that holds this writer's files."""
         return self._logdir
 
     def reopen(self) -> None:
@@ -70,7 +77,8 @@ class FileWriter:
                 self._records = records.RecordWriter(event_files.claim_file(local_path(self._logdir), self._suffix))
                 self._add(None, file_version=event_files.VERSION)
 
-    def add_event(self, event: Any) -> None:
+    def add_event(self, event: Message) -> None:
+        """Appends an Event message. A closed writer drops it with a warning."""
         with self._lock:
             if self._records is None:
                 warnings.warn("This FileWriter is closed, so it drops the event. Call reopen() first.", stacklevel=2)
@@ -81,7 +89,8 @@ class FileWriter:
     def _add(self, step: Any, **content: Any) -> None:
         self.add_event(protos.Event(wall_time=time.time(), step=None if step is None else int(step), **content))
 
-    def add_summary(self, summary: Any, global_step: Any = None) -> None:
+    def add_summary(self, summary: bytes | Message, global_step: SupportsInt | None = None) -> None:
+        """Appends a Summary message, or the bytes that running a summary op gave, at the number `global_step`."""
         if not isinstance(summary, bytes) and not protos.is_message(summary, "Summary"):
             raise TypeError(f"add_summary takes a Summary, or what running a summary op gives, not {summary!r}.")
         summary = protos.Summary.FromString(summary if isinstance(summary, bytes) else summary.SerializeToString())
@@ -92,7 +101,8 @@ class FileWriter:
             self._summary_tags.add(value.tag)
         self._add(global_step, summary=summary)
 
-    def add_session_log(self, session_log: Any, global_step: Any = None) -> None:
+    def add_session_log(self, session_log: Message, global_step: SupportsInt | None = None) -> None:
+        """Appends a SessionLog. One that says START makes TensorBoard drop earlier events from later steps."""
         self._add(global_step, session_log=protos.adopt(session_log, protos.SessionLog))
 
     def _add_graph(self, graph: Any, step: Any, graph_def: Any) -> Any:
@@ -106,24 +116,30 @@ class FileWriter:
         self._add(step, graph_def=given.SerializeToString())
         return protos.adopt(given, protos.GraphDef)
 
-    def add_graph(self, graph: Any, global_step: Any = None, graph_def: Any = None) -> None:
+    def add_graph(
+        self, graph: Graph | Message | None, global_step: SupportsInt | None = None, graph_def: Message | None = None
+    ) -> None:
+        """Appends a Graph, with its static shapes, or a GraphDef, for TensorBoard's graph view."""
         self._add_graph(graph, global_step, graph_def)
 
-    def add_meta_graph(self, meta_graph_def: Any, global_step: Any = None) -> None:
+    def add_meta_graph(self, meta_graph_def: Message, global_step: SupportsInt | None = None) -> None:
+        """Appends a serialized copy of a MetaGraphDef."""
         if not protos.is_message(meta_graph_def, "MetaGraphDef"):
             raise TypeError(f"meta_graph_def must be a MetaGraphDef, not a {type(meta_graph_def).__name__}.")
         self._add(global_step, meta_graph_def=meta_graph_def.SerializeToString())
 
-    def add_run_metadata(self, run_metadata: Any, tag: str, global_step: Any = None) -> None:
+    def add_run_metadata(self, run_metadata: Message, tag: str, global_step: SupportsInt | None = None) -> None:
+        """Appends the RunMetadata of one traced run, under a `tag` that no other run has had."""
         if tag in self._run_tags:
             raise ValueError(f"The tag {tag!r} has been used for another run; put the step in it.")
         self._run_tags.add(tag)
         self._add(global_step, tagged_run_metadata={"tag": tag, "run_metadata": run_metadata.SerializeToString()})
 
     def flush(self) -> None:
-        """Nothing is ever pending."""
+        """Does nothing, since each event is written out as it is added."""
 
     def close(self) -> None:
+        """Closes the file. Later events are dropped with a warning, until `reopen`."""
         with self._lock:
             if self._records is not None:
                 self._records.close()
@@ -139,7 +155,7 @@ class FileWriter:
 class EventsWriter:
     """The low-level writer, whose file's name starts with `file_prefix`. Its methods have C++'s spelling."""
 
-    def __init__(self, file_prefix: Any) -> None:
+    def __init__(self, file_prefix: PathLike) -> None:
         self._folder, self._stem = os.path.split(local_path(file_prefix))
         self._path = ""
         self._records: records.RecordWriter | None = None
@@ -151,24 +167,29 @@ class EventsWriter:
             self.WriteEvent(protos.Event(wall_time=time.time(), file_version=event_files.VERSION))
         return self._records
 
-    def InitWithSuffix(self, suffix: Any) -> None:
+    def InitWithSuffix(self, suffix: PathLike) -> None:
+        """Opens the file now, with `suffix` at the end of its name, unless one is open already."""
         self._opened(os.fsdecode(suffix))
 
     def FileName(self) -> bytes:
+        """The file's path, as bytes. This opens the file if need be."""
         self._opened()
         return os.fsencode(self._path)
 
-    def WriteEvent(self, event: Any) -> None:
+    def WriteEvent(self, event: Message) -> None:
+        """Appends an Event message, and flushes it."""
         if not protos.is_message(event, "Event"):
             raise TypeError(f"WriteEvent takes a tf.Event, not a {type(event).__name__}.")
         self._opened().write(event.SerializeToString())
         self.Flush()
 
     def Flush(self) -> None:
+        """Hands buffered bytes to the operating system."""
         if self._records is not None:
             self._records.flush()
 
     def Close(self) -> None:
+        """Closes the file. A later event starts a new one."""
         if self._records is not None:
             self._records.close()
         self._records = None
@@ -181,7 +202,8 @@ class FileWriterCache:
     _lock = threading.RLock()
 
     @staticmethod
-    def get(logdir: Any) -> FileWriter:
+    def get(logdir: PathLike) -> FileWriter:
+        """The writer for `logdir`, which the first call makes, with the default graph in its file."""
         with FileWriterCache._lock:
             if logdir not in FileWriterCache._cache:
                 FileWriterCache._cache[logdir] = FileWriter(logdir, get_default_graph())
@@ -189,10 +211,12 @@ class FileWriterCache:
 
     @staticmethod
     def clear() -> None:
+        """Closes all cached writers and forgets them."""
         with FileWriterCache._lock:
             while FileWriterCache._cache:
                 FileWriterCache._cache.popitem()[1].close()
 
 
-def summary_iterator(path: Any) -> Iterator[Any]:
+def summary_iterator(path: PathLike) -> Iterator[Any]:
+    """The Event messages in one event file, in the order of writing."""
     return map(protos.Event.FromString, records.read_records(local_path(path)))

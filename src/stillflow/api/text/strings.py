@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from stillflow.api.renamed import renamed
 from stillflow.core import dtypes
 from stillflow.core.composites import SparseTensor, is_tensor
 from stillflow.core.conversion import constant, convert_to_tensor
+from stillflow.core.kinds import AxesLike, DTypeLike, TensorLike
 from stillflow.core.scopes import name_scope
 from stillflow.core.tensor import Tensor
 from stillflow.ops import raw
@@ -19,22 +21,32 @@ if TYPE_CHECKING:
     from stillflow.api.ragged.tensor import RaggedTensor
 
 
-def regex_full_match(input: Any, pattern: Any, name: str | None = None) -> Tensor:
+def regex_full_match(input: TensorLike, pattern: TensorLike, name: str | None = None) -> Tensor:
+    """Whether each whole string matches `pattern`, which is in RE2's syntax."""
     build = raw.StaticRegexFullMatch if isinstance(pattern, str | bytes) else raw.RegexFullMatch
     return build(input, pattern=pattern, name=name)
 
 
 def regex_replace(
-    input: Any, pattern: Any, rewrite: Any, replace_global: bool = True, name: str | None = None
+    input: TensorLike, pattern: TensorLike, rewrite: TensorLike, replace_global: bool = True, name: str | None = None
 ) -> Tensor:
+    """Replaces every match of an RE2 `pattern` in each string, or only the first. `rewrite` can refer to groups."""
     static = isinstance(pattern, str | bytes) and isinstance(rewrite, str | bytes)
     build = raw.StaticRegexReplace if static else raw.RegexReplace
     return build(input, pattern=pattern, rewrite=rewrite, replace_global=replace_global, name=name)
 
 
 def string_format(
-    template: str, inputs: Any, placeholder: str = "{}", summarize: int = 3, name: str | None = None
+    template: str,
+    inputs: Tensor | Sequence[TensorLike],
+    placeholder: str = "{}",
+    summarize: int = 3,
+    name: str | None = None,
 ) -> Tensor:
+    """A scalar string: `template` with each `placeholder` replaced by a tensor, printed.
+
+    Only the first and the last `summarize` entries of each axis are shown; -1 shows all.
+    """
     inputs = [inputs] if is_tensor(inputs) else inputs
     if template.count(placeholder) != len(inputs):
         raise ValueError(f"The template has {template.count(placeholder)} placeholders for {len(inputs)} tensors.")
@@ -48,13 +60,17 @@ def _wants_rows(result_type: str) -> bool:
 
 
 def string_split(
-    source: Any,
-    sep: Any = None,
+    source: TensorLike,
+    sep: TensorLike | None = None,
     skip_empty: bool = True,
-    delimiter: Any = None,
+    delimiter: TensorLike | None = None,
     result_type: str = "SparseTensor",
     name: str | None = None,
 ) -> SparseTensor | RaggedTensor:
+    """Cuts a vector of strings at every byte that is in `sep`, by default a space, into sparse or ragged rows.
+
+    An empty `sep` gives single bytes. `strings.split` takes a separator of several bytes.
+    """
     wants_rows = _wants_rows(result_type)
     sep = renamed("sep", sep, "delimiter", delimiter)
     with name_scope(name, "StringSplit", [source]):
@@ -68,13 +84,14 @@ def string_split(
 
 
 def split(
-    input: Any = None,
-    sep: Any = None,
+    input: TensorLike | RaggedTensor | None = None,
+    sep: TensorLike | None = None,
     maxsplit: int = -1,
     result_type: str = "SparseTensor",
-    source: Any = None,
+    source: TensorLike | RaggedTensor | None = None,
     name: str | None = None,
 ) -> SparseTensor | RaggedTensor:
+    """Cuts each string as Python's `str.split` does: at the whole of `sep`, or by default at runs of white space."""
     wants_rows = _wants_rows(result_type)
     input = renamed("input", input, "source", source)
     with name_scope(name, "StringSplit", [input]):
@@ -93,45 +110,57 @@ def split(
 
 
 def reduce_join(
-    inputs: Any,
-    axis: Any = None,
+    inputs: TensorLike,
+    axis: AxesLike | None = None,
     keep_dims: bool | None = None,
     separator: str = "",
     name: str | None = None,
-    reduction_indices: Any = None,
+    reduction_indices: AxesLike | None = None,
     keepdims: bool | None = None,
 ) -> Tensor:
+    """Joins the strings along `axis`, or all of them, with `separator` between them."""
     keepdims = renamed("keepdims", keepdims, "keep_dims", keep_dims)
     axis = renamed("axis", axis, "reduction_indices", reduction_indices)
     with name_scope(None, "ReduceJoin", [inputs, axis]):
-        inputs = inputs if hasattr(inputs, "as_input_of") else convert_to_tensor(inputs)
-        if axis is None and inputs.shape.rank is None:
-            axis = creation.range(shaping.rank(inputs) - 1, -1, -1)
+        texts: Any = inputs if hasattr(inputs, "as_input_of") else convert_to_tensor(inputs)
+        if axis is None and texts.shape.rank is None:
+            axis = creation.range(shaping.rank(texts) - 1, -1, -1)
         elif axis is None:
-            axis = constant(np.arange(len(inputs.shape))[::-1], dtypes.int32)
-        return raw.ReduceJoin(inputs, axis, keep_dims=keepdims, separator=separator, name=name)
+            axis = constant(np.arange(len(texts.shape))[::-1], dtypes.int32)
+        return raw.ReduceJoin(texts, axis, keep_dims=keepdims, separator=separator, name=name)
 
 
-def fingerprint(data: Any, method: Any = "farmhash64", name: str | None = None) -> Tensor:
+def fingerprint(data: TensorLike, method: TensorLike = "farmhash64", name: str | None = None) -> Tensor:
+    """A stable 64-bit hash of each row along the first axis, as uint8 [rows, 8]. It is not cryptographic."""
     return raw.Fingerprint(data, method, name=name)
 
 
-def length(input: Any, name: str | None = None, unit: str = "BYTE") -> Tensor:
+def length(input: TensorLike, name: str | None = None, unit: str = "BYTE") -> Tensor:
+    """Each string's length as int32, in bytes, or in characters with `unit="UTF8_CHAR"`."""
     return raw.StringLength(input, unit=unit, name=name)
 
 
-def substr(input: Any, pos: Any, len: Any, name: str | None = None, unit: str = "BYTE") -> Tensor:
+def substr(input: TensorLike, pos: TensorLike, len: TensorLike, name: str | None = None, unit: str = "BYTE") -> Tensor:
+    """Up to `len` bytes of each string, or characters by `unit`, from `pos`; a negative one counts from the end."""
     return raw.Substr(input, pos, len, unit=unit, name=name)
 
 
 def to_number(
-    string_tensor: Any = None, out_type: Any = dtypes.float32, name: str | None = None, input: Any = None
+    string_tensor: TensorLike | None = None,
+    out_type: DTypeLike = dtypes.float32,
+    name: str | None = None,
+    input: TensorLike | None = None,
 ) -> Tensor:
+    """Parses each string as an `out_type`. One that is no such number fails the run."""
     return raw.StringToNumber(renamed("input", input, "string_tensor", string_tensor), out_type=out_type, name=name)
 
 
 def to_hash_bucket(
-    string_tensor: Any = None, num_buckets: int | None = None, name: str | None = None, input: Any = None
+    string_tensor: TensorLike | None = None,
+    num_buckets: int | None = None,
+    name: str | None = None,
+    input: TensorLike | None = None,
 ) -> Tensor:
+    """Each string's hash modulo `num_buckets`, as int64. The buckets differ from those of `to_hash_bucket_fast`."""
     input = renamed("input", input, "string_tensor", string_tensor)
     return raw.StringToHashBucket(input, num_buckets=num_buckets, name=name)

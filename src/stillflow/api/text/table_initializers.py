@@ -4,18 +4,24 @@ from __future__ import annotations
 
 import os
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from stillflow.api.flow import grouping
 from stillflow.core import dtypes, scopes
 from stillflow.core.conversion import convert_to_tensor
 from stillflow.core.graph import get_default_graph
+from stillflow.core.kinds import DTypeLike, PathLike, TensorLike
 from stillflow.core.operation import Operation
 from stillflow.core.scopes import GraphKeys, name_scope
+from stillflow.core.tensor import Tensor
 from stillflow.ops import raw
+
+if TYPE_CHECKING:
+    from stillflow.api.text.tables import InitializableLookupTableBase
 
 
 def tables_initializer(name: str = "init_all_tables") -> Operation:
+    """An op that fills every lookup table built so far. Run it once in each session, before any lookup."""
     return grouping.group(*scopes.get_collection(GraphKeys.TABLE_INITIALIZERS), name=name)
 
 
@@ -24,17 +30,22 @@ def outside_control_flow() -> AbstractContextManager[Any]:
 
 
 class TextFileIndex:
+    """Stand-ins for a column's number: the whole line, or the line's number from 0."""
+
     WHOLE_LINE = -2
     LINE_NUMBER = -1
 
 
 class TableInitializerBase:
+    """The source of a table's contents. A subclass defines `initialize`."""
+
     _shared_name = ""
 
-    def __init__(self, key_dtype: Any, value_dtype: Any) -> None:
+    def __init__(self, key_dtype: DTypeLike, value_dtype: DTypeLike) -> None:
         self.key_dtype, self.value_dtype = dtypes.as_dtype(key_dtype), dtypes.as_dtype(value_dtype)
 
-    def initialize(self, table: Any) -> Operation:
+    def initialize(self, table: InitializableLookupTableBase) -> Operation:
+        """The op that fills `table`, which `tables_initializer` also runs."""
         raise NotImplementedError(f"{type(self).__name__} must define initialize().")
 
     def _check_types(self, table: Any) -> None:
@@ -44,8 +55,15 @@ class TableInitializerBase:
 
 
 class KeyValueTensorInitializer(TableInitializerBase):
+    """Fills a table from a vector of keys and a vector of their values."""
+
     def __init__(
-        self, keys: Any, values: Any, key_dtype: Any = None, value_dtype: Any = None, name: str | None = None
+        self,
+        keys: TensorLike,
+        values: TensorLike,
+        key_dtype: DTypeLike | None = None,
+        value_dtype: DTypeLike | None = None,
+        name: str | None = None,
     ) -> None:
         with outside_control_flow():
             self._keys = convert_to_tensor(keys, key_dtype, "keys")
@@ -53,7 +71,8 @@ class KeyValueTensorInitializer(TableInitializerBase):
         self._name = name
         super().__init__(self._keys.dtype.base_dtype, self._values.dtype.base_dtype)
 
-    def initialize(self, table: Any) -> Operation:
+    def initialize(self, table: InitializableLookupTableBase) -> Operation:
+        """The op that puts the keys and values in `table`, which `tables_initializer` also runs."""
         self._check_types(table)
         with name_scope(self._name, "key_value_init", [table.resource_handle]):
             fill = raw.LookupTableImportV2(table.resource_handle, self._keys, self._values)
@@ -62,12 +81,17 @@ class KeyValueTensorInitializer(TableInitializerBase):
 
 
 class TextFileInitializer(TableInitializerBase):
+    """Fills a table with one entry for each line of a file, or for its first `vocab_size` lines.
+
+    Each index is a column's number or a `TextFileIndex`. Unlike in 1.15, a BOM and blank lines at the end are dropped.
+    """
+
     def __init__(
         self,
-        filename: Any,
-        key_dtype: Any,
+        filename: PathLike | Tensor | None,
+        key_dtype: DTypeLike,
         key_index: int,
-        value_dtype: Any,
+        value_dtype: DTypeLike,
         value_index: int,
         vocab_size: int | None = None,
         delimiter: str = "\t",
@@ -94,7 +118,8 @@ class TextFileInitializer(TableInitializerBase):
         with scopes.init_scope(), scopes.device("CPU"):
             self._filename = convert_to_tensor(filename, dtypes.string, "asset_path")
 
-    def initialize(self, table: Any) -> Operation:
+    def initialize(self, table: InitializableLookupTableBase) -> Operation:
+        """The op that reads the file into `table`. A constant file name becomes an asset of the graph."""
         self._check_types(table)
         with name_scope(self._name, "text_file_init", [table.resource_handle]):
             fill = raw.InitializeTableFromTextFileV2(table.resource_handle, self._filename, **self._layout)
@@ -105,9 +130,11 @@ class TextFileInitializer(TableInitializerBase):
 
 
 class TextFileStringTableInitializer(TextFileInitializer):
+    """Fills a table from int64 ids to strings: by default, from each line's number to its text."""
+
     def __init__(
         self,
-        filename: Any,
+        filename: PathLike | Tensor | None,
         key_column_index: int = TextFileIndex.LINE_NUMBER,
         value_column_index: int = TextFileIndex.WHOLE_LINE,
         vocab_size: int | None = None,
@@ -120,15 +147,17 @@ class TextFileStringTableInitializer(TextFileInitializer):
 
 
 class TextFileIdTableInitializer(TextFileInitializer):
+    """Fills a table from words to int64 ids: by default, from each line's text to its number."""
+
     def __init__(
         self,
-        filename: Any,
+        filename: PathLike | Tensor | None,
         key_column_index: int = TextFileIndex.WHOLE_LINE,
         value_column_index: int = TextFileIndex.LINE_NUMBER,
         vocab_size: int | None = None,
         delimiter: str = "\t",
         name: str = "text_file_id_table_init",
-        key_dtype: Any = dtypes.string,
+        key_dtype: DTypeLike = dtypes.string,
     ) -> None:
         super().__init__(
             filename, key_dtype, key_column_index, dtypes.int64, value_column_index, vocab_size, delimiter, name

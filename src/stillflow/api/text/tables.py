@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Sequence
 from numbers import Integral
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, overload
 
 from stillflow.api.array import gathering
 from stillflow.api.math import elementwise
@@ -23,17 +23,21 @@ from stillflow.ops import raw
 
 
 class LookupInterface(Trackable):
+    """A map from keys of `key_dtype` to values of `value_dtype`, which lives in a session."""
+
     name: str
     resource_handle: Any
 
-    def __init__(self, key_dtype: Any, value_dtype: Any) -> None:
+    def __init__(self, key_dtype: DTypeLike, value_dtype: DTypeLike) -> None:
         self.key_dtype, self.value_dtype = dtypes.as_dtype(key_dtype), dtypes.as_dtype(value_dtype)
 
     def size(self, name: str | None = None) -> Tensor:
+        """The number of entries, as an int64 scalar."""
         with self._scope(name, "Size"):
             return raw.LookupTableSizeV2(self.resource_handle)
 
-    def lookup(self, keys: Any, name: str | None = None) -> Any:
+    def lookup(self, keys: Tensor, name: str | None = None) -> Tensor:
+        """Each key's value, in the shape of `keys`."""
         raise NotImplementedError(f"{type(self).__name__} must define lookup().")
 
     def _scope(self, name: str | None, action: str) -> name_scope:
@@ -57,7 +61,9 @@ class LookupInterface(Trackable):
 
 
 class InitializableLookupTableBase(LookupInterface):
-    def __init__(self, default_value: Any, initializer: TableInitializerBase) -> None:
+    """A table that its `initializer` op fills once, and that does not change afterwards."""
+
+    def __init__(self, default_value: TensorLike, initializer: TableInitializerBase) -> None:
         super().__init__(initializer.key_dtype, initializer.value_dtype)
         self.default_value = convert_to_tensor(default_value, self.value_dtype)
         self.default_value.shape.assert_has_rank(0)
@@ -69,7 +75,16 @@ class InitializableLookupTableBase(LookupInterface):
     def _create_resource(self) -> Tensor:
         raise NotImplementedError(f"{type(self).__name__} must define _create_resource().")
 
-    def lookup(self, keys: Any, name: str | None = None) -> Any:
+    @overload
+    def lookup(self, keys: Tensor, name: str | None = None) -> Tensor: ...
+    @overload
+    def lookup(self, keys: SparseTensor, name: str | None = None) -> SparseTensor: ...
+    def lookup(self, keys: Tensor | SparseTensor, name: str | None = None) -> Tensor | SparseTensor:
+        """Each key's value, or the default if it has none.
+
+        `keys` must be a tensor; a sparse one gives a sparse result.
+        """
+
         def find(dense: Any) -> Tensor:
             with self._scope(name, "Lookup"):
                 return raw.LookupTableFindV2(self.resource_handle, dense, self.default_value)
@@ -78,10 +93,12 @@ class InitializableLookupTableBase(LookupInterface):
 
 
 class HashTable(InitializableLookupTableBase):
+    """A fixed table that gives `default_value` for unknown keys. Run `tables_initializer()` before using it."""
+
     def __init__(
         self,
         initializer: TableInitializerBase,
-        default_value: Any,
+        default_value: TensorLike,
         shared_name: str | None = None,
         name: str | None = None,
     ) -> None:
@@ -92,6 +109,7 @@ class HashTable(InitializableLookupTableBase):
         return raw.HashTableV2(key_dtype=self.key_dtype, value_dtype=self.value_dtype, **self._attrs)
 
     def export(self, name: str | None = None) -> tuple[Tensor, Tensor]:
+        """All keys and their values, as two vectors."""
         with self._scope(name, "Export") as scope:
             keys, values = self._exported(None if isinstance(self, StaticHashTable) else scope)
         values.set_shape(keys.shape)
@@ -99,14 +117,18 @@ class HashTable(InitializableLookupTableBase):
 
 
 class StaticHashTable(HashTable):
-    def __init__(self, initializer: TableInitializerBase, default_value: Any, name: str | None = None) -> None:
+    """A fixed table that gives `default_value` for unknown keys. Run `tables_initializer()` before using it."""
+
+    def __init__(self, initializer: TableInitializerBase, default_value: TensorLike, name: str | None = None) -> None:
         shared_name = initializer._shared_name or f"hash_table_{os.urandom(16).hex()}"
         super().__init__(initializer, default_value, shared_name, name)
 
 
 class HasherSpec(NamedTuple):
+    """The hash that puts unknown keys in buckets: "fasthash", "legacy", or "stronghash" with a `key`."""
+
     hasher: str
-    key: Any
+    key: Sequence[int] | None
 
 
 FastHashSpec = HasherSpec("fasthash", None)
@@ -114,6 +136,8 @@ _HASH_OPS = {"fasthash": "Fast", "legacy": "", "stronghash": "Strong"}
 
 
 class StrongHashSpec(HasherSpec):
+    """Puts unknown keys in buckets by a keyed hash, whose `key` is two integers."""
+
     def __new__(cls, key: Sequence[int]) -> StrongHashSpec:
         if len(key) != 2:
             raise ValueError(f"The key must be two integers, not {len(key)}.")
@@ -127,11 +151,11 @@ class IdTableWithHashBuckets(LookupInterface):
 
     def __init__(
         self,
-        table: Any,
+        table: InitializableLookupTableBase | None,
         num_oov_buckets: int,
         hasher_spec: HasherSpec = FastHashSpec,
         name: str | None = None,
-        key_dtype: Any = None,
+        key_dtype: DTypeLike | None = None,
     ) -> None:
         super().__init__(key_dtype or (table.key_dtype if table else dtypes.string), dtypes.int64)
         stored = dtypes.int64 if self.key_dtype.is_integer else dtypes.string
@@ -149,6 +173,7 @@ class IdTableWithHashBuckets(LookupInterface):
 
     @property
     def initializer(self) -> Operation:
+        """The op that fills the inner table, or does nothing if there is none."""
         if self._table:
             return self._table.initializer
         with name_scope("init"):
@@ -157,17 +182,23 @@ class IdTableWithHashBuckets(LookupInterface):
     init = initializer
 
     def size(self, name: str | None = None) -> Tensor:
+        """The number of ids, with the buckets, as an int64 scalar."""
         with self._scope(name, "Size"):
             return (self._table.size() if self._table else convert_to_tensor(0, dtypes.int64)) + self._bucket_count
 
-    def lookup(self, keys: Any, name: str | None = None) -> Any:
+    @overload
+    def lookup(self, keys: Tensor, name: str | None = None) -> Tensor: ...
+    @overload
+    def lookup(self, keys: SparseTensor, name: str | None = None) -> SparseTensor: ...
+    def lookup(self, keys: Tensor | SparseTensor, name: str | None = None) -> Tensor | SparseTensor:
+        """Each key's int64 id. That of an unknown key is its bucket plus the size of the inner table."""
         return self._on_values(keys, lambda dense: self._ids(dense, name))
 
-    def _ids(self, keys: Any, name: str | None) -> Tensor:
+    def _ids(self, keys: Tensor, name: str | None) -> Tensor:
         table, (hasher, key) = self._table, self._hasher
         if table and keys.dtype.is_integer:
             keys = elementwise.cast(keys, dtypes.int64)
-        if not self._bucket_count:
+        if table and not self._bucket_count:
             return table.lookup(keys, name=name)
         if hasher not in _HASH_OPS:
             raise ValueError(f"The hasher must be one of {', '.join(_HASH_OPS)}, not {hasher!r}.")
@@ -183,21 +214,33 @@ class IdTableWithHashBuckets(LookupInterface):
 
 
 class StaticVocabularyTable(IdTableWithHashBuckets):
+    """A fixed table of int64 ids, which hashes unknown keys to `num_oov_buckets` ids after the vocabulary's."""
+
     def __init__(
-        self, initializer: Any, num_oov_buckets: int, lookup_key_dtype: Any = None, name: str | None = None
+        self,
+        initializer: TableInitializerBase | None,
+        num_oov_buckets: int,
+        lookup_key_dtype: DTypeLike | None = None,
+        name: str | None = None,
     ) -> None:
         if num_oov_buckets <= 0:
             raise ValueError(f"num_oov_buckets must be positive, not {num_oov_buckets}.")
-        table = initializer and StaticHashTable(initializer, -1)
+        table = StaticHashTable(initializer, -1) if initializer else None
         super().__init__(table, num_oov_buckets, name=name, key_dtype=lookup_key_dtype)
 
 
 class MutableHashTable(LookupInterface):
+    """A table that runs can change.
+
+    Its values have the shape of `default_value`, a scalar or a vector. With `checkpoint`, a `Saver` saves and restores
+    its contents.
+    """
+
     def __init__(
         self,
-        key_dtype: Any,
-        value_dtype: Any,
-        default_value: Any,
+        key_dtype: DTypeLike,
+        value_dtype: DTypeLike,
+        default_value: TensorLike,
         name: str = "MutableHashTable",
         checkpoint: bool = True,
     ) -> None:
@@ -215,22 +258,26 @@ class MutableHashTable(LookupInterface):
             self.saveable = _SaveableTable(self, name)
             scopes.add_to_collection(GraphKeys.SAVEABLE_OBJECTS, self.saveable)
 
-    def lookup(self, keys: Any, name: str | None = None) -> Tensor:
+    def lookup(self, keys: TensorLike, name: str | None = None) -> Tensor:
+        """Each key's value, or the default if it has none: [*keys.shape, *default_value.shape]."""
         with self._scope(name, "lookup_table_find"):
             keys = convert_to_tensor(keys, self.key_dtype, "keys")
             return raw.LookupTableFindV2(self.resource_handle, keys, self._default)
 
-    def insert(self, keys: Any, values: Any, name: str | None = None) -> Operation:
+    def insert(self, keys: TensorLike, values: TensorLike, name: str | None = None) -> Operation:
+        """An op that stores the `values` under the `keys`, in place of any that were there."""
         with self._scope(name, "lookup_table_insert"):
             keys = convert_to_tensor(keys, self.key_dtype, "keys")
             values = convert_to_tensor(values, self.value_dtype, "values")
             return raw.LookupTableInsertV2(self.resource_handle, keys, values)
 
-    def remove(self, keys: Any, name: str | None = None) -> Operation:
+    def remove(self, keys: TensorLike, name: str | None = None) -> Operation:
+        """An op that deletes the entries of those `keys` that the table has."""
         with self._scope(name, "lookup_table_remove"):
             return raw.LookupTableRemoveV2(self.resource_handle, convert_to_tensor(keys, self.key_dtype, "keys"))
 
     def export(self, name: str | None = None) -> tuple[Tensor, Tensor]:
+        """All keys as a vector, and their values along the first axis of a second tensor."""
         with self._scope(name, "lookup_table_export_values"):
             return self._exported()
 

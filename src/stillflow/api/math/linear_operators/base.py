@@ -78,7 +78,7 @@ class LinearOperator(Module):
             self.is_non_singular or is_self_adjoint,
         )
 
-    dtype = property(lambda self: self._dtype)
+    dtype = property(lambda self: self._dtype, doc="The type of the matrices' elements.")
 
     name_scope = property(lambda self: self._name_scope())
 
@@ -169,8 +169,10 @@ class LinearOperator(Module):
         """The batch axes, then the rows and columns."""
         return self._shape()
 
-    batch_shape = property(lambda self: self.shape[:-2])
-    tensor_rank = property(lambda self: self.shape.ndims)
+    batch_shape = property(lambda self: self.shape[:-2], doc="The static shape without the two axes of a matrix.")
+    tensor_rank = property(
+        lambda self: self.shape.ndims, doc="The number of batch axes plus 2, or None if it is not known."
+    )
 
     @property
     def domain_dimension(self) -> Dimension:

@@ -63,4 +63,5 @@ def matrix_triangular_solve_with_broadcast(
 
 def cholesky_solve_with_broadcast(chol: TensorLike, rhs: TensorLike, name: str | None = None) -> Tensor:
     """`tf.linalg.cholesky_solve`, with batches that broadcast."""
-    return linalg.cholesky_solve(*broadcast_matrix_batch_dims([chol, rhs]), name=name)
+    chol, rhs = broadcast_matrix_batch_dims([chol, rhs])
+    return linalg.cholesky_solve(chol, rhs, name)
