@@ -169,5 +169,6 @@ def loop_op_count(loop: Loop, variables: int, zeros: int, sums: Sequence[object]
     `zeros` is the number of the variables whose results have no gradient.
     """
     unknown = sum(not is_static(getattr(each, "extents", None)) for each in sums)
-    idle = max(len({each.op.inputs[0] for each in loop.exits if each.dtype.is_floating}) - variables, 0)
+    merges = {each.op.inputs[0].op.inputs[0] for each in loop.exits if each.dtype.is_floating}
+    idle = max(len(merges) - variables, 0)
     return 19 + variables * (5 + 3 * is_gated) + zeros + 2 * idle + 7 * len(sums) + 2 * unknown
