@@ -32,7 +32,7 @@ def run(tmp_path, monkeypatch, capsys):
         "import tensorflow.contrib.layers\ntensorflow.contrib.layers.bow_encoder",
         "import stillflow as sf\nsf.install(); sf.contrib.layers.bow_encoder",
         "from tensorflow.contrib import layers as L\nf'{L.bow_encoder}'",
-        "import os\nfrom tensorflow.contrib.layers import flatten, bow_encoder",
+        "import tensorflow as tf\ngetattr(tf.contrib.layers, 'bow_encoder')",
         "from tensorflow.contrib.layers import *\nbow_encoder(flatten(1))",
         "from mine import *\ntf.contrib.layers.bow_encoder",
         "def f():\n  return L.bow_encoder\nimport tensorflow\nL = tensorflow.contrib.layers",
@@ -40,7 +40,7 @@ def run(tmp_path, monkeypatch, capsys):
     ],
 )
 def test_a_lacked_name_is_found_however_it_is_reached(run, source):
-    assert run({"a.py": source}) == (1, [f"a.py:2: {LACKED}"])
+    assert run({"a.py": source, "mine.py": ""}) == (1, [f"a.py:2: {LACKED}"])
 
 
 @pytest.mark.parametrize(
@@ -60,7 +60,7 @@ def test_a_lacked_name_is_found_however_it_is_reached(run, source):
     ],
 )
 def test_sound_code_passes_without_running(run, source):
-    assert run({"a.py": source}) == (0, [])
+    assert run({"a.py": source, "transformations.py": "quaternion = 1", "tensorflow.py": "mine = 1"}) == (0, [])
     assert not Path("ran").exists()
 
 

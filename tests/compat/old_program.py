@@ -108,6 +108,22 @@ show("lenient", random.sample({1}, 1), random.randint(2.0, 2), json.loads("1", e
 with open(__file__, "rU") as file:
     show("open", file.read(3))
 
+
+def promoted(dtype):
+    scalars = [2, 200, -1, 300, 2**40, 0.5, 1e6, 1j, np.sqrt(2), np.int64(3), np.float32(2), np.array(2.0)]
+    for value in np.ones(1, dtype), np.ones(1, dtype)[0]:
+        show("types", dtype, *[(value * each).dtype.str[1:] + (each / value).dtype.str[1:] for each in scalars])
+
+
+for dtype in "uint8", "int8", "int32", "float16", "float32":
+    promoted(dtype)
+total, pixels, weights = 0, np.full(1, 200, np.uint8), np.ones(1, np.float32)
+total += weights[0] * 3
+alias = weights
+weights *= np.sqrt(4)
+show("sums", json.dumps(total), pixels * 256, pixels[0] * 2, pixels[0] << 8, alias, np.asscalar(weights[0]))
+show("kept", [0] * np.int32(2), np.matrix([[1, 2]]) * np.int64(2), 2**70 * np.float32(0), np.recfromtxt(["1 a"]))
+
 from numpy import *
 
 show("star", max(1, 2), round(2.5), product([2, 3]), array([[1], []]).dtype)

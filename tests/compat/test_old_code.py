@@ -1,5 +1,6 @@
 """What `stillflow run` restores, and whom it leaves alone."""
 
+import importlib.util
 import subprocess
 import sys
 import textwrap
@@ -133,6 +134,16 @@ def test_gast_has_its_literals_again(tmp_path):
     assert run(tmp_path, program=program) == "True False 3 a\n"
 
 
+def test_a_table_appends_rows(tmp_path):
+    program = """
+        import pandas as pd
+        table = pd.DataFrame({"a": [1]})
+        table = table.append(table).append({"a": 2}, ignore_index=True)
+        print(table.as_matrix().tolist(), list(table.index), [].append(1))
+    """
+    assert run(tmp_path, program=program) == "[[1], [1], [2]] [0, 1, 2] None\n"
+
+
 def test_rewriting_keeps_docstrings_lines_and_errors():
     source = '"""Words."""\nfrom __future__ import annotations\n'
     source += "items = [0]\nitems[0] += len(items)\nitems[items[0]] = items\n"
@@ -187,3 +198,24 @@ def test_a_seed_is_what_the_program_could_have_set(tmp_path):
     assert first.startswith(expected)
     assert len(set(first.splitlines())) == 2
     assert run(tmp_path, "--seed=7", "program.py", "1") == first
+
+
+def test_old_keywords_and_plots(tmp_path):
+    for name in ("matplotlib", "pandas", "sklearn"):
+        if not importlib.util.find_spec(name):
+            pytest.skip(f"{name} is not installed")
+    program = """
+        import io, matplotlib, pandas as pd
+        matplotlib.use("Agg")
+        import matplotlib.pyplot as plt
+        from sklearn.manifold import TSNE
+        from sklearn.preprocessing import OneHotEncoder
+        plt.style.use("seaborn-whitegrid")
+        figure = plt.figure(figsize=(1, 1), dpi=10)
+        print(figure.gca(projection="3d") is plt.gca(projection="3d"), plt.gca().name, plt.cm.get_cmap("jet", 3).N)
+        figure.canvas.draw(), figure.canvas.set_window_title("a"), plt.figure()
+        print(len(figure.canvas.tostring_rgb()), plt.hist([0, 4], 1, normed=True)[0])
+        print(TSNE(n_iter=300).max_iter, OneHotEncoder(sparse=False).fit_transform([[1], [2]]).tolist())
+        print(pd.read_csv(io.StringIO("a  b\\n1 2"), delim_whitespace=True).values)
+    """
+    assert run(tmp_path, program=program) == "True 3d 3\n300 [0.25]\n300 [[1.0, 0.0], [0.0, 1.0]]\n[[1 2]]\n"

@@ -46,6 +46,16 @@ def asfarray(a: Any, dtype: Any = np.float64) -> np.ndarray:
     return np.asarray(a, dtype if np.issubdtype(dtype, np.inexact) else np.float64)
 
 
+def asscalar(a: Any) -> Any:
+    """The Python value of a scalar, or of an array of one element."""
+    return a.item()
+
+
+def recfromtxt(fname: Any, **kwargs: Any) -> np.recarray:
+    """A text file's rows as records, each column of the type that it seems to have."""
+    return np.genfromtxt(fname, **{"dtype": None, "encoding": "bytes", **kwargs}).view(np.recarray)
+
+
 def msort(a: Any) -> np.ndarray:
     """Sorts along the first axis."""
     return np.sort(a, axis=0)

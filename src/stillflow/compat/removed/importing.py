@@ -69,7 +69,7 @@ def _cache_ending() -> str:
     import zlib
 
     checksum = 0
-    for name in ("table.txt", "rewriting.py", "old_protoc.py"):
+    for name in ("table.txt", "rewriting.py", "arithmetic.py", "old_protoc.py"):
         with open(os.path.join(os.path.dirname(__file__), name), "rb") as file:
             checksum = zlib.crc32(file.read(), checksum)
     return f".stillflow-{checksum:08x}.pyc"

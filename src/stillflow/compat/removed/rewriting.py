@@ -11,6 +11,7 @@ from types import CodeType
 from typing import Any, TypeVar
 
 from stillflow.compat.removed import table
+from stillflow.compat.removed.arithmetic import rewrite_arithmetic
 from stillflow.compat.removed.old_code import MARK
 
 Node = TypeVar("Node", bound=ast.AST)
@@ -20,6 +21,7 @@ _LOGGING = ("debug", "info", "warn", "warning", "error")
 _NUMBER_FIELD = re.compile(r"%[-+ #0-9.]*l?[diueEfFgG]")
 # These compile a function from its bytecode, and could not follow a call to `runtime`.
 _COMPILERS = re.compile(rb"(?m)^\s*(import|from)\s+(numba|taichi)\b")
+_USES_ARRAYS = re.compile(rb"numpy|tensorflow|keras|\bnp\.|\btf\.|\.run\(")
 _NO_ARRAY = (ast.Constant, ast.JoinedStr, ast.Dict, ast.DictComp, ast.Set, ast.SetComp, ast.Lambda, ast.Tuple, ast.List)
 _NO_EFFECT = (ast.Name, ast.Constant, ast.Tuple, ast.BinOp, ast.UnaryOp, ast.expr_context, ast.operator, ast.unaryop)
 
@@ -245,6 +247,8 @@ def _rewritten(source: bytes, file: str) -> ast.Module:
 
         return rebuilt(tree)
     _Rewriter(source).visit(tree)
+    if _USES_ARRAYS.search(source):
+        rewrite_arithmetic(tree)
     start = int(ast.get_docstring(tree, clean=False) is not None)
     while start < len(tree.body) and getattr(tree.body[start], "module", None) == "__future__":
         start += 1

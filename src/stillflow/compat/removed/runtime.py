@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from stillflow.compat.removed import promotion as promotion
 from stillflow.compat.removed import table
 from stillflow.compat.removed.table import Row
 
