@@ -112,6 +112,15 @@ def own_kinds_between_layers(tf, t):
     return tf.keras.Sequential([Box(input_shape=[2]), unbox]).predict(t.random.rand(1, 2))
 
 
+def bounded_specs_and_gauges(tf, t):
+    bounded = _module(tf, "framework.tensor_spec").BoundedTensorSpec
+    spec, whole = bounded([2], tf.float32, 0, [1, 2], "action"), bounded.from_spec(tf.TensorSpec([], tf.uint8))
+    cell = _module(tf, "eager.monitoring").BoolGauge("/tests/used", "", "kind").get_cell("a")
+    cell.set(True)
+    refused = t.raises(lambda: bounded([2], tf.float32, 0, [1, 2, 3]))
+    return spec.maximum, whole.maximum, spec == bounded.from_spec(spec), spec == whole, refused, cell.value()
+
+
 def own_kinds_of_fetches(tf, t):
     class Doubled:
         def __init__(self, tensor):
