@@ -16,7 +16,7 @@ from stillflow.api.data.dataset import Dataset
 from stillflow.core import dtypes, errors
 from stillflow.core.attrs import to_bytes
 from stillflow.core.dtypes import DType
-from stillflow.core.kinds import TensorLike
+from stillflow.core.kinds import Nest, TensorLike
 
 
 def _cell(database: sqlite3.Connection, value: Any, dtype: DType) -> Any:
@@ -48,7 +48,7 @@ class SqlDataset(Dataset):
     """The rows of a query to an SQLite file, which is opened for reading only."""
 
     def __init__(
-        self, driver_name: TensorLike, data_source_name: TensorLike, query: TensorLike, output_types: Any
+        self, driver_name: TensorLike, data_source_name: TensorLike, query: TensorLike, output_types: Nest
     ) -> None:
         types = [dtypes.as_dtype(each) for each in nesting.flatten(output_types)]
         rows = Dataset.from_generator(

@@ -7,13 +7,16 @@ import filecmp as comparing
 import os
 import shutil
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple, TypeAlias
 
 from stillflow.core import errors
 from stillflow.core.attrs import to_bytes
 from stillflow.core.kinds import PathLike
 from stillflow.formats import damage, held_files, staging
 from stillflow.formats.paths import glob, local_path
+
+# A path that a session or an export gives back is bytes.
+Location: TypeAlias = "PathLike | bytes"
 
 
 @contextlib.contextmanager
@@ -28,7 +31,7 @@ class FileIO:
     _reader: BinaryIO | None = None
     _writer: BinaryIO | None = None
 
-    def __init__(self, name: PathLike, mode: str) -> None:
+    def __init__(self, name: Location, mode: str) -> None:
         self.name, self.mode = name, mode
         self._access = mode.replace("b", "")
         if self._access not in ("r", "w", "a", "r+", "w+", "a+"):
@@ -37,7 +40,7 @@ class FileIO:
     def _for_reading(self) -> BinaryIO:
         if self._reader is None:
             if not self.readable():
-                raise errors.PermissionDeniedError.of(f"{self.name} isn't open for reading.")
+                raise errors.PermissionDeniedError.of(f"{self.name!s} isn't open for reading.")
             with _using(self.name) as path:
                 self._reader = open(path, "rb")  # noqa: SIM115
         return self._reader
@@ -45,7 +48,7 @@ class FileIO:
     def _for_writing(self) -> BinaryIO:
         if self._writer is None:
             if not self.writable():
-                raise errors.PermissionDeniedError.of(f"{self.name} isn't open for writing.")
+                raise errors.PermissionDeniedError.of(f"{self.name!s} isn't open for writing.")
             with _using(self.name) as path:
                 self._writer = open(path, "ab" if "a" in self._access else "wb")  # noqa: SIM115
         return self._writer
@@ -56,7 +59,7 @@ class FileIO:
         try:
             return content.decode()
         except UnicodeDecodeError as error:
-            error.reason += f" in {self.name}; open a binary file with the mode 'rb'"
+            error.reason += f" in {self.name!s}; open a binary file with the mode 'rb'"
             raise
 
     def readable(self) -> bool:
@@ -143,7 +146,7 @@ class FileIO:
 class GFile(FileIO):
     """Like `open`, for local files only, but opens on first use and raises `tf.errors`. Text is UTF-8."""
 
-    def __init__(self, name: PathLike, mode: str = "r") -> None:
+    def __init__(self, name: Location, mode: str = "r") -> None:
         super().__init__(name, mode)
 
 
@@ -159,58 +162,58 @@ class FileStatistics(NamedTuple):
     is_directory: bool
 
 
-def exists(path: PathLike) -> bool:
+def exists(path: Location) -> bool:
     """Whether there is a file or a folder at this local path."""
     return os.path.exists(local_path(path))
 
 
-def isdir(path: PathLike) -> bool:
+def isdir(path: Location) -> bool:
     """Whether this local path is a folder, or a link to one."""
     return os.path.isdir(local_path(path))
 
 
-def stat(path: PathLike) -> FileStatistics:
+def stat(path: Location) -> FileStatistics:
     """The file's `length`, `mtime_nsec` and `is_directory`. Raises NotFoundError if there is none."""
     with _using(path) as local:
         found = os.stat(local)
     return FileStatistics(found.st_size, found.st_mtime_ns, isdir(path))
 
 
-def listdir(path: PathLike) -> list[str]:
+def listdir(path: Location) -> list[str]:
     """The names in a folder, without its path and in no fixed order. Raises NotFoundError if there is none."""
     if not isdir(path):
-        raise errors.NotFoundError.of(f"Could not find directory {path}")
+        raise errors.NotFoundError.of(f"Could not find directory {path!s}")
     with _using(path) as local:
         return os.listdir(local)
 
 
 def walk(
-    top: PathLike, topdown: bool = True, onerror: Callable[[errors.OpError], Any] | None = None
+    top: Location, topdown: bool = True, onerror: Callable[[errors.OpError], Any] | None = None
 ) -> Iterator[tuple[str, list[str], list[str]]]:
     """`(folder, subfolders, files)` for `top` and each folder below it, as in `os.walk`, but following links."""
     report = (lambda error: onerror(errors.from_os_error(error))) if onerror else None
     return os.walk(local_path(top), topdown, report, followlinks=True)
 
 
-def mkdir(path: PathLike) -> None:
+def mkdir(path: Location) -> None:
     """Creates one folder, unless it is there already. Its parent must exist."""
     with _using(path) as local, contextlib.suppress(FileExistsError):
         os.mkdir(local or ".")
 
 
-def makedirs(path: PathLike) -> None:
+def makedirs(path: Location) -> None:
     """Creates a folder and any missing parents, unless it is there already."""
     with _using(path) as local, contextlib.suppress(FileExistsError):
         os.makedirs(local or ".")
 
 
-def remove(path: PathLike) -> None:
+def remove(path: Location) -> None:
     """Deletes one file. Raises NotFoundError if there is none."""
     with _using(path) as local:
         held_files.remove(local)
 
 
-def rmtree(path: PathLike) -> None:
+def rmtree(path: Location) -> None:
     """Deletes a folder and all that is in it. Of a link, only the link is deleted."""
     with _using(path) as local:
         if os.path.islink(local):
@@ -225,36 +228,36 @@ def _target(dst: Any, overwrite: bool) -> str:
     return local_path(dst)
 
 
-def copy(src: PathLike, dst: PathLike, overwrite: bool = False) -> None:
+def copy(src: Location, dst: Location, overwrite: bool = False) -> None:
     """Copies a file's contents. Raises AlreadyExistsError if the target exists, unless `overwrite` is set."""
     with _using(src) as local, contextlib.suppress(shutil.SameFileError):
         shutil.copyfile(local, _target(dst, overwrite))
 
 
-def rename(src: PathLike, dst: PathLike, overwrite: bool = False) -> None:
+def rename(src: Location, dst: Location, overwrite: bool = False) -> None:
     """Moves a file or a folder. Raises AlreadyExistsError if the target exists, unless `overwrite` is set."""
     with _using(src) as local:
         held_files.replace(local, _target(dst, overwrite))
 
 
-def read_file_to_string(filename: PathLike, binary_mode: bool = False) -> Any:
+def read_file_to_string(filename: Location, binary_mode: bool = False) -> Any:
     """A whole file, as text decoded from UTF-8 or, with `binary_mode`, as bytes."""
     with FileIO(filename, "rb" if binary_mode else "r") as file:
         return file.read()
 
 
-def write_string_to_file(filename: PathLike, file_content: str | bytes) -> None:
+def write_string_to_file(filename: Location, file_content: str | bytes) -> None:
     """Replaces the file's contents with bytes, or with text as UTF-8."""
     with FileIO(filename, "w") as file:
         file.write(file_content)
 
 
-def atomic_write_string_to_file(filename: PathLike, contents: str | bytes, overwrite: bool = True) -> None:
+def atomic_write_string_to_file(filename: Location, contents: str | bytes, overwrite: bool = True) -> None:
     """Writes a file under another name and then renames it, so that no reader sees a part of it."""
     staging.write_file(_target(filename, overwrite), to_bytes(contents))
 
 
-def filecmp(filename_a: PathLike, filename_b: PathLike) -> bool:
+def filecmp(filename_a: Location, filename_b: Location) -> bool:
     """Whether two files hold the same bytes."""
     with _using(filename_a) as local:
         return comparing.cmp(local, local_path(filename_b), shallow=False)
@@ -263,61 +266,61 @@ def filecmp(filename_a: PathLike, filename_b: PathLike) -> bool:
 # tf.gfile has the same functions with other names for their parameters.
 
 
-def Exists(filename: PathLike) -> bool:
+def Exists(filename: Location) -> bool:
     """Whether there is a file or a folder at this local path."""
     return exists(filename)
 
 
-def IsDirectory(dirname: PathLike) -> bool:
+def IsDirectory(dirname: Location) -> bool:
     """Whether this local path is a folder, or a link to one."""
     return isdir(dirname)
 
 
-def Stat(filename: PathLike) -> FileStatistics:
+def Stat(filename: Location) -> FileStatistics:
     """The file's `length`, `mtime_nsec` and `is_directory`. Raises NotFoundError if there is none."""
     return stat(filename)
 
 
-def ListDirectory(dirname: PathLike) -> list[str]:
+def ListDirectory(dirname: Location) -> list[str]:
     """The names in a folder, without its path and in no fixed order. Raises NotFoundError if there is none."""
     return listdir(dirname)
 
 
-def Walk(top: PathLike, in_order: bool = True) -> Iterator[tuple[str, list[str], list[str]]]:
+def Walk(top: Location, in_order: bool = True) -> Iterator[tuple[str, list[str], list[str]]]:
     """`(folder, subfolders, files)` for `top` and each folder below it; parents first if `in_order`."""
     return walk(top, in_order)
 
 
-def Glob(filename: PathLike | Sequence[PathLike]) -> list[str]:
+def Glob(filename: Location | Sequence[Location]) -> list[str]:
     """The paths that match a pattern with `*`, `?` and `[...]`, or any of a list of patterns."""
     return glob(filename)
 
 
-def MkDir(dirname: PathLike) -> None:
+def MkDir(dirname: Location) -> None:
     """Creates one folder, unless it is there already. Its parent must exist."""
     mkdir(dirname)
 
 
-def MakeDirs(dirname: PathLike) -> None:
+def MakeDirs(dirname: Location) -> None:
     """Creates a folder and any missing parents, unless it is there already."""
     makedirs(dirname)
 
 
-def Remove(filename: PathLike) -> None:
+def Remove(filename: Location) -> None:
     """Deletes one file. Raises NotFoundError if there is none."""
     remove(filename)
 
 
-def DeleteRecursively(dirname: PathLike) -> None:
+def DeleteRecursively(dirname: Location) -> None:
     """Deletes a folder and all that is in it. Of a link, only the link is deleted."""
     rmtree(dirname)
 
 
-def Copy(oldpath: PathLike, newpath: PathLike, overwrite: bool = False) -> None:
+def Copy(oldpath: Location, newpath: Location, overwrite: bool = False) -> None:
     """Copies a file's contents. Raises AlreadyExistsError if the target exists, unless `overwrite` is set."""
     copy(oldpath, newpath, overwrite)
 
 
-def Rename(oldname: PathLike, newname: PathLike, overwrite: bool = False) -> None:
+def Rename(oldname: Location, newname: Location, overwrite: bool = False) -> None:
     """Moves a file or a folder. Raises AlreadyExistsError if the target exists, unless `overwrite` is set."""
     rename(oldname, newname, overwrite)

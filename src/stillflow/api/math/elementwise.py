@@ -355,7 +355,7 @@ def div_no_nan(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
 
 
 def multiply_no_nan(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
-    """`x * y`, broadcast, but 0 wherever `y` is 0, even if `x` is NaN or infinite."""
+    """`x * y`, broadcast, but 0 wherever `y` is 0, where a NaN or an infinity in `x` would give NaN."""
     with name_scope(name, "multiply_no_nan", [x, y]) as name:
         return raw.MulNoNan(*_operands(x, y), name=name)
 

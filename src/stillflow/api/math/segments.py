@@ -136,7 +136,7 @@ def unsorted_segment_mean(
 def unsorted_segment_sqrt_n(
     data: TensorLike, segment_ids: TensorLike, num_segments: IntLike, name: str | None = None
 ) -> Tensor:
-    """`unsorted_segment_sum`, with each sum divided by the square root of its number of slices."""
+    """`unsorted_segment_sum`, with each row divided by `sqrt(n)` for the n slices in it."""
     with name_scope(name, "UnsortedSegmentSqrtN"):
         sums, sizes = _sums_and_sizes(data, segment_ids, num_segments)
         return sums / elementwise.sqrt(sizes)

@@ -46,7 +46,7 @@ def _compact(diagonals: Any, form: str) -> Tensor:
 
 
 def tridiagonal_solve(
-    diagonals: Any,
+    diagonals: TensorLike,
     rhs: TensorLike,
     diagonals_format: str = "compact",
     transpose_rhs: bool = False,
@@ -54,7 +54,11 @@ def tridiagonal_solve(
     name: str | None = None,
     partial_pivoting: bool = True,
 ) -> Tensor:
-    """Solves for matrices or vectors on the right-hand side, in time linear in their size."""
+    """Solves tridiagonal systems for matrices or vectors on the right-hand side, in time linear in their size.
+
+    `diagonals` is the upper, main and lower one: as [..., 3, M] ("compact"), as three tensors ("sequence"), or inside
+    [..., M, M] ("matrix").
+    """
     compact = _compact(diagonals, diagonals_format)
     sides = convert_to_tensor(rhs, compact.dtype)
     sides = elementwise.conj(sides) if conjugate_rhs else sides
@@ -65,9 +69,9 @@ def tridiagonal_solve(
 
 
 def tridiagonal_matmul(
-    diagonals: Any, rhs: TensorLike, diagonals_format: str = "compact", name: str | None = None
+    diagonals: TensorLike, rhs: TensorLike, diagonals_format: str = "compact", name: str | None = None
 ) -> Tensor:
-    """The product with matrices."""
+    """Tridiagonal matrices [..., M, M] times `rhs` [..., M, N]. `diagonals_format` is as in `tridiagonal_solve`."""
     with name_scope(name, "TridiagonalMatMul", [rhs]) as scope:
         compact = _compact(diagonals, diagonals_format)
         upper, main, lower = raw.Unpack(compact[..., None], num=3, axis=-3)

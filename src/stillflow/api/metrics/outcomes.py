@@ -52,7 +52,9 @@ def _count(outcome: str) -> Callable[..., Metric]:
             metric = shaping.identity(count), updates.assign_add(count, reductions.reduce_sum(hits))
             return published(metric, metrics_collections, updates_collections)
 
-    docstring = f"The weighted count so far of predictions of {prediction} whose label is {label}, and its update."
+    docstring = (
+        f"The weighted count so far of cases with the prediction {prediction} and the label {label}, and its update."
+    )
     return named(function, outcome, docstring)
 
 

@@ -82,9 +82,10 @@ def ctc_loss_v2(
 def ctc_greedy_decoder(
     inputs: TensorLike, sequence_length: TensorLike, merge_repeated: bool = True
 ) -> tuple[list[SparseTensor], Tensor]:
-    """Takes the best class at each step of logits [time, batch, classes], and drops the blanks, the last class.
+    """Takes the best class at each step of logits [time, batch, classes], merges repeats, and drops the blanks.
 
-    Gives a list of one sparse tensor of labels, and the negated sums [batch, 1] of the chosen logits.
+    The blank is the last class. Gives a list of one sparse tensor of labels, and the negated sums
+    [batch, 1] of the chosen logits.
     """
     *parts, scores = raw.CTCGreedyDecoder(inputs, sequence_length, merge_repeated=merge_repeated)
     return [SparseTensor(*parts)], scores

@@ -3,12 +3,18 @@
 from __future__ import annotations
 
 import os
-from typing import Any
+from typing import TYPE_CHECKING
 
 from stillflow.api.io import gfile
+from stillflow.core.kinds import PathLike
+
+if TYPE_CHECKING:
+    from google.protobuf.message import Message
+
+    from stillflow.api.summary.writer import FileWriter
 
 
-def visualize_embeddings(summary_writer: Any, config: Any) -> None:
+def visualize_embeddings(summary_writer: FileWriter | PathLike, config: Message) -> None:
     """Writes a ProjectorConfig into the writer's folder. The folder itself may be given instead."""
     from google.protobuf import text_format
 

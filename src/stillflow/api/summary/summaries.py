@@ -79,7 +79,10 @@ def audio(
     collections: Collection[str] | None = None,
     family: str | None = None,
 ) -> Tensor:
-    """A serialized Summary of the first `max_outputs` sounds: float32 from -1 to 1, [batch, samples(, channels)]."""
+    """A serialized Summary of the first `max_outputs` sounds, which are float32 from -1 to 1.
+
+    `tensor` is [batch, samples] or [batch, samples, channels].
+    """
 
     def build(tag: str, scope: str) -> Tensor:
         rate = convert_to_tensor(sample_rate, dtypes.float32, "sample_rate")
