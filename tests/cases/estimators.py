@@ -50,6 +50,12 @@ def resuming(tf, t):
     return untrained, older, model.evaluate(_rows(tf)), batches, _checkpoints(tf, model), files
 
 
+def summaries_of_training(tf, t):
+    model = _estimator(tf, t, save_summary_steps=2).train(_rows(tf, 2))
+    events = tf.train.summary_iterator(tf.gfile.Glob(os.path.join(model.model_dir, "events.*"))[0])
+    return [[each.tag, each.simple_value] for event in events for each in event.summary.value]
+
+
 def arrays_as_input(tf, t):
     model, inputs = _estimator(tf, t), tf.estimator.inputs
     model.train(inputs.numpy_input_fn({"x": _X}, _Y, 4, None, shuffle=False), steps=4)

@@ -130,6 +130,10 @@ def parsing_specs(tf, t):
     return [{key: repr(feature) for key, feature in spec.items()} for spec in specs]
 
 
+def columns_sort_beside_strings(tf, t):
+    return [getattr(each, "name", each) for each in sorted([*_categorical(tf, t), "Id", "Z"])]
+
+
 def mistakes(tf, t):
     t.skip_names()
     fc, features = tf.feature_column, _features(tf, t)

@@ -104,6 +104,13 @@ def test_the_best_exporter_exports_the_first_model_and_remembers_earlier_runs(tm
     )
 
 
+def test_the_loss_is_logged_with_its_step(tmp_path, caplog):
+    with caplog.at_level("INFO", "tensorflow"):
+        regressor(tmp_path, log_step_count_steps=2).train(rows())
+    lines = [line for line in caplog.messages if line.startswith("loss = ")]
+    assert lines[0] == "loss = 20.0, step = 1" and len(lines) == 2 and ", step = 3 (" in lines[1]
+
+
 def test_a_failed_export_leaves_nothing(tmp_path):
     model = regressor(tmp_path / "model").train(rows())
     with pytest.raises(tf.errors.NotFoundError):

@@ -72,7 +72,8 @@ def _table_records(path: str, text: str, features: list[Feature]) -> Iterator[Re
     for line, cells in body:
         if len(cells) < len(heading) or any(cells[len(heading) :]):
             raise ValueError(f"line {line} has {counted(len(cells), 'cell')}, but the heading has {len(heading)}")
-        table.append((line, values := {}))
+        values: dict[Feature, list[Any]] = {}
+        table.append((line, values))
         for place, feature in columns:
             values.setdefault(feature, []).extend(_words_of(cells[place], feature))
     numeric = {feature for _, feature in columns if feature.dtype is not dtypes.string}

@@ -333,7 +333,7 @@ class Estimator:
         if labels is not None and "labels" not in fn_args(self._model_fn):
             raise ValueError("input_fn gives labels, but model_fn has no parameter named 'labels'.")
         logs.info("Calling model_fn.")
-        spec = call_with_named(
+        spec: Any = call_with_named(
             self._model_fn, features=features, labels=labels, mode=mode, params=params, config=config
         )
         logs.info("Done calling model_fn.")

@@ -38,7 +38,7 @@ _SpecFields = namedtuple(
     "_SpecFields",
     "mode predictions loss train_op eval_metrics export_outputs scaffold_fn host_call training_hooks evaluation_hooks "
     "prediction_hooks",
-    defaults=(None,) * 10,
+    defaults=(None, None, None, None, None, None, None, None, None, None),
 )
 
 
@@ -111,7 +111,7 @@ class TPUEstimatorSpec(_SpecFields):
         """Calls the functions, in the default graph."""
         metrics = self.eval_metrics and _called(self.eval_metrics)
         added = [_AlsoRunHook(_called(self.host_call))] if self.host_call else []
-        hooks = {name: hook_list(getattr(self, name)) + added for name in self._fields if name.endswith("_hooks")}
+        hooks: Any = {key: hook_list(getattr(self, key)) + added for key in self._fields if key.endswith("_hooks")}
         scaffold = self.scaffold_fn and self.scaffold_fn()
         tensors = self.predictions, self.loss, self.train_op, metrics, self.export_outputs
         return EstimatorSpec(self.mode, *tensors, scaffold=scaffold, **hooks)

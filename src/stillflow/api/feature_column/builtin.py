@@ -18,7 +18,7 @@ class Builtin(interfaces.FeatureColumn, interfaces.ScopedColumn):
     """By default, a column is made from its first field, a key or another column, and is named after it."""
 
     _suffix = ""
-    _fields: tuple[str, ...]
+    _fields: Any
     __getitem__: Callable[..., Any]
 
     @property

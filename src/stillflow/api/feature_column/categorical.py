@@ -60,7 +60,7 @@ class KeyedColumn(BuiltinCategorical):
         return PaddedIds(self._ids_among_blanks(values, present, cache), present)
 
 
-class HashedCategoricalColumn(namedtuple("HashedCategoricalColumn", "key hash_bucket_size dtype"), KeyedColumn):
+class HashedCategoricalColumn(KeyedColumn, namedtuple("HashedCategoricalColumn", "key hash_bucket_size dtype")):
     """What `categorical_column_with_hash_bucket` gives."""
 
     @property
@@ -87,7 +87,7 @@ _FileFields = namedtuple("_FileFields", "key vocabulary_file vocabulary_size num
 _ListFields = namedtuple("_ListFields", "key vocabulary_list dtype default_value num_oov_buckets")
 
 
-class VocabularyFileCategoricalColumn(_FileFields, _VocabularyColumn):
+class VocabularyFileCategoricalColumn(_VocabularyColumn, _FileFields):
     """What `categorical_column_with_vocabulary_file` gives."""
 
     @property
@@ -105,7 +105,7 @@ class VocabularyFileCategoricalColumn(_FileFields, _VocabularyColumn):
         )
 
 
-class VocabularyListCategoricalColumn(_ListFields, _VocabularyColumn):
+class VocabularyListCategoricalColumn(_VocabularyColumn, _ListFields):
     """What `categorical_column_with_vocabulary_list` gives."""
 
     @property
@@ -124,7 +124,7 @@ class VocabularyListCategoricalColumn(_ListFields, _VocabularyColumn):
 
 
 class IdentityCategoricalColumn(
-    namedtuple("IdentityCategoricalColumn", "key number_buckets default_value"), KeyedColumn
+    KeyedColumn, namedtuple("IdentityCategoricalColumn", "key number_buckets default_value")
 ):
     """What `categorical_column_with_identity` gives."""
 

@@ -19,11 +19,15 @@ from stillflow.core.shapes import TensorShape
 from stillflow.core.tensor import Tensor
 
 Initializer = Callable[..., Tensor]
-_EMBEDDING_FIELDS = (
-    "categorical_column dimension combiner initializer {} ckpt_to_load_from tensor_name_in_ckpt max_norm trainable"
+_EmbeddingFields = namedtuple(
+    "_EmbeddingFields",
+    "categorical_column dimension combiner initializer ckpt_to_load_from tensor_name_in_ckpt max_norm trainable",
 )
-_EmbeddingFields = namedtuple("_EmbeddingFields", _EMBEDDING_FIELDS.format(""))  # type: ignore[misc]
-_SharedFields = namedtuple("_SharedFields", _EMBEDDING_FIELDS.format("shared_embedding_collection_name"))  # type: ignore[misc]
+_SharedFields = namedtuple(
+    "_SharedFields",
+    "categorical_column dimension combiner initializer shared_embedding_collection_name ckpt_to_load_from "
+    "tensor_name_in_ckpt max_norm trainable",
+)
 
 
 class _Encoding(BuiltinDense, BuiltinSequence):
@@ -106,13 +110,13 @@ class _Embedding(_Encoding):
         return direct.lookup(vectors, cache, self.categorical_column, pair, table, self.combiner, self.max_norm), pair
 
 
-class EmbeddingColumn(_EmbeddingFields, _Embedding):
+class EmbeddingColumn(_Embedding, _EmbeddingFields):
     """What `embedding_column` gives."""
 
     _suffix = "_embedding"
 
 
-class SharedEmbeddingColumn(_SharedFields, _Embedding):
+class SharedEmbeddingColumn(_Embedding, _SharedFields):
     """One of what `shared_embedding_columns` gives. The first to be used in a graph makes the table."""
 
     _suffix = "_shared_embedding"

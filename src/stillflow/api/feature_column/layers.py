@@ -31,7 +31,7 @@ class _ColumnLayer(Layer):
 
     @classmethod
     def from_config(cls, config: dict[str, Any], custom_objects: dict[str, Any] | None = None) -> Any:
-        columns = serialization.deserialize_feature_columns(config["feature_columns"], custom_objects)
+        columns: Any = serialization.deserialize_feature_columns(config["feature_columns"], custom_objects)
         return cls(**config | {"feature_columns": columns})
 
 
@@ -126,5 +126,5 @@ class LinearModel(Model):
         """The bias, once the model has been called."""
         return self.layer.bias
 
-    def call(self, features: Features) -> Tensor:
-        return self.layer(features)
+    def call(self, inputs: Features, training: Any = None, mask: Any = None) -> Tensor:
+        return self.layer(inputs)

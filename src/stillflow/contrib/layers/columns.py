@@ -56,7 +56,7 @@ def bucketized_column(source_column: numeric.NumericColumn, boundaries: Sequence
     return _older(numeric.bucketized_column(source_column, list(dict.fromkeys(boundaries))), "Bucketized")
 
 
-class _RemainderColumn(namedtuple("_RemainderColumn", "key bucket_size dtype"), categorical.KeyedColumn):
+class _RemainderColumn(categorical.KeyedColumn, namedtuple("_RemainderColumn", "key bucket_size dtype")):
     @property
     def num_buckets(self) -> int:
         return self.bucket_size

@@ -16,7 +16,7 @@ InputFnOps = namedtuple("InputFnOps", "features labels default_inputs")
 _OpsFields = namedtuple(
     "_OpsFields",
     "mode predictions loss train_op eval_metric_ops output_alternatives training_chief_hooks training_hooks scaffold",
-    defaults=(None,) * 8,
+    defaults=(None, None, None, None, None, None, None, None),
 )
 _ROLES = {
     "labels": ("labels", "label", "targets", "target"),

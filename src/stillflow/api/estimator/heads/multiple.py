@@ -16,7 +16,8 @@ from stillflow.core.tensor import Tensor
 
 def _all_served(specs: dict[str, EstimatorSpec]) -> dict[str, ExportOutput]:
     """Each head's outputs under its name. The first head's default is the model's."""
-    served, tensors = {DEFAULT_KEY: next(iter(specs.values())).export_outputs[DEFAULT_KEY]}, {}
+    served = {DEFAULT_KEY: next(iter(specs.values())).export_outputs[DEFAULT_KEY]}
+    tensors: dict[str, Tensor] = {}
     for name, spec in specs.items():
         served |= {name if key == DEFAULT_KEY else f"{name}/{key}": each for key, each in spec.export_outputs.items()}
         if isinstance(plain := spec.export_outputs.get("predict"), PredictOutput):
