@@ -11,14 +11,28 @@ _SETTINGS = (
 )
 
 
+def _for_inference(name):
+    """The case with a fixed learning phase, which builds far fewer ops."""
+
+    def case(tf, t):
+        tf.keras.backend.set_learning_phase(0)
+        return globals()[name](tf, t)
+
+    return case
+
+
+def _plain(value):
+    return value.tolist() if hasattr(value, "tolist") else dict(value)
+
+
 def _digest(t, model):
     t.skip_names()
     lines = [
-        [type(layer).__name__, [layer.get_config().get(key) for key in _SETTINGS], [w.name for w in layer.weights]]
+        [type(layer).__name__, list(map(layer.get_config().get, _SETTINGS)), [w.name for w in layer.weights]]
         for layer in model.layers
     ]
     calls = [each["inbound_nodes"] for each in model.get_config()["layers"]]
-    digests = [hashlib.sha256(json.dumps(each, default=dict).encode()).hexdigest()[:12] for each in (lines, calls)]
+    digests = [hashlib.sha256(json.dumps(each, default=_plain).encode()).hexdigest()[:12] for each in (lines, calls)]
     return model.name, len(lines), model.count_params(), str(model.output.shape), digests
 
 

@@ -3,8 +3,8 @@
     python record_files.py MODULE NAME
 
 MODULE is `keras`, `tensorflow.keras` or `tf_keras`. It writes fixtures/NAME.zip, which holds each model's file and an
-.npz of inputs, outputs and the outputs after two more steps. With TensorFlow 1.15, `record_files.py applications`
-records the applications' layers instead.
+.npz of inputs, outputs and the outputs after two more steps. With TensorFlow 1.15,
+`record_files.py applications [CASE...]` records the applications' layers instead.
 """
 
 import importlib
@@ -86,20 +86,23 @@ def record_models(module, folder):
         np.savez(path, *inputs, targets=targets, before=seen[0], after=model.predict(inputs))
 
 
-def record_applications():
+def record_applications(names):
     sys.path.insert(0, str(HERE.parent))
     import harness
     import tensorflow as tf
     from keras_files import application_cases
 
-    cases = {name: case for name, case in vars(application_cases).items() if callable(case) and name[0] != "_"}
-    lines = (json.dumps(name) + ":" + json.dumps(harness.observe(case, tf)[0]) for name, case in cases.items())
-    (HERE / "fixtures" / "applications.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
+    path = HERE / "fixtures" / "applications.json"
+    answers = json.loads(path.read_text()) if path.exists() else {}
+    for name in names or [name for name, case in vars(application_cases).items() if callable(case) and name[0] != "_"]:
+        answers[name] = harness.observe(application_cases._for_inference(name), tf)[0]
+        lines = (json.dumps(key) + ":" + json.dumps(answers[key]) for key in sorted(answers))
+        path.write_text("{\n" + ",\n".join(lines) + "\n}\n")
 
 
 if __name__ == "__main__":
     if sys.argv[1] == "applications":
-        record_applications()
+        record_applications(sys.argv[2:])
     else:
         with tempfile.TemporaryDirectory() as scratch:
             record_models(sys.argv[1], scratch)

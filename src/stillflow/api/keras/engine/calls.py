@@ -34,8 +34,8 @@ class CallContext(threading.local):
             self.added.append((holder, item))
 
     @contextmanager
-    def enter(self, layer: Any, inputs: Any, training: Any) -> Iterator[None]:
-        """Holds for the length of one call."""
+    def enter(self, layer: Any, inputs: Any, build_graph: bool, training: Any) -> Iterator[None]:
+        """Holds for the length of one call. Every call builds a graph, whatever `build_graph` says."""
         outer = dict(vars(self))
         vars(self).setdefault("added", [])
         vars(self).update(layer=layer, inputs=inputs, training=training, frozen=self.frozen or not layer.trainable)

@@ -224,7 +224,11 @@ class Layer(SideOutputs, Connections):
             give_history(inputs)
         assert_input_compatibility(self.input_spec, inputs, self.name)
         # What `build` and `call` assign is the program's, even if the caller is one of the model's untracked methods.
-        with context.enter(self, inputs, training), name_scope(self._name_scope()), tracking_assignments(self, True):
+        with (
+            context.enter(self, inputs, True, training),
+            name_scope(self._name_scope()),
+            tracking_assignments(self, True),
+        ):
             noted = len(context.added)
             self._maybe_build(inputs)
             del context.added[noted:]  # What `build` adds belongs to no one call.
@@ -295,7 +299,7 @@ class Layer(SideOutputs, Connections):
             fixed = [truth if each is training is not None else each for each in args]
             options = kwargs | {"training": truth} if is_tensor(kwargs.get("training")) else kwargs
             follows = training is None or phase is K.learning_phase()
-            with context.enter(self, context.inputs, None if training is None else truth):
+            with context.enter(self, context.inputs, True, None if training is None else truth):
                 with K.learning_phase_scope(truth) if follows else nullcontext():
                     return self.call(inputs, *fixed, **options)
 

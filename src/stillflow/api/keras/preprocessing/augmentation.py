@@ -71,7 +71,7 @@ class ImageDataGenerator:
         self.width_shift_range, self.height_shift_range = width_shift_range, height_shift_range
         zoom = [1 - zoom_range, 1 + zoom_range] if np.ndim(zoom_range) == 0 else zoom_range
         self.zoom_range, self.channel_shift_range = transforms.bounds("zoom_range", zoom), channel_shift_range
-        self.brightness_range = brightness_range
+        self.brightness_range: Any = brightness_range
         if brightness_range is not None:
             transforms.bounds("brightness_range", brightness_range)
         self.fill_mode, self.cval, self.interpolation_order = fill_mode, cval, 1
@@ -173,7 +173,8 @@ class ImageDataGenerator:
         """Changes one picture. Whatever the parameters leave out is not done."""
         chosen, (rows, columns, channels) = transform_parameters.get, (self.row_axis, self.col_axis, self.channel_axis)
         how = rows - 1, columns - 1, channels - 1, self.fill_mode, self.cval, self.interpolation_order
-        x = transforms.apply_affine_transform(x, *(chosen(name) or usual for name, usual in _AFFINE.items()), *how)
+        theta, tx, ty, shear, zx, zy = (chosen(name) or usual for name, usual in _AFFINE.items())
+        x = transforms.apply_affine_transform(x, theta, tx, ty, shear, zx, zy, *how)
         if (intensity := chosen("channel_shift_intensity")) is not None:
             x = transforms.apply_channel_shift(x, intensity)
         for name, axis in (("flip_horizontal", columns), ("flip_vertical", rows)):

@@ -70,7 +70,7 @@ def cells_in(cell: Any) -> list[Any]:
 class AbstractRNNCell(Layer):
     """The base of a cell of your own, which defines `call`, `state_size` and `output_size`."""
 
-    def call(self, inputs: Any, states: Any) -> Any:  # type: ignore[override]
+    def call(self, inputs: Any, states: Any) -> Any:
         """One step: gives the output and the new states."""
         raise NotImplementedError(f"{type(self).__name__} must define call(inputs, states).")
 
@@ -124,7 +124,7 @@ class StackedRNNCells(Layer):
             shape = (shape[0], *as_shape(output_size(cell)).as_list())
         self.built = True
 
-    def call(self, inputs: Any, states: Any, constants: Any = None, **kwargs: Any) -> Any:  # type: ignore[override]
+    def call(self, inputs: Any, states: Any, constants: Any = None, **kwargs: Any) -> Any:
         sizes, reached = tuple(cell.state_size for cell in self.cells), []
         for cell, own in zip(self.cells, nest.pack_sequence_as(sizes, nest.flatten(states))):
             taken = {"constants": constants} if has_arg(cell.call, "constants") else {}
@@ -138,7 +138,7 @@ class StackedRNNCells(Layer):
     @classmethod
     def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> StackedRNNCells:
         cells = [tf.keras.layers.deserialize(each, custom_objects) for each in config["cells"]]
-        return cls(**config | {"cells": cells})
+        return cls(cells, **{key: value for key, value in config.items() if key != "cells"})
 
 
 class DropoutRNNCellMixin:
@@ -213,7 +213,10 @@ class GatedCell(DropoutRNNCellMixin, Layer):
     `_faster`, with whole weights, or with columns that are cut once for all steps.
     """
 
-    _config = ("activation", "use_bias", *WEIGHT_SETTINGS, "dropout", "recurrent_dropout")
+    _config: tuple[str, ...] = ("activation", "use_bias", *WEIGHT_SETTINGS, "dropout", "recurrent_dropout")
+    activation: Callable[[Tensor], Tensor]
+    recurrent_activation: Callable[[Tensor], Tensor]
+    kernel_initializer: Any
     _made_for_all_steps: dict[str, Any] | None = None
 
     def _set_up(self, arguments: dict[str, Any]) -> None:

@@ -46,7 +46,7 @@ class SimpleRNNCell(GatedCell):
     def build(self, input_shape: Any) -> None:
         self._add_weights((input_shape[-1],), (self.units,), self.units)
 
-    def call(self, inputs: Tensor, states: Sequence[Tensor], training: Any = None) -> StepResult:  # type: ignore[override]
+    def call(self, inputs: Tensor, states: Sequence[Tensor], training: Any = None) -> StepResult:
         (x,), (h,) = self._dropped(inputs, states[0], training, 1, 1)
         output = self.activation(affine(x, self.kernel, self.bias) + affine(h, self.recurrent_kernel))
         return output, [output]
@@ -121,7 +121,7 @@ class GRUCell(GatedCell):
         recalled = reset * inner[:, 2 * units :] if self.reset_after else affine(reset * h, *weights[2])
         return self._mix(update, h, driven[2] + recalled)
 
-    def call(self, inputs: Tensor, states: Sequence[Tensor], training: Any = None) -> StepResult:  # type: ignore[override]
+    def call(self, inputs: Tensor, states: Sequence[Tensor], training: Any = None) -> StepResult:
         by_gate = self.implementation == 1
         xs, hs = self._dropped(inputs, states[0], training, 3, 3 if by_gate else 1)
         if by_gate:
@@ -189,7 +189,7 @@ class LSTMCell(GatedCell):
         admit, keep = self.recurrent_activation(sums[0]), self.recurrent_activation(sums[1])
         return keep * memory + admit * self.activation(sums[2]), self.recurrent_activation(sums[3])
 
-    def call(self, inputs: Tensor, states: Sequence[Tensor], training: Any = None) -> StepResult:  # type: ignore[override]
+    def call(self, inputs: Tensor, states: Sequence[Tensor], training: Any = None) -> StepResult:
         xs, hs = self._dropped(inputs, states[0], training, 4, 4 if self.implementation == 1 else 1)
         if self.implementation == 1:
             self._sums_by_gate(xs, hs, self._weights_by_gate())

@@ -85,7 +85,7 @@ class ConvLSTM2DCell(GatedCell):
     def _sums(self, x: Tensor, h: Tensor, kernel: Any, recurrent_kernel: Any, bias: Any) -> Tensor:
         return self.input_conv(x, kernel, bias, self.padding) + self.recurrent_conv(h, recurrent_kernel)
 
-    def call(self, inputs: Tensor, states: Sequence[Tensor], training: Any = None) -> StepResult:  # type: ignore[override]
+    def call(self, inputs: Tensor, states: Sequence[Tensor], training: Any = None) -> StepResult:
         whole = self.kernel, self.recurrent_kernel, self.bias
         seen = self._dropped(inputs, states[0], training, 4, 4)
         quarters = [[None] * 4 if each is None else tf.split(each, 4, len(each.shape) - 1) for each in whole]

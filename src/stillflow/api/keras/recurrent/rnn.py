@@ -74,7 +74,7 @@ class RNN(Layer):
     starts each batch from the states in which the batch before left it.
     """
 
-    _config = ("return_sequences", "return_state", "go_backwards", "stateful", "unroll", "time_major")
+    _config: tuple[str, ...] = ("return_sequences", "return_state", "go_backwards", "stateful", "unroll", "time_major")
     _bounds_its_loop = False
 
     def __init__(
@@ -213,7 +213,7 @@ class RNN(Layer):
 
         return step
 
-    def call(  # type: ignore[override]
+    def call(
         self, inputs: Any, mask: Any = None, training: Any = None, initial_state: Any = None, constants: Any = None
     ) -> Any:
         inputs, states, constants = self._process_inputs(inputs, initial_state, constants)

@@ -49,7 +49,9 @@ class OwnCellRNN(RNN):
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Any:  # type: ignore[override]
         # Keras 2.0 had an implementation 0, which gives the results of 1.
-        return cls(**config | ({"implementation": 1} if config.get("implementation") == 0 else {}))
+        if config.get("implementation") == 0:
+            config = {**config, "implementation": 1}
+        return cls(**config)
 
 
 class SimpleRNN(OwnCellRNN, cell=SimpleRNNCell):

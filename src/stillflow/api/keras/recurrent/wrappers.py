@@ -10,6 +10,7 @@ from stillflow.api.keras import backend as K
 from stillflow.api.keras.engine.calls import has_arg
 from stillflow.api.keras.engine.input_spec import InputSpec
 from stillflow.api.keras.engine.layer import Layer
+from stillflow.api.keras.engine.shapes import convert_shapes
 from stillflow.api.keras.recurrent.cell_base import cells_in
 from stillflow.api.keras.recurrent.loop import rnn
 from stillflow.api.keras.recurrent.rnn import call_with_states, split_arguments
@@ -90,7 +91,7 @@ class TimeDistributed(Wrapper):
         batch, *features = as_shape(self.layer.compute_output_shape(TensorShape([batch, *features]))).as_list()
         return TensorShape([batch, steps, *features])
 
-    def call(self, inputs: Tensor, training: Any = None, mask: Any = None) -> Tensor:  # type: ignore[override]
+    def call(self, inputs: Tensor, training: Any = None, mask: Any = None) -> Tensor:
         options = {"training": training} if has_arg(self.layer.call, "training") else {}
         shape = K.int_shape(inputs)
         if shape[0] and not self._always_use_reshape:
@@ -194,7 +195,8 @@ class Bidirectional(Wrapper):
 
     def compute_output_shape(self, input_shape: Any) -> Any:
         (ahead, *ahead_states), (back, *back_states) = (
-            nest.flatten(each.compute_output_shape(input_shape)) for each in self._both()
+            nest.flatten(convert_shapes(each.compute_output_shape(input_shape), to_tuples=False))
+            for each in self._both()
         )
         if self.merge_mode == "concat":
             ahead = ahead[:-1].concatenate([ahead[-1] + back[-1]])
@@ -217,7 +219,7 @@ class Bidirectional(Wrapper):
         self._num_constants = self._num_constants if constants is None else len(constants)
         return call_with_states(self, super().__call__, inputs, initial_state, constants, **kwargs)
 
-    def call(  # type: ignore[override]
+    def call(
         self, inputs: Any, training: Any = None, mask: Any = None, initial_state: Any = None, constants: Any = None
     ) -> Any:
         inputs, states, constants = split_arguments(inputs, initial_state, constants, self._num_constants)

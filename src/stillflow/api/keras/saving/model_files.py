@@ -70,7 +70,7 @@ def load_model_from_hdf5(filepath: Any, custom_objects: CustomObjects = None, co
             with custom_object_scope(custom_objects or {}):
                 model.compile(**training_state.compile_arguments(training, custom_objects))
             if "optimizer_weights" in file:
-                training_state.restore_optimizer(model, training, hdf5.read_arrays(file, "optimizer_weights"))
+                training_state.restore_optimizer(model, training, file)
         elif compile:
             tf.logging.warning("The model was saved without its optimizer; compile it before you train it.")
     return model

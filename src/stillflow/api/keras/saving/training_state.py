@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 
 from stillflow.api.keras.saving import versions
 from stillflow.api.keras.saving.building import CustomObjects
+from stillflow.api.keras.saving.weight_layouts import stored_order
 from stillflow.api.keras.serialization import Config, custom_object_scope, get_custom_objects
 from stillflow.api.public import tf
 from stillflow.formats import hdf5
@@ -88,15 +90,30 @@ def _slot_by_slot(stored: hdf5.Named) -> hdf5.Named:
     return sorted(stored, key=lambda each: slots.index(_slot_of(each[0])))
 
 
-def restore_optimizer(model: Any, config: Config, stored: hdf5.Named) -> None:
+def _in_model_order(model: Any, file: Any, stored: hdf5.Named) -> hdf5.Named:
+    """Up to 2.0.5, Keras gave its optimizers the weights in the order of their names."""
+    group, names = hdf5.weights_group(file), dict[Any, str]()
+    for layer in model.layers:
+        if layer.name in group:
+            names |= dict(zip(stored_order(layer), hdf5.read_names(group[layer.name], "weight_names")))
+    ranks = np.argsort(np.argsort([names.get(each, "") for each in model.trainable_weights], kind="stable"))
+    first = sum(values.ndim == 0 for _, values in stored)
+    starts = range(first, len(stored) - len(ranks) + 1, len(ranks) or 1)
+    return stored[:first] + [stored[start + rank] for start in starts for rank in ranks]
+
+
+def restore_optimizer(model: Any, config: Config, file: Any) -> None:
     """Gives a compiled model's optimizer its saved weights, or warns that it starts afresh."""
     if not model.inputs:
         tf.logging.warning("The model does not know its input's shape, so its optimizer starts afresh.")
         return
+    stored = hdf5.read_arrays(file, "optimizer_weights")
     if "use_ema" in config["optimizer_config"]["config"]:
         stored = _slot_by_slot(stored)
+    if re.fullmatch(r"2\.0\.[0-5]", hdf5.read_text(file, "keras_version") or ""):
+        stored = _in_model_order(model, file, stored)
     model._make_train_function()
     try:
         model.optimizer.set_weights([np.asarray(values) for _, values in stored])
     except ValueError as error:
-        tf.logging.warning("The optimizer starts afresh, since its saved state does not fit: %s", error)
+        tf.logging.warning("The optimizer starts afresh, since its saved state does not fit: %.300s", error)

@@ -13,6 +13,7 @@ from stillflow.api.keras.saving import weight_layouts
 from stillflow.api.keras.saving.mixin import KERAS_VERSION, PathLike
 from stillflow.api.keras.saving.weight_layouts import fits, stored_order
 from stillflow.api.public import tf
+from stillflow.api.tracking.trackable import Trackable
 from stillflow.core.origin import printable
 from stillflow.formats import checkpoints, hdf5, paths
 
@@ -143,6 +144,8 @@ def save_weights(model: Any, filepath: Any, overwrite: bool, save_format: str | 
     elif may_write((prefix := paths.local_path(filepath)) + ".index", overwrite):
         from stillflow.api.saving import management
 
+        if model.optimizer and not isinstance(model.optimizer, Trackable):
+            tf.logging.warning("A checkpoint cannot hold this older Keras optimizer; use one of tf.keras.optimizers.")
         write_checkpoint(model, prefix)
         folder = os.path.dirname(prefix)
         management.write_state(folder, management.generate_checkpoint_state_proto(folder, prefix), None, relative=True)
