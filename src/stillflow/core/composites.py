@@ -16,12 +16,16 @@ from stillflow.core.type_specs import CompositeTensor
 
 
 class SparseTensorValue(NamedTuple):
+    """A SparseTensor's parts as arrays, for feeds and fetches: [n, rank], [n] and [rank]."""
+
     indices: Any
     values: Any
     dense_shape: Any
 
 
 class IndexedSlicesValue(NamedTuple):
+    """What fetching an IndexedSlices gives: its parts as arrays."""
+
     values: Any
     indices: Any
     dense_shape: Any
@@ -32,17 +36,21 @@ class _Composite(GraphValue, CompositeTensor):
 
     @property
     def op(self) -> Operation:
+        """The op that makes `values`."""
         return self.values.op
 
     @property
     def dtype(self) -> DType:
+        """The type of `values`."""
         return self.values.dtype
 
     @property
     def graph(self) -> Graph:
+        """The graph that the parts are in."""
         return self.values.graph
 
     def consumers(self) -> list[Operation]:
+        """The ops that read `values`."""
         return self.values.consumers()
 
 
@@ -60,18 +68,22 @@ class SparseTensor(_Composite):
 
     @classmethod
     def from_value(cls, sparse_tensor_value: Any) -> SparseTensor:
+        """A SparseTensor with the parts of a SparseTensorValue, or of another SparseTensor."""
         if not is_sparse(sparse_tensor_value):
             raise TypeError(f"Neither a SparseTensor nor a SparseTensorValue: {sparse_tensor_value}.")
         return cls(sparse_tensor_value.indices, sparse_tensor_value.values, sparse_tensor_value.dense_shape)
 
     @property
     def shape(self) -> TensorShape:
+        """What is known of `dense_shape` without a run."""
         return shapes.TensorShape(late.known_shape(self.dense_shape))
 
     def get_shape(self) -> TensorShape:
+        """What is known of `dense_shape` without a run."""
         return self.shape
 
     def eval(self, feed_dict: Any = None, session: Any = None) -> SparseTensorValue:
+        """Runs the parts in `session` or the default one, and gives a SparseTensorValue."""
         return defaults.session_for(self.values, session).run(self, feed_dict)
 
     def __mul__(self, other: Any) -> SparseTensor:
@@ -92,10 +104,12 @@ class IndexedSlices(_Composite):
 
     @property
     def name(self) -> str:
+        """The name of `values`."""
         return self.values.name
 
     @property
     def device(self) -> str:
+        """The device of `values`."""
         return self.values.device
 
     def __neg__(self) -> IndexedSlices:
@@ -107,6 +121,7 @@ class IndexedSlices(_Composite):
 
 
 def is_sparse(x: object) -> TypeGuard[SparseTensor | SparseTensorValue]:
+    """Whether this is a SparseTensor or a SparseTensorValue."""
     return isinstance(x, SparseTensor | SparseTensorValue)
 
 
@@ -126,10 +141,12 @@ def is_dense_tensor_like(t: Any) -> bool:
 
 
 def is_tensor(x: Any) -> bool:
+    """Whether this is a value in a graph, such as a tensor, a variable or a sparse tensor. An array is not."""
     return isinstance(x, (GraphValue, *_dense_types)) or getattr(x, "is_tensor_like", False) is True
 
 
 def convert_to_tensor_or_indexed_slices(value: Any, dtype: Any = None, name: str | None = None) -> Any:
+    """`convert_to_tensor`, except that IndexedSlices and sparse tensors stay as they are."""
     if not isinstance(value, _Composite):
         return convert_to_tensor(value, dtype, name)
     convert_to_tensor(value.values, dtype)
@@ -137,6 +154,7 @@ def convert_to_tensor_or_indexed_slices(value: Any, dtype: Any = None, name: str
 
 
 def convert_to_tensor_or_sparse_tensor(value: Any, dtype: Any = None, name: str | None = None) -> Any:
+    """`convert_to_tensor`, except that a sparse tensor or its value gives a SparseTensor."""
     value = SparseTensor.from_value(value) if isinstance(value, SparseTensorValue) else value
     if not isinstance(value, SparseTensor):
         return convert_to_tensor(value, dtype, name)

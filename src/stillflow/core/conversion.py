@@ -21,6 +21,11 @@ _CONVERSIONS: list[tuple[int, Any, Conversion]] = []
 def constant(
     value: Any, dtype: Any = None, shape: Any = None, name: str | None = "Const", verify_shape: bool = False
 ) -> Tensor:
+    """A tensor whose value is stored in the graph.
+
+    Python floats become float32, and ints int32 if they fit. With `shape`, the elements are laid out in row order, and
+    the last fills any that are left.
+    """
     dtype = None if dtype is None else as_dtype(dtype).base_dtype
     if dtype is None and type(value) is np.ndarray and value.dtype.names:
         dtype = as_dtype(value.dtype)
@@ -82,6 +87,11 @@ def to_tensor(
 def convert_to_tensor(
     value: Any, dtype: Any = None, name: str | None = None, preferred_dtype: Any = None, dtype_hint: Any = None
 ) -> Tensor:
+    """A tensor for a tensor, a variable, an array, a number, a string or nested lists of them.
+
+    It never casts a tensor: another `dtype` is an error. `dtype_hint`, or `preferred_dtype`, is used only if the value
+    fits it.
+    """
     if preferred_dtype is not None and dtype_hint is not None:
         raise ValueError("Cannot specify both 'dtype_hint' and 'preferred_dtype'")
     return to_tensor(value, dtype, name, preferred_dtype=preferred_dtype or dtype_hint)
@@ -90,6 +100,7 @@ def convert_to_tensor(
 def convert_n_to_tensor(
     values: Sequence[Any], dtype: Any = None, name: str | None = None, preferred_dtype: Any = None
 ) -> list[Tensor]:
+    """A list with a tensor for each of `values`."""
     return [
         to_tensor(value, dtype, name and f"{name}_{index}", preferred_dtype=preferred_dtype)
         for index, value in enumerate(values)

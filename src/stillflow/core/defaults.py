@@ -44,6 +44,7 @@ def _nests(session: Any) -> bool:
 
 
 def get_default_session() -> Any:
+    """The session of this thread's innermost `with` block, or None."""
     return stacks.sessions[-1] if stacks.sessions else None
 
 

@@ -27,6 +27,7 @@ class DeviceSpec:
 
     @classmethod
     def from_string(cls, spec: str) -> DeviceSpec:
+        """The parts of a name such as "/job:worker/task:0/device:GPU:1" or "/cpu:0"."""
         parts: dict[str, Any] = {}
         for part in filter(None, spec.split("/")):
             key, *rest = part.split(":")
@@ -46,19 +47,24 @@ class DeviceSpec:
         return cls(**parts)
 
     def parse_from_string(self, spec: str) -> DeviceSpec:
+        """Takes all parts from a device's name, and gives the spec."""
         vars(self).update(vars(self.from_string(spec)))
         return self
 
     def merge_from(self, dev: DeviceSpec) -> None:
+        """Takes over the parts that `dev` sets."""
         vars(self).update({field: getattr(dev, field) for field in _FIELDS if getattr(dev, field) is not None})
 
     def make_merged_spec(self, dev: DeviceSpec) -> DeviceSpec:
+        """A copy with the parts that `dev` sets in place of these."""
         return self.replace(**{field: getattr(dev, field) for field in _FIELDS if getattr(dev, field) is not None})
 
     def replace(self, **kwargs: Any) -> DeviceSpec:
+        """A copy with the given parts changed."""
         return type(self)(**(vars(self) | kwargs))
 
     def to_string(self) -> str:
+        """The device's name in its full form, without the parts that are not set."""
         text = "".join(f"/{field}:{getattr(self, field)}" for field in _FIELDS[:3] if getattr(self, field) is not None)
         if self.device_type is not None:
             text += f"/device:{self.device_type}:{'*' if self.device_index is None else self.device_index}"
@@ -82,6 +88,7 @@ class FrozenDeviceSpec(DeviceSpec):
 
 
 def canonical_name(device: Any) -> str:
+    """The full form of a device's name: "/cpu:0" gives "/device:CPU:0", and None gives ""."""
     return (
         ""
         if device is None

@@ -36,6 +36,7 @@ class DType:
 
     @property
     def as_numpy_dtype(self) -> Any:
+        """NumPy's scalar type for the elements: `object` for strings, and a one-field record for quantized types."""
         if self.is_quantized:
             # A record of one field keeps the name, so that an array says which type it is.
             return np.dtype([(self.base_dtype.name, self.numpy)])
@@ -43,38 +44,47 @@ class DType:
 
     @property
     def is_numpy_compatible(self) -> builtins.bool:
+        """Whether arrays can hold this type, as they can all but `resource` and `variant`."""
         return self._storage != "object" or self.base_dtype is string
 
     @property
     def is_bool(self) -> builtins.bool:
+        """Whether this is `bool`."""
         return self.base_dtype is bool
 
     @property
     def is_integer(self) -> builtins.bool:
+        """Whether this is a signed or unsigned integer type. Quantized types are not."""
         return self.name.startswith(("int", "uint"))
 
     @property
     def is_floating(self) -> builtins.bool:
+        """Whether this is a real floating-point type."""
         return "float" in self.name
 
     @property
     def is_complex(self) -> builtins.bool:
+        """Whether this is complex64 or complex128."""
         return self.name.startswith("complex")
 
     @property
     def is_quantized(self) -> builtins.bool:
+        """Whether this is one of the `qint` and `quint` types."""
         return self.name.startswith("q")
 
     @property
     def is_unsigned(self) -> builtins.bool:
+        """Whether this is one of the `uint` types."""
         return self.name.startswith("uint")
 
     @property
     def real_dtype(self) -> DType:
+        """The type of a complex number's parts. Any other type gives itself."""
         return {complex64: float32, complex128: float64}.get(self.base_dtype, self)
 
     @property
     def size(self) -> int:
+        """The bytes that one element takes."""
         return self.numpy.itemsize if self.is_numpy_compatible else 1
 
     def _range(self) -> Any:
@@ -90,10 +100,12 @@ class DType:
 
     @property
     def min(self) -> Any:
+        """The most negative finite value, or 0 for an unsigned type."""
         return self._range().min
 
     @property
     def max(self) -> Any:
+        """The largest finite value."""
         return self._range().max
 
     @property
@@ -102,6 +114,7 @@ class DType:
         return (0, self.max) if self.is_integer else (False, True) if self.is_bool else (0, 1)
 
     def is_compatible_with(self, other: Any) -> builtins.bool:
+        """Whether `other` is this type, or a reference to it."""
         other = as_dtype(other)
         return self is other or self is other.base_dtype
 

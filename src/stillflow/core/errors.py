@@ -38,6 +38,7 @@ class OpError(Exception):
 
     @property
     def node_def(self) -> Any:
+        """The NodeDef of the op that failed, or None."""
         return self.op.node_def if self._node_def is None and self.op is not None else self._node_def
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -48,66 +49,98 @@ class OpError(Exception):
 
 
 class CancelledError(OpError):
+    """The op was called off, as a waiting enqueue is when its queue or session closes."""
+
     code = CANCELLED
 
 
 class UnknownError(OpError):
+    """A failure of no other kind, such as most exceptions inside a `py_func`."""
+
     code = UNKNOWN
 
 
 class InvalidArgumentError(OpError):
+    """An op got a value or a shape that it cannot take, a placeholder was not fed, or an assertion failed."""
+
     code = INVALID_ARGUMENT
 
 
 class DeadlineExceededError(OpError):
+    """A run took longer than its timeout."""
+
     code = DEADLINE_EXCEEDED
 
 
 class NotFoundError(OpError):
+    """A file, a checkpoint's key or another named thing does not exist."""
+
     code = NOT_FOUND
 
 
 class AlreadyExistsError(OpError):
+    """A file or another named thing that was to be made is there already."""
+
     code = ALREADY_EXISTS
 
 
 class PermissionDeniedError(OpError):
+    """Access to a file, or to something else outside the graph, was refused."""
+
     code = PERMISSION_DENIED
 
 
 class ResourceExhaustedError(OpError):
+    """Memory or disk space ran out."""
+
     code = RESOURCE_EXHAUSTED
 
 
 class FailedPreconditionError(OpError):
+    """Something had to happen first, such as initializing a variable, a table or an iterator."""
+
     code = FAILED_PRECONDITION
 
 
 class AbortedError(OpError):
+    """A run was broken off, and may work if tried again. A MonitoredSession does so."""
+
     code = ABORTED
 
 
 class OutOfRangeError(OpError):
+    """The input has ended: an iterator is used up, or a queue is closed and empty."""
+
     code = OUT_OF_RANGE
 
 
 class UnimplementedError(OpError):
+    """The op, or this use of it, is not supported."""
+
     code = UNIMPLEMENTED
 
 
 class InternalError(OpError):
+    """Something that should always hold did not."""
+
     code = INTERNAL
 
 
 class UnavailableError(OpError):
+    """Something that the run needs cannot be reached for now. A MonitoredSession tries again."""
+
     code = UNAVAILABLE
 
 
 class DataLossError(OpError):
+    """A file is cut short or corrupted."""
+
     code = DATA_LOSS
 
 
 class UnauthenticatedError(OpError):
+    """Credentials were missing or refused."""
+
     code = UNAUTHENTICATED
 
 
@@ -115,10 +148,12 @@ _BY_CODE = {kind.code: kind for kind in OpError.__subclasses__()}
 
 
 def exception_type_from_error_code(error_code: int) -> type[OpError]:
+    """The subclass of OpError for a status code, such as `errors.NOT_FOUND`."""
     return _BY_CODE[error_code]
 
 
 def error_code_from_exception_type(cls: type[OpError]) -> int:
+    """The status code of a subclass of OpError."""
     return cls.code
 
 

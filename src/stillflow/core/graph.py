@@ -134,25 +134,30 @@ class Graph:
             raise RuntimeError("Graph is finalized and cannot be modified. Build every op before the run loop.")
 
     def finalize(self) -> None:
+        """Makes any later new op an error, which catches a training loop that grows the graph."""
         self.finalized = True
 
     def _unsafe_unfinalize(self) -> None:
         self.finalized = False
 
     def as_default(self) -> defaults.Pushed:
+        """A `with` block in which this thread's new ops go into this graph."""
         return defaults.Pushed(defaults.stacks.graphs, self)
 
     def switch_to_thread_local(self) -> None:
         """Does nothing: each thread has its own open scopes from the start."""
 
     def as_graph_def(self, from_version: int | None = None, add_shapes: bool = False) -> Any:
+        """The graph as a GraphDef. `add_shapes` stores each op's static shapes as `_output_shapes`."""
         return late.graph_to_proto(self, from_version, add_shapes)
 
     @property
     def graph_def_versions(self) -> Any:
+        """The VersionDef that the graph is written with."""
         return self.as_graph_def(from_version=self.version).versions
 
     def unique_name(self, name: str, mark_as_used: bool = True) -> str:
+        """`name` under the open name scope, with a suffix such as "_1" if it is taken."""
         scope = self.building.name_scope
         if scope:
             name = f"{scope}/{name}"
@@ -183,13 +188,19 @@ class Graph:
         return name[:-1] if name[-1] == "/" else self.unique_name(name)
 
     def name_scope(self, name: str | None) -> Setting:
+        """A `with` block that puts "name/" before the names of new ops.
+
+        A name that ends in a slash is used as it is, and None or "" goes back to the top.
+        """
         scope = self.scoped_name(name)
         return Setting(self.building, scope and scope + "/", name_scope=scope)
 
     def get_name_scope(self) -> str:
+        """The open name scope, without a final slash."""
         return self.building.name_scope
 
     def control_dependencies(self, control_inputs: Iterable[Any] | None) -> Setting:
+        """A `with` block whose new ops run only after `control_inputs`. None lifts those of outer blocks."""
         if control_inputs is None:
             return Setting(self.building, dependencies=(), flow_context=None)
         block = Dependencies([self._operation_behind(each) for each in control_inputs])
@@ -203,11 +214,16 @@ class Graph:
         return found.op if isinstance(found, Tensor) else found
 
     def device(self, device_name_or_function: Any) -> Setting:
+        """A `with` block that marks new ops with a device: a name, a function of the op, or None for none.
+
+        The mark is kept and saved, but the engine chooses where ops run.
+        """
         device = device_name_or_function
         device = device if device is None or callable(device) else canonical_name(device)
         return Setting(self.building, devices=(*self.building.devices, device))
 
     def colocate_with(self, op: Any, ignore_existing: bool = False) -> Setting:
+        """A `with` block that marks new ops as belonging on the device of `op`."""
         if op is None and not ignore_existing:
             raise ValueError("colocate_with(None) needs ignore_existing=True.")
         kept = () if ignore_existing else self.building.colocations
@@ -215,6 +231,7 @@ class Graph:
         return Setting(self.building, devices=(), colocations=kept + added)
 
     def gradient_override_map(self, op_type_map: Mapping[str, str]) -> Setting:
+        """A `with` block whose new ops take other gradients: {op type: name given to `RegisterGradient`}."""
         if not isinstance(op_type_map, dict) or not all(
             isinstance(x, str) for pair in op_type_map.items() for x in pair
         ):
@@ -222,6 +239,7 @@ class Graph:
         return Setting(self.building, gradient_overrides=self.building.gradient_overrides | op_type_map)
 
     def container(self, container_name: str) -> Setting:
+        """A `with` block whose new variables, queues and tables are in the named container."""
         return Setting(self.building, container_name, container=container_name)
 
     def _apply_device_functions(self, op: Any) -> None:
@@ -238,19 +256,23 @@ class Graph:
         return self.building.flow_context
 
     def get_operations(self) -> list[Operation]:
+        """A list of all ops, in the order in which they were made."""
         return list(self.ops.values())
 
     def get_operation_by_name(self, name: str) -> Operation:
+        """The op with a name such as "dense/MatMul". Raises KeyError if there is none."""
         if not isinstance(name, str):
             raise TypeError(f"An operation's name is a string, not {type(name).__name__}.")
         return self.as_graph_element(name, allow_tensor=False)
 
     def get_tensor_by_name(self, name: str) -> Tensor:
+        """The tensor with a name such as "dense/MatMul:0". Raises KeyError if there is none."""
         if not isinstance(name, str):
             raise TypeError(f"A tensor's name is a string, not {type(name).__name__}.")
         return self.as_graph_element(name, allow_operation=False)
 
     def as_graph_element(self, obj: Any, allow_tensor: bool = True, allow_operation: bool = True) -> Any:
+        """This graph's tensor or op for a name, a variable, a tensor or an op."""
         if not (allow_tensor or allow_operation):
             raise ValueError("allow_tensor and allow_operation cannot both be False.")
         if callable(getattr(obj, "_as_graph_element", None)):
@@ -292,28 +314,36 @@ class Graph:
         raise ValueError(f"{name!r} is not a tensor's name, which reads 'operation:index'.{hint}")
 
     def prevent_feeding(self, tensor: Tensor) -> None:
+        """Makes it an error to feed the tensor."""
         self._unfeedable.add(tensor)
 
     def is_feedable(self, tensor: Tensor) -> bool:
+        """Whether a run may feed the tensor."""
         return tensor not in self._unfeedable
 
     def prevent_fetching(self, op: Operation) -> None:
+        """Makes it an error to fetch the op or its outputs."""
         self._unfetchable.add(op)
 
     def is_fetchable(self, tensor_or_op: Tensor | Operation) -> bool:
+        """Whether a run may fetch this. What is inside a cond or a loop cannot be."""
         return (tensor_or_op.op if isinstance(tensor_or_op, Tensor) else tensor_or_op) not in self._unfetchable
 
     @property
     def collections(self) -> list[Any]:
+        """The keys of all collections."""
         return list(self._collections)
 
     def get_all_collection_keys(self) -> list[str]:
+        """The keys of the collections that are named by strings."""
         return [key for key in self._collections if isinstance(key, str)]
 
     def get_collection_ref(self, name: Any) -> list[Any]:
+        """The collection's own list, made if need be. Changing it changes the collection."""
         return self._collections.setdefault(name, [])
 
     def get_collection(self, name: Any, scope: str | None = None) -> list[Any]:
+        """A copy of a collection's list. `scope` is a regular expression for the start of the items' names."""
         items = self._collections.get(name, [])
         if scope is None:
             return list(items)
@@ -321,14 +351,17 @@ class Graph:
         return [item for item in items if hasattr(item, "name") and pattern.match(item.name)]
 
     def add_to_collection(self, name: Any, value: Any) -> None:
+        """Appends `value` to a collection, even if it is there already."""
         self._check_open()
         self.get_collection_ref(name).append(value)
 
     def add_to_collections(self, names: Any, value: Any) -> None:
+        """Appends `value` to each of the named collections."""
         for name in [names] if isinstance(names, str) else dict.fromkeys(names):
             self.add_to_collection(name, value)
 
     def clear_collection(self, name: Any) -> None:
+        """Removes a collection."""
         self._check_open()
         self._collections.pop(name, None)
 
@@ -350,6 +383,7 @@ def infer_shapes(op: Operation) -> None:
 
 
 def get_default_graph() -> Graph:
+    """The graph that new ops go into: that of this thread's innermost `as_default` block, or the global one."""
     stacks = defaults.stacks
     if stacks.graphs:
         return stacks.graphs[-1]
@@ -359,6 +393,7 @@ def get_default_graph() -> Graph:
 
 
 def reset_default_graph() -> None:
+    """Replaces the global graph with an empty one. It cannot be called inside an `as_default` block."""
     stack = defaults.stacks.graphs
     # An InteractiveSession holds its graph on the stack without a `with` block.
     if any(graph.attachments.get("interactive") is None for graph in stack):

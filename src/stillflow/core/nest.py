@@ -11,6 +11,7 @@ from stillflow.core.type_specs import CompositeTensor, TypeSpec
 
 
 def is_nested(seq: Any) -> bool:
+    """Whether this is a sequence or a mapping, and so not a leaf. Strings and arrays are leaves."""
     return isinstance(seq, Sequence | Mapping | MappingView) and not isinstance(seq, str | bytes)
 
 
@@ -50,6 +51,7 @@ def sequence_like(instance: Any, args: Sequence[Any]) -> Any:
 
 
 def flatten_with_tuple_paths(structure: Any, expand_composites: bool = False) -> list[tuple[tuple[Any, ...], Any]]:
+    """A list of (path, leaf), where a path is the tuple of indices, keys and field names that lead to the leaf."""
     if is_nested(structure):
         items = _items(structure)
     elif expand_composites and (spec := _spec_to_expand(structure)):
@@ -69,11 +71,16 @@ def yield_flat_paths(nest: Any, expand_composites: bool = False) -> Iterator[tup
 def flatten_with_joined_string_paths(
     structure: Any, separator: str = "/", expand_composites: bool = False
 ) -> list[tuple[str, Any]]:
+    """A list of (path, leaf), with paths such as "a/0/b"."""
     pairs = flatten_with_tuple_paths(structure, expand_composites)
     return [(separator.join(map(str, path)), leaf) for path, leaf in pairs]
 
 
 def flatten(structure: Any, expand_composites: bool = False) -> list[Any]:
+    """A list of the leaves, those of a dict in the order of its sorted keys.
+
+    `expand_composites` also takes sparse and ragged tensors apart.
+    """
     if is_nested(structure):
         return [leaf for _, item in _items(structure) for leaf in flatten(item, expand_composites)]
     return flatten(_components(structure), True) if expand_composites and _spec_to_expand(structure) else [structure]
@@ -98,6 +105,7 @@ def _fill(structure: Any, leaves: Iterator[Any], expand: bool = False) -> Any:
 
 
 def pack_sequence_as(structure: Any, flat_sequence: Sequence[Any], expand_composites: bool = False) -> Any:
+    """A structure of the same form as `structure`, with `flat_sequence` as its leaves. It undoes `flatten`."""
     if not is_nested(flat_sequence):
         raise TypeError("flat_sequence must be a sequence")
     needed = len(flatten(structure, expand_composites))
@@ -125,6 +133,7 @@ def _match_level(a: Any, b: Any, check_types: bool) -> list[tuple[Any, Any]]:
 
 
 def assert_same_structure(nest1: Any, nest2: Any, check_types: bool = True, expand_composites: bool = False) -> None:
+    """Raises ValueError if the two are nested differently, or TypeError if their containers' types differ."""
     if expand_composites and any(specs := [_spec_to_expand(nest1), _spec_to_expand(nest2)]):
         if not all(specs):
             raise ValueError(f"Only one of {nest1!r:.500} and {nest2!r:.500} is a composite tensor.")
@@ -143,6 +152,7 @@ def assert_same_structure(nest1: Any, nest2: Any, check_types: bool = True, expa
 def map_structure(
     func: Callable[..., Any], *structure: Any, check_types: bool = True, expand_composites: bool = False
 ) -> Any:
+    """Calls `func` on the matching leaves of like structures, and gives the results in the same form."""
     if not structure:
         raise ValueError("Must provide at least one structure")
     for other in structure[1:]:
@@ -154,6 +164,7 @@ def map_structure(
 def flatten_up_to(
     shallow_tree: Any, input_tree: Any, check_types: bool = True, expand_composites: bool = False
 ) -> list[Any]:
+    """A list of the parts of `input_tree` that are where `shallow_tree` has its leaves."""
     if expand_composites and _spec_to_expand(shallow_tree):
         if not _spec_to_expand(input_tree):
             raise TypeError(f"{shallow_tree!r:.300} is a composite tensor, but {input_tree!r:.300} is not.")
@@ -177,12 +188,14 @@ def flatten_with_tuple_paths_up_to(
 def assert_shallow_structure(
     shallow_tree: Any, input_tree: Any, check_types: bool = True, expand_composites: bool = False
 ) -> None:
+    """Raises ValueError or TypeError unless `input_tree` has the form of `shallow_tree` down to its leaves."""
     flatten_up_to(shallow_tree, input_tree, check_types, expand_composites)
 
 
 def map_structure_up_to(
     shallow_tree: Any, func: Callable[..., Any], *inputs: Any, check_types: bool = True, expand_composites: bool = False
 ) -> Any:
+    """`map_structure` that goes only as deep as `shallow_tree`, so `func` may get whole structures."""
     if not inputs:
         raise ValueError("Give at least one structure to map over.")
     leaves = [flatten_up_to(shallow_tree, each, check_types, expand_composites) for each in inputs]

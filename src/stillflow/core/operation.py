@@ -57,18 +57,25 @@ class Operation:
     origin: Origin | None
 
     def values(self) -> tuple[Tensor, ...]:
+        """The output tensors, as a tuple."""
         return tuple(self.outputs)
 
     @property
     def node_def(self) -> Any:
+        """The op as a NodeDef. It is a copy, so changing it has no effect."""
         return late.node_to_proto(self)
 
     @property
     def op_def(self) -> Any:
+        """The OpDef of the op's type: its inputs, outputs and attributes."""
         return late.op_def_to_proto(self.definition)
 
     @property
     def traceback(self) -> list[tuple[str, int, str, str]]:
+        """[(file, line, function, source)] of the program's line that built the op.
+
+        Unlike 1.15, only that frame is kept.
+        """
         origin = self.origin
         return [(origin.file, origin.line, origin.code.co_name, origin.source)] if origin else []
 
@@ -86,24 +93,30 @@ class Operation:
         return [_public_attr(item) for item in value] if type(value) is tuple else _public_attr(value)
 
     def colocation_groups(self) -> list[bytes]:
+        """The groups, such as b"loc:@weights", whose device the op shares. By default, only its own."""
         return [to_bytes(group) for group in self.attrs.get("_class") or [f"loc:@{self.name}"]]
 
     def run(self, feed_dict: Any = None, session: Any = None) -> None:
+        """Runs the op in `session` or the default one."""
         defaults.session_for(self, session).run(self, feed_dict)
 
     def replace_input(self, index: int, tensor: Tensor) -> None:
+        """Makes the op read `tensor` as its input number `index`."""
         self.inputs[index].uses.remove(self)
         self.inputs[index] = tensor
         tensor.uses.append(self)
 
     def add_control_inputs(self, ops: Iterable[Operation]) -> None:
+        """Makes the op also wait for `ops`."""
         self.control_inputs = list(dict.fromkeys([*self.control_inputs, *ops]))
 
     def describe_origin(self) -> str:
+        """A line for an error message: the op's name and type, and where it was built."""
         where = f", built at {self.origin}" if self.origin else ""
         return f"  in op '{printable(self.name)}' ({printable(self.type)}){where}"
 
     def describe_inputs(self) -> str:
+        """The names and static shapes of the first inputs, for an error message."""
         return ", ".join(f"{printable(each.name)} {format_shape(each.extents)}" for each in self.inputs[:8])
 
     # TensorFlow's private spellings, which real programs use.

@@ -56,26 +56,39 @@ class name_scope(ContextDecorator):
 
 
 def op_scope(values: Iterable[Any], name: str | None, default_name: str | None = None) -> name_scope:
+    """The older form of `name_scope`, with `values` first."""
     return name_scope(name, default_name, values)
 
 
 def get_name_scope() -> str:
+    """The default graph's open name scope, without a final slash."""
     return get_default_graph().get_name_scope()
 
 
 def control_dependencies(control_inputs: Iterable[Any] | None) -> Setting:
+    """A `with` block whose new ops run only after `control_inputs`.
+
+    Ops that exist already are not affected, so wrap a result in `tf.identity`. None lifts the dependencies of outer
+    blocks.
+    """
     return get_default_graph().control_dependencies(control_inputs)
 
 
 def device(device_name_or_function: Any) -> Setting:
+    """A `with` block that marks new ops with a device: a name, a function of the op, or None for none.
+
+    The mark is kept and saved, but the engine chooses where ops run.
+    """
     return get_default_graph().device(device_name_or_function)
 
 
 def colocate_with(op: Any, ignore_existing: bool = False) -> Setting:
+    """A `with` block that marks new ops as belonging on the device of `op`."""
     return get_default_graph().colocate_with(op, ignore_existing)
 
 
 def container(container_name: str) -> Setting:
+    """A `with` block whose new variables, queues and tables are in the named container."""
     return get_default_graph().container(container_name)
 
 
@@ -96,26 +109,35 @@ def init_scope() -> Iterator[None]:
 
 
 def add_to_collection(name: Any, value: Any) -> None:
+    """Appends `value` to a collection of the default graph."""
     get_default_graph().add_to_collection(name, value)
 
 
 def add_to_collections(names: Any, value: Any) -> None:
+    """Appends `value` to each of the named collections of the default graph."""
     get_default_graph().add_to_collections(names, value)
 
 
 def get_collection(key: Any, scope: str | None = None) -> list[Any]:
+    """A copy of a collection of the default graph.
+
+    `scope` is a regular expression for the start of the items' names.
+    """
     return get_default_graph().get_collection(key, scope)
 
 
 def get_collection_ref(key: Any) -> list[Any]:
+    """The default graph's own list for a collection. Changing it changes the collection."""
     return get_default_graph().get_collection_ref(key)
 
 
 def get_all_collection_keys() -> list[str]:
+    """The keys of the default graph's collections that are named by strings."""
     return get_default_graph().get_all_collection_keys()
 
 
 def strip_name_scope(name: str, export_scope: str | None) -> str:
+    """`name` without the prefix `export_scope`, if it has it. A leading "^" or "loc:@" stays."""
     if not export_scope:
         return name
     marker, rest = _split_marker(name)
@@ -124,6 +146,7 @@ def strip_name_scope(name: str, export_scope: str | None) -> str:
 
 
 def prepend_name_scope(name: str, import_scope: str | None) -> str:
+    """`name` under `import_scope`. A leading "^" or "loc:@" stays in front."""
     if not import_scope:
         return name
     marker, rest = _split_marker(name)

@@ -15,6 +15,7 @@ Shape: TypeAlias = "tuple[int | None, ...] | None"
 
 
 def dimension_value(dimension: Any) -> int | None:
+    """The int or None that a Dimension holds. An int or None gives itself."""
     return dimension.value if isinstance(dimension, Dimension) else dimension
 
 
@@ -65,14 +66,17 @@ class Dimension:
         self.value = _extent(value)
 
     def is_compatible_with(self, other: Any) -> bool:
+        """Whether the two are equal, or either is unknown."""
         extent = _extent(other)
         return self.value is None or extent is None or self.value == extent
 
     def assert_is_compatible_with(self, other: Any) -> None:
+        """Raises ValueError if both are known and they differ."""
         if not self.is_compatible_with(other):
             raise ValueError(f"Dimensions {self} and {other} are not compatible")
 
     def merge_with(self, other: Any) -> Dimension:
+        """Whichever of the two is known. Raises ValueError if they differ."""
         self.assert_is_compatible_with(other)
         return Dimension(other if self.value is None else self.value)
 
@@ -173,67 +177,84 @@ class TensorShape:
 
     @property
     def rank(self) -> int | None:
+        """The number of axes, or None if it is unknown."""
         return None if self.extents is None else len(self.extents)
 
     ndims = rank
 
     @property
     def dims(self) -> list[Dimension] | None:
+        """A list with a Dimension for each axis, or None if the rank is unknown."""
         return None if self.extents is None else [Dimension(extent) for extent in self.extents]
 
     def as_list(self) -> list[Any]:
+        """The extents as ints, with None for unknown ones. Raises ValueError if the rank is unknown."""
         return list(self._ranked("call as_list() on"))
 
     def as_proto(self) -> Any:
+        """The shape as a TensorShapeProto."""
         return late.shape_to_proto(self.extents)
 
     def num_elements(self) -> int | None:
+        """The product of the extents, or None if any is unknown."""
         return math.prod(self.as_list()) if self.is_fully_defined() else None
 
     def is_fully_defined(self) -> bool:
+        """Whether the rank and every extent are known."""
         return is_static(self.extents)
 
     def is_compatible_with(self, other: Any) -> bool:
+        """Whether one array could have both shapes."""
         return compatible(self.extents, plain_shape(other))
 
     def merge_with(self, other: Any) -> TensorShape:
+        """All that either shape knows: [2, None] and [None, 3] give [2, 3]. Raises ValueError if they conflict."""
         return TensorShape(merge(self.extents, plain_shape(other)))
 
     def most_specific_compatible_shape(self, other: Any) -> TensorShape:
+        """What the shapes agree on: [2, 3] and [2, 4] give [2, None]."""
         return TensorShape(relax(self.extents, plain_shape(other)))
 
     def concatenate(self, other: Any) -> TensorShape:
+        """These axes, then those of `other`. If either rank is unknown, so is the result's."""
         tail = plain_shape(other)
         return TensorShape(None if self.extents is None or tail is None else self.extents + tail)
 
     def with_rank(self, rank: int | None) -> TensorShape:
+        """This shape, known to have `rank` axes. Raises ValueError if it has another number."""
         if rank is not None:
             self.assert_has_rank(rank)
         return self.merge_with(unknown_shape(rank))
 
     def with_rank_at_least(self, rank: int) -> TensorShape:
+        """This shape. Raises ValueError if it is known to have fewer than `rank` axes."""
         if self.rank is not None and self.rank < rank:
             raise ValueError(f"Shape {self} must have rank at least {rank}")
         return self
 
     def with_rank_at_most(self, rank: int) -> TensorShape:
+        """This shape. Raises ValueError if it is known to have more than `rank` axes."""
         if self.rank is not None and self.rank > rank:
             raise ValueError(f"Shape {self} must have rank at most {rank}")
         return self
 
     def assert_has_rank(self, rank: int) -> None:
+        """Raises ValueError if the rank is known and is another."""
         if self.rank not in (None, rank):
             raise ValueError(f"Shape {self} must have rank {rank}")
 
     def assert_same_rank(self, other: Any) -> None:
+        """Raises ValueError if both ranks are known and they differ."""
         other = as_shape(other)
         if None not in (self.rank, other.rank) and self.rank != other.rank:
             raise ValueError(f"Shapes {self} and {other} must have the same rank")
 
     def assert_is_compatible_with(self, other: Any) -> None:
+        """Raises ValueError if no array could have both shapes."""
         self.merge_with(other)
 
     def assert_is_fully_defined(self) -> None:
+        """Raises ValueError if the rank or any extent is unknown."""
         if not self.is_fully_defined():
             raise ValueError(f"Shape {self} is not fully defined")
 
@@ -289,29 +310,36 @@ class TensorShape:
 
 
 def as_shape(shape: Any) -> TensorShape:
+    """A TensorShape for a list of extents, a TensorShapeProto or None. A TensorShape gives itself."""
     return shape if isinstance(shape, TensorShape) else TensorShape(shape)
 
 
 def as_dimension(value: Any) -> Dimension:
+    """A Dimension for an int or None. A Dimension gives itself."""
     return value if isinstance(value, Dimension) else Dimension(value)
 
 
 def unknown_shape(rank: int | None = None, ndims: int | None = None) -> TensorShape:
+    """A shape with `rank` unknown extents, or of unknown rank."""
     rank = ndims if rank is None else rank
     return TensorShape(None if rank is None else [None] * rank)
 
 
 def dimension_at_index(shape: TensorShape, index: int) -> Dimension:
+    """The Dimension of one axis, which is unknown if the rank is."""
     return shape[index]
 
 
 def scalar() -> TensorShape:
+    """The shape []."""
     return TensorShape([])
 
 
 def vector(length: Any) -> TensorShape:
+    """The shape [length]."""
     return TensorShape([length])
 
 
 def matrix(rows: Any, cols: Any) -> TensorShape:
+    """The shape [rows, cols]."""
     return TensorShape([rows, cols])

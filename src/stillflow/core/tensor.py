@@ -98,18 +98,22 @@ class Tensor(Operators, GraphValue):
 
     @property
     def name(self) -> str:
+        """The op's name and the output's number, such as "dense/MatMul:0"."""
         return f"{self.op.name}:{self.value_index}"
 
     @property
     def graph(self) -> Graph:
+        """The graph that the tensor is in."""
         return self.op.graph
 
     @property
     def device(self) -> str:
+        """The device that its op is marked with, or ""."""
         return self.op.device
 
     @property
     def shape(self) -> TensorShape:
+        """What is known of the shape without a run. `tf.shape` gives the shape in a run."""
         # One object for as long as it holds, as in TensorFlow: libraries compare with `is`.
         known = getattr(self, "_known_shape", None)
         if known is None or known.extents != self.extents:
@@ -117,15 +121,19 @@ class Tensor(Operators, GraphValue):
         return known
 
     def get_shape(self) -> TensorShape:
+        """What is known of the shape without a run."""
         return self.shape
 
     def set_shape(self, shape: Any) -> None:
+        """Adds to what is known of the static shape, and raises ValueError on a conflict. It does not reshape."""
         self.extents = shapes.merge(self.extents, shapes.plain_shape(shape))
 
     def consumers(self) -> list[Operation]:
+        """The ops that read the tensor."""
         return list(self.uses)
 
     def eval(self, feed_dict: Any = None, session: Any = None) -> Any:
+        """Computes the tensor in `session` or the default one, and gives a NumPy value."""
         return defaults.session_for(self, session).run(self, feed_dict)
 
     def _shape_tuple(self) -> Shape:

@@ -192,12 +192,14 @@ class RecordWriter:
             file.write(self._deflater.compress(framed) if self._deflater else framed)
 
     def flush(self) -> None:
+        """Hands the records written so far to the operating system."""
         file = self._open_file()
         with damage.os_errors(self.path):
             file.write(self._deflater.flush(zlib.Z_SYNC_FLUSH) if self._deflater else b"")
             file.flush()
 
     def close(self) -> None:
+        """Finishes the file. Closing it again does nothing."""
         file, self._file = self._file, None
         if file is not None:
             with damage.os_errors(self.path), file:

@@ -154,4 +154,5 @@ def _partly_known_shape(tensor: Tensor, depth: int) -> Shape:
 
 
 def constant_value_as_shape(tensor: Tensor) -> TensorShape:
+    """The shape that an integer vector describes, as far as its elements are known without a run."""
     return TensorShape(known_shape(tensor))

@@ -25,6 +25,10 @@ _NUMERIC = ("float32", "float64", "int8", "int16", "int32", "int64", "uint8", "q
 
 
 def Assert(condition: Any, data: Sequence[Any], summarize: int | None = None, name: str | None = None) -> Operation:
+    """An op that raises InvalidArgumentError if the scalar `condition` is false.
+
+    The message shows `summarize` elements of each tensor in `data`. Like any op, it runs only if a fetch depends on it.
+    """
     with scopes.name_scope(name, "Assert", [condition]):
         if all(each.dtype in (dtypes.string, dtypes.int32) for each in convert_n_to_tensor(data)):
             return raw.Assert(condition, data, summarize=summarize)
@@ -102,6 +106,10 @@ def assert_near(
     message: Any = None,
     name: str | None = None,
 ) -> Operation:
+    """An op that fails unless `abs(x - y) < atol + rtol * abs(y)` everywhere.
+
+    Both tolerances default to ten times the type's epsilon.
+    """
     with scopes.name_scope(name, "assert_near", [x, y, rtol, atol]):
         x = convert_to_tensor(x, name="x")
         y = convert_to_tensor(y, x.dtype, "y")
@@ -149,6 +157,7 @@ def _assert_ranks(
 def assert_rank(
     x: Any, rank: Any, data: Any = None, summarize: int | None = None, message: Any = None, name: str | None = None
 ) -> Operation:
+    """An op that fails unless `x` has `rank` axes. A mismatch that is already known raises ValueError at once."""
     with scopes.name_scope(name, "assert_rank", [x, rank]):
         return _assert_ranks(x, [rank], "rank", data, summarize, message)
 
@@ -156,6 +165,10 @@ def assert_rank(
 def assert_rank_at_least(
     x: Any, rank: Any, data: Any = None, summarize: int | None = None, message: Any = None, name: str | None = None
 ) -> Operation:
+    """An op that fails if `x` has fewer than `rank` axes.
+
+    A mismatch that is already known raises ValueError at once.
+    """
     with scopes.name_scope(name, "assert_rank_at_least", [x, rank]):
         return _assert_ranks(x, [rank], "rank at least", data, summarize, message)
 
@@ -163,6 +176,10 @@ def assert_rank_at_least(
 def assert_rank_in(
     x: Any, ranks: Any, data: Any = None, summarize: int | None = None, message: Any = None, name: str | None = None
 ) -> Operation:
+    """An op that fails unless the rank of `x` is among `ranks`.
+
+    A mismatch that is already known raises ValueError at once.
+    """
     with scopes.name_scope(name, "assert_rank_in", [x, *ranks]):
         return _assert_ranks(x, ranks, "rank in", data, summarize, message)
 
@@ -204,6 +221,7 @@ def assert_shapes(
 
 
 def assert_integer(x: Any, message: Any = None, name: str | None = None) -> Operation:
+    """Raises TypeError at once unless `x` has an integer type. The op that it gives does nothing."""
     with scopes.name_scope(name, "assert_integer", [x]):
         x = convert_to_tensor(x, name="x")
         if not x.dtype.is_integer:
@@ -212,6 +230,7 @@ def assert_integer(x: Any, message: Any = None, name: str | None = None) -> Oper
 
 
 def assert_type(tensor: Any, tf_type: Any, message: Any = None, name: str | None = None) -> Operation:
+    """Raises TypeError at once unless `tensor` has the type `tf_type`. The op that it gives does nothing."""
     with scopes.name_scope(name, "assert_type", [tensor]):
         tensor = convert_to_tensor(tensor, name="tensor")
         if tensor.dtype != tf_type:
@@ -220,6 +239,7 @@ def assert_type(tensor: Any, tf_type: Any, message: Any = None, name: str | None
 
 
 def assert_scalar(tensor: Any, name: str | None = None, message: Any = None) -> Tensor:
+    """Gives the tensor back, or raises ValueError unless its static shape is []."""
     with scopes.name_scope(name, "assert_scalar", [tensor]) as scope:
         tensor = convert_to_tensor(tensor, name=scope)
     if tensor.extents != ():
@@ -228,11 +248,16 @@ def assert_scalar(tensor: Any, name: str | None = None, message: Any = None) -> 
 
 
 def assert_proper_iterable(values: Any) -> None:
+    """Raises TypeError unless `values` is a collection, which a tensor, an array and a string are not."""
     if isinstance(values, Tensor | SparseTensor | np.ndarray | str | bytes) or not hasattr(values, "__iter__"):
         raise TypeError(f"Expected a list or another proper iterable, not {type(values).__name__}.")
 
 
 def assert_same_float_dtype(tensors: Any = None, dtype: DType | None = None) -> DType:
+    """The floating type that `tensors` and `dtype` share, or float32 if there are none.
+
+    Raises ValueError if they differ.
+    """
     for each in tensors or ():
         if each is not None:
             dtype = dtype or each.dtype.base_dtype
@@ -244,4 +269,5 @@ def assert_same_float_dtype(tensors: Any = None, dtype: DType | None = None) -> 
 
 
 def is_numeric_tensor(tensor: Any) -> bool:
+    """Whether this is a tensor of one of the usual number types. As in 1.15, float16 and complex128 do not count."""
     return isinstance(tensor, Tensor) and tensor.dtype.name in _NUMERIC

@@ -25,6 +25,7 @@ def _tensors_of(value: Any, dtype: Any = None, name: str | None = None) -> list[
 
 
 def switch(data: Any, pred: Any, dtype: Any = None, name: str | None = None) -> tuple[Any, Any]:
+    """(`data` if `pred` is false, `data` if it is true). The other output is dead, and ops that read it do not run."""
     with scopes.name_scope(name, "Switch", [data, pred]) as scope:
         parts = _tensors_of(data, dtype, "data")
         pred = convert_to_tensor(pred, name="pred")
@@ -35,6 +36,7 @@ def switch(data: Any, pred: Any, dtype: Any = None, name: str | None = None) -> 
 
 
 def merge(inputs: Sequence[Any], name: str | None = None) -> tuple[Any, Tensor]:
+    """(Whichever of `inputs` is not dead in this run, its index)."""
     if any(each is None for each in inputs):
         raise ValueError(f"An input of merge is None: {inputs}")
     with scopes.name_scope(name, "Merge", inputs) as scope:
@@ -93,6 +95,11 @@ def cond(
     fn1: Action | None = None,
     fn2: Action | None = None,
 ) -> Any:
+    """What `true_fn` builds if the scalar `pred` is true in a run, and otherwise what `false_fn` builds.
+
+    Both functions are called once, now, and must give like structures. Only ops made inside them are conditional.
+    Without `strict`, a list of one result is unpacked.
+    """
     true_fn, false_fn = _branch_function(true_fn, fn1, "true_fn"), _branch_function(false_fn, fn2, "false_fn")
     if isinstance(pred, bool):
         raise TypeError("pred must not be a Python bool; use `if`, or tf.constant(pred).")
@@ -132,6 +139,7 @@ def smart_constant_value(pred: Any) -> Any:
 
 
 def smart_cond(pred: Any, true_fn: Any = None, false_fn: Any = None, name: str | None = None) -> Any:
+    """`cond`, except that only one branch is built if `pred` is known already. It may be a Python bool."""
     true_fn, false_fn = _branch_function(true_fn, None, "true_fn"), _branch_function(false_fn, None, "false_fn")
     known = smart_constant_value(pred)
     if known is None:
@@ -195,10 +203,15 @@ def chain(choose: Any, pairs: list[tuple[Any, Action]], default: Any, exclusive:
 def case(
     pred_fn_pairs: Any, default: Any = None, exclusive: bool = False, strict: bool = False, name: str = "case"
 ) -> Any:
+    """The result of the first (predicate, function) pair whose predicate is true, or else that of `default`.
+
+    With `exclusive`, a run fails if several are true.
+    """
     return chain(partial(cond, strict=strict), checked_pairs(pred_fn_pairs, False), default, exclusive, name)
 
 
 def smart_case(pred_fn_pairs: Any, default: Any = None, exclusive: bool = False, name: str = "smart_case") -> Any:
+    """`case`, except that predicates which are known already build no branch."""
     return chain(smart_cond, checked_pairs(pred_fn_pairs, True), default, exclusive, name)
 
 

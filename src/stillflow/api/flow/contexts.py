@@ -78,6 +78,8 @@ def _switch(tensor: Tensor, predicate: Tensor) -> Any:
 
 
 class Context:
+    """A branch or a loop, as the owner of the ops that are built inside it."""
+
     loop: Loop | None  # this one, or the nearest around it
     # What an op without inputs must wait for, so that it runs only when the context does.
     pivot: Any
@@ -91,6 +93,7 @@ class Context:
         self.captured: dict[Tensor, Tensor] = {}
 
     def opened(self) -> Setting:
+        """A `with` block whose new ops belong to this context."""
         return Setting(self.graph.building, flow_context=self)
 
     def to_proto(self, export_scope: str | None = None) -> Any:
@@ -123,6 +126,7 @@ class Context:
         return self.captured[tensor]
 
     def adopt(self, op: Operation) -> None:
+        """Takes a new op in, routing its inputs from outside through this context's gates."""
         replay = self.loop and self.loop.replay
         if replay and replay.takes(op):
             return
@@ -140,6 +144,7 @@ class Context:
         self.keep(op)
 
     def keep(self, op: Operation) -> None:
+        """Records an op as one of this context's, which a run may not fetch."""
         op.flow_context = self
         self.ops.append(op)
         self.graph.prevent_fetching(op)
@@ -183,16 +188,20 @@ class Cond:
 
 
 class Branch(Context):
+    """One side of a cond: TensorFlow's `CondContext`."""
+
     def __init__(self, cond: Cond, truth: bool) -> None:
         super().__init__(cond.graph, cond.outer, "")
         self.cond, self.truth = cond, truth
 
     @property
     def pivot(self) -> Tensor:
+        """The tensor that is alive only when this side is taken. Ops without inputs wait for it."""
         return self.cond.ready().pivots[self.truth]
 
     @property
     def opposite(self) -> Branch:
+        """The cond's other side."""
         return self.cond.branches[not self.truth]
 
     def _bring_in(self, tensor: Tensor) -> Tensor:
@@ -215,6 +224,8 @@ class LoopVariable(NamedTuple):
 
 
 class Loop(Context):
+    """The frame of a `while_loop`: TensorFlow's `WhileContext`."""
+
     predicate: Tensor  # the LoopCond
     header_pivot: Tensor
 
@@ -262,6 +273,7 @@ class Loop(Context):
                 self.enters[0].op.add_control_inputs([each])
 
     def enter(self, initial: Tensor, extents: Shape, name: str | None = None) -> Tensor:
+        """Brings a loop variable's first value into the frame, with the static shape `extents`."""
         initial = captured_in(self.outer, initial)
         entered = self._enter(raw.Enter, initial, False, name)
         entered.extents = extents
@@ -271,15 +283,19 @@ class Loop(Context):
         return entered
 
     def merge(self, entered: Tensor) -> Tensor:
+        """A loop variable at the head of an iteration. Its second input is later replaced by the back edge."""
         return self._plain(raw.Merge, [entered, entered])[0]
 
     def switch(self, merged: Tensor) -> tuple[Tensor, Tensor]:
+        """(The value for the exit, the value for the body), chosen by the loop's predicate."""
         return self._plain(_switch, merged, self.predicate)
 
     def identity(self, tensor: Tensor) -> Tensor:
+        """A copy of a tensor inside the frame."""
         return self._plain(raw.Identity, tensor)
 
     def leave(self, tensor: Tensor, name: str | None = None) -> Tensor:
+        """Takes a loop variable's last value out of the frame."""
         with inside(self.graph, None):
             final = raw.Exit(tensor, name=name)
         self.ops.append(final.op)

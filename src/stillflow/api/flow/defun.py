@@ -70,6 +70,12 @@ class DefinedFunction:
 
 
 class Defun:
+    """A decorator that makes a graph function of a Python function of tensors.
+
+    Each call then adds a single op. Without input types, there is one graph function for each combination of argument
+    types.
+    """
+
     def __init__(self, *input_types: Any, **kwargs: Any) -> None:
         self.input_types = [as_dtype(each) for each in input_types]
         self.func_name, self.shape_func = kwargs.pop("func_name", None), kwargs.pop("shape_func", None)

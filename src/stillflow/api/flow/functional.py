@@ -57,6 +57,11 @@ def map_fn(
     infer_shape: bool = True,
     name: str | None = None,
 ) -> Any:
+    """Applies `fn` to each row of `elems` in a loop, and stacks the results.
+
+    `elems` may be a structure of tensors with equally many rows. Give `dtype` if the results differ from it in type or
+    structure.
+    """
     with scopes.name_scope(name, "map", nest.flatten(elems)):
         tensors = _tensors(fn, elems)
         dtype = dtype or nest.pack_sequence_as(elems, [tensor.dtype for tensor in tensors])
@@ -108,6 +113,10 @@ def foldl(
     swap_memory: bool = False,
     name: str | None = None,
 ) -> Any:
+    """The last value of `total = fn(total, row)`, going through `elems` from the first row.
+
+    Without an `initializer`, that row is the start.
+    """
     with scopes.name_scope(name, "foldl", nest.flatten(elems)):
         return _fold(fn, elems, initializer, False, (parallel_iterations, back_prop, swap_memory))
 
@@ -121,6 +130,10 @@ def foldr(
     swap_memory: bool = False,
     name: str | None = None,
 ) -> Any:
+    """The last value of `total = fn(total, row)`, going through `elems` from the last row.
+
+    Without an `initializer`, that row is the start.
+    """
     with scopes.name_scope(name, "foldr", nest.flatten(elems)):
         return _fold(fn, elems, initializer, True, (parallel_iterations, back_prop, swap_memory))
 
@@ -136,6 +149,10 @@ def scan(
     reverse: bool = False,
     name: str | None = None,
 ) -> Any:
+    """Every value of `total = fn(total, row)` over the rows of `elems`, stacked.
+
+    Without an `initializer`, the first row is the first value.
+    """
     structure, skipped = elems if initializer is None else initializer, int(initializer is None)
     with scopes.name_scope(name, "scan", nest.flatten(elems)):
         tensors = _tensors(fn, elems)

@@ -14,6 +14,7 @@ from stillflow.ops import raw
 
 
 def no_op(name: str | None = None) -> Operation:
+    """An op that does nothing but wait for its control dependencies."""
     return raw.NoOp(name=name)
 
 
@@ -36,6 +37,10 @@ def _after(ops: list[Any], device: str | None, name: str | None = None) -> Opera
 
 
 def group(*inputs: Any, **kwargs: Any) -> Operation:
+    """One op that has run when all of `inputs` have, in no set order.
+
+    They may be nested; `name` is the only keyword.
+    """
     name = kwargs.pop("name", None)
     if kwargs:
         raise ValueError(f"Unknown keyword arguments: {', '.join(kwargs)}")
@@ -50,6 +55,7 @@ def group(*inputs: Any, **kwargs: Any) -> Operation:
 
 
 def with_dependencies(dependencies: Iterable[Any], output_tensor: Any, name: str | None = None) -> Any:
+    """A copy of `output_tensor` that is ready only after `dependencies` have run."""
     dependencies = list(dependencies)
     with scopes.name_scope(name, "control_dependency", [*dependencies, output_tensor]) as scope:
         if not is_tensor(output_tensor):
@@ -62,6 +68,7 @@ def with_dependencies(dependencies: Iterable[Any], output_tensor: Any, name: str
 
 
 def tuple(tensors: Iterable[Any], name: str | None = None, control_inputs: Iterable[Any] | None = None) -> list[Any]:
+    """Copies of `tensors`, none of which is ready before all of them and `control_inputs` are."""
     tensors = list(tensors)
     with scopes.name_scope(name, "tuple", tensors):
         items = [

@@ -29,6 +29,10 @@ def Print(
     summarize: int | None = None,
     name: str | None = None,
 ) -> Tensor:
+    """A copy of `input_` that writes `message` and `data` to standard error when it is computed.
+
+    It shows `summarize` elements of each tensor, and only the `first_n` times.
+    """
     return raw.Print(input_, data, message=message, first_n=first_n, summarize=summarize, name=name)
 
 
@@ -63,6 +67,11 @@ def _formatted(inputs: tuple[Any, ...], sep: str, summarize: int, name: str | No
 
 
 def print_v2(*inputs: Any, **kwargs: Any) -> Operation:
+    """An op that prints tensors and Python values when it runs.
+
+    The keywords are `output_stream` (standard error), `summarize` (3 elements at each end of an axis, or -1 for all),
+    `sep`, `end` and `name`.
+    """
     defaults = {"output_stream": sys.stderr, "name": None, "summarize": 3, "sep": " ", "end": os.linesep}
     if unknown := kwargs.keys() - defaults.keys():
         raise ValueError(f"Unrecognized keyword arguments for tf.print: {', '.join(sorted(unknown))}")

@@ -36,10 +36,15 @@ def _add_call(builder: Any, function: Callable[..., Any], inp: Any, Tout: Any, n
 
 
 def py_func(func: Callable[..., Any], inp: Any, Tout: Any, stateful: bool = True, name: str | None = None) -> Any:
+    """Calls `func` in each run with `inp` as NumPy arrays, and gives its results as tensors of the types `Tout`.
+
+    Their shapes are unknown, no gradient passes, and a saved graph does not hold the function.
+    """
     return _add_call(raw.PyFunc if stateful else raw.PyFuncStateless, func, inp, Tout, name)
 
 
 def numpy_function(func: Callable[..., Any], inp: Any, Tout: Any, name: str | None = None) -> Any:
+    """`py_func` under its later name: calls `func` on NumPy arrays in each run."""
     return py_func(func, inp, Tout, name=name)
 
 
@@ -74,6 +79,10 @@ def _run_on_values(function: Callable[..., Any], kinds: Sequence[DType], *inputs
 
 
 def py_function(func: Callable[..., Any], inp: Any, Tout: Any, name: str | None = None) -> Any:
+    """Calls `func` in each run with the values of `inp`, and gives its results as tensors of the types `Tout`.
+
+    Stillflow has no eager mode, so the values are constants that answer `.numpy()`.
+    """
     if not callable(func):
         raise ValueError(f"func must be callable, not {func!r}.")
     kinds = [as_dtype(each) for each in _as_list(Tout)]

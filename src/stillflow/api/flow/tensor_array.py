@@ -59,9 +59,11 @@ class TensorArray:
 
     @property
     def element_shape(self) -> TensorShape:
+        """What is known so far of the shape that the elements share."""
         return self._element_shape[0]
 
     def with_flow(self, flow: Tensor) -> TensorArray:
+        """The same array, as it is once `flow` has been computed."""
         # TensorFlow uses up a scope name here, which shows in the names of later arrays.
         with scopes.name_scope("TensorArray", values=[flow]):
             successor = copy.copy(self)
@@ -81,9 +83,11 @@ class TensorArray:
         return convert_to_tensor(value, name="value", preferred_dtype=self.dtype)
 
     def identity(self) -> TensorArray:
+        """The same array, behind the control dependencies that are open now."""
         return self.with_flow(raw.Identity(self.flow))
 
     def grad(self, source: str, flow: Tensor | None = None, name: str | None = None) -> TensorArray:
+        """The array that gathers this one's gradients for the `gradients` call named `source`."""
         flow = self.flow if flow is None else flow
         with scopes.name_scope(name, "TensorArrayGrad", [self.handle]):
             handle, _ = raw.TensorArrayGradV3(self.handle, flow, source=source, name=name)
@@ -94,23 +98,30 @@ class TensorArray:
         return gradients
 
     def read(self, index: Any, name: str | None = None) -> Tensor:
+        """The element at `index`. With `clear_after_read`, each can be read once."""
         value = raw.TensorArrayReadV3(self.handle, index, self.flow, dtype=self.dtype, name=name)
         value.set_shape(self.element_shape)
         return value
 
     def write(self, index: Any, value: Any, name: str | None = None) -> TensorArray:
+        """The array with `value` at `index`, which can be written once.
+
+        Go on with the result, or the write does not run.
+        """
         with scopes.name_scope(name, "TensorArrayWrite", [self.handle, index, value]):
             value = self._element(value)
             self._expect(value.shape)
             return self.with_flow(raw.TensorArrayWriteV3(self.handle, index, value, self.flow, name=name))
 
     def stack(self, name: str | None = None) -> Tensor:
+        """All elements as one tensor, [size, ...]."""
         from stillflow.api.array import creation
 
         with scopes.name_scope(name, "TensorArrayStack", [self.handle]):
             return self.gather(creation.range(0, self.size()), name)
 
     def gather(self, indices: Any, name: str | None = None) -> Tensor:
+        """The elements at a vector of `indices`, as one tensor [len(indices), ...]."""
         shape = self.element_shape
         value = raw.TensorArrayGatherV3(
             self.handle, indices, self.flow, dtype=self.dtype, element_shape=shape, name=name
@@ -119,6 +130,7 @@ class TensorArray:
         return value
 
     def concat(self, name: str | None = None) -> Tensor:
+        """All elements joined along their first axis, whose extents may differ."""
         rest = self.element_shape[1:]
         value, _ = raw.TensorArrayConcatV3(
             self.handle, self.flow, dtype=self.dtype, element_shape_except0=rest, name=name
@@ -127,6 +139,7 @@ class TensorArray:
         return value
 
     def unstack(self, value: Any, name: str | None = None) -> TensorArray:
+        """The array with row `i` of `value` as element `i`."""
         from stillflow.api.array import creation, shaping
 
         with scopes.name_scope(name, "TensorArrayUnstack", [self.handle, value]):
@@ -134,12 +147,14 @@ class TensorArray:
             return self.scatter(creation.range(0, count), value, name)
 
     def scatter(self, indices: Any, value: Any, name: str | None = None) -> TensorArray:
+        """The array with row `i` of `value` as element `indices[i]`."""
         with scopes.name_scope(name, "TensorArrayScatter", [self.handle, value, indices]):
             value = self._element(value)
             self._expect(value.shape[1:])
             return self.with_flow(raw.TensorArrayScatterV3(self.handle, indices, value, self.flow, name=name))
 
     def split(self, value: Any, lengths: Any, name: str | None = None) -> TensorArray:
+        """The array whose element `i` holds the next `lengths[i]` rows of `value`."""
         from stillflow.api.math import elementwise
 
         with scopes.name_scope(name, "TensorArraySplit", [self.handle, value, lengths]):
@@ -151,7 +166,9 @@ class TensorArray:
             return self.with_flow(raw.TensorArraySplitV3(self.handle, value, lengths, self.flow, name=name))
 
     def size(self, name: str | None = None) -> Tensor:
+        """The number of elements, as an int32 scalar."""
         return raw.TensorArraySizeV3(self.handle, self.flow, name=name)
 
     def close(self, name: str | None = None) -> Operation:
+        """An op that frees the elements."""
         return raw.TensorArrayCloseV3(self.handle, name=name)

@@ -25,6 +25,8 @@ class AggregationMethod:
 
 
 class UnconnectedGradients(enum.Enum):
+    """What `gradients` gives for a source that the targets do not depend on: None, or zeros."""
+
     NONE = "none"
     ZERO = "zero"
 
@@ -98,6 +100,7 @@ def hessians(
     gate_gradients: bool = False,
     aggregation_method: int | None = None,
 ) -> list[Tensor]:
+    """The second derivatives of `sum(ys)`: for each of `xs`, a tensor with its shape twice over."""
     xs = _as_list(xs)
     firsts = gradients(ys, xs, None, "gradients", colocate_gradients_with_ops, gate_gradients, aggregation_method)
     with scopes.name_scope(name, "hessians", xs):

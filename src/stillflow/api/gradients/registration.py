@@ -40,6 +40,7 @@ class RegisterGradient:
 
 
 def NotDifferentiable(op_type: str) -> None:
+    """Declares that gradients stop at ops of this type, without an error."""
     if not isinstance(op_type, str):
         raise TypeError("op_type must be a string")
     _register(op_type, None)
@@ -54,6 +55,7 @@ def passes_no_gradient(op: Operation) -> bool:
 
 
 def get_gradient_function(op: Operation) -> Callable[..., Any] | None:
+    """The function that builds an op's gradients, or None if they stop there. Raises LookupError if there is none."""
     if not op.inputs:
         return None
     name = _gradient_name(op)

@@ -20,20 +20,24 @@ def _require_text(value: Any) -> None:
 
 
 def as_bytes(bytes_or_text: Any, encoding: str = "utf-8") -> bytes:
+    """Encodes a string, and leaves bytes as they are. Anything else is a TypeError."""
     _require_text(bytes_or_text)
     return bytes_or_text.encode(encoding) if isinstance(bytes_or_text, str) else bytes(bytes_or_text)
 
 
 def as_text(bytes_or_text: Any, encoding: str = "utf-8") -> str:
+    """Decodes bytes, and leaves a string as it is. Anything else is a TypeError."""
     _require_text(bytes_or_text)
     return bytes_or_text if isinstance(bytes_or_text, str) else bytes_or_text.decode(encoding)
 
 
 def as_str_any(value: Any) -> str:
+    """`str(value)`, except that bytes are decoded as UTF-8."""
     return as_text(value) if isinstance(value, bytes) else str(value)
 
 
 def path_to_str(path: Any) -> Any:
+    """The string of a path object. Anything else stays as it is."""
     return os.fsdecode(path) if isinstance(path, os.PathLike) else path
 
 

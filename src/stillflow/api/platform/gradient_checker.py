@@ -63,6 +63,10 @@ def compute_gradient(
     init_targets: Any = None,
     extra_feed_dict: Any = None,
 ) -> Any:
+    """(The Jacobian from `gradients`, the one from finite differences), each [size of x, size of y].
+
+    It runs in the default session. A list for `x` gives a list of pairs.
+    """
     for target in init_targets or ():
         target.run()
     if not isinstance(x, list):
@@ -81,5 +85,6 @@ def compute_gradient_error(
     init_targets: Any = None,
     extra_feed_dict: Any = None,
 ) -> Any:
+    """The largest difference between the Jacobian from `gradients` and the one from finite differences."""
     found = compute_gradient(x, x_shape, y, y_shape, x_init_value, delta, init_targets, extra_feed_dict)
     return max(np.abs(a - b).max(initial=0) for a, b in (found if isinstance(found, list) else [found]))

@@ -14,6 +14,7 @@ class PhysicalDevice(NamedTuple):
 
 
 def list_local_devices(session_config: Any = None) -> list[Any]:
+    """The devices of this process, with names such as "/device:CPU:0"."""
     found = devices.session_devices(session_config)
     for device in found:
         device.name = device.name[device.name.index("/device:") :]
@@ -21,6 +22,7 @@ def list_local_devices(session_config: Any = None) -> list[Any]:
 
 
 def list_physical_devices(device_type: str | None = None) -> list[PhysicalDevice]:
+    """(name, device_type) of each device, or only of those of the type "CPU" or "GPU"."""
     return [
         PhysicalDevice(device.name.replace("/", "/physical_"), device.device_type)
         for device in list_local_devices()
@@ -35,10 +37,12 @@ def set_memory_growth(device: PhysicalDevice, enable: bool) -> None:
 
 
 def gpu_device_name() -> str:
+    """The name of the first GPU, or "" if there is none."""
     return next((device.name for device in list_local_devices() if device.device_type == "GPU"), "")
 
 
 def is_gpu_available(cuda_only: bool = False, min_cuda_compute_capability: Any = None) -> bool:
+    """Whether the `xla` engine can use a GPU, of at least the given (major, minor) capability if it is CUDA's."""
     for gpu in selection.usable_gpus():
         if "cuda" not in gpu.client.platform_version.lower():
             if not cuda_only:
@@ -49,4 +53,5 @@ def is_gpu_available(cuda_only: bool = False, min_cuda_compute_capability: Any =
 
 
 def is_built_with_cuda() -> bool:
+    """Whether a CUDA GPU can be used. Unlike 1.15, that depends on the machine and not on the build."""
     return is_gpu_available(cuda_only=True)

@@ -26,14 +26,17 @@ def get_logger() -> logging.Logger:
 
 
 def get_verbosity() -> int:
+    """The lowest level that is logged, such as `logging.WARN`."""
     return get_logger().getEffectiveLevel()
 
 
 def set_verbosity(v: int | str) -> None:
+    """Sets the lowest level that is logged. `logging.INFO` shows the progress of training."""
     get_logger().setLevel(v)
 
 
 def log(level: int, msg: Any, *args: Any, **kwargs: Any) -> None:
+    """Logs `msg % args` at `level`."""
     get_logger().log(level, msg, *args, **{"stacklevel": 2, **kwargs})
 
 
@@ -50,10 +53,12 @@ debug, info, warning, error, fatal = map(
 
 
 def TaskLevelStatusMessage(msg: Any) -> None:
+    """Logs `msg` as an error."""
     error(msg, stacklevel=4)
 
 
 def flush() -> None:
+    """Writes out what the logger's handlers hold."""
     for handler in get_logger().handlers:
         handler.flush()
 
@@ -67,15 +72,18 @@ def _earlier_calls() -> int:
 
 
 def log_if(level: int, msg: Any, condition: Any, *args: Any) -> None:
+    """Logs `msg % args` at `level` if `condition` is true."""
     if condition:
         log(level, msg, *args, stacklevel=3)
 
 
 def log_every_n(level: int, msg: Any, n: int, *args: Any) -> None:
+    """Logs on the first call from a line of the program, and on every `n`th after it."""
     if _earlier_calls() % n == 0:
         log(level, msg, *args, stacklevel=3)
 
 
 def log_first_n(level: int, msg: Any, n: int, *args: Any) -> None:
+    """Logs on the first `n` calls from a line of the program."""
     if _earlier_calls() < n:
         log(level, msg, *args, stacklevel=3)

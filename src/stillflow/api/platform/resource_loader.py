@@ -11,12 +11,15 @@ def _folder_of_caller() -> str:
 
 
 def get_data_files_path() -> str:
+    """The folder of the source file that calls this."""
     return _folder_of_caller()
 
 
 def get_path_to_datafile(path: str) -> str:
+    """`path`, taken from the folder of the source file that calls this."""
     return os.path.join(_folder_of_caller(), path)
 
 
 def readahead_file_path(path: str, readahead: str = "128M") -> str:
+    """`path` as it is."""
     return path

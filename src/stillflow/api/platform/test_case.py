@@ -29,6 +29,7 @@ _SEED = 87654321
 
 
 def main(argv: list[str] | None = None) -> None:
+    """Parses the flags, runs the tests of the main module, and exits."""
     flags.run(lambda words: absltest.main(argv=words), argv)
 
 
@@ -86,6 +87,8 @@ class _CheckedThread(threading.Thread):
 
 
 class TestCase(absltest.TestCase):
+    """A test case with sessions and assertions for arrays. Each test gets an empty default graph and fixed seeds."""
+
     assertRaisesRegexp = absltest.TestCase.assertRaisesRegex
     assertRegexpMatches = absltest.TestCase.assertRegex
     assertItemsEqual = absltest.TestCase.assertCountEqual
@@ -119,10 +122,12 @@ class TestCase(absltest.TestCase):
             self.skipTest("test_session makes a session; it is not a test.")
 
     def get_temp_dir(self) -> str:
+        """A folder for this test's files, the same on each call."""
         self._temp_dir = self._temp_dir or tempfile.mkdtemp(dir=get_temp_dir())
         return self._temp_dir
 
     def checkedThread(self, target: Callable[..., Any], args: Any = None, kwargs: Any = None) -> threading.Thread:
+        """A thread, not yet started, whose exception fails the test when it is joined."""
         self._threads.append(_CheckedThread(target=target, args=args or (), kwargs=kwargs))
         return self._threads[-1]
 
@@ -141,12 +146,14 @@ class TestCase(absltest.TestCase):
     def session(
         self, graph: Any = None, config: Any = None, use_gpu: bool = False, force_gpu: bool = False
     ) -> Iterator[Session]:
+        """A `with` block with a new default session, which is closed at its end."""
         with Session(graph=graph, config=config) as session, self._as_default(session, use_gpu, force_gpu):
             yield session
 
     def cached_session(
         self, graph: Any = None, config: Any = None, use_gpu: bool = False, force_gpu: bool = False
     ) -> AbstractContextManager[Session]:
+        """A `with` block whose default session is the same throughout the test, and so keeps its variables."""
         self._cached = self._cached or (Session(graph=graph, config=config), (graph, config, force_gpu))
         if self._cached[1] != (graph, config, force_gpu):
             raise ValueError("The cached session was made with another graph, config or force_gpu; use self.session().")
@@ -155,6 +162,7 @@ class TestCase(absltest.TestCase):
     def test_session(
         self, graph: Any = None, config: Any = None, use_gpu: bool = False, force_gpu: bool = False
     ) -> AbstractContextManager[Session]:
+        """The older form: `session` if a graph is given, and otherwise `cached_session`."""
         self._skip_if_mistaken_for_a_test()
         if graph is not None:
             return self.session(graph, config, use_gpu, force_gpu)
@@ -163,6 +171,7 @@ class TestCase(absltest.TestCase):
         return self.cached_session(graph, config, use_gpu, force_gpu)
 
     def evaluate(self, tensors: Any) -> Any:
+        """The values of a structure of tensors, from the default session or else the cached one."""
         if session := defaults.get_default_session():
             return session.run(tensors)
         with self.test_session() as session:
@@ -187,9 +196,11 @@ class TestCase(absltest.TestCase):
         return a, b
 
     def assertAllEqual(self, a: Any, b: Any, msg: str | None = None) -> None:
+        """Fails unless the shapes and all elements are equal. NaN equals NaN."""
         np.testing.assert_array_equal(*self._same_shaped(a, b, msg), err_msg=msg or "")
 
     def assertAllClose(self, a: Any, b: Any, rtol: float = 1e-6, atol: float = 1e-6, msg: str | None = None) -> None:
+        """Fails unless `abs(a - b) <= atol + rtol * abs(b)` throughout two arrays, or two structures of them."""
         a, b = (each._asdict() if hasattr(each, "_asdict") else self._listed(each) for each in (a, b))
         if isinstance(a, Mapping) != isinstance(b, Mapping):
             raise ValueError(f"Cannot compare a {type(a).__name__} with a {type(b).__name__}. {msg or ''}")
@@ -222,6 +233,7 @@ class TestCase(absltest.TestCase):
         bfloat16_atol: float = 1e-2,
         msg: str | None = None,
     ) -> None:
+        """`assertAllClose`, with wider tolerances if either array has a narrow floating type."""
         a, b = self._array(a), self._array(b)
         tolerances = {
             "float32": (float_rtol, float_atol),
@@ -233,10 +245,12 @@ class TestCase(absltest.TestCase):
         self.assertAllClose(a, b, rtol, atol, msg)
 
     def assertNotAllClose(self, a: Any, b: Any, **kwargs: Any) -> None:
+        """Fails if `assertAllClose` would pass."""
         with self.assertRaises(AssertionError, msg="All elements are close."):
             self.assertAllClose(a, b, **kwargs)
 
     def assertNotAllEqual(self, a: Any, b: Any, msg: str | None = None) -> None:
+        """Fails if `assertAllEqual` would pass."""
         with self.assertRaises(AssertionError, msg=msg or "All elements are equal."):
             self.assertAllEqual(a, b)
 
@@ -248,24 +262,31 @@ class TestCase(absltest.TestCase):
     assertAlmostEquals = assertAlmostEqual
 
     def assertNear(self, f1: float, f2: float, err: float, msg: str | None = None) -> None:
+        """Fails if two numbers are more than `err` apart."""
         self.assertTrue(f1 == f2 or abs(f1 - f2) <= err, f"{f1} is not within {err} of {f2}. {msg or ''}")
 
     def assertArrayNear(self, farray1: Any, farray2: Any, err: float, msg: str | None = None) -> None:
+        """Fails if any two matching elements are more than `err` apart."""
         self.assertAllClose(np.ravel(farray1), np.ravel(farray2), rtol=0, atol=err, msg=msg)
 
     def assertNDArrayNear(self, ndarray1: Any, ndarray2: Any, err: float, msg: str | None = None) -> None:
+        """Fails unless the Euclidean norm of the difference is below `err`."""
         self.assertLess(float(np.linalg.norm(ndarray1 - ndarray2)), err, msg)
 
     def assertAllGreater(self, a: Any, comparison_target: Any) -> None:
+        """Fails unless every element is above `comparison_target`."""
         self.assertGreater(self._array(a).min(), comparison_target)
 
     def assertAllGreaterEqual(self, a: Any, comparison_target: Any) -> None:
+        """Fails if any element is below `comparison_target`."""
         self.assertGreaterEqual(self._array(a).min(), comparison_target)
 
     def assertAllLess(self, a: Any, comparison_target: Any) -> None:
+        """Fails unless every element is below `comparison_target`."""
         self.assertLess(self._array(a).max(), comparison_target)
 
     def assertAllLessEqual(self, a: Any, comparison_target: Any) -> None:
+        """Fails if any element is above `comparison_target`."""
         self.assertLessEqual(self._array(a).max(), comparison_target)
 
     def assertAllInRange(
@@ -276,25 +297,31 @@ class TestCase(absltest.TestCase):
         open_lower_bound: bool = False,
         open_upper_bound: bool = False,
     ) -> None:
+        """Fails unless every element lies between the bounds, which count as inside unless they are open."""
         values = self._array(target)
         (self.assertAllGreater if open_lower_bound else self.assertAllGreaterEqual)(values, lower_bound)
         (self.assertAllLess if open_upper_bound else self.assertAllLessEqual)(values, upper_bound)
 
     def assertAllInSet(self, target: Any, expected_set: Any) -> None:
+        """Fails if any element is not in `expected_set`."""
         self.assertEmpty(np.setdiff1d(self._array(target), list(expected_set)), "Some values are outside the set.")
 
     def assertDTypeEqual(self, target: Any, expected_dtype: Any) -> None:
+        """Fails unless the elements have this NumPy type."""
         self.assertEqual(self._array(target).dtype, expected_dtype)
 
     def assertShapeEqual(self, np_array: Any, tf_tensor: Any, msg: str | None = None) -> None:
+        """Fails unless the tensor's static shape is the array's shape."""
         if not isinstance(np_array, np.ndarray | np.generic) or not isinstance(tf_tensor, Tensor):
             raise TypeError("assertShapeEqual takes a NumPy array, then a tensor.")
         self.assertEqual(np_array.shape, tf_tensor.extents, msg)
 
     def assertDeviceEqual(self, device1: Any, device2: Any, msg: str | None = None) -> None:
+        """Fails unless the two names mean the same device."""
         self.assertEqual(canonical_name(device1), canonical_name(device2), msg)
 
     def assertProtoEquals(self, expected_message_maybe_ascii: Any, message: Any, msg: str | None = None) -> None:
+        """Fails unless `message` equals the expected one, which may be given in text format."""
         expected = expected_message_maybe_ascii
         if isinstance(expected, str):
             expected = text_format.Merge(expected, type(message)())
@@ -310,6 +337,7 @@ class TestCase(absltest.TestCase):
         )
 
     def assertRaisesOpError(self, expected_err_re_or_predicate: Any) -> AbstractContextManager[None]:
+        """A `with` block that must raise an OpError which fits a regular expression or a predicate."""
         return self.assertRaisesWithPredicateMatch(errors.OpError, expected_err_re_or_predicate)
 
 

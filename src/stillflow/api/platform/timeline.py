@@ -7,6 +7,8 @@ from typing import Any
 
 
 class Timeline:
+    """Turns the `step_stats` of a traced run into a trace for chrome://tracing or Perfetto."""
+
     def __init__(self, step_stats: Any, graph: Any = None) -> None:
         self._step_stats = step_stats
 

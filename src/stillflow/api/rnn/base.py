@@ -24,12 +24,14 @@ class LSTMStateTuple(namedtuple("LSTMStateTuple", "c h")):
 
     @property
     def dtype(self) -> dtypes.DType:
+        """The type that `c` and `h` share. Raises TypeError if they differ."""
         if self.c.dtype != self.h.dtype:
             raise TypeError(f"The state's parts have different types: {self.c.dtype.name} and {self.h.dtype.name}.")
         return self.c.dtype
 
 
 def assert_like_rnncell(cell_name: str, cell: Any) -> None:
+    """Raises TypeError unless `cell` can be called, and has the sizes and the zero state of a cell."""
     lacking = [name for name in ("output_size", "state_size", "__call__") if not hasattr(cell, name)]
     if not (hasattr(cell, "zero_state") or hasattr(cell, "get_initial_state")):
         lacking.append("zero_state")
@@ -69,6 +71,8 @@ def static_batched_shape(batch_size: Any, size: Any) -> TensorShape:
 
 
 def zero_state_tensors(state_size: Any, batch_size: Any, dtype: Any) -> Any:
+    """Zeros of the shape [batch_size, ...] for each size in the structure `state_size`."""
+
     def zeros(size: Any) -> Tensor:
         result = creation.zeros(batched_shape(batch_size, size), dtype)
         result.set_shape(static_batched_shape(batch_size, size))
@@ -119,13 +123,16 @@ class RNNCell(Layer):
 
     @property
     def state_size(self) -> Any:
+        """The size of one example's state: an int, a TensorShape, or a structure of them."""
         raise NotImplementedError(f"{type(self).__name__} must define the property state_size.")
 
     @property
     def output_size(self) -> Any:
+        """The size of one example's output at one step."""
         raise NotImplementedError(f"{type(self).__name__} must define the property output_size.")
 
     def get_initial_state(self, inputs: Any = None, batch_size: Any = None, dtype: Any = None) -> Any:
+        """The zero state, as Keras asks for it: for the batch size and type of `inputs`, or for the given ones."""
         if inputs is not None:
             inputs = convert_to_tensor(inputs, name="inputs")
             if batch_size is not None and inputs.shape[0].value != constant_value(batch_size, partial=True):
@@ -141,6 +148,7 @@ class RNNCell(Layer):
         return name_scope(type(self).__name__ + "ZeroState", values=[batch_size])
 
     def zero_state(self, batch_size: Any, dtype: Any) -> Any:
+        """A state of zeros, with the structure of `state_size` and `batch_size` rows."""
         state_size = self.state_size
         with self._zero_state_scope(batch_size):
             return zero_state_tensors(state_size, batch_size, dtype)

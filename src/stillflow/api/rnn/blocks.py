@@ -34,6 +34,8 @@ class _BlockLSTM(Layer):
 
 
 class LSTMBlockCell(LSTMSizes, _BlockLSTM, LayerRNNCell):
+    """An LSTM step as a single op, with the variables of `LSTMCell` and no projection. The state is (c, h)."""
+
     def __init__(
         self,
         num_units: int,
@@ -67,7 +69,10 @@ class LSTMBlockFusedCell(_BlockLSTM):
     ) -> None:
         super().__init__(3, num_units, forget_bias, cell_clip, use_peephole, _reuse=reuse, dtype=dtype, name=name)
 
-    num_units = property(lambda self: self._num_units)
+    @property
+    def num_units(self) -> int:
+        """The width of the output and of each part of the state."""
+        return self._num_units
 
     def call(self, inputs: Any, initial_state: Any = None, dtype: Any = None, sequence_length: Any = None) -> Any:
         steps, rows = extent_of(inputs, 0), extent_of(inputs, 1)
@@ -89,6 +94,8 @@ class LSTMBlockFusedCell(_BlockLSTM):
 
 
 class GRUBlockCell(UnitSizes, LayerRNNCell):
+    """A GRU step as a single op. `cell_size` is the older name of `num_units`."""
+
     _names = (("w_ru", "b_ru"), ("w_c", "b_c"))
 
     def __init__(self, num_units: Any = None, cell_size: Any = None, reuse: Any = None, name: str = "gru_cell") -> None:

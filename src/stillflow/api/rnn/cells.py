@@ -16,6 +16,7 @@ from stillflow.api.rnn.base import LayerRNNCell, LSTMSizes, LSTMStateTuple, RNNC
 from stillflow.api.variables import initializers, partitions, scopes
 from stillflow.core import dtypes, nest
 from stillflow.core.conversion import constant
+from stillflow.core.kinds import Nest
 from stillflow.core.tensor import Tensor
 
 
@@ -52,6 +53,8 @@ def _dense(inputs: Tensor, state: Tensor, kernel: Any, bias: Any) -> Tensor:
 
 
 class BasicRNNCell(UnitSizes, _DenseCell):
+    """The plain cell: `activation([inputs, state] @ kernel + bias)` is both output and state, [batch, num_units]."""
+
     def __init__(
         self,
         num_units: int,
@@ -73,6 +76,8 @@ class BasicRNNCell(UnitSizes, _DenseCell):
 
 
 class GRUCell(UnitSizes, _DenseCell):
+    """A gated recurrent unit, whose output is its state, [batch, num_units]. The reset gate acts before the product."""
+
     def __init__(
         self,
         num_units: int,
@@ -106,6 +111,12 @@ class GRUCell(UnitSizes, _DenseCell):
 
 
 class BasicLSTMCell(LSTMSizes, _DenseCell):
+    """An LSTM without peepholes, clipping or projection.
+
+    The state is (c, h), each [batch, num_units], and the output is h. `forget_bias` is added at each step, and is not
+    part of the stored bias.
+    """
+
     def __init__(
         self,
         num_units: int,
@@ -172,8 +183,15 @@ class LSTMCell(LSTMSizes, _DenseCell):
         self._output_size = super().output_size
         self._state_size = super().state_size
 
-    state_size = property(lambda self: self._state_size)
-    output_size = property(lambda self: self._output_size)
+    @property
+    def state_size(self) -> Nest:
+        """The widths of (c, h), or their sum without `state_is_tuple`."""
+        return self._state_size
+
+    @property
+    def output_size(self) -> int:
+        """`num_proj` if there is a projection, and otherwise `num_units`."""
+        return self._output_size
 
     def build(self, inputs_shape: Any) -> None:
         rows, initializer = input_depth(inputs_shape) + super().output_size, self._initializer

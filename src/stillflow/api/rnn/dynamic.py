@@ -90,6 +90,11 @@ def dynamic_rnn(
     time_major: bool = False,
     scope: Any = None,
 ) -> tuple[Any, Any]:
+    """Runs `cell` over `inputs` [batch, time, depth] in a loop, and gives (outputs [batch, time, size], last state).
+
+    `time_major` swaps the first two axes of both. Past its `sequence_length`, an example's outputs are zero and its
+    state stays. Give either `initial_state` or `dtype`.
+    """
     assert_like_rnncell("cell", cell)
     with stepping.recurrent_scope(scope or "rnn"):
         inputs = nest.map_structure(convert_to_tensor, inputs)
@@ -129,6 +134,10 @@ def bidirectional_dynamic_rnn(
     time_major: bool = False,
     scope: Any = None,
 ) -> tuple[Any, Any]:
+    """`dynamic_rnn` in both directions: ((forward outputs, backward outputs), (forward state, backward state)).
+
+    Each example is reversed within its `sequence_length`, and the backward outputs are in the order of the inputs.
+    """
     options, time_axis = (dtype, parallel_iterations, swap_memory, time_major), int(not time_major)
     with scopes.variable_scope(scope or "bidirectional_rnn"):
         with scopes.variable_scope("fw") as inner:

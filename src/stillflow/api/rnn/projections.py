@@ -67,6 +67,8 @@ def project(cell: RNNCell, role: str, args: Any, size: Any, activation: Any = No
 
 
 class EmbeddingWrapper(Wrapper):
+    """A cell that takes integer ids, and passes their learned vectors of `embedding_size` to `cell`."""
+
     def __init__(
         self, cell: Any, embedding_classes: int, embedding_size: int, initializer: Any = None, reuse: Any = None
     ) -> None:
@@ -97,6 +99,8 @@ class InputProjectionWrapper(Wrapper):
 
 
 class OutputProjectionWrapper(Wrapper):
+    """A cell that puts the output of `cell` through a dense layer of `output_size` units."""
+
     def __init__(self, cell: Any, output_size: int, activation: Any = None, reuse: Any = None) -> None:
         super().__init__(cell, _reuse=reuse)
         if output_size < 1:
@@ -113,6 +117,8 @@ class OutputProjectionWrapper(Wrapper):
 
 
 class HighwayWrapper(Wrapper):
+    """A cell whose output is a gated mix of its input and the output of `cell`, which must be equally wide."""
+
     def __init__(self, cell: Any, couple_carry_transform_gates: bool = True, carry_bias_init: float = 1.0) -> None:
         super().__init__(cell)
         self._coupled, self._carry_bias = couple_carry_transform_gates, carry_bias_init

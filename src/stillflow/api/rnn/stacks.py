@@ -32,6 +32,11 @@ def stack_bidirectional_rnn(
     sequence_length: Any = None,
     scope: Any = None,
 ) -> tuple[Any, ...]:
+    """Layers of `static_bidirectional_rnn`, each reading both directions of the one below.
+
+    `inputs` is a list of [batch, depth] steps. Gives (outputs, forward states, backward states).
+    """
+
     def run(cell_fw: Any, cell_bw: Any, x: Any, initial: Any, inner: Any) -> Any:
         return unrolled.static_bidirectional_rnn(
             cell_fw, cell_bw, x, initial[0], initial[1], dtype, sequence_length, inner
@@ -53,6 +58,11 @@ def stack_bidirectional_dynamic_rnn(
     scope: Any = None,
     swap_memory: bool = False,
 ) -> tuple[Any, ...]:
+    """Layers of `bidirectional_dynamic_rnn`, each reading both directions of the one below.
+
+    Gives (outputs joined along the last axis, forward states, backward states).
+    """
+
     def run(cell_fw: Any, cell_bw: Any, x: Any, initial: Any, _: Any) -> Any:
         options: Any = (*initial, dtype, parallel_iterations, swap_memory, time_major)
         outputs, states = dynamic.bidirectional_dynamic_rnn(cell_fw, cell_bw, x, sequence_length, *options)
@@ -71,6 +81,8 @@ class FusedRNNCell:
 
 
 class FusedRNNCellAdaptor(FusedRNNCell):
+    """Makes a cell for one step into one that takes a whole sequence, [time, batch, depth]."""
+
     def __init__(self, cell: Any, use_dynamic_rnn: bool = False) -> None:
         self._cell, self._use_dynamic_rnn = cell, use_dynamic_rnn
 
@@ -90,6 +102,8 @@ class FusedRNNCellAdaptor(FusedRNNCell):
 
 
 class TimeReversedFusedRNN(FusedRNNCell):
+    """Runs a fused cell from the end of each sequence. The outputs are in the order of the inputs."""
+
     def __init__(self, cell: Any) -> None:
         self._cell = cell
 

@@ -26,6 +26,7 @@ def recurrent_scope(scope: Any, default_name: str | None = None) -> Iterator[Any
 
 
 def transpose_batch_time(x: Tensor) -> Tensor:
+    """Swaps the first two axes. A tensor with fewer stays as it is."""
     extents = x.extents
     if extents is not None and len(extents) < 2:
         return x

@@ -51,6 +51,11 @@ def _within_lengths(cell: Any, lengths: Tensor, zeros: Any) -> Any:
 def static_rnn(
     cell: Any, inputs: Any, initial_state: Any = None, dtype: Any = None, sequence_length: Any = None, scope: Any = None
 ) -> tuple[list[Any], Any]:
+    """Builds `cell` once for each [batch, depth] tensor in the list `inputs`, and gives (outputs, last state).
+
+    Past its `sequence_length`, an example's outputs are zero and its state stays. Give either `initial_state` or
+    `dtype`.
+    """
     assert_like_rnncell("cell", cell)
     _check_steps(inputs)
     first, outputs, step = nest.flatten(inputs)[0], [], None
@@ -77,6 +82,7 @@ def static_rnn(
 def static_state_saving_rnn(
     cell: Any, inputs: Any, state_saver: Any, state_name: Any, sequence_length: Any = None, scope: Any = None
 ) -> tuple[list[Any], Any]:
+    """`static_rnn` that starts from `state_saver.state(name)`, and stores its last state with `save_state`."""
     names = nest.flatten(state_name)
     state = nest.pack_sequence_as(cell.state_size, [state_saver.state(name) for name in names])
     outputs, state = static_rnn(cell, inputs, state, sequence_length=sequence_length, scope=scope)
@@ -103,6 +109,10 @@ def static_bidirectional_rnn(
     sequence_length: Any = None,
     scope: Any = None,
 ) -> tuple[list[Any], Any, Any]:
+    """`static_rnn` in both directions: (outputs, forward state, backward state).
+
+    Each step's output holds the forward one and the backward one side by side.
+    """
     with scopes.variable_scope(scope or "bidirectional_rnn"):
         with scopes.variable_scope("fw") as inner:
             forward, state_fw = static_rnn(cell_fw, inputs, initial_state_fw, dtype, sequence_length, inner)

@@ -162,15 +162,21 @@ class ConvLSTMCell(RNNCell):
 
 
 class Conv1DLSTMCell(ConvLSTMCell):
+    """A `ConvLSTMCell` for steps of the shape [batch, width, channels]."""
+
     def __init__(self, name: str = "conv_1d_lstm_cell", **kwargs: Any) -> None:
         super().__init__(1, name=name, **kwargs)
 
 
 class Conv2DLSTMCell(ConvLSTMCell):
+    """A `ConvLSTMCell` for steps of the shape [batch, height, width, channels]."""
+
     def __init__(self, name: str = "conv_2d_lstm_cell", **kwargs: Any) -> None:
         super().__init__(2, name=name, **kwargs)
 
 
 class Conv3DLSTMCell(ConvLSTMCell):
+    """A `ConvLSTMCell` for steps of the shape [batch, depth, height, width, channels]."""
+
     def __init__(self, name: str = "conv_3d_lstm_cell", **kwargs: Any) -> None:
         super().__init__(3, name=name, **kwargs)

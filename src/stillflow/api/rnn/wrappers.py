@@ -69,6 +69,12 @@ def _drops(keep: Any) -> bool:
 
 
 class DropoutWrapper(Wrapper):
+    """A cell that drops elements of the input, output and state of `cell`; an LSTM's `c` is spared by default.
+
+    With `variational_recurrent`, all steps of a run share their masks, which needs `dtype`, and `input_size` if inputs
+    are dropped.
+    """
+
     def __init__(
         self,
         cell: Any,
@@ -102,6 +108,7 @@ class DropoutWrapper(Wrapper):
 
     @property
     def wrapped_cell(self) -> Any:
+        """The cell inside."""
         return self._cell
 
     def _draw(self, size: Any, seed: int | None) -> Tensor:
@@ -141,6 +148,8 @@ def _added(inputs: Tensor, outputs: Tensor) -> Tensor:
 
 
 class ResidualWrapper(Wrapper):
+    """A cell that adds its input to the output of `cell`, or gives `residual_fn(input, output)`."""
+
     def __init__(self, cell: Any, residual_fn: Any = None, **kwargs: Any) -> None:
         super().__init__(cell, **kwargs)
         self._residual_fn = residual_fn
@@ -153,6 +162,8 @@ class ResidualWrapper(Wrapper):
 
 
 class DeviceWrapper(Wrapper):
+    """A cell that builds the ops of `cell` under `tf.device(device)`."""
+
     def __init__(self, cell: Any, device: Any, **kwargs: Any) -> None:
         super().__init__(cell, **kwargs)
         self._device = device

@@ -39,6 +39,7 @@ def _needs(node: Any) -> list[str]:
 
 
 def extract_sub_graph(graph_def: Any, dest_nodes: Iterable[str]) -> Any:
+    """A new GraphDef with only the nodes that those named in `dest_nodes` need."""
     graph_def = protos.adopt(graph_def, protos.GraphDef)
     if isinstance(dest_nodes, str):
         raise TypeError(f"dest_nodes must be a list of names, such as [{dest_nodes!r}].")
@@ -111,6 +112,10 @@ def convert_variables_to_constants(
     variable_names_whitelist: Collection[str] | None = None,
     variable_names_blacklist: Collection[str] | None = None,
 ) -> Any:
+    """Freezes a graph: a GraphDef of what the outputs need, with the variables' values in `sess` as constants.
+
+    The names are those of ops, without ":0". The two lists limit which variables are replaced.
+    """
     frozen = extract_sub_graph(input_graph_def, output_node_names)
     variables = {
         node.name: node
@@ -165,6 +170,7 @@ def remove_training_nodes(input_graph: Any, protected_nodes: Collection[str] | N
 
 
 def must_run_on_cpu(node: Any, pin_variables_on_cpu: bool = False) -> bool:
+    """Whether 1.15 would keep this op or NodeDef on the CPU, as it does int32 and string constants."""
     node = getattr(node, "node_def", node)
     if pin_variables_on_cpu and node.op in _STATE_TYPES | {"TruncatedNormal", "Variable", "VariableV2"}:
         return True
@@ -174,4 +180,5 @@ def must_run_on_cpu(node: Any, pin_variables_on_cpu: bool = False) -> bool:
 
 
 def tensor_shape_from_node_def_name(graph: Graph, input_name: str) -> TensorShape:
+    """The static shape of the named tensor, or of the named op's first output."""
     return graph.get_tensor_by_name(input_name if ":" in input_name else f"{input_name}:0").shape

@@ -106,6 +106,7 @@ def import_graph_def(
 
 
 def write_graph(graph_or_graph_def: Any, logdir: Any, name: Any, as_text: bool = True) -> str:
+    """Writes a graph or a message to the file `name` in `logdir`, as text by default, and gives the path."""
     message = graph_or_graph_def.as_graph_def() if isinstance(graph_or_graph_def, Graph) else graph_or_graph_def
     path = os.path.join(os.fsdecode(logdir), os.fsdecode(name))
     with damage.os_errors(path):

@@ -25,6 +25,10 @@ _DEFAULT_EPSILON = 1e-4
 def strip_unused(
     input_graph_def: Any, input_node_names: Sequence[str], output_node_names: Sequence[str], placeholder_type_enum: Any
 ) -> Any:
+    """A GraphDef of what the outputs need, with the named inputs made placeholders.
+
+    `placeholder_type_enum` is the number of their type, or a list with one for each.
+    """
     graph_def = protos.GraphDef.FromString(input_graph_def.SerializeToString())
     nodes = {node.name: node for node in graph_def.node}
     for index, name in enumerate(input_node_names):
@@ -41,6 +45,7 @@ def strip_unused(
 
 
 def ensure_graph_is_valid(graph_def: Any) -> None:
+    """Raises ValueError if two nodes share a name, or if a node reads one that is not there."""
     counts = Counter(node.name for node in graph_def.node)
     for node in graph_def.node:
         if counts[node.name] > 1:
@@ -50,6 +55,7 @@ def ensure_graph_is_valid(graph_def: Any) -> None:
 
 
 def values_from_const(node_def: Any) -> np.ndarray:
+    """The value of a Const node, as an array."""
     if node_def.op != "Const":
         raise ValueError(f"{node_def.name!r} is a {node_def.op}, not a Const.")
     return np.array(tensor_proto.proto_to_array(node_def.attr["value"].tensor))
@@ -87,6 +93,7 @@ def _fold(norm: Any, nodes: dict[str, Any], reads: Counter[str], graph_def: Any)
 
 
 def fold_batch_norms(input_graph_def: Any) -> Any:
+    """A copy of a frozen graph with each batch norm after a convolution folded into its weights and a bias."""
     graph_def = protos.GraphDef.FromString(input_graph_def.SerializeToString())
     ensure_graph_is_valid(graph_def)
     nodes = {node.name: node for node in graph_def.node}

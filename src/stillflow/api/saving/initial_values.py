@@ -93,6 +93,11 @@ def _initialize_from(checkpoint: Checkpoint, key: str, variables: list[Variable]
 
 
 def init_from_checkpoint(ckpt_dir_or_file: Any, assignment_map: Mapping[str, Any]) -> None:
+    """Makes variables' initializers read a checkpoint.
+
+    `assignment_map` takes a stored name to a variable or its name, or a stored "scope/" to a scope here. The values
+    arrive when the initializers run.
+    """
     with readers.load_checkpoint(ckpt_dir_or_file).checkpoint as checkpoint:
         for key, variables in _assignments(assignment_map):
             if not variables:
@@ -152,6 +157,11 @@ def warm_start(
     var_name_to_vocab_info: Mapping[str, VocabInfo] | None = None,
     var_name_to_prev_var_name: Mapping[str, str] | None = None,
 ) -> None:
+    """Makes the initializers of the chosen variables read a checkpoint.
+
+    A regular expression chooses among the trainable ones; a list may name any. The two maps give changed vocabularies
+    and earlier names.
+    """
     groups, vocabularies = _chosen_variables(vars_to_warm_start), var_name_to_vocab_info or {}
     if unused := sorted({*vocabularies, *(var_name_to_prev_var_name or ())} - groups.keys()):
         raise ValueError(f"{unused} are not among the variables to warm-start, which are {sorted(groups)}.")

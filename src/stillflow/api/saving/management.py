@@ -21,6 +21,7 @@ def generate_checkpoint_state_proto(
     all_model_checkpoint_timestamps: Sequence[float] | None = None,
     last_preserved_timestamp: float | None = None,
 ) -> Any:
+    """The CheckpointState that lists these checkpoints, with `model_checkpoint_path` as the latest."""
     folder, latest = local_path(save_dir), local_path(model_checkpoint_path)
     paths = [local_path(path) for path in all_model_checkpoint_paths or ()]
     if paths[-1:] != [latest]:
@@ -66,6 +67,7 @@ def update_checkpoint_state(
     all_model_checkpoint_timestamps: Sequence[float] | None = None,
     last_preserved_timestamp: float | None = None,
 ) -> None:
+    """Rewrites the file "checkpoint" in `save_dir`, which names the latest checkpoint and those that are kept."""
     state = generate_checkpoint_state_proto(
         save_dir,
         model_checkpoint_path,
@@ -86,6 +88,7 @@ def get_checkpoint_state(checkpoint_dir: Any, latest_filename: str | None = None
 
 
 def latest_checkpoint(checkpoint_dir: Any, latest_filename: str | None = None) -> str | None:
+    """The prefix that the folder's file "checkpoint" names as the latest, or None if that is not there."""
     state = get_checkpoint_state(checkpoint_dir, latest_filename)
     if state is None:
         return None
@@ -98,11 +101,13 @@ def latest_checkpoint(checkpoint_dir: Any, latest_filename: str | None = None) -
 
 
 def checkpoint_exists(checkpoint_prefix: Any) -> bool:
+    """Whether there is a checkpoint of either format with this prefix."""
     path = local_path(checkpoint_prefix)
     return checkpoints.exists(path) or os.path.isdir(path)
 
 
 def get_checkpoint_mtimes(checkpoint_prefixes: Iterable[Any]) -> list[float]:
+    """When each checkpoint was written, in seconds since 1970. Those that do not exist are left out."""
     times = (checkpoints.modification_time(local_path(prefix)) for prefix in checkpoint_prefixes)
     return [each for each in times if each is not None]
 
@@ -110,17 +115,20 @@ def get_checkpoint_mtimes(checkpoint_prefixes: Iterable[Any]) -> list[float]:
 def remove_checkpoint(
     checkpoint_prefix: Any, checkpoint_format_version: int = 2, meta_graph_suffix: str = "meta"
 ) -> None:
+    """Deletes the files of a checkpoint, and its MetaGraph."""
     with damage.os_errors(path := local_path(checkpoint_prefix)):
         checkpoints.remove_checkpoint(path, checkpoint_format_version == protos.SaverDef.V2, meta_graph_suffix)
 
 
 def meta_graph_filename(checkpoint_filename: str, meta_graph_suffix: str = "meta") -> str:
+    """The path of the MetaGraph that goes with a checkpoint."""
     return f"{checkpoints.base_prefix(checkpoint_filename)}.{meta_graph_suffix}"
 
 
 def wait_for_new_checkpoint(
     checkpoint_dir: Any, last_checkpoint: str | None = None, seconds_to_sleep: float = 1, timeout: float | None = None
 ) -> str | None:
+    """Waits until the folder's latest checkpoint is not `last_checkpoint`, and gives it, or None at `timeout`."""
     start = time.monotonic()
     while (path := latest_checkpoint(checkpoint_dir)) in (None, last_checkpoint):
         if timeout is not None and time.monotonic() - start + seconds_to_sleep > timeout:
@@ -135,6 +143,10 @@ def checkpoints_iterator(
     timeout: float | None = None,
     timeout_fn: Callable[[], bool] | None = None,
 ) -> Iterator[str]:
+    """Yields the folder's latest checkpoint whenever it changes, at most every `min_interval_secs`.
+
+    It ends after `timeout` seconds without a new one, unless `timeout_fn` then returns False.
+    """
     last = None
     while True:
         if path := wait_for_new_checkpoint(checkpoint_dir, last, timeout=timeout):

@@ -32,6 +32,7 @@ def stripped_op_list_for_graph(graph_def: Any) -> Any:
 
 
 def strip_graph_default_valued_attrs(meta_graph_def: Any) -> None:
+    """Removes from a MetaGraphDef's nodes, in place, each attribute that has its default value."""
     op_defs = stripped_op_list_for_graph(meta_graph_def.graph_def).op
     defaults = {each.name: [attr for attr in each.attr if attr.HasField("default_value")] for each in op_defs}
     for node in _all_nodes(meta_graph_def.graph_def):
@@ -68,6 +69,7 @@ def add_collection_def(
     exclude_nodes: Collection[str] | None = None,
     override_contents: list[Any] | None = None,
 ) -> None:
+    """Stores a collection of the graph in a MetaGraphDef, in place."""
     values = [
         value
         for value in override_contents or (graph or get_default_graph()).get_collection(key)
@@ -195,6 +197,10 @@ def export_meta_graph(
     save_debug_info: bool = False,
     **kwargs: Any,
 ) -> Any:
+    """A MetaGraphDef of a graph, its collections and a saver, also written to `filename` if that is given.
+
+    It holds no values of variables.
+    """
     return export_scoped_meta_graph(
         filename,
         graph_def,
@@ -215,6 +221,7 @@ def export_meta_graph(
 def copy_scoped_meta_graph(
     from_scope: str, to_scope: str, from_graph: Graph | None = None, to_graph: Graph | None = None
 ) -> dict[str, Any]:
+    """Copies the ops and collections under one name scope to another, and gives the new variables by name."""
     from_graph, to_graph = from_graph or get_default_graph(), to_graph or get_default_graph()
     if from_graph is to_graph and from_scope == to_scope:
         raise ValueError("Within one graph, 'from_scope' and 'to_scope' must differ.")

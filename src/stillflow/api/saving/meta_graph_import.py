@@ -44,6 +44,7 @@ def proto_functions(key: str) -> tuple[Any, Any, Any]:
 
 
 def read_meta_graph_file(filename: Any) -> Any:
+    """The MetaGraphDef in a binary or text file."""
     path = local_path(filename)
     if not staging.locate(*staging.split_suffix(path)):
         advice = f" Did you mean {path}.meta?" if os.path.isfile(path + ".meta") else ""

@@ -68,6 +68,8 @@ def _list_checkpoints(folder: str, paths: list[str], *times: Any) -> None:
 
 
 class CheckpointManager:
+    """Saves a `Checkpoint` under numbered names in `directory`, and deletes all but the last `max_to_keep`."""
+
     def __init__(
         self,
         checkpoint: Checkpoint,
@@ -89,9 +91,14 @@ class CheckpointManager:
 
     @property
     def checkpoints(self) -> list[str]:
+        """The prefixes of the checkpoints that are kept for now, oldest first."""
         return list(self._times)
 
     def save(self, checkpoint_number: Any = None) -> str:
+        """Writes a checkpoint from the default session, and gives its prefix.
+
+        Its number is `save_counter` by default.
+        """
         session = session_or_default(None)
         number: Any = self._checkpoint._count_save(session)
         if checkpoint_number is not None:

@@ -39,10 +39,12 @@ class CheckpointReader:
 
 
 def NewCheckpointReader(filepattern: Any) -> CheckpointReader:
+    """A reader of the names, shapes and values in the checkpoint with this prefix. It needs no graph."""
     return CheckpointReader(filepattern)
 
 
 def load_checkpoint(ckpt_dir_or_file: Any) -> CheckpointReader:
+    """A reader of the checkpoint with this prefix, or of the latest in this folder."""
     path = None if ckpt_dir_or_file is None else local_path(ckpt_dir_or_file)
     if path is not None and os.path.isdir(path):
         folder, path = path, management.latest_checkpoint(path)
@@ -55,8 +57,10 @@ def load_checkpoint(ckpt_dir_or_file: Any) -> CheckpointReader:
 
 
 def load_variable(ckpt_dir_or_file: Any, name: str) -> Any:
+    """One stored value, as an array, from a checkpoint or from the latest in a folder."""
     return load_checkpoint(ckpt_dir_or_file).get_tensor(name.removesuffix(":0"))
 
 
 def list_variables(ckpt_dir_or_file: Any) -> list[tuple[str, list[int]]]:
+    """(name, shape) of each stored value, sorted, from a checkpoint or from the latest in a folder."""
     return sorted(load_checkpoint(ckpt_dir_or_file).get_variable_to_shape_map().items())

@@ -27,6 +27,7 @@ class SaveSpec:
 
     @property
     def tensor(self) -> Any:
+        """The tensor to store. If a function was given, each use calls it."""
         return self._tensor() if callable(self._tensor) else self._tensor
 
 
@@ -38,9 +39,11 @@ class SaveableObject:
 
     @property
     def device(self) -> str | None:
+        """The device of the first tensor that it stores."""
         return self.specs[0].device
 
     def restore(self, restored_tensors: Sequence[Tensor], restored_shapes: Sequence[Any] | None) -> Any:
+        """Builds the op that takes the stored tensors back, one for each spec. Subclasses define it."""
         raise ValueError(f"{type(self).__name__} must define restore().")
 
 
@@ -98,6 +101,7 @@ def key_of(value: Any) -> str:
 
 
 def op_list_to_dict(op_list: Any, convert_variable_to_tensor: bool = True) -> dict[str, Any]:
+    """{key in a checkpoint: variable} for a list of variables. The parts of a partitioned one share a list."""
     if not isinstance(op_list, list | tuple | set):
         raise TypeError(f"Variables to save should be passed in a dict or a list: {op_list!r}")
     named: dict[str, Any] = {}

@@ -40,6 +40,8 @@ def _add_main_op(op: Any) -> None:
 
 
 class SavedModelBuilder:
+    """Writes a SavedModel to a new or empty folder: call `add_meta_graph_and_variables`, then `save`."""
+
     def __init__(self, export_dir: Any) -> None:
         self._export_dir = gfile.local_path(export_dir)
         if gfile.exists(export_dir) and gfile.listdir(export_dir):
@@ -108,6 +110,7 @@ class SavedModelBuilder:
         strip_default_attrs: bool = False,
         saver: Saver | None = None,
     ) -> None:
+        """Adds the default graph under `tags`. It shares the variables that `add_meta_graph_and_variables` wrote."""
         options = {"clear_devices": clear_devices, "strip_default_attrs": strip_default_attrs}
         self._add(None, tags, signature_def_map, assets_collection, main_op or legacy_init_op, saver, **options)
 
@@ -123,11 +126,13 @@ class SavedModelBuilder:
         strip_default_attrs: bool = False,
         saver: Saver | None = None,
     ) -> None:
+        """Adds the session's graph under `tags`, and writes its variables. Call it once, before `add_meta_graph`."""
         options = {"clear_devices": clear_devices, "strip_default_attrs": strip_default_attrs}
         with sess.graph.as_default():
             self._add(sess, tags, signature_def_map, assets_collection, main_op or legacy_init_op, saver, **options)
 
     def save(self, as_text: bool = False) -> bytes:
+        """Writes saved_model.pb, or saved_model.pbtxt with `as_text`, and gives its path as bytes."""
         name = signatures.SAVED_MODEL_FILENAME_PBTXT if as_text else signatures.SAVED_MODEL_FILENAME_PB
         return os.fsencode(importer.write_graph(self._saved_model, self._export_dir, name, as_text))
 
@@ -135,6 +140,7 @@ class SavedModelBuilder:
 def simple_save(
     session: Any, export_dir: Any, inputs: Mapping[str, Any], outputs: Mapping[str, Any], legacy_init_op: Any = None
 ) -> None:
+    """Writes a SavedModel with the tag "serve" and one default signature, from two dicts of tensors."""
     signature = signatures.predict_signature_def(inputs, outputs)
     builder = SavedModelBuilder(export_dir)
     builder.add_meta_graph_and_variables(
@@ -149,11 +155,13 @@ def simple_save(
 
 
 def main_op() -> Operation:
+    """An op that initializes all global and local variables and all tables."""
     variables = listing.global_variables_initializer(), listing.local_variables_initializer()
     tables = grouping.group(*scopes.get_collection(GraphKeys.TABLE_INITIALIZERS), name="init_all_tables")
     return grouping.group(*variables, tables)
 
 
 def main_op_with_restore(restore_op_name: Any) -> Operation:
+    """An op that waits for `main_op()` and for the given restore op."""
     with scopes.control_dependencies([main_op()]):
         return grouping.group(restore_op_name)

@@ -19,10 +19,12 @@ def variables_prefix(export_dir: Any) -> str:
 
 
 def contains_saved_model(export_dir: Any) -> bool:
+    """Whether the folder has a saved_model.pb or saved_model.pbtxt. The file is not read."""
     return model_files.saved_model_file(local_path(export_dir)) is not None
 
 
 def parse_saved_model(export_dir: Any) -> Any:
+    """The SavedModel message in a folder. Raises OSError if there is none."""
     folder = local_path(export_dir)
     if path := model_files.saved_model_file(folder):
         return message_files.read_message(path, "SavedModel")
@@ -62,11 +64,17 @@ def init_op_name(meta_graph: Any) -> str | None:
 
 
 class SavedModelLoader:
+    """Loads a SavedModel in separate steps: the graph, the variables, and the initializing ops."""
+
     def __init__(self, export_dir: Any) -> None:
         self.export_dir, self.variables_path = export_dir, variables_prefix(export_dir)
         self.saved_model = parse_saved_model(export_dir)
 
     def get_meta_graph_def_from_tags(self, tags: Iterable[str]) -> Any:
+        """The MetaGraphDef with exactly these tags.
+
+        Raises RuntimeError, naming the tags there are, if none has them.
+        """
         wanted = {to_text(tag) for tag in ([tags] if isinstance(tags, str) else tags)}
         for meta_graph in self.saved_model.meta_graphs:
             if set(meta_graph.meta_info_def.tags) == wanted:
@@ -79,18 +87,21 @@ class SavedModelLoader:
     def load_graph(
         self, graph: Graph, tags: Iterable[str], import_scope: str | None = None, **saver_kwargs: Any
     ) -> Any:
+        """Imports the tagged graph into `graph`, and gives (its Saver or None, the `return_elements`)."""
         with graph.as_default(), meta_graph_import.naming_file(self.export_dir):
             return saver.import_with_saver(
                 self.get_meta_graph_def_from_tags(tags), import_scope=import_scope, **saver_kwargs
             )
 
     def restore_variables(self, sess: Any, saver: Any, import_scope: str | None = None) -> None:
+        """Reads the model's variables into `sess`, with the saver that `load_graph` gave."""
         if saver is not None:
             saver.restore(sess, self.variables_path)
         elif sess.graph.get_collection(scopes.GraphKeys.GLOBAL_VARIABLES, import_scope):
             raise ValueError("The graph has variables, so restore_variables needs a Saver.")
 
     def run_init_ops(self, sess: Any, tags: Iterable[str], import_scope: str | None = None) -> None:
+        """Runs the model's main op, if any, which fills its tables from the asset files."""
         meta_graph = self.get_meta_graph_def_from_tags(tags)
         if name := init_op_name(meta_graph):
             sess.run(
@@ -99,6 +110,7 @@ class SavedModelLoader:
             )
 
     def load(self, sess: Any, tags: Iterable[str], import_scope: str | None = None, **saver_kwargs: Any) -> Any:
+        """Does all three steps in `sess`, and gives the MetaGraphDef."""
         meta_graph = self.get_meta_graph_def_from_tags(tags)
         scope = sess.graph.unique_name(import_scope or "", mark_as_used=False)
         restorer, _ = self.load_graph(sess.graph, tags, import_scope, **saver_kwargs)
@@ -110,10 +122,15 @@ class SavedModelLoader:
 
 
 def load(sess: Any, tags: Iterable[str], export_dir: Any, import_scope: str | None = None, **saver_kwargs: Any) -> Any:
+    """Loads the graph with these tags, its variables and its tables into `sess`.
+
+    Gives the MetaGraphDef, whose `signature_def` names the inputs and outputs.
+    """
     return SavedModelLoader(export_dir).load(sess, tags, import_scope, **saver_kwargs)
 
 
 def get_meta_graph_def(saved_model_dir: Any, tag_set: str) -> Any:
+    """The MetaGraphDef of a SavedModel whose tags are `tag_set`, separated by commas."""
     return SavedModelLoader(saved_model_dir).get_meta_graph_def_from_tags(filter(None, tag_set.split(",")))
 
 

@@ -82,6 +82,7 @@ class Saver:
             self.build()
 
     def build(self) -> None:
+        """Adds the ops that save and restore, if `defer_build` put that off."""
         if self._is_built:
             return
         if self.saver_def is None:
@@ -123,9 +124,11 @@ class Saver:
             raise TypeError("This Saver's ops are not in the session's graph; make the Saver in the same graph.")
 
     def as_saver_def(self) -> Any:
+        """The SaverDef that names the saver's ops."""
         return self.saver_def
 
     def to_proto(self, export_scope: str | None = None) -> Any:
+        """The SaverDef with `export_scope` taken off its names, or None if the saver is outside that scope."""
         if export_scope is None or self.saver_def is None:
             return self.saver_def
         if not all(getattr(self.saver_def, field).startswith(export_scope) for field in _NAME_FIELDS):
@@ -134,19 +137,24 @@ class Saver:
 
     @staticmethod
     def from_proto(saver_def: Any, import_scope: str | None = None) -> Saver:
+        """A saver for the ops that a SaverDef names, which the graph already holds."""
         return Saver(saver_def=saver_def, name=import_scope)
 
     @property
     def last_checkpoints(self) -> list[str]:
+        """The prefixes of the checkpoints that count towards `max_to_keep`, oldest first."""
         return [path for path, _ in self._last_checkpoints]
 
     def set_last_checkpoints(self, last_checkpoints: Iterable[str]) -> None:
+        """Replaces the list of checkpoints that count towards `max_to_keep`."""
         self._last_checkpoints = [(path, math.inf) for path in last_checkpoints]
 
     def set_last_checkpoints_with_time(self, last_checkpoints_with_time: Iterable[tuple[str, float]]) -> None:
+        """Replaces the list of checkpoints that count towards `max_to_keep`, given (prefix, time) pairs."""
         self._last_checkpoints = list(last_checkpoints_with_time)
 
     def recover_last_checkpoints(self, checkpoint_paths: Iterable[str]) -> None:
+        """Makes those of an earlier run's checkpoints that still exist count towards `max_to_keep`."""
         found = ((path, when) for path in checkpoint_paths for when in management.get_checkpoint_mtimes([path]))
         self.set_last_checkpoints_with_time(found)
 
@@ -162,6 +170,11 @@ class Saver:
         strip_default_attrs: bool = False,
         save_debug_info: bool = False,
     ) -> str | None:
+        """Writes the variables as a checkpoint, and gives the prefix that `restore` takes.
+
+        That is `save_path`, with "-" and `global_step` if there is one. By default it also writes the MetaGraph and the
+        file "checkpoint", and deletes checkpoints beyond `max_to_keep`.
+        """
         self._check_usable(sess)
         prefix, state_file = local_path(save_path), latest_filename or management.STATE_FILE
         if os.path.dirname(state_file):
@@ -226,6 +239,7 @@ class Saver:
         strip_default_attrs: bool = False,
         save_debug_info: bool = False,
     ) -> Any:
+        """The default graph and this saver as a MetaGraphDef, also written to `filename` if that is given."""
         return meta_graph_export.export_meta_graph(
             filename,
             saver_def=self.saver_def,
@@ -239,6 +253,7 @@ class Saver:
         )
 
     def restore(self, sess: Any, save_path: Any) -> None:
+        """Sets the variables from the checkpoint with the prefix `save_path`. They need not be initialized first."""
         if self._is_empty:
             return
         if save_path is None:
@@ -287,4 +302,8 @@ def import_with_saver(
 def import_meta_graph(
     meta_graph_or_file: Any, clear_devices: bool = False, import_scope: str | None = None, **kwargs: Any
 ) -> Saver | None:
+    """Adds a MetaGraph's ops and collections to the default graph.
+
+    Gives a Saver with which to restore its variables, or None if it has none.
+    """
     return import_with_saver(meta_graph_or_file, clear_devices, import_scope, **kwargs)[0]

@@ -44,6 +44,7 @@ class BaseSaverBuilder:
         self._write_version = write_version
 
     def save_op(self, filename_tensor: Tensor, saveables: Sequence[Any]) -> Operation:
+        """An op that writes the tensors of `saveables` to the checkpoint that `filename_tensor` names."""
         specs = [spec for item in saveables for spec in item.specs]
         names, cuts, tensors = ([getattr(spec, field) for spec in specs] for field in ("name", "slice_spec", "tensor"))
         if self._write_version == V2:
@@ -53,14 +54,17 @@ class BaseSaverBuilder:
         raise RuntimeError(f"write_version must be SaverDef.V2 or SaverDef.V1, not {self._write_version!r}.")
 
     def restore_op(self, filename_tensor: Tensor, saveable: Any, preferred_shard: int) -> list[Tensor]:
+        """The stored tensors of one saveable, each read by an op of its own."""
         return [_read(filename_tensor, [spec])[0] for spec in saveable.specs]
 
     def bulk_restore(
         self, filename_tensor: Tensor, saveables: Sequence[Any], preferred_shard: int, restore_sequentially: bool
     ) -> list[Tensor]:
+        """The stored tensors of all `saveables`, in one flat list."""
         return [tensor for item in saveables for tensor in self.restore_op(filename_tensor, item, preferred_shard)]
 
     def sharded_filename(self, filename_tensor: Tensor, shard: int, num_shards: Tensor) -> Tensor:
+        """A string scalar with the name of one shard's file, such as "model-00000-of-00002"."""
         return raw.ShardedFilename(filename_tensor, shard, num_shards)
 
     def _save(self, filename: Tensor, items: Sequence[Any]) -> Tensor:

@@ -41,6 +41,7 @@ _SPARSE_PARTS = ("indices", "values", "dense_shape")
 
 
 def build_tensor_info(tensor: Any) -> Any:
+    """A TensorInfo with the name, type and static shape of a dense or sparse tensor."""
     info = protos.TensorInfo(dtype=int(tensor.dtype), tensor_shape=tensor.get_shape().as_proto())
     if isinstance(tensor, SparseTensor):
         for part in _SPARSE_PARTS:
@@ -51,6 +52,8 @@ def build_tensor_info(tensor: Any) -> Any:
 
 
 def get_tensor_from_tensor_info(tensor_info: Any, graph: Graph | None = None, import_scope: str | None = None) -> Any:
+    """The dense or sparse tensor that a TensorInfo names, in `graph` or the default one."""
+
     def named(name: str) -> Tensor:
         return (graph or get_default_graph()).get_tensor_by_name(scopes.prepend_name_scope(name, import_scope))
 
@@ -65,6 +68,7 @@ def get_tensor_from_tensor_info(tensor_info: Any, graph: Graph | None = None, im
 def build_signature_def(
     inputs: Mapping[str, Any] | None = None, outputs: Mapping[str, Any] | None = None, method_name: str | None = None
 ) -> Any:
+    """A SignatureDef from two dicts of TensorInfo messages."""
     signature = protos.SignatureDef(method_name=method_name)
     for listed, given in ((signature.inputs, inputs), (signature.outputs, outputs)):
         for key, info in (given or {}).items():
@@ -78,6 +82,7 @@ def _of_tensors(inputs: Mapping[str, Any], outputs: Mapping[str, Any], method: s
 
 
 def predict_signature_def(inputs: Mapping[str, Any], outputs: Mapping[str, Any]) -> Any:
+    """A SignatureDef for prediction, from two dicts of tensors."""
     if not inputs or not outputs:
         raise ValueError("A prediction signature needs at least one input and one output.")
     return _of_tensors(inputs, outputs, PREDICT_METHOD_NAME)
@@ -92,16 +97,19 @@ def _of_examples(examples: Any, outputs: Mapping[str, Any], method: str) -> Any:
 
 
 def regression_signature_def(examples: Any, predictions: Any) -> Any:
+    """A SignatureDef that takes serialized Examples, and gives float `predictions`."""
     return _of_examples(examples, {REGRESS_OUTPUTS: predictions}, REGRESS_METHOD_NAME)
 
 
 def classification_signature_def(examples: Any, classes: Any, scores: Any) -> Any:
+    """A SignatureDef that takes serialized Examples, and gives string `classes`, float `scores` or both."""
     return _of_examples(
         examples, {CLASSIFY_OUTPUT_CLASSES: classes, CLASSIFY_OUTPUT_SCORES: scores}, CLASSIFY_METHOD_NAME
     )
 
 
 def is_valid_signature(signature_def: Any) -> bool:
+    """Whether a SignatureDef has the keys and types that serving needs to predict, classify or regress."""
     if signature_def is None or not signature_def.inputs or not signature_def.outputs:
         return False
     allowed = _OUTPUT_TYPES.get(signature_def.method_name)

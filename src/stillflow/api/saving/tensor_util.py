@@ -24,6 +24,7 @@ def _unwrapped(values: Any) -> Any:
 def make_tensor_proto(
     values: Any, dtype: Any = None, shape: Any = None, verify_shape: bool = False, allow_broadcast: bool = False
 ) -> Any:
+    """A TensorProto for an array, a scalar or nested lists, with types and shapes as `constant` takes them."""
     if verify_shape and allow_broadcast:
         raise ValueError("allow_broadcast and verify_shape are not both allowed.")
     if protos.is_message(values, "TensorProto"):
@@ -49,6 +50,7 @@ def make_tensor_proto(
 
 
 def make_ndarray(tensor: Any) -> np.ndarray:
+    """The value of a TensorProto, as a new array."""
     try:
         return np.array(tensor_proto.proto_to_array(tensor), order="C")
     except ValueError as error:

@@ -97,6 +97,7 @@ class Session:
 
     @property
     def graph_def(self) -> Any:
+        """The session's graph as a GraphDef, with shapes if the config asks for `infer_shapes`."""
         return self.graph.as_graph_def(
             add_shapes=self.resources.config is not None and self.resources.config.graph_options.infer_shapes
         )
@@ -108,6 +109,7 @@ class Session:
     keeps_nesting = True
 
     def as_default(self) -> defaults.Pushed:
+        """A `with` block in which `Tensor.eval` and `Operation.run` use this session. It stays open afterwards."""
         return defaults.Pushed(defaults.stacks.sessions, self, self.keeps_nesting)
 
     def run(self, fetches: Any, feed_dict: Any = None, options: Any = None, run_metadata: Any = None) -> Any:
@@ -175,6 +177,7 @@ class Session:
     def make_callable(
         self, fetches: Any, feed_list: Sequence[Any] | None = None, accept_options: bool = False
     ) -> Callable[..., Any]:
+        """A function that takes one value for each of `feed_list`, and runs `fetches`."""
         if not isinstance(feed_list, list | tuple | None):
             raise TypeError("`feed_list` must be a list or tuple.")
         keys = list(feed_list or ())
@@ -209,6 +212,7 @@ class Session:
         return PartialRun(self.resources, fetching.leaves(fetches), [] if feeds is None else fetching.leaves(feeds))
 
     def partial_run(self, handle: Any, fetches: Any, feed_dict: Any = None) -> Any:
+        """Goes on with a run that `partial_run_setup` began. What earlier calls computed is not computed again."""
         from stillflow.api.session.partial_runs import PartialRun
 
         self._check_open()
@@ -218,11 +222,13 @@ class Session:
         return fetching.rebuilt(fetches, iter(flat))
 
     def list_devices(self) -> list[Any]:
+        """The devices that the session offers, each with a `name` and a `device_type`."""
         from stillflow.api.session.devices import session_devices
 
         return session_devices(self.resources.config)
 
     def close(self) -> None:
+        """Frees the session's variables, queues and threads. It cannot run afterwards."""
         if self.resources.close() >= _BYTES_WORTH_COLLECTING:
             gc.collect()
 

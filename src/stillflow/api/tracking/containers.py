@@ -85,12 +85,41 @@ class _Contents(Trackable):
     def _checkpoint_children(self) -> dict[str, Any]:
         return {str(key): item for key, item in entries(self._items) if is_trackable(item)}
 
-    layers = property(lambda self: layers_in([self._items]))
-    trainable_weights = trainable_variables = property(lambda self: self._gather(True))
-    non_trainable_weights = non_trainable_variables = property(lambda self: self._gather(False))
-    weights = variables = property(lambda self: self._gather(True) + self._gather(False))
-    updates = property(lambda self: [each for layer in self.layers for each in layer.updates])
-    losses = property(lambda self: [each for layer in self.layers for each in layer.losses])
+    @property
+    def layers(self) -> list[Any]:
+        """The distinct layers among the items, at any depth."""
+        return layers_in([self._items])
+
+    @property
+    def trainable_weights(self) -> list[Any]:
+        """The items' variables that training changes."""
+        return self._gather(True)
+
+    trainable_variables = trainable_weights
+
+    @property
+    def non_trainable_weights(self) -> list[Any]:
+        """The items' variables that training leaves alone."""
+        return self._gather(False)
+
+    non_trainable_variables = non_trainable_weights
+
+    @property
+    def weights(self) -> list[Any]:
+        """All the items' variables, the trainable ones first."""
+        return self._gather(True) + self._gather(False)
+
+    variables = weights
+
+    @property
+    def updates(self) -> list[Any]:
+        """The update ops of the layers among the items."""
+        return [each for layer in self.layers for each in layer.updates]
+
+    @property
+    def losses(self) -> list[Any]:
+        """The losses of the layers among the items."""
+        return [each for layer in self.layers for each in layer.losses]
 
     def __len__(self) -> int:
         return len(self._items)

@@ -162,6 +162,11 @@ def batch(
     shared_name: str | None = None,
     name: str | None = None,
 ) -> Any:
+    """Gathers examples into tensors of [batch_size, ...] through a queue, which `start_queue_runners` fills.
+
+    `tensors` is a list or dict for one example, or for several with `enqueue_many`. Their shapes must be known, unless
+    `dynamic_pad` pads each batch to its longest.
+    """
     return _of_one("batch", **locals())
 
 
@@ -178,6 +183,7 @@ def maybe_batch(
     shared_name: str | None = None,
     name: str | None = None,
 ) -> Any:
+    """`batch` of only the examples for which `keep_input` is true."""
     return _of_one("batch", **locals())
 
 
@@ -192,6 +198,7 @@ def batch_join(
     shared_name: str | None = None,
     name: str | None = None,
 ) -> Any:
+    """`batch` from several sources, each an item of `tensors_list` with a thread of its own."""
     return _of_several("batch_join", **locals())
 
 
@@ -207,6 +214,7 @@ def maybe_batch_join(
     shared_name: str | None = None,
     name: str | None = None,
 ) -> Any:
+    """`batch_join` of only the examples for which `keep_input` is true."""
     return _of_several("batch_join", **locals())
 
 
@@ -223,6 +231,10 @@ def shuffle_batch(
     shared_name: str | None = None,
     name: str | None = None,
 ) -> Any:
+    """`batch` that draws its examples at random from a queue of up to `capacity`.
+
+    Until the input ends, `min_after_dequeue` of them stay behind, which sets how well they are mixed.
+    """
     return _of_one("shuffle_batch", **locals())
 
 
@@ -240,6 +252,7 @@ def maybe_shuffle_batch(
     shared_name: str | None = None,
     name: str | None = None,
 ) -> Any:
+    """`shuffle_batch` of only the examples for which `keep_input` is true."""
     return _of_one("shuffle_batch", **locals())
 
 
@@ -255,6 +268,7 @@ def shuffle_batch_join(
     shared_name: str | None = None,
     name: str | None = None,
 ) -> Any:
+    """`shuffle_batch` from several sources, each an item of `tensors_list` with a thread of its own."""
     return _of_several("shuffle_batch_join", **locals())
 
 
@@ -271,4 +285,5 @@ def maybe_shuffle_batch_join(
     shared_name: str | None = None,
     name: str | None = None,
 ) -> Any:
+    """`shuffle_batch_join` of only the examples for which `keep_input` is true."""
     return _of_several("shuffle_batch_join", **locals())

@@ -38,20 +38,25 @@ class ClusterSpec:
 
     @property
     def jobs(self) -> list[str]:
+        """The names of the jobs."""
         return list(self._jobs)
 
     def num_tasks(self, job_name: str) -> int:
+        """How many tasks a job has."""
         return len(self._job(job_name))
 
     def task_indices(self, job_name: str) -> list[int]:
+        """The numbers of a job's tasks, in order."""
         return sorted(self._job(job_name))
 
     def task_address(self, job_name: str, task_index: int) -> str:
+        """The "host:port" of one task."""
         if task_index not in self._job(job_name):
             raise ValueError(f"No task with index {task_index!r} in job {job_name!r}.")
         return self._jobs[job_name][task_index]
 
     def job_tasks(self, job_name: str) -> list[str | None]:
+        """A job's addresses by task number, with None for a number that is not used."""
         tasks = self._job(job_name)
         return [tasks.get(index) for index in range(max(tasks, default=-1) + 1)]
 
@@ -63,6 +68,7 @@ class ClusterSpec:
         }
 
     def as_cluster_def(self) -> Any:
+        """The cluster as a ClusterDef."""
         return protos.ClusterDef(job=[{"name": name, "tasks": tasks} for name, tasks in sorted(self._jobs.items())])
 
     def __bool__(self) -> bool:

@@ -14,6 +14,11 @@ _POLL_SECONDS = 0.1
 
 
 class Coordinator:
+    """Lets threads stop together, and carries the first exception among them to `join`.
+
+    The exceptions in `clean_stop_exception_types`, by default OutOfRangeError, count as a normal end.
+    """
+
     def __init__(self, clean_stop_exception_types: Iterable[type[BaseException]] | None = None) -> None:
         kinds = clean_stop_exception_types
         self._clean_stop_exception_types = (errors.OutOfRangeError,) if kinds is None else tuple(kinds)
@@ -37,24 +42,29 @@ class Coordinator:
                 self._stop_event.set()
 
     def clear_stop(self) -> None:
+        """Takes back the request to stop, and forgets its exception."""
         with self._lock:
             self.joined, self._failure = False, None
             self._stop_event.clear()
 
     def should_stop(self) -> bool:
+        """Whether any thread has asked to stop."""
         return self._stop_event.is_set()
 
     @contextmanager
     def stop_on_exception(self) -> Iterator[None]:
+        """A `with` block whose exception goes to `request_stop` instead of being raised."""
         try:
             yield
         except BaseException as error:
             self.request_stop(error)
 
     def wait_for_stop(self, timeout: float | None = None) -> bool:
+        """Waits for a request to stop. Gives False if `timeout` seconds pass first."""
         return self._stop_event.wait(timeout)
 
     def register_thread(self, thread: threading.Thread) -> None:
+        """Adds a thread to those that `join` waits for."""
         with self._lock:
             self._threads.add(thread)
 
@@ -64,6 +74,11 @@ class Coordinator:
         stop_grace_period_secs: float = 120,
         ignore_live_threads: bool = False,
     ) -> None:
+        """Waits for `threads` and the registered ones, then raises the exception that stopped them, if any.
+
+        Threads that outlive a request to stop by the grace period cause a RuntimeError, unless `ignore_live_threads` is
+        set.
+        """
         with self._lock:
             waited_for = self._threads.union(threads or ())
         for thread in waited_for:
@@ -80,6 +95,7 @@ class Coordinator:
             raise RuntimeError(f"Coordinator stopped with threads still running: {' '.join(alive)}")
 
     def raise_requested_exception(self) -> None:
+        """Raises the exception that was given to `request_stop`, if any."""
         if self._failure is not None:
             raise self._failure
 
@@ -112,6 +128,7 @@ class LooperThread(threading.Thread):
         args: Any = None,
         kwargs: Any = None,
     ) -> LooperThread:
+        """Starts and gives a thread that calls `target` every `timer_interval_secs` until `coord` stops."""
         thread = LooperThread(coord, timer_interval_secs, target, args, kwargs)
         thread.start()
         return thread
@@ -132,6 +149,7 @@ class LooperThread(threading.Thread):
         """For subclasses: called once, after the last iteration."""
 
     def run_loop(self) -> None:
+        """One round of the work: calls `target`, unless a subclass does something else."""
         target, args, kwargs = self._call
         if target:
             target(*args, **kwargs)

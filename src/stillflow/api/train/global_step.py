@@ -16,10 +16,12 @@ _READ = "global step read"
 
 
 def global_step(sess: Any, global_step_tensor: Any) -> int:
+    """The global step's present value, as an int."""
     return int(sess.run(global_step_tensor))
 
 
 def assert_global_step(global_step_tensor: Any) -> None:
+    """Raises TypeError unless this is an integer scalar variable or tensor."""
     step = global_step_tensor
     if not isinstance(step, Variable | Tensor) or not step.dtype.base_dtype.is_integer:
         raise TypeError(f"The global step must be a variable or a tensor of integers, not {step!r}.")
@@ -40,6 +42,7 @@ def get_global_step(graph: Graph | None = None) -> Any:
 
 
 def create_global_step(graph: Graph | None = None) -> Variable:
+    """Makes the int64 variable "global_step", which starts at 0. Raises ValueError if the graph has one."""
     graph = graph or get_default_graph()
     if get_global_step(graph) is not None:
         raise ValueError('"global_step" already exists; use tf.train.get_or_create_global_step.')
@@ -56,6 +59,7 @@ def create_global_step(graph: Graph | None = None) -> Variable:
 
 
 def get_or_create_global_step(graph: Graph | None = None) -> Any:
+    """The graph's global step, which is made if there is none yet."""
     found = get_global_step(graph)
     return create_global_step(graph) if found is None else found
 

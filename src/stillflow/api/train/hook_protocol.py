@@ -15,6 +15,8 @@ class SessionRunArgs(NamedTuple):
 
 
 class SessionRunValues(NamedTuple):
+    """What a hook gets after a run: the values of the fetches that it asked for, the options and the metadata."""
+
     results: Any
     options: Any
     run_metadata: Any
@@ -27,10 +29,13 @@ class SessionRunContext:
         self.original_args, self.session, self.stop_requested = original_args, session, False
 
     def request_stop(self) -> None:
+        """Makes the session's `should_stop` true after this run."""
         self.stop_requested = True
 
 
 class SessionRunHook:
+    """Code that a MonitoredSession calls at its start, around each run and at its end. Override what is needed."""
+
     def begin(self) -> None:
         """Called while ops can still be added to the graph."""
 
@@ -58,9 +63,11 @@ class SecondOrStepTimer:
         self.reset()
 
     def reset(self) -> None:
+        """Forgets the last trigger, so that the next step is due."""
         self._last: tuple[float, int] | None = None
 
     def should_trigger_for_step(self, step: int) -> bool:
+        """Whether enough steps or seconds have passed since the last trigger. No step is due twice."""
         if self._last is None:
             return True
         seconds, steps = time.perf_counter() - self._last[0], step - self._last[1]
@@ -74,4 +81,5 @@ class SecondOrStepTimer:
         return (None, None) if last is None else (self._last[0] - last[0], step - last[1])
 
     def last_triggered_step(self) -> int | None:
+        """The step of the last trigger, or None."""
         return None if self._last is None else self._last[1]

@@ -49,6 +49,7 @@ def _assign_unbiased(variable: Any, value: Any, weight: Any) -> Any:
 def weighted_moving_average(
     value: Any, decay: Any, weight: Any, truediv: bool = True, collections: Any = None, name: str | None = None
 ) -> Any:
+    """The moving average of `value * weight` over that of `weight`. Each run of the result updates both."""
     with variable_scope(name, "WeightedMovingAvg", [value, weight, decay]) as scope:
         weighted, weights = (
             get_variable(key, like.shape, like.dtype, initializers.Zeros(), trainable=False, collections=collections)
@@ -70,6 +71,7 @@ class ExponentialMovingAverage:
 
     @property
     def name(self) -> str:
+        """The last part of the names of the averages."""
         return self._name
 
     def _create_average(self, var: Any) -> Variable:
@@ -100,9 +102,11 @@ class ExponentialMovingAverage:
             return grouping.group(*moves, name=scope)
 
     def average(self, var: Any) -> Variable | None:
+        """The variable that holds the average of `var`, or None if `apply` was not given it."""
         return self._averages.get(var)
 
     def average_name(self, var: Any) -> str:
+        """The name that the average of `var` has in a checkpoint, even before `apply`."""
         if var in self._averages:
             return self._averages[var].op.name
         return get_default_graph().unique_name(f"{var.op.name}/{self.name}", mark_as_used=False)

@@ -22,6 +22,7 @@ from stillflow.ops import raw
 
 
 def var_key(var: Any) -> tuple[Any, str]:
+    """What a variable's slots are filed under: its graph and its name."""
     return var.op.graph, var.op.name
 
 
@@ -45,6 +46,12 @@ def _no_gradients(variables: Iterable[Any]) -> ValueError:
 
 
 class Optimizer(Trackable):
+    """The base of the optimizers.
+
+    `minimize` builds a training step; to change the gradients on the way, use `compute_gradients` and
+    `apply_gradients`.
+    """
+
     GATE_NONE, GATE_OP, GATE_GRAPH = range(3)
 
     def __init__(self, use_locking: bool, name: str) -> None:
@@ -55,6 +62,7 @@ class Optimizer(Trackable):
         self._non_slot_dict: dict[Any, Variable] = {}
 
     def get_name(self) -> str:
+        """The name that the optimizer's ops and slots are given."""
         return self._name
 
     def minimize(
@@ -68,6 +76,11 @@ class Optimizer(Trackable):
         name: str | None = None,
         grad_loss: Any = None,
     ) -> Operation:
+        """An op that takes one step down `loss`, and adds 1 to `global_step` if that is given.
+
+        It changes `var_list`, by default all trainable variables. Slots are new variables, so build the initializer
+        afterwards.
+        """
         pairs = self.compute_gradients(
             loss,
             var_list=var_list,
@@ -89,6 +102,10 @@ class Optimizer(Trackable):
         colocate_gradients_with_ops: bool = False,
         grad_loss: Any = None,
     ) -> list[tuple[Any, Any]]:
+        """A list of (gradient, variable) for `var_list`, by default all trainable variables.
+
+        A gradient is a tensor, an IndexedSlices, or None if `loss` does not depend on the variable.
+        """
         if gate_gradients not in (self.GATE_NONE, self.GATE_OP, self.GATE_GRAPH):
             raise ValueError(f"gate_gradients is Optimizer.GATE_NONE, GATE_OP or GATE_GRAPH, not {gate_gradients!r}.")
         loss = self._call_if_callable(loss)
@@ -110,6 +127,10 @@ class Optimizer(Trackable):
         return pairs
 
     def apply_gradients(self, grads_and_vars: Any, global_step: Any = None, name: str | None = None) -> Operation:
+        """An op that updates each variable from its gradient, then adds 1 to `global_step` if that is given.
+
+        Pairs whose gradient is None are skipped.
+        """
         given = list(grads_and_vars)
         if not given:
             raise ValueError("No variables provided: grads_and_vars is empty. (A zip can be used only once.)")
@@ -157,9 +178,11 @@ class Optimizer(Trackable):
             return var.assign(var.constraint(var))
 
     def get_slot(self, var: Any, name: str) -> Any:
+        """The variable in which the optimizer keeps the state `name` for `var`, such as Adam's "m", or None."""
         return self._slots.get(name, {}).get(var_key(var))
 
     def get_slot_names(self) -> list[str]:
+        """The names of the slots that have been made, sorted."""
         return sorted(self._slots)
 
     def variables(self) -> list[Variable]:

@@ -104,6 +104,8 @@ def _check_positive(name: str, value: float, or_zero: bool = False) -> None:
 
 
 class GradientDescentOptimizer(_OneOpOptimizer):
+    """Plain descent: `variable -= learning_rate * gradient`."""
+
     _op_type, _grad_input = "ApplyGradientDescent", "delta"
     _settings: ClassVar[dict[str, str]] = {"alpha": "learning_rate"}
 
@@ -120,6 +122,8 @@ class GradientDescentOptimizer(_OneOpOptimizer):
 
 
 class ProximalGradientDescentOptimizer(_OneOpOptimizer):
+    """Plain descent, then shrinking by L1 and L2 penalties. The L1 penalty makes small weights exactly zero."""
+
     _op_type, _grad_input = "ApplyProximalGradientDescent", "delta"
     _settings: ClassVar[dict[str, str]] = {"alpha": "learning_rate", **_PENALTIES}
 
@@ -138,6 +142,11 @@ class ProximalGradientDescentOptimizer(_OneOpOptimizer):
 
 
 class MomentumOptimizer(_OneOpOptimizer):
+    """Descent along `velocity = momentum * velocity + gradient`.
+
+    With `use_nesterov`, the step is along `gradient + momentum * velocity`.
+    """
+
     _op_type, _slot_names = "ApplyMomentum", ("momentum",)
     _settings: ClassVar[dict[str, str]] = {**_RATE, "momentum": "momentum"}
 
@@ -157,6 +166,8 @@ class MomentumOptimizer(_OneOpOptimizer):
 
 
 class AdagradOptimizer(_OneOpOptimizer):
+    """Divides each element's step by the root of the sum of its squared gradients so far."""
+
     _op_type, _slot_names = "ApplyAdagrad", ("accumulator",)
 
     def __init__(
@@ -176,6 +187,8 @@ class AdagradOptimizer(_OneOpOptimizer):
 
 
 class ProximalAdagradOptimizer(_OneOpOptimizer):
+    """Adagrad's step, then shrinking by L1 and L2 penalties."""
+
     _op_type, _slot_names = "ApplyProximalAdagrad", ("accumulator",)
     _settings: ClassVar[dict[str, str]] = _RATE | _PENALTIES
 
@@ -199,6 +212,11 @@ class ProximalAdagradOptimizer(_OneOpOptimizer):
 
 
 class AdagradDAOptimizer(_OneOpOptimizer):
+    """Adagrad by dual averaging: sets each weight from the sums of its gradients and of their squares.
+
+    It suits sparse linear models.
+    """
+
     _op_type, _slot_names = "ApplyAdagradDA", ("gradient_accumulator", "gradient_squared_accumulator")
     _settings: ClassVar[dict[str, str]] = _RATE | _PENALTIES
 
@@ -231,6 +249,8 @@ class AdagradDAOptimizer(_OneOpOptimizer):
 
 
 class AdadeltaOptimizer(_OneOpOptimizer):
+    """Scales each gradient by the root mean square of recent updates over that of recent gradients."""
+
     _op_type, _slot_names, _tensor_suffix = "ApplyAdadelta", ("accum", "accum_update"), "_t"
     _settings: ClassVar[dict[str, str]] = {name: name for name in ("lr", "rho", "epsilon")}
 
@@ -247,6 +267,11 @@ class AdadeltaOptimizer(_OneOpOptimizer):
 
 
 class RMSPropOptimizer(_OneOpOptimizer):
+    """Divides each gradient by `sqrt(mean square + epsilon)`, where the moving mean starts at 1.
+
+    `centered` uses the variance instead.
+    """
+
     _settings: ClassVar[dict[str, str]] = {**_RATE, "rho": "decay", "momentum": "momentum", "epsilon": "epsilon"}
 
     def __init__(
@@ -274,6 +299,8 @@ class RMSPropOptimizer(_OneOpOptimizer):
 
 
 class FtrlOptimizer(_OneOpOptimizer):
+    """Follow the regularized leader: a rate for each element, with L1 and L2 penalties, for sparse linear models."""
+
     _slot_names = ("accum", "linear")
     _settings: ClassVar[dict[str, str]] = {
         **_RATE,
@@ -324,6 +351,11 @@ class FtrlOptimizer(_OneOpOptimizer):
 
 
 class AdamOptimizer(_OneOpOptimizer):
+    """Steps along the moving mean of the gradients over the root of that of their squares.
+
+    `epsilon` is added before the correction for bias. A sparse gradient still moves every row.
+    """
+
     _op_type, _slot_names, _tensor_suffix = "ApplyAdam", ("m", "v"), "_t"
     _settings: ClassVar[dict[str, str]] = {name: name for name in ("lr", "beta1", "beta2", "epsilon")}
     _beta1_t: Tensor

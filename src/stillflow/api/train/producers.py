@@ -25,11 +25,13 @@ def _local_variable(value: Tensor, name: str, validate_shape: bool = True) -> Va
 
 
 def match_filenames_once(pattern: Any, name: str | None = None) -> Variable:
+    """A local variable with the names of the files that fit a pattern. The local initializer fills it."""
     with name_scope(name, "matching_filenames", [pattern]) as scope:
         return _local_variable(raw.MatchingFiles(pattern), scope, validate_shape=False)
 
 
 def limit_epochs(tensor: Any, num_epochs: int | None = None, name: str | None = None) -> Any:
+    """A copy of `tensor` that raises OutOfRangeError after `num_epochs` runs. It counts in a local variable."""
     if num_epochs is None:
         return tensor
     if num_epochs <= 0:
@@ -56,6 +58,10 @@ def input_producer(
     name: str | None = None,
     cancel_op: Any = None,
 ) -> FIFOQueue:
+    """A queue that a runner fills with the rows of `input_tensor`, shuffled in each epoch by default.
+
+    With `num_epochs`, initialize the local variables first.
+    """
     with name_scope(name, "input_producer", [input_tensor]):
         rows = convert_to_tensor(input_tensor, name="input_tensor")
         shape = rows.shape[1:].merge_with(element_shape)
@@ -79,6 +85,10 @@ def string_input_producer(
     name: str | None = None,
     cancel_op: Any = None,
 ) -> FIFOQueue:
+    """A queue that a runner fills with the strings, usually file names, shuffled in each epoch by default.
+
+    With `num_epochs`, initialize the local variables first.
+    """
     complaint = "string_input_producer got no strings. Did a file pattern match nothing?"
     if not is_tensor(string_tensor) and not len(string_tensor):
         raise ValueError(complaint)
@@ -99,6 +109,10 @@ def range_input_producer(
     shared_name: str | None = None,
     name: str | None = None,
 ) -> FIFOQueue:
+    """A queue that a runner fills with 0 to `limit - 1`, shuffled in each epoch by default.
+
+    With `num_epochs`, initialize the local variables first.
+    """
     with name_scope(name, "input_producer", [limit]) as scope:
         numbers, summary = creation.range(limit), f"fraction_of_{capacity:.0f}_full"
         return input_producer(numbers, [], num_epochs, shuffle, seed, capacity, shared_name, summary, scope)
@@ -120,6 +134,10 @@ def slice_input_producer(
     shared_name: str | None = None,
     name: str | None = None,
 ) -> list[Tensor]:
+    """A list with one row of each tensor, the same row of all, and another in each run.
+
+    It needs the queue runners, and with `num_epochs` the local initializer.
+    """
     with name_scope(name, "input_producer", tensor_list):
         tensors = as_tensors(tensor_list)
         count = shaping.shape(tensors[0])[0]

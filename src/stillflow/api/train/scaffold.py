@@ -30,6 +30,8 @@ def _report(variables: Any = None, others: Any = None) -> Tensor:
 
 
 class Scaffold:
+    """The ops that initialize, check, summarize and save a model. `finalize` builds those that are not given."""
+
     def __init__(
         self,
         init_op: Any = None,
@@ -52,6 +54,7 @@ class Scaffold:
 
     @property
     def init_fn(self) -> Callable[[Any], None] | None:
+        """The given `init_fn` as a function of the session alone, or None."""
         return partial(self._user_init_fn, self) if self._user_init_fn else None
 
     def finalize(self) -> Scaffold:
@@ -74,6 +77,7 @@ class Scaffold:
 
     @staticmethod
     def get_or_default(arg_name: str, collection_key: str, default_constructor: Callable[[], Any]) -> Any:
+        """The one item of a collection. If it is empty, `default_constructor()` is put there first."""
         found = scopes.get_collection(collection_key)
         if len(found) > 1:
             raise RuntimeError(
@@ -87,6 +91,7 @@ class Scaffold:
 
     @staticmethod
     def default_local_init_op() -> Operation:
+        """An op that initializes the local variables, the tables and the local resources."""
         return grouping.group(
             listing.local_variables_initializer(),
             table_initializers.tables_initializer(),

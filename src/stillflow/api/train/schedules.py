@@ -37,6 +37,7 @@ def _one_plus_cosine(half_turns: Tensor) -> Tensor:
 def exponential_decay(
     learning_rate: Any, global_step: Any, decay_steps: Any, decay_rate: Any, staircase: bool = False, name: Any = None
 ) -> Tensor:
+    """`learning_rate * decay_rate ** (global_step / decay_steps)`. `staircase` rounds the quotient down."""
     with _schedule(name or "ExponentialDecay", learning_rate, decay_steps, decay_rate, global_step) as given:
         scope, rate, length, factor, step = given
         return ops.multiply(rate, ops.pow(factor, _periods(step, length, staircase)), name=scope)
@@ -45,6 +46,7 @@ def exponential_decay(
 def natural_exp_decay(
     learning_rate: Any, global_step: Any, decay_steps: Any, decay_rate: Any, staircase: bool = False, name: Any = None
 ) -> Tensor:
+    """`learning_rate * exp(-decay_rate * global_step / decay_steps)`. `staircase` rounds the periods down."""
     factor = ops.exp(ops.negative(decay_rate))
     return exponential_decay(learning_rate, global_step, decay_steps, factor, staircase, name)
 
@@ -52,6 +54,7 @@ def natural_exp_decay(
 def inverse_time_decay(
     learning_rate: Any, global_step: Any, decay_steps: Any, decay_rate: Any, staircase: bool = False, name: Any = None
 ) -> Tensor:
+    """`learning_rate / (1 + decay_rate * global_step / decay_steps)`. `staircase` rounds the periods down."""
     with _schedule(name or "InverseTimeDecay", learning_rate, decay_steps, decay_rate, global_step) as given:
         scope, rate, length, slope, step = given
         periods = _periods(step, length, staircase)
@@ -86,6 +89,10 @@ def polynomial_decay(
     cycle: bool = False,
     name: str | None = None,
 ) -> Tensor:
+    """Goes from `learning_rate` to `end_learning_rate` as `(1 - global_step / decay_steps) ** power` goes to 0.
+
+    Then it stays, unless `cycle` stretches `decay_steps` to its next multiple.
+    """
     with _schedule(
         name or "PolynomialDecay", learning_rate, end_learning_rate, power, global_step, decay_steps
     ) as given:
@@ -103,6 +110,7 @@ def polynomial_decay(
 
 
 def cosine_decay(learning_rate: Any, global_step: Any, decay_steps: Any, alpha: Any = 0.0, name: Any = None) -> Tensor:
+    """Falls along half a cosine wave to `alpha * learning_rate` in `decay_steps`, and stays there."""
     with _schedule(name or "CosineDecay", learning_rate, decay_steps, global_step) as (_, rate, length, step):
         wave = 0.5 * _one_plus_cosine(ops.minimum(step, length) / length)
         return ops.multiply(rate, (1 - alpha) * wave + alpha)
@@ -117,6 +125,7 @@ def cosine_decay_restarts(
     alpha: Any = 0.0,
     name: str | None = None,
 ) -> Tensor:
+    """`cosine_decay` over and over, each period `t_mul` times as long as the last and `m_mul` times as high."""
     with _schedule(name or "SGDRDecay", learning_rate, first_decay_steps, alpha, t_mul, m_mul, global_step) as given:
         scope, rate, length, alpha, growth, fading, step = given
         elapsed = step / length
@@ -155,6 +164,10 @@ def linear_cosine_decay(
     beta: Any = 0.001,
     name: str | None = None,
 ) -> Tensor:
+    """`learning_rate * ((alpha + line) * wave + beta)`.
+
+    Over `decay_steps`, the line falls from 1 to 0, and the wave makes `num_periods` cosine periods between 1 and 0.
+    """
     numbers = decay_steps, num_periods, alpha, beta, global_step
     with _schedule(name or "LinearCosineDecay", learning_rate, *numbers) as given:
         return _linear_cosine(given, [])
@@ -171,6 +184,10 @@ def noisy_linear_cosine_decay(
     beta: Any = 0.001,
     name: str | None = None,
 ) -> Tensor:
+    """`linear_cosine_decay` with normal noise on its line.
+
+    The noise has the variance `initial_variance / (1 + global_step) ** variance_decay`.
+    """
     numbers = decay_steps, initial_variance, variance_decay, num_periods, alpha, beta, global_step
     with _schedule(name or "NoisyLinearCosineDecay", learning_rate, *numbers) as given:
         return _linear_cosine(given[:3] + given[5:], given[3:5])

@@ -30,6 +30,8 @@ def _why_not_ready(sess: Session, ready_op: Any) -> str | None:
 
 
 class SessionManager:
+    """Makes sessions whose variables are ready: restored from a checkpoint, or else initialized."""
+
     def __init__(
         self,
         local_init_op: Any = None,
@@ -83,6 +85,10 @@ class SessionManager:
         init_feed_dict: Any = None,
         init_fn: Callable[[Session], Any] | None = None,
     ) -> Session:
+        """A session restored from a checkpoint if there is one, or else set up by `init_op` and `init_fn`.
+
+        Raises RuntimeError if the model is still not ready.
+        """
         sess, wait_secs = Session(master, self._graph, config), max_wait_secs if wait_for_checkpoint else 0
         if not self._restore(sess, saver, checkpoint_dir, checkpoint_filename_with_path, wait_secs):
             if init_op is None and init_fn is None and self._local_init_op is None:

@@ -32,12 +32,14 @@ def _slot(primary: Any, name: str, colocate: bool, initializer: Any, shape: Any,
 
 
 def create_slot(primary: Any, val: Any, name: str, colocate_with_primary: bool = True) -> Variable:
+    """An untrainable variable named under `primary`, which starts at `val`."""
     return _slot(primary, name, colocate_with_primary, val, val.shape, None)
 
 
 def create_slot_with_initializer(
     primary: Any, initializer: Any, shape: Any, dtype: Any, name: str, colocate_with_primary: bool = True
 ) -> Variable:
+    """An untrainable variable named under `primary`, which `initializer` starts."""
     return _slot(primary, name, colocate_with_primary, initializer, shape, dtype)
 
 
@@ -47,6 +49,7 @@ def shape_at_start(primary: Any) -> Any:
 
 
 def create_zeros_slot(primary: Any, name: str, dtype: Any = None, colocate_with_primary: bool = True) -> Variable:
+    """An untrainable variable named under `primary`, which has its shape and starts at zero."""
     dtype = (dtype or primary.dtype).base_dtype
     if primary.shape.is_fully_defined():
         return _slot(primary, name, colocate_with_primary, initializers.Zeros(), primary.shape, dtype)

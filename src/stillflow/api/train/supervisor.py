@@ -45,6 +45,11 @@ def _default_global_step() -> Any:
 
 
 class Supervisor:
+    """Initializes or restores a model, and saves checkpoints and summaries to `logdir` from threads.
+
+    It finalizes the graph. Train inside `managed_session`.
+    """
+
     USE_DEFAULT = 0
 
     def __init__(
@@ -112,6 +117,10 @@ class Supervisor:
         max_wait_secs: float = 7200,
         start_standard_services: bool = True,
     ) -> Any:
+        """A session with the model restored or initialized.
+
+        By default the services and the queue runners are started.
+        """
         self.coord.clear_stop()
         if self.summary_writer:
             self.summary_writer.reopen()
@@ -133,6 +142,10 @@ class Supervisor:
         return sess
 
     def start_standard_services(self, sess: Any) -> list[LooperThread] | None:
+        """Starts and gives the threads that write summaries, the speed and checkpoints.
+
+        Without a `logdir` there are none.
+        """
         if not self.is_chief:
             raise RuntimeError("Only the chief writes checkpoints and summaries.")
         if not self._logdir:
@@ -161,13 +174,16 @@ class Supervisor:
         return threads
 
     def start_queue_runners(self, sess: Any, queue_runners: Any = None) -> list[Any]:
+        """Starts and gives the threads of the runners, by default all of the graph's."""
         runners = self._graph.get_collection(GraphKeys.QUEUE_RUNNERS) if queue_runners is None else queue_runners
         return [thread for each in runners for thread in each.create_threads(sess, self.coord, daemon=True, start=True)]
 
     def loop(self, timer_interval_secs: Any, target: Any, args: Any = None, kwargs: Any = None) -> LooperThread:
+        """Starts and gives a thread that calls `target` every `timer_interval_secs` until the supervisor stops."""
         return LooperThread.loop(self.coord, timer_interval_secs, target, args, kwargs)
 
     def stop(self, threads: Any = None, close_summary_writer: bool = True, ignore_live_threads: bool = False) -> None:
+        """Stops the threads and waits for them, raising any exception of theirs. The session stays open."""
         self.coord.request_stop()
         try:
             self.coord.join(threads, self._stop_grace_secs, ignore_live_threads)
@@ -177,18 +193,23 @@ class Supervisor:
                 self.summary_writer.close()
 
     def request_stop(self, ex: Any = None) -> None:
+        """Asks all threads to stop. `stop` raises `ex`, if one is given."""
         self.coord.request_stop(ex)
 
     def should_stop(self) -> bool:
+        """Whether any thread has asked to stop."""
         return self.coord.should_stop()
 
     def stop_on_exception(self) -> Any:
+        """A `with` block whose exception goes to `request_stop` instead of being raised."""
         return self.coord.stop_on_exception()
 
     def wait_for_stop(self) -> None:
+        """Waits until a thread asks to stop."""
         self.coord.wait_for_stop()
 
     def summary_computed(self, sess: Any, summary: Any, global_step: int | None = None) -> None:
+        """Writes a summary that the program ran itself, by default at the present global step."""
         if not self.summary_writer:
             raise RuntimeError("Writing a summary needs a logdir or a summary_writer.")
         self.summary_writer.add_summary(summary, self._step(sess) if global_step is None else global_step)
@@ -223,6 +244,7 @@ class Supervisor:
 def basic_train_loop(
     supervisor: Supervisor, train_step_fn: Any, args: Any = None, kwargs: Any = None, master: str = ""
 ) -> None:
+    """Calls `train_step_fn(session, ...)` until the supervisor stops, starting over after an AbortedError."""
     while True:
         try:
             with supervisor.managed_session(master) as sess:

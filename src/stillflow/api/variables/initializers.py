@@ -33,10 +33,12 @@ class Initializer:
         raise NotImplementedError(f"{type(self).__name__} must define __call__.")
 
     def get_config(self) -> dict[str, Any]:
+        """The arguments from which `from_config` makes an equal initializer."""
         return {name: self.dtype.name if name == "dtype" else getattr(self, name) for name in self._config}
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Initializer:
+        """An initializer made from what `get_config` gave."""
         return cls(**config)
 
 
@@ -58,16 +60,22 @@ class _Filled(Initializer):
 
 
 class Zeros(_Filled):
+    """Starts a variable at zero."""
+
     def _build(self, shape: Any, dtype: Any, partition_info: Any) -> Tensor:
         return creation.zeros(shape, dtype)
 
 
 class Ones(_Filled):
+    """Starts a variable at one."""
+
     def _build(self, shape: Any, dtype: Any, partition_info: Any) -> Tensor:
         return creation.ones(shape, dtype)
 
 
 class Constant(Initializer):
+    """Starts a variable at `value`: a scalar, or elements in row order, of which the last fills any that are left."""
+
     _config = ("value", "dtype")
 
     def __init__(self, value: Any = 0, dtype: Any = float32, verify_shape: bool = False) -> None:
@@ -84,6 +92,8 @@ class Constant(Initializer):
 
 
 class RandomUniform(Initializer):
+    """Draws evenly from [`minval`, `maxval`). For floats, `maxval` defaults to 1."""
+
     _config = ("minval", "maxval", "seed", "dtype")
 
     def __init__(self, minval: Any = 0, maxval: Any = None, seed: Any = None, dtype: Any = float32) -> None:
@@ -101,16 +111,22 @@ class _Bell(Initializer):
 
 
 class RandomNormal(_Bell):
+    """Draws from a normal distribution."""
+
     def _build(self, shape: Any, dtype: Any, partition_info: Any) -> Tensor:
         return self._sampling.random_normal(shape, self.mean, self.stddev, dtype, self.seed)
 
 
 class TruncatedNormal(_Bell):
+    """Draws from a normal distribution, and draws again what lies over two `stddev` from the mean."""
+
     def _build(self, shape: Any, dtype: Any, partition_info: Any) -> Tensor:
         return self._sampling.truncated_normal(shape, self.mean, self.stddev, dtype, self.seed)
 
 
 class UniformUnitScaling(Initializer):
+    """Draws evenly within `factor * sqrt(3 / n)` of zero, where `n` is the product of all extents but the last."""
+
     _config = ("factor", "seed", "dtype")
 
     def __init__(self, factor: float = 1.0, seed: Any = None, dtype: Any = float32) -> None:
@@ -130,6 +146,12 @@ def compute_fans(shape: Any) -> tuple[int, int]:
 
 
 class VarianceScaling(Initializer):
+    """Draws around zero with the variance `scale / n`.
+
+    By `mode`, `n` is the weight's number of inputs, its number of outputs, or their mean. The distribution "normal" is
+    truncated.
+    """
+
     _config: tuple[str, ...] = ("scale", "mode", "distribution", "seed", "dtype")
 
     def __init__(
@@ -162,6 +184,8 @@ class VarianceScaling(Initializer):
 
 
 class GlorotUniform(VarianceScaling):
+    """Draws evenly within `sqrt(6 / (fan_in + fan_out))` of zero. `get_variable` uses it by default for floats."""
+
     _config = ("seed", "dtype")
 
     def __init__(self, seed: Any = None, dtype: Any = float32) -> None:
@@ -169,6 +193,8 @@ class GlorotUniform(VarianceScaling):
 
 
 class GlorotNormal(VarianceScaling):
+    """Draws from a truncated normal distribution with the variance `2 / (fan_in + fan_out)`."""
+
     _config = ("seed", "dtype")
 
     def __init__(self, seed: Any = None, dtype: Any = float32) -> None:
@@ -176,22 +202,28 @@ class GlorotNormal(VarianceScaling):
 
 
 def lecun_normal(seed: Any = None) -> VarianceScaling:
+    """An initializer that draws from a truncated normal distribution with the variance `1 / fan_in`."""
     return VarianceScaling(1.0, seed=seed)
 
 
 def lecun_uniform(seed: Any = None) -> VarianceScaling:
+    """An initializer that draws evenly within `sqrt(3 / fan_in)` of zero."""
     return VarianceScaling(1.0, distribution="uniform", seed=seed)
 
 
 def he_normal(seed: Any = None) -> VarianceScaling:
+    """An initializer that draws from a truncated normal distribution with the variance `2 / fan_in`."""
     return VarianceScaling(2.0, seed=seed)
 
 
 def he_uniform(seed: Any = None) -> VarianceScaling:
+    """An initializer that draws evenly within `sqrt(6 / fan_in)` of zero."""
     return VarianceScaling(2.0, distribution="uniform", seed=seed)
 
 
 class Orthogonal(Initializer):
+    """A random orthogonal matrix times `gain`. All axes but the last count as its rows."""
+
     _config = ("gain", "seed", "dtype")
 
     def __init__(self, gain: Any = 1.0, seed: Any = None, dtype: Any = float32) -> None:
@@ -212,6 +244,8 @@ class Orthogonal(Initializer):
 
 
 class Identity(Initializer):
+    """The identity matrix times `gain`, for variables with two axes."""
+
     _config = ("gain", "dtype")
 
     def __init__(self, gain: Any = 1.0, dtype: Any = float32) -> None:

@@ -16,42 +16,58 @@ from stillflow.ops import raw
 
 
 def global_variables(scope: str | None = None) -> list[Any]:
+    """The variables that a Saver stores by default. `scope` is a regular expression for the start of their names."""
     return scopes.get_collection(GraphKeys.GLOBAL_VARIABLES, scope)
 
 
 def local_variables(scope: str | None = None) -> list[Any]:
+    """The variables that are not saved, such as metrics' totals.
+
+    `scope` is a regular expression for the start of their names.
+    """
     return scopes.get_collection(GraphKeys.LOCAL_VARIABLES, scope)
 
 
 def trainable_variables(scope: str | None = None) -> list[Any]:
+    """The variables that optimizers change by default. `scope` is a regular expression for the start of their names."""
     return scopes.get_collection(GraphKeys.TRAINABLE_VARIABLES, scope)
 
 
 def model_variables(scope: str | None = None) -> list[Any]:
+    """The collection MODEL_VARIABLES, in which slim lists what inference needs.
+
+    `scope` is a regular expression for the start of their names.
+    """
     return scopes.get_collection(GraphKeys.MODEL_VARIABLES, scope)
 
 
 def moving_average_variables(scope: str | None = None) -> list[Any]:
+    """The variables of which an ExponentialMovingAverage keeps an average."""
     return scopes.get_collection(GraphKeys.MOVING_AVERAGE_VARIABLES, scope)
 
 
 def all_variables() -> list[Any]:
+    """The older name of `global_variables`."""
     return global_variables()
 
 
 def variables_initializer(var_list: Any, name: str = "init") -> Operation:
+    """An op that sets each of the variables to its initial value."""
     return grouping.group(*[variable.initializer for variable in var_list or ()], name=name)
 
 
 def global_variables_initializer() -> Operation:
+    """An op that sets the global variables to their initial values. It covers only those that exist now."""
     return variables_initializer(global_variables())
 
 
 def local_variables_initializer() -> Operation:
+    """An op that sets the local variables to their initial values. It covers only those that exist now."""
     return variables_initializer(local_variables())
 
 
 def is_variable_initialized(variable: Any) -> Tensor:
+    """A boolean scalar: whether the variable has a value in the session."""
     return updates.is_variable_initialized(variable)
 
 
@@ -69,6 +85,7 @@ def assert_variables_initialized(var_list: Any = None) -> Tensor | None:
 
 
 def report_uninitialized_variables(var_list: Any = None, name: str = "report_uninitialized_variables") -> Tensor:
+    """A vector of the names of the variables that have no value yet. By default it checks the global and local ones."""
     from stillflow.api.array import gathering, packing
 
     var_list = _every_variable() if var_list is None else var_list

@@ -107,6 +107,7 @@ class PartitionedVariable(Trackable):
         return len(self._variable_list)
 
     def get_shape(self) -> TensorShape:
+        """The shape of the whole variable."""
         return self.shape
 
     def _get_variable_list(self) -> list[Any]:
@@ -120,6 +121,7 @@ class PartitionedVariable(Trackable):
         return self._partitions
 
     def as_tensor(self) -> Tensor:
+        """The parts joined into one tensor."""
         from stillflow.api.array import packing
 
         with scopes.control_dependencies(None):
@@ -138,12 +140,15 @@ class PartitionedVariable(Trackable):
         return [getattr(part, method)(piece, *options) for part, piece in zip(self, value, strict=True)]
 
     def assign(self, value: Any, use_locking: bool = False, name: Any = None, read_value: bool = True) -> list[Any]:
+        """Sets each part to its slice of `value`, and gives a list of the updates."""
         return self._update("assign", value, use_locking, name, read_value)
 
     def assign_add(self, value: Any, use_locking: bool = False, name: Any = None, read_value: bool = True) -> list[Any]:
+        """Adds to each part its slice of `value`, and gives a list of the updates."""
         return self._update("assign_add", value, use_locking, name, read_value)
 
     def assign_sub(self, value: Any, use_locking: bool = False, name: Any = None, read_value: bool = True) -> list[Any]:
+        """Takes from each part its slice of `value`, and gives a list of the updates."""
         return self._update("assign_sub", value, use_locking, name, read_value)
 
 
@@ -172,18 +177,21 @@ def _along(axis: int, count: Callable[[int, int], int], bytes_per_string: int = 
 
 
 def fixed_size_partitioner(num_shards: int, axis: int = 0) -> Partitioner:
+    """A partitioner that cuts a variable into `num_shards` parts along `axis`."""
     return _along(axis, lambda extent, size: num_shards)
 
 
 def min_max_variable_partitioner(
     max_partitions: int = 1, axis: int = 0, min_slice_size: int = 256 << 10, bytes_per_string_element: int = 16
 ) -> Partitioner:
+    """A partitioner that makes a part for each `min_slice_size` bytes along `axis`, up to `max_partitions`."""
     return _along(axis, lambda _, size: min(max_partitions, math.ceil(size / min_slice_size)), bytes_per_string_element)
 
 
 def variable_axis_size_partitioner(
     max_shard_bytes: int, axis: int = 0, bytes_per_string_element: int = 16, max_shards: int | None = None
 ) -> Partitioner:
+    """A partitioner that cuts along `axis` into parts of at most `max_shard_bytes`, as far as `max_shards` allows."""
     if min(max_shard_bytes, bytes_per_string_element, max_shards or 1) < 1:
         raise ValueError("max_shard_bytes, bytes_per_string_element and max_shards must be positive.")
 

@@ -59,42 +59,55 @@ class VariableScope:
     use_resource = _field("use_resource")
 
     def set_initializer(self, initializer: Any) -> None:
+        """Sets the initializer of variables that are made here without one."""
         self._initializer = initializer
 
     def set_regularizer(self, regularizer: Any) -> None:
+        """Sets the regularizer of variables that are made here without one."""
         self._regularizer = regularizer
 
     def set_caching_device(self, caching_device: Any) -> None:
+        """Sets the device on which reads of new variables are placed."""
         self._caching_device = caching_device
 
     def set_partitioner(self, partitioner: Any) -> None:
+        """Sets the function that cuts new variables into parts."""
         self._partitioner = partitioner
 
     def set_custom_getter(self, custom_getter: Any) -> None:
+        """Sets the function that `get_variable` calls, with the plain getter as its first argument."""
         self._custom_getter = custom_getter
 
     def set_dtype(self, dtype: Any) -> None:
+        """Sets the type of variables that are made here without one."""
         self._dtype = dtype
 
     def set_use_resource(self, use_resource: Any) -> None:
+        """Sets whether new variables are resource variables."""
         self._use_resource = use_resource
 
     def reuse_variables(self) -> None:
+        """Makes `get_variable` find existing variables, and refuse new ones, for the rest of this scope."""
         self._reuse = True
 
     def get_collection(self, name: str) -> list[Any]:
+        """The items of the collection `name` that are named under this scope."""
         return scopes.get_collection(name, self._name and self._name + "/")
 
     def trainable_variables(self) -> list[Any]:
+        """The trainable variables named under this scope."""
         return self.get_collection(GraphKeys.TRAINABLE_VARIABLES)
 
     def global_variables(self) -> list[Any]:
+        """The global variables named under this scope."""
         return self.get_collection(GraphKeys.GLOBAL_VARIABLES)
 
     def local_variables(self) -> list[Any]:
+        """The local variables named under this scope."""
         return self.get_collection(GraphKeys.LOCAL_VARIABLES)
 
     def full_name(self, name: str) -> str:
+        """`name` behind this scope's prefix."""
         return f"{self._name}/{name}" if self._name else name
 
     def get_variable(
@@ -117,6 +130,7 @@ class VariableScope:
         synchronization: Any = VariableSynchronization.AUTO,
         aggregation: Any = VariableAggregation.NONE,
     ) -> Any:
+        """`tf.get_variable` in this scope, for the variables that `var_store` holds."""
         options = {key: value for key, value in locals().items() if key not in ("self", "var_store", "name")}
         with scopes.name_scope(None):
             is_typed_value = dtype is not None and initializer is not None and not callable(initializer)
@@ -127,6 +141,7 @@ class VariableScope:
 
 
 def get_variable_scope() -> VariableScope:
+    """The innermost open variable scope, or else the graph's root scope."""
     state = settings.open_scopes()
     if state.current_scope is None:
         state.current_scope = VariableScope(False)
@@ -255,6 +270,7 @@ def variable_op_scope(
     use_resource: bool | None = None,
     constraint: Any = None,
 ) -> variable_scope:
+    """The older form of `variable_scope`, with `values` first."""
     return variable_scope(**locals())
 
 
@@ -315,6 +331,7 @@ def create_partitioned_variables(
     name: str | None = None,
     reuse: Any = None,
 ) -> list[Any]:
+    """A list of variables that together have `shape`. `slicing` gives the number of parts along each axis."""
     with variable_scope(name, "PartitionedVariable", reuse=reuse) as scope, scopes.name_scope(None):
         options = {key: getattr(scope, key) for key in _DEFAULTS}
         options.update(dtype=dtype, trainable=trainable, collections=collections, partitioner=lambda **_: slicing)

@@ -12,6 +12,8 @@ from stillflow.core.scopes import outermost_graph
 
 
 class VariableSynchronization(enum.Enum):
+    """When replicas would combine a variable. It is stored, and ON_READ makes a variable untrainable by default."""
+
     AUTO = 0
     NONE = 1
     ON_WRITE = 2
@@ -19,6 +21,8 @@ class VariableSynchronization(enum.Enum):
 
 
 class VariableAggregation(enum.Enum):
+    """How replicas would combine their updates of a variable. It is stored with the variable."""
+
     NONE = 0
     SUM = 1
     MEAN = 2
@@ -43,6 +47,7 @@ class OpenScopes(threading.local):
 
 
 def open_scopes() -> OpenScopes:
+    """The variable scopes and creators that are open in the default graph."""
     attachments = outermost_graph().attachments
     return attachments.get(OpenScopes) or attachments.setdefault(OpenScopes, OpenScopes())
 
@@ -62,14 +67,17 @@ _resources_by_default = False
 
 
 def enable_resource_variables() -> None:
+    """Makes new variables resource variables by default."""
     global _resources_by_default
     _resources_by_default = True
 
 
 def disable_resource_variables() -> None:
+    """Makes new variables ref variables by default, as they are at the start."""
     global _resources_by_default
     _resources_by_default = False
 
 
 def resource_variables_enabled() -> bool:
+    """Whether new variables are resource variables by default."""
     return _resources_by_default

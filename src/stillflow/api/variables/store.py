@@ -203,5 +203,6 @@ def _counts(partitioner: Any, name: str, shape: TensorShape, dtype: DType) -> li
 
 
 def default_store() -> VariableStore:
+    """The variables that `get_variable` has made in the default graph."""
     attachments = scopes.outermost_graph().attachments
     return attachments.get(VariableStore) or attachments.setdefault(VariableStore, VariableStore())

@@ -5,17 +5,22 @@ from __future__ import annotations
 from collections.abc import Callable
 from contextvars import ContextVar
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from stillflow.api.tracking.trackable import Trackable
 from stillflow.api.variables import scopes
 from stillflow.core.scopes import GraphKeys, get_collection, get_collection_ref
+
+if TYPE_CHECKING:
+    from stillflow.api.variables.variable import Variable
 
 # The templates that are being called, innermost last.
 _callers: ContextVar[tuple[Template, ...]] = ContextVar("templates", default=())
 
 
 class Template(Trackable):
+    """A function that makes its variables on the first call, and shares them on later ones."""
+
     def __init__(
         self,
         name: str,
@@ -78,20 +83,48 @@ class Template(Trackable):
 
     @property
     def variable_scope_name(self) -> str | None:
+        """The prefix of its variables' names, with a final slash, or None before the scope exists."""
         name = self.variable_scope and self.variable_scope.name
         return name and name.removesuffix("/") + "/"
 
     def _collection(self, key: str) -> list[Any]:
         return get_collection(key, self.variable_scope_name) if self._has_variables else []
 
-    var_scope = property(lambda self: self.variable_scope)
-    global_variables = property(lambda self: self._collection(GraphKeys.GLOBAL_VARIABLES))
-    local_variables = property(lambda self: self._collection(GraphKeys.LOCAL_VARIABLES))
-    variables = weights = property(lambda self: self.global_variables + self.local_variables)
-    trainable_variables = trainable_weights = property(lambda self: self._collection(GraphKeys.TRAINABLE_VARIABLES))
-    non_trainable_variables = non_trainable_weights = property(
-        lambda self: [each for each in self.global_variables if each not in self.trainable_variables]
-    )
+    @property
+    def var_scope(self) -> scopes.VariableScope | None:
+        """The older name of `variable_scope`."""
+        return self.variable_scope
+
+    @property
+    def global_variables(self) -> list[Variable]:
+        """The global variables in its scope; none before the first call."""
+        return self._collection(GraphKeys.GLOBAL_VARIABLES)
+
+    @property
+    def local_variables(self) -> list[Variable]:
+        """The local variables in its scope; none before the first call."""
+        return self._collection(GraphKeys.LOCAL_VARIABLES)
+
+    @property
+    def variables(self) -> list[Variable]:
+        """Its global variables, then its local ones."""
+        return self.global_variables + self.local_variables
+
+    weights = variables
+
+    @property
+    def trainable_variables(self) -> list[Variable]:
+        """The trainable variables in its scope; none before the first call."""
+        return self._collection(GraphKeys.TRAINABLE_VARIABLES)
+
+    trainable_weights = trainable_variables
+
+    @property
+    def non_trainable_variables(self) -> list[Variable]:
+        """Its global variables that are not trainable."""
+        return [each for each in self.global_variables if each not in self.trainable_variables]
+
+    non_trainable_weights = non_trainable_variables
 
 
 def make_template(
@@ -102,5 +135,9 @@ def make_template(
     custom_getter_: Any = None,
     **kwargs: Any,
 ) -> Template:
+    """Wraps `func_` so that all calls share the variables that it makes with `get_variable`.
+
+    Their scope is opened at the first call, or now with `create_scope_now_`. Other keywords go to `func_`.
+    """
     func = partial(func_, **kwargs) if kwargs else func_
     return Template(name_, func, create_scope_now_, unique_name_, custom_getter_)

@@ -12,22 +12,29 @@ from stillflow.ops import raw
 
 
 def is_resource_variable(var: Any) -> bool:
+    """Whether this is a variable of the resource form."""
     return hasattr(var, "_lazy_read")
 
 
 def assign(ref: Any, value: Any, validate_shape: Any = None, use_locking: Any = None, name: str | None = None) -> Any:
+    """Sets a variable to `value` when it runs, and gives the new value.
+
+    Without `validate_shape`, a ref variable may change its shape.
+    """
     if ref.dtype.is_ref:
         return raw.Assign(ref, value, validate_shape=validate_shape, use_locking=use_locking, name=name)
     return _assignable(ref).assign(value, name=name)
 
 
 def assign_add(ref: Any, value: Any, use_locking: Any = None, name: str | None = None) -> Any:
+    """Adds `value`, which has the same shape, to a variable when it runs, and gives the new value."""
     if ref.dtype.is_ref:
         return raw.AssignAdd(ref, value, use_locking=use_locking, name=name)
     return _assignable(ref).assign_add(value)
 
 
 def assign_sub(ref: Any, value: Any, use_locking: Any = None, name: str | None = None) -> Any:
+    """Subtracts `value`, which has the same shape, from a variable when it runs, and gives the new value."""
     if ref.dtype.is_ref:
         return raw.AssignSub(ref, value, use_locking=use_locking, name=name)
     return _assignable(ref).assign_sub(value)
@@ -81,14 +88,17 @@ def batch_scatter_update(ref: Any, indices: Any, updates: Any, use_locking: bool
 
 
 def count_up_to(ref: Any, limit: int, name: str | None = None) -> Tensor:
+    """Adds 1 to an integer scalar variable, and gives the value before. At `limit` it raises OutOfRangeError."""
     if is_resource_variable(ref):
         return raw.ResourceCountUpTo(ref.handle, limit=limit, T=ref.dtype, name=name)
     return raw.CountUpTo(ref, limit=limit, name=name)
 
 
 def is_variable_initialized(ref: Any, name: str | None = None) -> Tensor:
+    """A boolean scalar: whether the variable has a value in the session."""
     return ref.is_initialized(name) if is_resource_variable(ref) else raw.IsVariableInitialized(ref, name=name)
 
 
 def variable_op_v2(shape: Any, dtype: Any, name: str = "Variable", container: str = "", shared_name: str = "") -> Any:
+    """The bare reference of a new variable, with no initializer and in no collection."""
     return raw.VariableV2(shape=shape, dtype=dtype, name=name, container=container, shared_name=shared_name)

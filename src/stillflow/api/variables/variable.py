@@ -159,9 +159,11 @@ class Variable(Operators, Trackable, metaclass=_ChoosesForm):
 
     @staticmethod
     def from_proto(variable_def: Any, import_scope: str | None = None) -> Variable:
+        """The variable that a VariableDef describes, whose ops the default graph already holds."""
         return _create(variable_def=variable_def, import_scope=import_scope)
 
     def to_proto(self, export_scope: str | None = None) -> Any:
+        """A VariableDef that names the variable's ops, or None if it is outside `export_scope`."""
         from stillflow.formats import protos
 
         if not self.name.startswith(export_scope or ""):
@@ -183,42 +185,74 @@ class Variable(Operators, Trackable, metaclass=_ChoosesForm):
             aggregation=self.aggregation.value,
         )
 
-    initializer = property(lambda self: self._initializer_op)
-    initial_value = property(lambda self: self._initial_value)
-    trainable = property(lambda self: self._trainable)
-    constraint = property(lambda self: self._constraint)
-    synchronization = property(lambda self: self._synchronization)
-    aggregation = property(lambda self: self._aggregation)
+    @property
+    def initializer(self) -> Operation:
+        """The op that sets the variable to its initial value."""
+        return self._initializer_op
+
+    @property
+    def initial_value(self) -> Tensor:
+        """The tensor that `initializer` assigns. In other initial values, use `initialized_value()`."""
+        return self._initial_value
+
+    @property
+    def trainable(self) -> bool:
+        """Whether optimizers change the variable by default."""
+        return self._trainable
+
+    @property
+    def constraint(self) -> Callable[[Tensor], Tensor] | None:
+        """The function that optimizers apply to the value after each update, if any."""
+        return self._constraint
+
+    @property
+    def synchronization(self) -> VariableSynchronization:
+        """When replicas would combine the variable."""
+        return self._synchronization
+
+    @property
+    def aggregation(self) -> VariableAggregation:
+        """How replicas would combine their updates."""
+        return self._aggregation
+
     _shared_name = property(lambda self: self._variable.op.name)
 
     @property
     def name(self) -> str:
+        """The name of the variable's tensor, such as "dense/kernel:0"."""
         return self._variable.name
 
     @property
     def op(self) -> Operation:
+        """The op that holds the value. Its name is the variable's key in a checkpoint."""
         return self._variable.op
 
     @property
     def graph(self) -> Graph:
+        """The graph that the variable is in."""
         return self._variable.op.graph
 
     @property
     def device(self) -> str:
+        """The device that was asked for, or ""."""
         return self._variable.device
 
     @property
     def dtype(self) -> DType:
+        """The type of the elements. That of a ref variable ends in `_ref`; `base_dtype` is the plain one."""
         return self._as_graph_element().dtype
 
     @property
     def shape(self) -> TensorShape:
+        """The static shape."""
         return self._as_graph_element().shape
 
     def get_shape(self) -> TensorShape:
+        """The static shape."""
         return self.shape
 
     def set_shape(self, shape: Any) -> None:
+        """Adds to what is known of the static shape."""
         self._as_graph_element().set_shape(shape)
         self._snapshot.set_shape(shape)
 
@@ -238,9 +272,11 @@ class Variable(Operators, Trackable, metaclass=_ChoosesForm):
         self._save_slice_info = save_slice_info
 
     def value(self) -> Tensor:
+        """The tensor that stands for the variable as an op's input."""
         return self._snapshot
 
     def read_value(self) -> Tensor:
+        """A new read of the variable, which heeds the control dependencies that are open now."""
         return raw.Identity(self._variable, name="read")
 
     def initialized_value(self) -> Tensor:
@@ -258,6 +294,7 @@ class Variable(Operators, Trackable, metaclass=_ChoosesForm):
             return conditionals.cond(updates.is_variable_initialized(self), self.read_value, lambda: initial)
 
     def eval(self, session: Any = None) -> Any:
+        """The present value as a NumPy array, from `session` or the default one."""
         return self._as_graph_element().eval(session=session)
 
     def load(self, value: Any, session: Any = None) -> None:
@@ -269,12 +306,15 @@ class Variable(Operators, Trackable, metaclass=_ChoosesForm):
         return updated if read_value else updated.op
 
     def assign(self, value: Any, use_locking: bool = False, name: str | None = None, read_value: bool = True) -> Any:
+        """Sets the variable to `value` when it runs. Gives the new value, or only the op without `read_value`."""
         return self._update("Assign", value, use_locking, name, read_value)
 
     def assign_add(self, delta: Any, use_locking: bool = False, name: Any = None, read_value: bool = True) -> Any:
+        """Adds `delta` to the variable when it runs. Gives the new value, or only the op without `read_value`."""
         return self._update("AssignAdd", delta, use_locking, name, read_value)
 
     def assign_sub(self, delta: Any, use_locking: bool = False, name: Any = None, read_value: bool = True) -> Any:
+        """Subtracts `delta` when it runs. Gives the new value, or only the op without `read_value`."""
         return self._update("AssignSub", delta, use_locking, name, read_value)
 
     scatter_update = _scatter_method(updates.scatter_update)
@@ -290,6 +330,7 @@ class Variable(Operators, Trackable, metaclass=_ChoosesForm):
     scatter_nd_sub = _scatter_nd_method(updates.scatter_nd_sub)
 
     def count_up_to(self, limit: int) -> Tensor:
+        """Adds 1 when it runs, and gives the value before. At `limit` it raises OutOfRangeError."""
         return updates.count_up_to(self, limit)
 
     def _strided_slice_assign(self, begin: Any, end: Any, strides: Any, value: Any, name: Any, **masks: int) -> Any:
@@ -324,7 +365,11 @@ class ResourceVariable(Variable):
                 with scopes.colocate_with(None, True), scopes.device(self._caching_device):
                     self._snapshot = raw.Identity(self._snapshot)
 
-    handle = property(lambda self: self._variable)
+    @property
+    def handle(self) -> Tensor:
+        """The resource tensor through which ops read and write the variable."""
+        return self._variable
+
     create = Variable.initializer
 
     def __bool__(self) -> bool:
@@ -358,14 +403,17 @@ class ResourceVariable(Variable):
         self._variable.handle_data = (self.shape.extents, self.dtype)
 
     def is_initialized(self, name: str | None = None) -> Tensor:
+        """A boolean scalar: whether the variable has a value in the session."""
         return raw.VarIsInitializedOp(self._variable, name=name)
 
     def sparse_read(self, indices: Any, name: str | None = None) -> Tensor:
+        """The rows at `indices`, read without a copy of the whole variable."""
         with name_scope(name, "Gather") as name:
             rows = raw.ResourceGather(self._variable, indices, dtype=self.dtype, name=name)
         return raw.Identity(rows)
 
     def gather_nd(self, indices: Any, name: str | None = None) -> Tensor:
+        """The slices at the coordinates in the last axis of `indices`, as `tf.gather_nd` gives them."""
         with name_scope(name, "GatherNd") as name:
             slices = raw.ResourceGatherNd(self._variable, indices, dtype=self.dtype, name=name)
         return raw.Identity(slices)
@@ -425,6 +473,7 @@ def _to_tensor(value: Variable, dtype: DType | None, name: str | None, as_ref: b
 
 
 def to_proto(v: Variable, export_scope: str | None = None) -> Any:
+    """The VariableDef of a variable, or None if it is outside `export_scope`."""
     return v.to_proto(export_scope=export_scope)
 
 
