@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from typing import Any
 
 from stillflow.api.array import creation, shaping
@@ -11,6 +12,7 @@ from stillflow.api.metrics.totals import Metric, metric_variable, published, run
 from stillflow.api.variables import scopes, updates
 from stillflow.core.conversion import convert_to_tensor
 from stillflow.core.dtypes import float32, float64, int64
+from stillflow.core.kinds import TensorLike
 from stillflow.core.tensor import Tensor
 from stillflow.ops import raw
 
@@ -23,15 +25,18 @@ def _flattened(labels: Any, predictions: Any, weights: Any) -> tuple[Tensor, Ten
 
 
 def mean_per_class_accuracy(
-    labels: Any,
-    predictions: Any,
+    labels: TensorLike,
+    predictions: TensorLike,
     num_classes: int,
-    weights: Any = None,
-    metrics_collections: Any = None,
-    updates_collections: Any = None,
+    weights: TensorLike | None = None,
+    metrics_collections: Collection[str] | None = None,
+    updates_collections: Collection[str] | None = None,
     name: str | None = None,
 ) -> Metric:
-    """The update gives each class's accuracy."""
+    """The mean over the classes of the share of each one's examples that are predicted right, and its update.
+
+    Both inputs hold class ids. The update gives each class's accuracy.
+    """
     with scopes.variable_scope(name, "mean_accuracy", [predictions, labels, weights]):
         labels, predictions, weights = _flattened(labels, predictions, weights)
         seen, right = (metric_variable([num_classes], float32, name=each) for each in ("total", "count"))
@@ -43,7 +48,9 @@ def mean_per_class_accuracy(
         )
 
 
-def running_confusion_matrix(labels: Any, predictions: Any, num_classes: int, weights: Any = None) -> Metric:
+def running_confusion_matrix(
+    labels: TensorLike, predictions: TensorLike, num_classes: int, weights: TensorLike | None = None
+) -> Metric:
     """The total weight of each pairing of a label and a prediction so far, and its update."""
     labels, predictions, weights = _flattened(labels, predictions, weights)
     batch = counting.confusion_matrix(labels, predictions, num_classes, float64, weights=weights)
@@ -51,15 +58,18 @@ def running_confusion_matrix(labels: Any, predictions: Any, num_classes: int, we
 
 
 def mean_iou(
-    labels: Any,
-    predictions: Any,
+    labels: TensorLike,
+    predictions: TensorLike,
     num_classes: int,
-    weights: Any = None,
-    metrics_collections: Any = None,
-    updates_collections: Any = None,
+    weights: TensorLike | None = None,
+    metrics_collections: Collection[str] | None = None,
+    updates_collections: Collection[str] | None = None,
     name: str | None = None,
 ) -> Metric:
-    """The update gives the confusion matrix. Classes that never appear are left out of the mean."""
+    """The mean over the classes of intersection over union, and the update, which gives the confusion matrix.
+
+    Both inputs hold class ids. Classes that never appear are left out of the mean.
+    """
     with scopes.variable_scope(name, "mean_iou", [predictions, labels, weights]):
         labels, predictions = convert_to_tensor(labels), convert_to_tensor(predictions)
         predictions.shape.assert_is_compatible_with(labels.shape)

@@ -7,7 +7,7 @@ import threading
 import time
 import warnings
 from collections.abc import Iterator
-from typing import Any, ClassVar, SupportsInt
+from typing import TYPE_CHECKING, Any, ClassVar, SupportsInt
 
 from google.protobuf.message import Message
 
@@ -16,11 +16,14 @@ from stillflow.core.graph import Graph, get_default_graph
 from stillflow.core.kinds import PathLike
 from stillflow.formats import event_files, protos, records
 
+if TYPE_CHECKING:
+    from stillflow.api.session.session import Session
+
 
 class _SessionFile:
     """The event file that a session's summary ops write for a folder."""
 
-    def __init__(self, session: Any, logdir: str, suffix: str) -> None:
+    def __init__(self, session: Session, logdir: str, suffix: str) -> None:
         from stillflow.ops import summary_writers
 
         self._file = session.resources.get(("summary writer", "", f"logdir:{logdir}"), summary_writers.EventFile)
@@ -42,6 +45,7 @@ class FileWriter:
     """Writes summaries, and `graph` if it is given, to a new event file in `logdir` for TensorBoard.
 
     Unlike in 1.15, each event reaches the file before its call returns, so `max_queue` and `flush_secs` are always met.
+    With a `session`, it shares the file of that session's summary ops for the folder.
     """
 
     def __init__(
@@ -52,7 +56,7 @@ class FileWriter:
         flush_secs: float = 120,
         graph_def: Message | None = None,
         filename_suffix: str | None = None,
-        session: None = None,
+        session: Session | None = None,
     ) -> None:
         self._session = session
         self._logdir, self._suffix = os.fsdecode(logdir), filename_suffix or ""
