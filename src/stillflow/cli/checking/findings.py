@@ -131,8 +131,8 @@ def findings_in(needs: list[Need], project: list[Path]) -> Iterator[Finding]:
     told: dict[object, Finding] = {}
     for need, lacks in lacking:
         module, usage = need.origin
-        if note := _unread(need):
-            yield Finding(module, usage.cell, usage.line, False, note)
+        if unread := _unread(need):
+            yield Finding(module, usage.cell, usage.line, False, unread)
         lack = lacks[0] if lacks and all(lacks) else None
         if lack is None or (lack.name in supplied and lack.kind != "not installed"):
             continue

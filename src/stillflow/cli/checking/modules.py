@@ -100,7 +100,8 @@ class Modules:
         """A package's submodule."""
         if (package, name) not in self._children:
             spec = _spec_in(name, package.folders)
-            found = spec and self._module(f"{package.name}.{name}".lstrip("."), spec, package, package.library)
+            dotted = f"{package.name}.{name}".lstrip(".")
+            found = self._module(dotted, spec, package, package.library) if spec else None
             self._children[package, name] = found
         return self._children[package, name]
 
@@ -142,7 +143,7 @@ class Modules:
 
     def _elsewhere(self, name: str, importer: Module) -> Module | None:
         spec = _spec_in(name, importer.search[1])
-        return spec and self._module(name, spec, importer, None)
+        return self._module(name, spec, importer, None) if spec else None
 
     def add_search_paths(self, module: Module) -> None:
         """Applies what a module does to `sys.path`. A computed path may be any folder near the module."""

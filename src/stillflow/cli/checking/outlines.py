@@ -9,7 +9,7 @@ from __future__ import annotations
 import ast
 import builtins
 from collections import ChainMap, defaultdict, deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -94,7 +94,7 @@ def _literal(node: ast.AST) -> str | None:
     return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else None
 
 
-def _all_in(nodes: list[ast.stmt] | list[ast.expr] | list[ast.AST], context: _Context) -> _Pending:
+def _all_in(nodes: Iterable[ast.AST], context: _Context) -> _Pending:
     return [(node, context) for node in nodes]
 
 
@@ -290,7 +290,7 @@ class _Reader:
 
     def _read_with(self, node: ast.With, context: _Context) -> _Pending:
         suppresses = any(last_word(getattr(each.context_expr, "func", each)) == "suppress" for each in node.items)
-        return _all_in([*node.items], context) + _block(node.body, context.branching(True) if suppresses else context)
+        return _all_in(node.items, context) + _block(node.body, context.branching(True) if suppresses else context)
 
     def _read_for(self, node: ast.For, context: _Context) -> _Pending:
         return _all_in([node.iter, node.target], context) + _block(node.body + node.orelse, context)

@@ -17,7 +17,7 @@ import warnings
 from functools import cache
 from pathlib import Path
 from types import ModuleType
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from stillflow.compat.removed import table
 from stillflow.core.origin import PACKAGE_FOLDER
@@ -87,7 +87,8 @@ def _lacking(name: str) -> Failure:
 
 def _answer(question: Question) -> Failure | None:
     root, *modules = question.module.split(".")
-    name, value = "tf" if root == "tensorflow" else root, None
+    name = "tf" if root == "tensorflow" else root
+    value: Any = None
     parts = [root, *modules, *filter(None, question.attributes.split("."))]
     for count, part in enumerate(parts):
         if part.startswith("__") or (count and not isinstance(value, ModuleType | type)):
@@ -99,9 +100,8 @@ def _answer(question: Question) -> Failure | None:
             elif isinstance(value, type):
                 return _lacking(name)
             else:
-                value = importlib.import_module(
-                    f"{value.__name__}.{part}" if count > len(modules) else ".".join(parts[: count + 1])
-                )  # type: ignore[union-attr]
+                package = value.__name__.split(".") if count > len(modules) else parts[:count]
+                value = importlib.import_module(".".join([*package, part]))
         except Exception as error:
             if isinstance(error, ModuleNotFoundError) and str(error.name).rpartition(".")[2] == part:
                 return Failure(name, str(error)) if root == "horovod" else _lacking(name)

@@ -93,7 +93,8 @@ class Resolver:
     def _follow(self, start: Module, reference: str) -> Resolution:
         targets: list[Target] = []
         imported: list[Module] = []
-        pending, seen = [_Step(start, reference)], set()
+        pending = [_Step(start, reference)]
+        seen: set[_Step] = set()
         while pending and len(seen) < _MOST_STEPS:
             module, reference, from_outside = step = pending.pop()
             if step in seen:
