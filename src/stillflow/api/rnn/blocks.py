@@ -75,22 +75,24 @@ class LSTMBlockFusedCell(_BlockLSTM):
         return self._num_units
 
     def call(self, inputs: Any, initial_state: Any = None, dtype: Any = None, sequence_length: Any = None) -> Any:
-        steps, rows = extent_of(inputs, 0), extent_of(inputs, 1)
+        rows, steps = extent_of(inputs, 1), extent_of(inputs, 0)
         if initial_state is None:
             if dtype is None:
                 raise ValueError("If there is no initial_state, you must give a dtype.")
             initial_state = [tf.zeros(tf.stack([rows, self._num_units]), dtype)] * 2
-        longest = tf.cast(steps if sequence_length is None else tf.reduce_max(sequence_length), tf.int64)
-        run = raw.BlockLSTM(longest, inputs, *initial_state, *self._parameters(), **self._attrs)
-        if sequence_length is None:
+        # The seeds of later ops count these, so they are TensorFlow's, in its order.
+        lengths = None if sequence_length is None else tf.convert_to_tensor(sequence_length)
+        longest, parameters = extent_of(inputs, 0), self._parameters()
+        longest = tf.cast(longest if lengths is None else tf.reduce_max(lengths), tf.int64)
+        run = raw.BlockLSTM(longest, inputs, *initial_state, *parameters, **self._attrs)
+        if lengths is None:
             return run.h, LSTMStateTuple(run.cs[-1], run.h[-1])
-        ends = tf.stack([tf.cast(sequence_length, tf.int32), tf.range(rows)], 1)
-        last = (
-            tf.gather_nd(tf.concat([first[None], rest], 0), ends) for first, rest in zip(initial_state, (run.cs, run.h))
-        )
-        return run.h * tf.transpose(tf.sequence_mask(sequence_length, steps, run.h.dtype))[..., None], LSTMStateTuple(
-            *last
-        )
+        mask = tf.transpose(tf.sequence_mask(lengths, steps, run.h.dtype), [1, 0])
+        outputs = run.h * tf.tile(tf.expand_dims(mask, [-1]), [1, 1, self._num_units])
+        pairs = zip(initial_state, (run.cs, outputs))
+        histories = [tf.concat([tf.expand_dims(first, [0]), rest], 0) for first, rest in pairs]
+        last = (tf.gather_nd(each, tf.stack([tf.cast(lengths, tf.int32), tf.range(rows)], 1)) for each in histories)
+        return outputs, LSTMStateTuple(*last)
 
 
 class GRUBlockCell(UnitSizes, LayerRNNCell):
