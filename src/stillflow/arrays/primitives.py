@@ -104,7 +104,7 @@ class Arrays(Protocol):
     min: Reduction
 
     def where(self, condition: Array, x: Array, y: Array) -> Array:
-        """At least one of `x` and `y` is an array."""
+        """`x` and `y` are not both scalars of Python's."""
 
     def cast(self, x: Array, dtype: Any) -> Array: ...
 

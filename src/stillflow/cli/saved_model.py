@@ -48,15 +48,15 @@ def _listing(args: argparse.Namespace) -> Iterator[str]:
     if args.all:
         for graph in sorted(parse_saved_model(args.dir).meta_graphs, key=lambda each: list(each.meta_info_def.tags)):
             tags = ", ".join(graph.meta_info_def.tags)
-            yield from ("", f"MetaGraphDef with tag-set: '{tags}' contains the following SignatureDefs:")
+            yield from ("", f"MetaGraphDef with tag-set: '{tags}' has these signatures:")
             for key, signature in sorted(graph.signature_def.items()):
                 yield from ("", f"signature_def['{key}']:", *(f"  {line}" for line in _signature_lines(signature)))
     elif args.tag_set is None:
-        yield "The given SavedModel contains the following tag-sets:"
+        yield "This SavedModel has these tag-sets:"
         yield from (", ".join(sorted(tags)) for tags in sorted(get_saved_model_tag_sets(args.dir)))
     elif args.signature_def is None:
         keys = sorted(get_signature_def_map(args.dir, args.tag_set))
-        yield "The given SavedModel MetaGraphDef contains SignatureDefs with the following keys:"
+        yield "The graph with these tags has these signatures:"
         yield from (f'SignatureDef key: "{key}"' for key in keys)
     else:
         yield from _signature_lines(_signature(args.dir, args.tag_set, args.signature_def))

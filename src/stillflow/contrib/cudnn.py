@@ -168,7 +168,7 @@ class LSTMStack(Stack):
 
 
 GRUStack, TanhStack, ReluStack = (
-    type(f"{name}Stack", (Stack,), {"rnn_mode": mode})
+    type(f"{name}Stack", (Stack,), {"rnn_mode": mode, "__doc__": f"A `Stack` of {mode} layers."})
     for name, mode in (("GRU", CUDNN_GRU), ("Tanh", CUDNN_RNN_TANH), ("Relu", CUDNN_RNN_RELU))
 )
 
@@ -226,7 +226,7 @@ class Saveable(SaveableObject):
 
 
 CudnnLSTMSaveable, CudnnGRUSaveable, CudnnRNNTanhSaveable, CudnnRNNReluSaveable = (
-    type(kind.__name__.replace("Stack", "Saveable"), (Saveable,), {"stack_type": kind})
+    type(kind.__name__.replace("Stack", "Saveable"), (Saveable,), {"stack_type": kind, "__doc__": Saveable.__doc__})
     for kind in (LSTMStack, GRUStack, TanhStack, ReluStack)
 )
 

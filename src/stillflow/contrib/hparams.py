@@ -60,6 +60,8 @@ def _as_kind(name: str, kind: type, value: Any) -> Any:
 
 
 class HParams:
+    """Named settings as attributes. Each keeps the type of its first value, and text can override it."""
+
     def __init__(self, hparam_def: Any = None, model_structure: Any = None, **kwargs: Any) -> None:
         if hparam_def:
             raise NotImplementedError("HParamDef messages are not supported; use to_json and parse_json.")
@@ -69,6 +71,7 @@ class HParams:
             self.add_hparam(name, value)
 
     def add_hparam(self, name: str, value: Any) -> None:
+        """Adds a setting: a scalar, or a list that is not empty. Raises ValueError if the name is taken."""
         if getattr(self, name, None) is not None:
             raise ValueError(f"Hyperparameter name is reserved or in use: {name}. To change a value, use set_hparam.")
         is_list = isinstance(value, list | tuple)
@@ -84,33 +87,42 @@ class HParams:
         return [_as_kind(name, kind, item) for item in value] if is_list else _as_kind(name, kind, value)
 
     def set_hparam(self, name: str, value: Any) -> None:
+        """Changes a setting. Raises ValueError if the value does not suit its type."""
         setattr(self, name, self._checked(name, value))
 
     def del_hparam(self, name: str) -> None:
+        """Removes a setting, if it exists."""
         if self._hparam_types.pop(name, None):
             delattr(self, name)
 
     def override_from_dict(self, values_dict: Mapping[str, Any]) -> HParams:
+        """Changes the named settings, and gives this object."""
         vars(self).update({name: self._checked(name, value) for name, value in values_dict.items()})
         return self
 
     def set_from_map(self, values_map: Mapping[str, Any]) -> HParams:
+        """The older name of `override_from_dict`."""
         return self.override_from_dict(values_map)
 
     def parse(self, values: str) -> HParams:
+        """Changes settings from text such as "rate=0.1,layers=[64,32]", and gives this object."""
         kinds = {name: kind for name, (kind, _) in self._hparam_types.items()}
         return self.override_from_dict(parse_values(values, kinds))
 
     def parse_json(self, values_json: str) -> HParams:
+        """Changes settings from a JSON object, and gives this object."""
         return self.override_from_dict(json.loads(values_json))
 
     def to_json(self, indent: Any = None, separators: Any = None, sort_keys: bool = False) -> str:
+        """The settings as a JSON object."""
         return json.dumps(self.values(), indent=indent, separators=separators, sort_keys=sort_keys)
 
     def values(self) -> dict[str, Any]:
+        """The settings as a new dict."""
         return {name: getattr(self, name) for name in self._hparam_types}
 
     def get(self, key: str, default: Any = None) -> Any:
+        """The value of a setting, or `default` if there is no such setting."""
         if key not in self:
             return default
         if default is not None:
@@ -118,9 +130,11 @@ class HParams:
         return getattr(self, key)
 
     def set_model_structure(self, model_structure: Any) -> None:
+        """Keeps any object beside the settings."""
         self._model_structure = model_structure
 
     def get_model_structure(self) -> Any:
+        """What `set_model_structure` or the constructor was given."""
         return self._model_structure
 
     def __contains__(self, key: str) -> bool:

@@ -35,6 +35,11 @@ def _squared_distances(points: Tensor, centres: Any) -> Tensor:
 
 
 class KMeans:
+    """Builds k-means clustering of the rows of `inputs`, [points, features]; see `training_graph`.
+
+    Unlike 1.15, the first centres can only be random points or given ones.
+    """
+
     def __init__(
         self,
         inputs: Any,

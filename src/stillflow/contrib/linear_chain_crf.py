@@ -17,6 +17,7 @@ def _total_within(values: Tensor, lengths: Any) -> Tensor:
 
 
 def crf_unary_score(tag_indices: Any, sequence_lengths: Any, inputs: Any) -> Tensor:
+    """The sum of the scores in `inputs` [batch, time, tags] of the tags [batch, time], within each length: [batch]."""
     inputs = tf.convert_to_tensor(inputs)
     return _total_within(
         tf.reduce_sum(inputs * tf.one_hot(tag_indices, extent_of(inputs, 2), dtype=inputs.dtype), 2), sequence_lengths
@@ -24,12 +25,14 @@ def crf_unary_score(tag_indices: Any, sequence_lengths: Any, inputs: Any) -> Ten
 
 
 def crf_binary_score(tag_indices: Any, sequence_lengths: Any, transition_params: Any) -> Tensor:
+    """The sum of `transition_params[from, to]` over neighbouring tags [batch, time], within each length: [batch]."""
     tags, transitions = tf.cast(tag_indices, tf.int32), tf.convert_to_tensor(transition_params)
     pairs = tags[:, :-1] * extent_of(transitions, 0) + tags[:, 1:]
     return _total_within(tf.gather(tf.reshape(transitions, [-1]), pairs), tf.convert_to_tensor(sequence_lengths) - 1)
 
 
 def crf_sequence_score(inputs: Any, tag_indices: Any, sequence_lengths: Any, transition_params: Any) -> Tensor:
+    """The unnormalized score of each sequence of tags, [batch]: that of its tags plus that of its transitions."""
     own = crf_unary_score(tag_indices, sequence_lengths, inputs)
     return own + crf_binary_score(tag_indices, sequence_lengths, transition_params)
 
@@ -82,18 +85,24 @@ def _sweep(cell: Any, scores: Any, lengths: Tensor, dtype: Any = None) -> tuple[
 
 
 def crf_log_norm(inputs: Any, sequence_lengths: Any, transition_params: Any) -> Tensor:
+    """The log of the sum of `exp(score)` over all sequences of tags, [batch], for `inputs` [batch, time, tags]."""
     lengths = tf.cast(sequence_lengths, tf.int32)
     total = tf.reduce_logsumexp(_sweep(CrfForwardRnnCell(transition_params), inputs, lengths)[1], [1])
     return tf.where(lengths > 0, total, tf.zeros_like(total))
 
 
 def crf_multitag_sequence_score(inputs: Any, tag_bitmap: Any, sequence_lengths: Any, transition_params: Any) -> Tensor:
+    """`crf_log_norm` over only the sequences that `tag_bitmap` [batch, time, tags] allows."""
     return crf_log_norm(tf.where_v2(tag_bitmap, inputs, -math.inf), sequence_lengths, transition_params)
 
 
 def crf_log_likelihood(
     inputs: Any, tag_indices: Any, sequence_lengths: Any, transition_params: Any = None
 ) -> tuple[Tensor, Any]:
+    """(The log-probability of each sequence of tags [batch], the transition scores [tags, tags]).
+
+    `inputs` is [batch, time, tags]. Without `transition_params`, it makes the variable "transitions".
+    """
     if transition_params is None:
         transition_params = tf.get_variable("transitions", [inputs.shape[2]] * 2)
     score = crf_sequence_score(inputs, tag_indices, sequence_lengths, transition_params)
@@ -101,6 +110,7 @@ def crf_log_likelihood(
 
 
 def crf_decode(potentials: Any, transition_params: Any, sequence_length: Any) -> tuple[Tensor, Tensor]:
+    """(The best tags [batch, time], their score [batch]) for `potentials` [batch, time, tags], by Viterbi's method."""
     lengths, forward = tf.cast(sequence_length, tf.int32), CrfDecodeForwardRnnCell(transition_params)
     pointers, scores = _sweep(forward, potentials, lengths, tf.int32)
     moves, last = tf.maximum(lengths - 1, 0), tf.expand_dims(tf.argmax(scores, 1, output_type=tf.int32), 1)

@@ -20,11 +20,15 @@ _PIXELS, _DIGITS, _FAKE_EXAMPLES = 784, 10, 10000
 
 
 class Dataset(NamedTuple):
+    """Examples as rows, with the target of each."""
+
     data: Any
     target: Any
 
 
 class Datasets(NamedTuple):
+    """The three parts of a data set."""
+
     train: Any
     validation: Any
     test: Any
@@ -56,14 +60,17 @@ def _read_idx(file: BinaryIO, rank: int) -> np.ndarray:
 
 
 def extract_images(f: BinaryIO) -> np.ndarray:
+    """The images in an open, gzipped IDX file, as uint8 [count, rows, columns, 1]."""
     return _read_idx(f, 3)[..., None]
 
 
 def dense_to_one_hot(labels_dense: np.ndarray, num_classes: int) -> np.ndarray:
+    """A float array [count, num_classes] with a 1 at each label."""
     return np.eye(num_classes)[labels_dense.ravel()]
 
 
 def extract_labels(f: BinaryIO, one_hot: bool = False, num_classes: int = _DIGITS) -> np.ndarray:
+    """The labels in an open, gzipped IDX file: uint8 [count], or [count, num_classes] with `one_hot`."""
     labels = _read_idx(f, 1)
     return dense_to_one_hot(labels, num_classes) if one_hot else labels
 
@@ -95,10 +102,25 @@ class DataSet:
         self._num_examples = _FAKE_EXAMPLES if fake_data else len(images)
         self._epochs_completed = self._index_in_epoch = 0
 
-    images = property(lambda self: self._images)
-    labels = property(lambda self: self._labels)
-    num_examples = property(lambda self: self._num_examples)
-    epochs_completed = property(lambda self: self._epochs_completed)
+    @property
+    def images(self) -> np.ndarray:
+        """All images, in their present order: by default float32 [count, 784], from 0 to 1."""
+        return self._images
+
+    @property
+    def labels(self) -> np.ndarray:
+        """All labels, in the order of `images`."""
+        return self._labels
+
+    @property
+    def num_examples(self) -> int:
+        """How many images there are."""
+        return self._num_examples
+
+    @property
+    def epochs_completed(self) -> int:
+        """How many times `next_batch` has gone past the end."""
+        return self._epochs_completed
 
     def _shuffle(self) -> None:
         order = np.random.permutation(self._num_examples)
@@ -110,6 +132,7 @@ class DataSet:
         return self._images[part], self._labels[part]
 
     def next_batch(self, batch_size: int, fake_data: bool = False, shuffle: bool = True) -> tuple[Any, Any]:
+        """(images, labels) of the next examples. It goes on into the next epoch, shuffling before each by default."""
         if fake_data:
             return [[1] * _PIXELS] * batch_size, [[1] + [0] * (_DIGITS - 1) if self.one_hot else 0] * batch_size
         if shuffle and not (self._epochs_completed or self._index_in_epoch):
@@ -135,6 +158,9 @@ def read_data_sets(
     seed: int | None = None,
     source_url: str = DEFAULT_SOURCE_URL,
 ) -> Datasets:
+    """MNIST's `train`, `validation` and `test` sets, from the four files in `train_dir`.
+
+    Missing files are downloaded."""
     if fake_data:
         return Datasets(*(DataSet([], [], True, one_hot, dtype, seed=seed) for _ in Datasets._fields))
 
@@ -152,4 +178,5 @@ def read_data_sets(
 
 
 def load_mnist(train_dir: Any = "MNIST-data") -> Datasets:
+    """`read_data_sets` with its defaults."""
     return read_data_sets(train_dir)

@@ -14,6 +14,10 @@ from stillflow.core.tensor import Tensor
 
 
 def compute_weighted_loss(losses: Any, weights: Any = 1.0, scope: str | None = None) -> Tensor:
+    """The sum of `losses * weights` over the number of weights that are not zero.
+
+    Unlike in `tf.losses`, weights line up with the leading axes.
+    """
     with name_scope(scope, "weighted_loss", [losses, weights]) as scope:
         losses, weights = convert_to_tensor(losses), convert_to_tensor(weights)
         if losses.extents is None or weights.extents is None:
@@ -31,16 +35,19 @@ def _loss(formula: Builder, arguments: list[Any], weights: Any, scope: str) -> T
 
 
 def absolute_difference(predictions: Any, labels: Any = None, weights: Any = 1.0, scope: str | None = None) -> Tensor:
+    """The weighted mean of `abs(predictions - labels)`. Unlike in `tf.losses`, the predictions come first."""
     return _loss(formulas.absolute, [labels, predictions], weights, scope or "absolute_difference")
 
 
 def mean_squared_error(predictions: Any, labels: Any = None, weights: Any = 1.0, scope: str | None = None) -> Tensor:
+    """The weighted mean of `(predictions - labels) ** 2`. Unlike in `tf.losses`, the predictions come first."""
     return _loss(formulas.squared, [labels, predictions], weights, scope or "mean_squared_error")
 
 
 def log_loss(
     predictions: Any, labels: Any = None, weights: Any = 1.0, epsilon: float = 1e-7, scope: str | None = None
 ) -> Tensor:
+    """The weighted mean binary cross-entropy of probabilities. Unlike in `tf.losses`, the predictions come first."""
     return _loss(formulas.logarithmic, [labels, predictions, epsilon], weights, scope or "log_loss")
 
 
@@ -52,6 +59,7 @@ def cosine_distance(
     scope: str | None = None,
     dim: Any = None,
 ) -> Tensor:
+    """The weighted mean of `1 - sum(predictions * labels)` along `axis`, for vectors of length 1."""
     arguments = [labels, predictions, renamed("axis", axis, "dim", dim), False]
     return _loss(formulas.cosine, arguments, weights, scope or "cosine_distance_loss")
 
@@ -59,6 +67,7 @@ def cosine_distance(
 def sigmoid_cross_entropy(
     logits: Any, multi_class_labels: Any, weights: Any = 1.0, label_smoothing: float = 0, scope: str | None = None
 ) -> Tensor:
+    """The weighted mean cross-entropy of independent yes-or-no labels. Unlike in `tf.losses`, the logits come first."""
     arguments = [multi_class_labels, logits, label_smoothing]
     return _loss(formulas.sigmoid_entropy, arguments, weights, scope or "sigmoid_cross_entropy_loss")
 
@@ -66,11 +75,13 @@ def sigmoid_cross_entropy(
 def softmax_cross_entropy(
     logits: Any, onehot_labels: Any, weights: Any = 1.0, label_smoothing: float = 0, scope: str | None = None
 ) -> Tensor:
+    """The weighted mean cross-entropy for [batch, classes] labels. Unlike in `tf.losses`, the logits come first."""
     arguments = [onehot_labels, logits, label_smoothing]
     return _loss(formulas.softmax_entropy, arguments, weights, scope or "softmax_cross_entropy_loss")
 
 
 def sparse_softmax_cross_entropy(logits: Any, labels: Any, weights: Any = 1.0, scope: str | None = None) -> Tensor:
+    """The weighted mean cross-entropy for class numbers, [batch]. Unlike in `tf.losses`, the logits come first."""
     arguments = [shaping.reshape(labels, [-1]), logits]
     return _loss(formulas.sparse_softmax_entropy, arguments, weights, scope or "sparse_softmax_cross_entropy_loss")
 
@@ -82,4 +93,5 @@ def hinge_loss(logits: Any, labels: Any = None, scope: str | None = None) -> Ten
 
 
 def get_total_loss(add_regularization_losses: bool = True, name: str = "total_loss") -> Tensor:
+    """The sum of the collected losses, by default with the regularization losses."""
     return collection.get_total_loss(add_regularization_losses, name)

@@ -114,12 +114,14 @@ class DecoupledWeightDecayExtension(Optimizer):
         grad_loss: Any = None,
         decay_var_list: Any = None,
     ) -> Operation:
+        """`Optimizer.minimize` in which only `decay_var_list` decays, or every variable if that is not given."""
         options = gate_gradients, aggregation_method, colocate_gradients_with_ops, grad_loss
         return self.apply_gradients(self.compute_gradients(loss, var_list, *options), global_step, name, decay_var_list)
 
     def apply_gradients(
         self, grads_and_vars: Any, global_step: Any = None, name: str | None = None, decay_var_list: Any = None
     ) -> Operation:
+        """`Optimizer.apply_gradients` in which only `decay_var_list` decays, or every variable if that is not given."""
         self._decay_var_list = set(decay_var_list or ())
         return super().apply_gradients(grads_and_vars, global_step=global_step, name=name)
 
@@ -153,10 +155,13 @@ class DecoupledWeightDecayExtension(Optimizer):
 
 
 def extend_with_decoupled_weight_decay(base_optimizer: type) -> type:
+    """A subclass of an optimizer that takes `weight_decay` first, and shrinks the variables by it at each step."""
     return type("OptimizerWithDecoupledWeightDecay", (DecoupledWeightDecayExtension, base_optimizer), {})
 
 
 class MomentumWOptimizer(DecoupledWeightDecayExtension, MomentumOptimizer):
+    """Momentum that also takes `weight_decay * variable` away at each step, whatever the learning rate."""
+
     def __init__(
         self,
         weight_decay: Any,
@@ -170,6 +175,8 @@ class MomentumWOptimizer(DecoupledWeightDecayExtension, MomentumOptimizer):
 
 
 class AdamWOptimizer(DecoupledWeightDecayExtension, AdamOptimizer):
+    """Adam that also takes `weight_decay * variable` away at each step, whatever the learning rate."""
+
     def __init__(
         self,
         weight_decay: Any,

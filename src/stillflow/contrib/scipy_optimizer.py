@@ -81,6 +81,11 @@ class ExternalOptimizerInterface:
         loss_callback: Callable[..., Any] | None = None,
         **run_kwargs: Any,
     ) -> None:
+        """Optimizes to the end, now, and leaves the best values in the variables.
+
+        `loss_callback` gets the values of `fetches` at each evaluation, and `step_callback` all variables as one vector
+        at each step.
+        """
         session = session or defaults.session_for(self._loss, None)
 
         def evaluator(tensors: list[Tensor], callback: Any = None) -> Callable[[np.ndarray], list[Any]]:

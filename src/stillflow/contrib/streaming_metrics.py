@@ -29,7 +29,9 @@ def _streaming(metric: Builder, dropped: int = 0) -> Builder:
         return metric(**signature.bind(*args, **kwargs).arguments)
 
     function.__signature__ = signature  # type: ignore[attr-defined]
-    return named(function, "streaming_" + metric.__name__)
+    streaming = named(function, "streaming_" + metric.__name__)
+    streaming.__doc__ = f"{metric.__doc__ or ''} Unlike in `tf.metrics`, the predictions come first.".lstrip()
+    return streaming
 
 
 streaming_accuracy = _streaming(means.accuracy)
@@ -80,6 +82,7 @@ def streaming_recall_at_k(
     updates_collections: Any = None,
     name: str | None = None,
 ) -> Metric:
+    """The share so far of labels that are among the top `k` of `predictions` [batch, classes], and its update."""
     found = raw.InTopKV2(predictions, labels, k, name="in_top_k/InTopKV2")
     return means.mean(found, weights, metrics_collections, updates_collections, name or f"recall_at_{k}")
 
@@ -129,6 +132,7 @@ def streaming_pearson_correlation(
     updates_collections: Any = None,
     name: str | None = None,
 ) -> Metric:
+    """The correlation so far of predictions with labels, from -1 to 1, and its update."""
     with scopes.variable_scope(name, "pearson_r", [predictions, labels, weights]):
         predictions, labels, weights = aligned(predictions, labels, weights)
         metric = derived(
@@ -177,6 +181,7 @@ def count(
     updates_collections: Any = None,
     name: str | None = None,
 ) -> Metric:
+    """The number of elements so far, or the sum of their weights, and its update."""
     with scopes.variable_scope(name, "count", [values, weights]):
         total = metric_variable([], float32, name="count")
         with control_dependencies([values := convert_to_tensor(values)]):
@@ -200,10 +205,12 @@ def accuracy(predictions: Tensor, labels: Tensor, weights: Any = None, name: str
 
 
 def aggregate_metrics(*value_update_tuples: Metric) -> tuple[list[Any], list[Any]]:
+    """(values, updates): two lists, from any number of (value, update) pairs."""
     values, updated = zip(*value_update_tuples)
     return list(values), list(updated)
 
 
 def aggregate_metric_map(names_to_tuples: Mapping[str, Metric]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """(values, updates): two dicts, from a dict of (value, update) pairs."""
     values, updated = aggregate_metrics(*names_to_tuples.values())
     return dict(zip(names_to_tuples, values)), dict(zip(names_to_tuples, updated))

@@ -21,6 +21,7 @@ TOKENIZER_RE = re.compile(r"[A-Z]{2,}(?![a-z])|[A-Z][a-z]+(?=[A-Z])|['\w-]+")
 
 
 def tokenizer(iterator: Iterable[str]) -> Iterator[list[str]]:
+    """Yields a list of the words of each text, without punctuation."""
     return map(TOKENIZER_RE.findall, iterator)
 
 
@@ -39,15 +40,18 @@ class CategoricalVocabulary:
         return len(self._mapping)
 
     def freeze(self, freeze: bool = True) -> None:
+        """Stops new categories from getting ids, or with False lets them again."""
         self._freeze = freeze
 
     def get(self, category: Any) -> int:
+        """The id of a category. A new one gets the next id, or 0 if the vocabulary is frozen."""
         if category not in self._mapping and not self._freeze:
             self._mapping[category] = len(self._mapping)
             self._reverse_mapping.append(category)
         return self._mapping.get(category, 0)
 
     def add(self, category: Any, count: int = 1) -> None:
+        """Adds `count` to how often a category has been seen."""
         if self.get(category):
             self._freq[category] = self._freq.get(category, 0) + count
 
@@ -57,12 +61,18 @@ class CategoricalVocabulary:
         self._keep({word: n for word, n in ranked if n > min_frequency and not 0 < max_frequency <= n})
 
     def reverse(self, class_id: int) -> Any:
+        """The category that has this id."""
         if not self._support_reverse:
             raise ValueError("This vocabulary was made with support_reverse=False.")
         return self._reverse_mapping[class_id]
 
 
 class VocabularyProcessor:
+    """Learns a vocabulary from texts, and turns each text into `max_document_length` ids.
+
+    The id 0 stands for padding and for unknown words.
+    """
+
     def __init__(
         self, max_document_length: int, min_frequency: int = 0, vocabulary: Any = None, tokenizer_fn: Any = None
     ) -> None:
@@ -70,6 +80,7 @@ class VocabularyProcessor:
         self.vocabulary_, self._tokenizer = vocabulary or CategoricalVocabulary(), tokenizer_fn or tokenizer
 
     def fit(self, raw_documents: Iterable[Any], unused_y: Any = None) -> VocabularyProcessor:
+        """Learns the words of the texts, drops those seen no more than `min_frequency` times, and gives this object."""
         for words in self._tokenizer(raw_documents):
             for word in words:
                 self.vocabulary_.add(word)
@@ -79,17 +90,21 @@ class VocabularyProcessor:
         return self
 
     def fit_transform(self, raw_documents: Iterable[Any], unused_y: Any = None) -> Iterator[np.ndarray]:
+        """`fit`, then `transform`. It goes through the texts twice."""
         return self.fit(raw_documents).transform(raw_documents)
 
     def transform(self, raw_documents: Iterable[Any]) -> Iterator[np.ndarray]:
+        """Yields an int64 vector for each text, cut or padded with zeros to `max_document_length`."""
         for words in self._tokenizer(raw_documents):
             ids = [self.vocabulary_.get(word) for word in islice(words, self.max_document_length)]
             yield np.array(ids + [0] * (self.max_document_length - len(ids)), np.int64)
 
     def reverse(self, documents: Iterable[Iterable[int]]) -> Iterator[str]:
+        """Yields the words of each vector of ids, joined by spaces."""
         return (" ".join(map(self.vocabulary_.reverse, ids)) for ids in documents)
 
     def save(self, filename: Any) -> None:
+        """Writes the processor to a file, as a pickle."""
         with damage.os_errors(path := local_path(filename)):
             staging.write_file(path, pickle.dumps(self))
 

@@ -43,9 +43,12 @@ def constant(
 
 
 def register_tensor_conversion_function(base_type: Any, conversion_func: Conversion, priority: int = 100) -> None:
-    """`conversion_func(value, dtype=None, name=None, as_ref=False)` gives a tensor or NotImplemented."""
+    """Lets values of `base_type` serve as tensors. Functions with a lower `priority` are tried first.
+
+    `conversion_func` takes the value and the keywords `dtype`, `name` and `as_ref`, and may give NotImplemented.
+    """
     if not all(isinstance(kind, type) for kind in (base_type if isinstance(base_type, tuple) else [base_type])):
-        raise TypeError("base_type must be a type or a tuple of types.")
+        raise TypeError(f"base_type takes a class, or several in a tuple, not {base_type!r}.")
     if not callable(conversion_func):
         raise TypeError("conversion_func must be callable.")
     _CONVERSIONS.append((priority, base_type, conversion_func))

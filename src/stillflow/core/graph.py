@@ -307,7 +307,7 @@ class Graph:
             return op
         if op is not None:
             fix = f"Did you mean its output '{name}:0'?" if op.outputs else "It has no outputs."
-            raise ValueError(f"The name {name!r} refers to an operation, not a tensor. {fix}")
+            raise ValueError(f"{name!r} names an operation, not a tensor. {fix}")
         if allowed:
             raise KeyError(f"The graph has no operation {name!r}.{did_you_mean(name, self.ops)}")
         hint = did_you_mean(name, self.ops, ":0")

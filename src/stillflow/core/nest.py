@@ -126,9 +126,9 @@ def _match_level(a: Any, b: Any, check_types: bool) -> list[tuple[Any, Any]]:
     """The children of two containers in pairs."""
     both = "\nFirst structure: {!r:.500}\nSecond structure: {!r:.500}".format
     if check_types and not _same_kind(a, b):
-        raise TypeError(f"The two structures don't have the same sequence type.{both(a, b)}")
+        raise TypeError(f"The structures have different kinds of container at one place.{both(a, b)}")
     if len(a) != len(b) or (isinstance(a, Mapping) and isinstance(b, Mapping) and set(a) != set(b)):
-        raise ValueError(f"The two structures don't have the same nested structure.{both(a, b)}")
+        raise ValueError(f"The structures differ in the length or the keys of a container.{both(a, b)}")
     return [(x, y) for (_, x), (_, y) in zip(_items(a), _items(b))]
 
 
@@ -143,7 +143,7 @@ def assert_same_structure(nest1: Any, nest2: Any, check_types: bool = True, expa
             specs[0].most_specific_compatible_type(specs[1])
         nest1, nest2 = _components(nest1), _components(nest2)
     if is_nested(nest1) != is_nested(nest2):
-        raise ValueError(f"The two structures don't have the same nested structure: {nest1!r:.500} and {nest2!r:.500}")
+        raise ValueError(f"One structure has a leaf where the other has a container: {nest1!r:.500} and {nest2!r:.500}")
     if is_nested(nest1):
         for a, b in _match_level(nest1, nest2, check_types):
             assert_same_structure(a, b, check_types, expand_composites)
@@ -172,7 +172,7 @@ def flatten_up_to(
     if not is_nested(shallow_tree):
         return [input_tree]
     if not is_nested(input_tree):
-        raise TypeError(f"If shallow structure is a sequence, input must also be a sequence, not {type(input_tree)}.")
+        raise TypeError(f"The input has a {type(input_tree).__name__} where the shallow structure has a container.")
     pairs = _match_level(shallow_tree, input_tree, check_types)
     return [leaf for a, b in pairs for leaf in flatten_up_to(a, b, check_types, expand_composites)]
 

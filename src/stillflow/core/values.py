@@ -88,7 +88,7 @@ def _kind_of(leaf: Any) -> str:
     if not isinstance(leaf, np.ndarray | np.generic | int | float | complex):
         if isinstance(leaf, numbers.Real):
             return "i" if isinstance(leaf, numbers.Integral) else "f"
-        raise TypeError(f"Failed to convert object of type {type(leaf)} to Tensor. Contents: {leaf!r:.200}.")
+        raise TypeError(f"A tensor holds numbers, bools or strings, not a {type(leaf).__name__}: {leaf!r:.200}.")
     return {"u": "i", "U": "S", "O": "S", "V": "f"}.get(kind := np.asarray(leaf).dtype.kind, kind)
 
 
@@ -152,7 +152,7 @@ def fit_shape(array: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     if array.size == size:
         return array.reshape(shape)
     if array.size > max(size, 1):
-        raise ValueError(f"Too many elements provided. Needed at most {size}, but received {array.size}")
+        raise ValueError(f"{array.size} values do not fit a shape with room for {size}. Give fewer, or a larger shape.")
     flat = array.reshape(-1) if array.size else np.full(1, b"" if array.dtype == object else 0, array.dtype)
     if flat.size == 1:
         return np.broadcast_to(flat.reshape(()), shape)

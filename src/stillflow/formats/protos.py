@@ -101,6 +101,8 @@ def _message_class(descriptor: Any) -> Any:
 
     made = message_factory.GetMessageClass(descriptor)
     made.__module__ = __name__  # Lets pickle find it.
+    fields = ", ".join(field.name for field in descriptor.fields) or "none"
+    made.__doc__ = f"The protobuf message {descriptor.full_name}. Its fields: {fields}."
     if descriptor.name in MODEL_KINDS:
         made.ParseFromString = _parse_model
     for nested in descriptor.nested_types:

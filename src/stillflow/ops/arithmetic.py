@@ -46,7 +46,7 @@ def _floor_divide(xp: Arrays, x: Array, y: Array) -> Array:
 
 def _power(xp: Arrays, x: Array, y: Array) -> Array:
     if y.dtype.kind == "i":
-        xp.check(y >= 0, "Integers to negative integer powers are not allowed; cast them to a float type first")
+        xp.check(y >= 0, "An integer's negative power is no integer; cast to a float type first")
     return xp.power(x, y)
 
 

@@ -20,7 +20,7 @@ from stillflow.ops.shape_rules import merge_extents, with_rank
 
 def _group_count(channels: int, depth: int) -> int:
     if not depth or channels % depth:
-        raise ValueError(f"Depth of input ({channels}) is not a multiple of input depth of filter ({depth})")
+        raise ValueError(f"The input has {channels} channels, but the filter reads {depth}. Check data_format too.")
     return 1 if channels == depth else int(channels // depth)
 
 
@@ -78,7 +78,7 @@ def _convolved_shape(op: Operation) -> Shape:
     elif channels is not None and depth is not None:
         groups = _group_count(channels, depth)
         if groups and outputs is not None and outputs % groups:
-            raise ValueError(f"Depth of output ({outputs}) is not a multiple of the number of groups ({groups})")
+            raise ValueError(f"The filter's {outputs} output channels cannot be split evenly into {groups} groups.")
     return sliding.slid_shape(shape, size, outputs, op.attrs)
 
 

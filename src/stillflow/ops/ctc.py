@@ -92,8 +92,8 @@ def ctc_loss(
     if is_short.any() and not ignore_longer_outputs_than_inputs:
         row = is_short.argmax()
         raise errors.invalid(
-            f"Not enough time for target transition sequence {row} (required: {counts[row]}, available: "
-            f"{sequence_length[row]}). Pass ignore_longer_outputs_than_inputs=True to skip such sequences."
+            f"The labels of example {row} need {counts[row]} steps, but its input has only "
+            f"{sequence_length[row]}. Pass ignore_longer_outputs_than_inputs=True to skip such sequences."
         )
     lengths, chances = np.where(is_short, 0, sequence_length), log_softmax(xp, sequences)
     loss, shares = alignments(chances, lengths, labels, np.append(0, counts.cumsum()), ctc_merge_repeated)

@@ -81,9 +81,7 @@ def fixed_feature(column: Column, key: str, shape: Any, default: Array, in_lists
     for at in np.flatnonzero(sizes != size)[:1]:
         index = ragged_indices(np.maximum(column.steps, 0))[0][at, 1] if in_lists else at
         if is_absent[at] and not default.size:
-            raise errors.invalid(
-                f"Feature: {key} is required but could not be found in item {index}; check its name or give a default."
-            )
+            raise errors.invalid(f"Item {index} lacks the required feature {key}; check its name or give a default.")
         raise errors.invalid(
             f"The feature {key!r} has {sizes[at]} values in item {index}, but its shape {list(shape)} needs {size}."
         )

@@ -114,7 +114,7 @@ def _taps(
             f"Cannot resize {shape} to {list(size)}: it takes [batch, height, width, channels], and positive sizes."
         )
     if align_corners and half_pixel:
-        raise errors.invalid("If half_pixel_centers is True, align_corners must be False.")
+        raise errors.invalid("half_pixel_centers and align_corners place the pixels differently. Set only one.")
     return [
         _fixed_taps(method, old, new, align_corners, half_pixel)
         if type(old) is type(new) is int

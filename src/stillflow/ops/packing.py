@@ -94,7 +94,7 @@ def _joined(values: Sequence[Tensor], axis_input: Tensor) -> Shape:
     rank = next((len(each.extents) for each in values if each.extents is not None), None)
     axis = known_int(axis_input)
     if rank == 0:
-        raise ValueError("Can't concatenate scalars (use tf.stack instead)")
+        raise ValueError("Scalars have no axis to join along; tf.stack makes a vector of them.")
     if rank is None or axis is None:
         return None if rank is None else (None,) * rank
     axis = normal_axis(axis, rank)

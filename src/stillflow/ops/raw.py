@@ -42,12 +42,12 @@ def _input_tensor(
         attrs[type_attr] = found
     elif wanted is not None and found is not wanted:
         raise TypeError(
-            f"Input '{argument.name}' of '{definition.type}' Op has type {found.name} that does not match "
-            f"{'type' if type_attr else 'expected type of'} {wanted.name}. Convert it with tf.cast."
+            f"{definition.type} needs {wanted.name} as its input '{argument.name}'"
+            f"{', to match its other types' if type_attr else ''}, but got {found.name}. Convert it with tf.cast."
         )
     if argument.is_ref and not value.dtype.is_ref:
         raise TypeError(
-            f"'{definition.type}' Op requires that input '{argument.name}' be a mutable tensor (a variable)."
+            f"{definition.type} changes its input '{argument.name}', so pass a variable, not a computed value."
         )
     return value
 
@@ -80,8 +80,8 @@ def _check_attrs(definition: OpDefinition, attrs: dict[str, Anything]) -> None:
     for name, allowed in definition.types.items():
         if attrs[name] not in allowed:
             raise TypeError(
-                f"Attr '{name}' of '{definition.type}' Op has DataType {attrs[name].name} not in list of allowed "
-                f"values: {', '.join(sorted(each.name for each in allowed))}. Convert the input with tf.cast."
+                f"{definition.type} does not work on {attrs[name].name} (its attribute '{name}'). It "
+                f"takes {', '.join(sorted(each.name for each in allowed))}. Convert the input with tf.cast."
             )
 
 

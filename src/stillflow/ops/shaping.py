@@ -81,7 +81,7 @@ def _reshaped(op: Operation) -> Shape:
         return target
     count, given = math.prod(source), math.prod(extent for extent in target if extent is not None)
     if count != given if None not in target else given and count % given:
-        raise ValueError(f"Cannot reshape a tensor with {count} elements to shape {format_shape(target)}")
+        raise ValueError(f"Cannot reshape {count} elements to {format_shape(target)}: the counts do not agree.")
     return tuple(count // given if extent is None and given else extent for extent in target)
 
 

@@ -32,7 +32,7 @@ def declared_shape(op: Operation) -> Shape:
 def placeholder(xp: Arrays, *, ctx: Context, shape: TensorShape = UNKNOWN_SHAPE) -> Array:
     tensor = ctx.op.outputs[0]
     raise errors.invalid(
-        f"You must feed a value for placeholder tensor '{ctx.op.name}' with dtype {tensor.dtype.name} and shape "
+        f"You must feed a value for '{ctx.op.name}', a {tensor.dtype.name} placeholder of the shape "
         f"{format_shape(tensor.extents)}: the fetches depend on it. Add '{tensor.name}' to feed_dict."
     )
 

@@ -43,7 +43,7 @@ def scalar_summary(xp: Arrays, tags: Array, values: Array) -> Array:
     names = [to_text(each) for each in items(tags)]
     if np.shape(tags) != values.shape:
         raise errors.invalid(
-            f"tags and values not the same shape: {list(np.shape(tags))} != {list(values.shape)} (tags {names}). "
+            f"The summary {names} has tags of the shape {list(np.shape(tags))}, but values of {list(values.shape)}. "
             "A scalar summary takes one number; use tf.reduce_mean, or tf.summary.histogram."
         )
     numbers = values.astype(np.float32).ravel().tolist()

@@ -120,7 +120,7 @@ def check_same_shape(cell: Cell, expected: Shape, given: tuple[int, ...]) -> Non
     if expected != given and not compatible(expected, given):
         raise errors.invalid(
             f"The variable {cell.name} has the shape {format_shape(expected)}, but the value for it has "
-            f"{format_shape(given)}. Assign requires shapes of both tensors to match."
+            f"{format_shape(given)}. Reshape the value to match."
         )
 
 

@@ -50,7 +50,7 @@ def _comparison(default_name: str, symbol: str, op_type: str, compare: Callable[
         with scopes.name_scope(name, default_name, [x, y]):
             x, y = convert_to_tensor(x, name="x"), convert_to_tensor(y, name="y")
             if data is None:
-                failed = f"Condition x {symbol} y did not hold element-wise:"
+                failed = f"Some elements fail the check x {symbol} y:"
                 data = [failed, f"x ({x.name}) = ", x, f"y ({y.name}) = ", y]
             data = list(data) if message is None else [message, *data]
             condition = reductions.reduce_all(getattr(raw, op_type)(x, y))
@@ -61,6 +61,7 @@ def _comparison(default_name: str, symbol: str, op_type: str, compare: Callable[
             return Assert(condition, data, summarize)
 
     assertion.__name__ = assertion.__qualname__ = default_name
+    assertion.__doc__ = f"An op that fails unless `x {symbol} y` everywhere. Constants that fail raise at once."
     return assertion
 
 
@@ -79,7 +80,7 @@ def _sign(default_name: str, symbol: str) -> Any:
         with scopes.name_scope(name, default_name, [x]):
             x = convert_to_tensor(x, name="x")
             if data is None:
-                texts = [f"Condition x {symbol} 0 did not hold element-wise:", f"x ({x.name}) = "]
+                texts = [f"Some elements fail the check x {symbol} 0:", f"x ({x.name}) = "]
                 # TensorFlow has one constant here, and the names of later ops show it.
                 data = [message or "", *(["".join(texts)] if symbol == "<=" else texts), x]
             zero = convert_to_tensor(0, x.dtype)
@@ -87,6 +88,7 @@ def _sign(default_name: str, symbol: str) -> Any:
             return compare(*((x, zero) if "<" in symbol else (zero, x)), data, summarize)
 
     assertion.__name__ = assertion.__qualname__ = default_name
+    assertion.__doc__ = f"An op that fails unless `x {symbol} 0` everywhere. A constant that fails raises at once."
     return assertion
 
 
@@ -117,7 +119,7 @@ def assert_near(
         rtol = convert_to_tensor(default if rtol is None else rtol, real, "rtol")
         atol = convert_to_tensor(default if atol is None else atol, real, "atol")
         if data is None:
-            failed = f"x and y are not equal to tolerance rtol = {constant_value(rtol)}, atol = {constant_value(atol)}"
+            failed = f"x and y differ by more than rtol = {constant_value(rtol)}, atol = {constant_value(atol)}"
             data = [message or "", failed, f"x ({x.name}) = ", x, f"y ({y.name}) = ", y]
         tolerance = atol + rtol * elementwise.abs(y)
         return Assert(reductions.reduce_all(raw.Less(elementwise.abs(x - y), tolerance)), data, summarize)

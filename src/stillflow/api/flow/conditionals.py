@@ -113,12 +113,13 @@ def cond(
             if_true, if_false = _unwrapped(if_true), _unwrapped(if_false)
         structures.assert_alike(if_true, if_false, "The results of true_fn and false_fn")
         if not true_tensors:
-            raise ValueError("true_fn and false_fn must return at least one result.")
+            raise ValueError("The branches of a cond gave nothing. Return a tensor or an op, such as tf.no_op().")
         _same_index_types(if_true, choice.branches, (false_tensors, true_tensors))
         for false, true in zip(false_tensors, true_tensors):
             if false.dtype.base_dtype is not true.dtype.base_dtype:
                 raise ValueError(
-                    f"Outputs of true_fn and false_fn must have the same type: {true.dtype.name}, {false.dtype.name}"
+                    f"One branch of a cond gives {true.dtype.name} where the other gives {false.dtype.name}. "
+                    "Make them agree with tf.cast."
                 )
         merged = structures.rebuilt(if_true, [merge(pair)[0] for pair in zip(false_tensors, true_tensors)])
         for branch in reversed(choice.branches):

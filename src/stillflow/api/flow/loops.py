@@ -47,8 +47,8 @@ def _check_iteration(initial: Tensor, merged: Tensor, following: Tensor) -> None
         )
     if not _fits(following.extents, merged.extents):
         raise ValueError(
-            f"Input tensor '{initial.name}' enters the loop with shape {format_shape(merged.extents)}, but has shape "
-            f"{format_shape(following.extents)} after one iteration. To let it vary, give tf.while_loop less specific "
+            f"A loop's body changes the shape of '{initial.name}' from {format_shape(merged.extents)} to "
+            f"{format_shape(following.extents)}. To let it vary, give tf.while_loop less specific "
             "shape_invariants; if it does not vary, say so with set_shape."
         )
 

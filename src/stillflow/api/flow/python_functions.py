@@ -81,7 +81,7 @@ def _run_on_values(function: Callable[..., Any], kinds: Sequence[DType], *inputs
 def py_function(func: Callable[..., Any], inp: Any, Tout: Any, name: str | None = None) -> Any:
     """Calls `func` in each run with the values of `inp`, and gives its results as tensors of the types `Tout`.
 
-    Stillflow has no eager mode, so the values are constants that answer `.numpy()`.
+    Stillflow has no eager mode, so the values are arrays that also answer `.numpy()`.
     """
     if not callable(func):
         raise ValueError(f"func must be callable, not {func!r}.")

@@ -26,10 +26,25 @@ class HDF5Matrix:
         self.data = h5py.File(datapath, "r")[dataset]
         self.start, self.end, self.normalizer = start, len(self.data) if end is None else end, normalizer
 
-    shape = property(lambda self: (len(self), *self.data.shape[1:]))
-    dtype = property(lambda self: self.data.dtype)
-    ndim = property(lambda self: self.data.ndim)
-    size = property(lambda self: math.prod(self.shape))
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The extents of the chosen rows, before any normalizer."""
+        return (len(self), *self.data.shape[1:])
+
+    @property
+    def dtype(self) -> np.dtype:
+        """The stored type of the elements."""
+        return self.data.dtype
+
+    @property
+    def ndim(self) -> int:
+        """The number of axes."""
+        return self.data.ndim
+
+    @property
+    def size(self) -> int:
+        """The number of elements in the chosen rows."""
+        return math.prod(self.shape)
 
     def __len__(self) -> int:
         return self.end - self.start

@@ -325,7 +325,7 @@ def truediv(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
         x, y = convert_to_tensor(x, name="x"), convert_to_tensor(y, name="y")
         dtype = x.dtype.base_dtype
         if dtype is not y.dtype.base_dtype:
-            raise TypeError(f"x and y must have the same dtype, got {dtype!r} != {y.dtype.base_dtype!r}; use tf.cast.")
+            raise TypeError(f"x is {dtype.name}, but y is {y.dtype.base_dtype.name}. Make them agree with tf.cast.")
         if dtype.is_integer:
             x, y = cast(x, quotient_type(dtype)), cast(y, quotient_type(dtype))
         return raw.RealDiv(x, y, name=name)
@@ -379,7 +379,7 @@ def scalar_mul(scalar: FloatLike, x: Symbolic | IndexedSlices, name: str | None 
 
 def _summands(inputs: Any) -> list[Any]:
     if not isinstance(inputs, list | tuple) or not inputs:
-        raise ValueError("inputs must be a list of at least one tensor, all with the same dtype and shape.")
+        raise ValueError("There is nothing to add up: pass a list of tensors, all of one type and shape.")
     return [convert_to_tensor_or_indexed_slices(each) for each in inputs]
 
 

@@ -118,7 +118,7 @@ def auc(
     summation_method: str = "trapezoidal",
     thresholds: Sequence[float] | None = None,
 ) -> Metric:
-    """The area under the "ROC" or "PR" curve so far, and its update, for bool labels and scores from 0 to 1.
+    """The "ROC" or "PR" curve's area so far, and its update, for bool labels and scores from 0 to 1.
 
     It is an estimate from `num_thresholds` even steps, and is rough if the scores crowd together.
     """

@@ -84,7 +84,7 @@ def bias_add(value: TensorLike, bias: TensorLike, data_format: str | None = None
     """Adds the vector `bias` along the channel axis: the last, or axis 1 if `data_format` starts with "NC"."""
     if data_format is not None:
         if not data_format.startswith("N") or "C" not in (data_format[1:2], data_format[-1]):
-            raise ValueError(f"data_format must be of the form N...C or NC..., not {data_format!r}.")
+            raise ValueError(f"{data_format!r} is no data_format: put N first, and C second or last, as in 'NHWC'.")
         data_format = "NCHW" if data_format.startswith("NC") else "NHWC"
     with name_scope(name, "BiasAdd", [value, bias]) as scope:
         value = convert_to_tensor(value, name="input")

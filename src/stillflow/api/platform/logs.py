@@ -44,6 +44,7 @@ def _at(level: int) -> Callable[..., None]:
     def write(msg: Any, *args: Any, **kwargs: Any) -> None:
         log(level, msg, *args, **{"stacklevel": 3, **kwargs})
 
+    write.__doc__ = f"Logs `msg % args` at the level {logging.getLevelName(level)}."
     return write
 
 

@@ -53,7 +53,9 @@ class RaggedTensorValue(Rows):
         ):
             raise TypeError("row_splits must be a NumPy vector of int32 or int64.")
         if not isinstance(values, np.ndarray | RaggedTensorValue):
-            raise TypeError("values must be a NumPy array or a RaggedTensorValue.")
+            raise TypeError(
+                f"values is a {type(values).__name__}. Pass np.array(values), or another RaggedTensorValue."
+            )
         self.values, self.row_splits = values, row_splits
 
     @property

@@ -78,7 +78,7 @@ class LSTMBlockFusedCell(_BlockLSTM):
         rows, steps = extent_of(inputs, 1), extent_of(inputs, 0)
         if initial_state is None:
             if dtype is None:
-                raise ValueError("If there is no initial_state, you must give a dtype.")
+                raise ValueError("The zero state needs a type: pass dtype=tf.float32, or an initial_state.")
             initial_state = [tf.zeros(tf.stack([rows, self._num_units]), dtype)] * 2
         # The seeds of later ops count these, so they are TensorFlow's, in its order.
         lengths = None if sequence_length is None else tf.convert_to_tensor(sequence_length)

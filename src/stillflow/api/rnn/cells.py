@@ -230,7 +230,7 @@ class MultiRNNCell(RNNCell):
     def __init__(self, cells: Any, state_is_tuple: bool = True) -> None:
         super().__init__()
         if not cells:
-            raise ValueError("Must specify at least one cell for MultiRNNCell.")
+            raise ValueError("MultiRNNCell got no cells. Pass a list with a cell for each layer.")
         if not nest.is_nested(cells):
             raise TypeError(f"cells must be a list or a tuple, not {cells}.")
         if not state_is_tuple and any(nest.is_nested(cell.state_size) for cell in cells):

@@ -46,7 +46,7 @@ def first_state(cell: Any, given: Any, batch_size: Any, dtype: Any) -> Any:
     if given is not None:
         return given
     if not dtype:
-        raise ValueError("If there is no initial_state, you must give a dtype, such as dtype=tf.float32.")
+        raise ValueError("The zero state needs a type: pass dtype=tf.float32, or an initial_state.")
     if hasattr(cell, "get_initial_state"):
         return cell.get_initial_state(inputs=None, batch_size=batch_size, dtype=dtype)
     return cell.zero_state(batch_size, dtype)

@@ -27,7 +27,7 @@ def _check_names(graph_def: Any, keys: Iterable[str], wanted: Iterable[str]) -> 
     read = {_port(text) for node in graph_def.node for text in node.input} if absent else set()
     if absent := [key for key in absent if _port(key) not in read]:
         raise ValueError(
-            f"Attempted to map inputs that were not found in graph_def: [{', '.join(absent)}]."
+            f"input_map has keys that are not found in graph_def: [{', '.join(absent)}]."
             + did_you_mean(_port(absent[0])[0], names, ":0")
         )
     for element in wanted:

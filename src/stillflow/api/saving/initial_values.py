@@ -86,8 +86,8 @@ def _initialize_from(checkpoint: Checkpoint, key: str, variables: list[Variable]
         wanted = shapes.TensorShape(info.full_shape) if info else variable.shape
         if not wanted.is_compatible_with(stored):
             raise ValueError(
-                f"Shape of variable {variable.name} {wanted} doesn't match with shape of tensor {key} "
-                f"{list(stored)} in the checkpoint {checkpoint.path}."
+                f"The variable {variable.name} is {wanted}, but {key} is {list(stored)} in the checkpoint "
+                f"{checkpoint.path}. Build it with that shape, or leave it out."
             )
         _initialize_with(variable, _read(checkpoint, key, info.spec if info else "", variable))
 

@@ -50,7 +50,7 @@ def load_checkpoint(ckpt_dir_or_file: Any) -> CheckpointReader:
         folder, path = path, management.latest_checkpoint(path)
         if path is None:
             raise ValueError(
-                f"Couldn't find 'checkpoint' file or checkpoints in given directory {folder}. "
+                f"The folder {folder} has no latest checkpoint to read. "
                 + checkpoints.explain_absence(os.path.join(folder, "?"))
             )
     return CheckpointReader(path)

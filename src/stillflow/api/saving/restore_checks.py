@@ -55,8 +55,8 @@ def _check_consumers(tensor: Tensor, shape: tuple[int, ...], key: str, path: str
             continue
         if not fits:
             raise errors.invalid(
-                f"Assign requires shapes of both tensors to match: {key} has the shape {list(shape)} in the "
-                f"checkpoint {path}, but {list(wanted)} in the graph. Build the graph as it was saved, or leave "
+                f"The shapes of {key} do not match: it is {list(shape)} in the checkpoint {path}, "
+                f"but {list(wanted)} in the graph. Build the graph as it was saved, or leave "
                 "this variable out of the Saver's var_list."
             )
 

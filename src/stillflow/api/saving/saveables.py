@@ -86,7 +86,7 @@ def parts_of(value: Any) -> list[Variable] | None:
     if not all(isinstance(part, Variable) and part._save_slice_info for part in parts):
         raise ValueError(f"Variables saved under one name must all be slices of a partitioned variable: {parts}")
     if len(names := {part._save_slice_info.full_name for part in parts}) > 1:
-        raise ValueError(f"Slices must all be from the same tensor: {sorted(names)}")
+        raise ValueError(f"One key lists parts of several variables, {sorted(names)}. Give each variable its own.")
     return parts
 
 
@@ -103,14 +103,14 @@ def key_of(value: Any) -> str:
 def op_list_to_dict(op_list: Any, convert_variable_to_tensor: bool = True) -> dict[str, Any]:
     """{key in a checkpoint: variable} for a list of variables. The parts of a partitioned one share a list."""
     if not isinstance(op_list, list | tuple | set):
-        raise TypeError(f"Variables to save should be passed in a dict or a list: {op_list!r}")
+        raise TypeError(f"var_list takes a list of variables, or a dict of them by name, not {op_list!r}.")
     named: dict[str, Any] = {}
     for value in sorted(op_list, key=lambda value: getattr(value, "name", "")):
         value = getattr(value, "saveable", value)
         key, is_slice = key_of(value), isinstance(value, Variable) and value._save_slice_info
         if key in named and not (is_slice and isinstance(named[key], list)):
             raise ValueError(
-                f"At least two variables have the same name: {key}. Was a graph built or imported twice? "
+                f"Several variables would be saved as {key}. Was a graph built or imported twice? "
                 "Use tf.reset_default_graph() or an import_scope."
             )
         if is_slice:
@@ -140,7 +140,7 @@ def validate_and_slice_inputs(names_to_saveables: Any) -> list[SaveableObject]:
     for name in sorted(named, key=str):
         for saveable in saveable_objects_for_op(named[name], name):
             if found.setdefault(id(saveable.op), saveable) is not saveable:
-                raise ValueError(f"The same saveable will be restored with two names: {saveable.name}")
+                raise ValueError(f"var_list has {saveable.name} under another name as well. List each variable once.")
     return list(found.values())
 
 

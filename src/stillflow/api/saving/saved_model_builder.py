@@ -45,9 +45,7 @@ class SavedModelBuilder:
     def __init__(self, export_dir: Any) -> None:
         self._export_dir = gfile.local_path(export_dir)
         if gfile.exists(export_dir) and gfile.listdir(export_dir):
-            raise AssertionError(
-                f"Export directory already exists, and isn't empty: {self._export_dir}. Use a new one."
-            )
+            raise AssertionError(f"The folder {self._export_dir} already exists and holds files. Export to a new one.")
         gfile.makedirs(export_dir)
         self._saved_model = protos.SavedModel(saved_model_schema_version=signatures.SAVED_MODEL_SCHEMA_VERSION)
         self._has_saved_variables = False

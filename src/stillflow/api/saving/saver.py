@@ -41,7 +41,7 @@ def _make_folder_of(prefix: str) -> None:
     """As in TensorFlow, only the last folder of the path is created."""
     folder = os.path.dirname(prefix) or "."
     if not os.path.isdir(os.path.dirname(os.path.abspath(folder))) or os.path.isfile(folder):
-        raise ValueError(f"Parent directory of {prefix} doesn't exist, can't save. Create it with os.makedirs.")
+        raise ValueError(f"There is no folder in which to save {prefix}. Create it with os.makedirs.")
     with damage.os_errors(folder), contextlib.suppress(FileExistsError):
         os.mkdir(folder)
 
@@ -257,12 +257,10 @@ class Saver:
         if self._is_empty:
             return
         if save_path is None:
-            raise ValueError("Can't load save_path when it is None; latest_checkpoint gives that if it finds none.")
+            raise ValueError("save_path is None, as latest_checkpoint gives if it finds nothing. Check the folder.")
         path = local_path(save_path)
         if not management.checkpoint_exists(path):
-            raise ValueError(
-                f"The passed save_path is not a valid checkpoint: {path}. {checkpoints.explain_absence(path)}"
-            )
+            raise ValueError(f"{path} is not a valid checkpoint. {checkpoints.explain_absence(path)}")
         self._check_usable(sess)
         logs.info("Restoring parameters from %s", path)
         target, filename = (

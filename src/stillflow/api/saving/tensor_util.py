@@ -43,7 +43,7 @@ def make_tensor_proto(
     if fits:
         return tensor_proto.array_to_proto(array.reshape(extents), dtype)
     if array.size > math.prod(extents):
-        raise ValueError(f"Too many elements provided. Needed at most {math.prod(extents)}, but received {array.size}")
+        raise ValueError(f"{array.size} values do not fit the shape {list(extents)}. Give fewer, or a larger shape.")
     proto = protos.TensorProto(dtype=int(dtype), tensor_shape=tensor_proto.shape_to_proto(extents))
     tensor_proto.write_values(proto, array, dtype)
     return proto

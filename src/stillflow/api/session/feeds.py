@@ -58,7 +58,7 @@ def fed_tensor(graph: Graph, key: Any) -> Tensor:
 def _as_array(tensor: Tensor, value: Any) -> np.ndarray:
     if isinstance(value, Operators):
         raise TypeError(
-            f"The value of a feed cannot be a tf.Tensor object, and {tensor.name} was fed {value!r}. "
+            f"{tensor.name} was fed {value!r}, which is part of a graph and holds no value. "
             "Feed numbers, strings, lists or arrays; Session.run gives a tensor's value."
         )
     if tensor.dtype.base_dtype is dtypes.string:
@@ -92,7 +92,8 @@ def feed_converter(tensor: Tensor) -> Callable[[Any], np.ndarray]:
             if not compatible(value.shape, tensor.extents):
                 shape = format_shape(tensor.extents)
                 raise ValueError(
-                    f"Cannot feed value of shape {value.shape} for Tensor '{tensor.name}', which has shape '{shape}'"
+                    f"Cannot feed value of shape {value.shape}: '{tensor.name}' takes {shape}. "
+                    "Reshape the value, or check that it has an axis for the batch."
                 )
             accepted = value.shape
         return value

@@ -82,16 +82,16 @@ def rebuilt(fetch: Any, values: Iterator[Any]) -> Any:
 
 def fetched_element(graph: Graph, fetch: Any) -> Tensor | Operation:
     if fetch is None:
-        raise TypeError("Fetch argument None has invalid type; a missing gradient or an empty merge_all() gives None.")
+        raise TypeError("Cannot fetch None, which a missing gradient or an empty merge_all() gives.")
     try:
         element = graph.as_graph_element(fetch)
     except TypeError:
         raise TypeError(
-            f"Fetch argument {fetch!r:.200} has invalid type {type(fetch)}; it must be a tensor, an operation or a "
+            f"Cannot fetch {fetch!r:.200}, a {type(fetch).__name__}. Pass a tensor, an operation or a "
             "name. Was the Python variable that held the tensor overwritten by an earlier result?"
         ) from None
     except (ValueError, KeyError) as error:
-        raise ValueError(f"Fetch argument {fetch!r} cannot be interpreted as a Tensor. {error.args[0]}") from None
+        raise ValueError(f"Cannot fetch {fetch!r}. {error.args[0]}") from None
     if not graph.is_fetchable(element):
         raise InaccessibleTensorError(
             f"Operation {element.name!r} has been marked as not fetchable: it is inside a cond or a loop."

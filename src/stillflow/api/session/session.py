@@ -38,7 +38,10 @@ class _Call:
         graph = resources.graph
         fed = [feeding.fed_tensor(graph, key) for key in feed_keys]
         if not graph.version:
-            raise RuntimeError("The Session graph is empty. Add operations to the graph before calling run().")
+            raise RuntimeError(
+                "This session's graph has no ops. Build the model before running it; if it was built in another graph, "
+                "or after reset_default_graph, pass that graph as tf.Session(graph=...)."
+            )
         elements = [fetching.fetched_element(graph, fetch) for fetch in fetches]
         tensors = {each: None for each in elements if isinstance(each, Tensor)}
         positions = {tensor: index for index, tensor in enumerate(tensors)}
@@ -85,9 +88,9 @@ class Session:
                 f"Remote sessions are not supported, so the target {target!r} cannot be used."
             )
         if not isinstance(graph, Graph | None):
-            raise TypeError(f"graph must be a tf.Graph, but got {type(graph)}")
+            raise TypeError(f"graph takes a tf.Graph, not a {type(graph).__name__}. Import a GraphDef into one first.")
         if config is not None and not hasattr(config, "intra_op_parallelism_threads"):
-            raise TypeError(f"config must be a tf.ConfigProto, but got {type(config)}")
+            raise TypeError(f"config takes a tf.ConfigProto(...), not a {type(config).__name__}.")
         self.graph = graph or get_default_graph()
         self.sess_str, self._config = target, config
         self.resources = Resources(self.graph, selection.function_runner, config)
@@ -239,7 +242,7 @@ class Session:
 
     def __enter__(self) -> Session:
         if self._entered:
-            raise RuntimeError("Session context managers are not re-entrant; use `with sess.as_default():`.")
+            raise RuntimeError("This session is in a `with` block already. Nest `with sess.as_default():` instead.")
         self._entered = [self.graph.as_default(), self.as_default()]
         for default in self._entered:
             default.__enter__()

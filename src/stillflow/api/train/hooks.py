@@ -35,6 +35,8 @@ class StepHook(SessionRunHook):
 
 
 class StopAtStepHook(StepHook):
+    """Stops when the global step reaches `last_step`, or has grown by `num_steps` since the session began."""
+
     def __init__(self, num_steps: int | None = None, last_step: int | None = None) -> None:
         if (num_steps is None) == (last_step is None):
             raise ValueError("Give either num_steps or last_step, and not both.")
@@ -73,6 +75,8 @@ def _tensor_named(item: Any) -> Any:
 
 
 class LoggingTensorHook(SessionRunHook):
+    """Logs the values of tensors at the level INFO: every so many runs or seconds, and with `at_end` at the end."""
+
     def __init__(
         self,
         tensors: Any,
@@ -119,11 +123,15 @@ class LoggingTensorHook(SessionRunHook):
 
 
 class NanLossDuringTrainingError(RuntimeError):
+    """What NanTensorHook raises when the loss is NaN."""
+
     def __str__(self) -> str:
         return "NaN loss during training."
 
 
 class NanTensorHook(SessionRunHook):
+    """Raises NanLossDuringTrainingError when the loss is NaN, or only stops without `fail_on_nan_loss`."""
+
     def __init__(self, loss_tensor: Any, fail_on_nan_loss: bool = True) -> None:
         self._loss_tensor, self._fail_on_nan_loss = loss_tensor, fail_on_nan_loss
 
@@ -139,6 +147,8 @@ class NanTensorHook(SessionRunHook):
 
 
 class FinalOpsHook(SessionRunHook):
+    """Runs `final_ops` as the session ends, and keeps the results as `final_ops_values`."""
+
     def __init__(self, final_ops: Any, final_ops_feed_dict: Any = None) -> None:
         self._final_ops, self._final_ops_feed_dict = final_ops, final_ops_feed_dict
         self.final_ops_values = None
@@ -149,6 +159,8 @@ class FinalOpsHook(SessionRunHook):
 
 
 class FeedFnHook(SessionRunHook):
+    """Adds the dict that `feed_fn()` gives to the feeds of each run."""
+
     def __init__(self, feed_fn: Callable[[], Any]) -> None:
         self.feed_fn = feed_fn
 

@@ -24,7 +24,10 @@ _RECOVERABLE = (errors.AbortedError, errors.UnavailableError)
 
 
 class SessionCreator:
+    """What a MonitoredSession gets its session from, at the start and after a failure."""
+
     def create_session(self) -> Any:
+        """A new session that is ready to run the model."""
         raise NotImplementedError(f"{type(self).__name__} must define create_session.")
 
 
@@ -34,6 +37,8 @@ def _manager_for(scaffold: Scaffold) -> SessionManager:
 
 
 class ChiefSessionCreator(SessionCreator):
+    """Makes sessions whose variables come from a checkpoint if there is one, and else from the scaffold's `init_op`."""
+
     def __init__(
         self,
         scaffold: Scaffold | None = None,
@@ -59,6 +64,8 @@ class ChiefSessionCreator(SessionCreator):
 
 
 class WorkerSessionCreator(SessionCreator):
+    """Makes sessions that do not initialize the model, but wait up to `max_wait_secs` for it to be ready."""
+
     def __init__(
         self, scaffold: Scaffold | None = None, master: str = "", config: Any = None, max_wait_secs: float = 30 * 60
     ) -> None:
@@ -82,8 +89,12 @@ class HookedSession:
     def __init__(self, sess: Any, hooks: Any) -> None:
         self._sess, self._hooks, self._stop_requested = sess, hooks, False
 
-    graph = property(lambda self: self._sess.graph)
-    sess_str = property(lambda self: self._sess.sess_str)
+    @property
+    def graph(self) -> Graph:
+        """The graph of the session inside."""
+        return self._sess.graph
+
+    sess_str = property(lambda self: self._sess.sess_str, doc="The target of the session inside.")
 
     def should_stop(self) -> bool:
         """Whether it is closed, or a hook has asked to stop."""
@@ -176,6 +187,7 @@ class MonitoredSession:
 
     @property
     def graph(self) -> Graph | None:
+        """The session's graph, or None once it is closed."""
         return None if self._session is None else self._session.graph
 
     def _recovering(self, action: Callable[[], Result]) -> Result:
@@ -201,9 +213,14 @@ class MonitoredSession:
             raise
 
     def run(self, fetches: Any, feed_dict: Any = None, options: Any = None, run_metadata: Any = None) -> Any:
+        """`Session.run` with the hooks' fetches and feeds added.
+
+        After an AbortedError or UnavailableError, it tries again in a new session.
+        """
         return self._recovering(lambda: self._run_with_hooks(fetches, feed_dict, options, run_metadata))
 
     def run_step_fn(self, step_fn: Callable[[Any], Result]) -> Result:
+        """Calls `step_fn(step_context)`, which may run with the hooks or without them, and gives its result."""
         if len(inspect.signature(step_fn).parameters) != 1:
             raise ValueError("step_fn takes exactly one argument, the step context.")
         return self._recovering(lambda: step_fn(self.StepContext(self._session, self._run_with_hooks)))
@@ -228,6 +245,7 @@ class MonitoredSession:
             self._shut()
 
     def close(self) -> None:
+        """Ends the hooks, stops the queue runners, and closes the session."""
         self._close(cleanly=True)
 
     def __enter__(self) -> MonitoredSession:
@@ -264,6 +282,7 @@ class SingularMonitoredSession(MonitoredSession):
         super().__init__(creator, hooks, stop_grace_period_secs)
 
     def raw_session(self) -> Any:
+        """The plain Session inside, whose runs call no hooks."""
         return self._session
 
 
@@ -292,6 +311,11 @@ def MonitoredTrainingSession(
     save_checkpoint_steps: Any = USE_DEFAULT,
     summary_dir: Any = None,
 ) -> MonitoredSession:
+    """A MonitoredSession that restores from `checkpoint_dir` or initializes, and saves there as it trains.
+
+    By default the chief writes a checkpoint every 600 seconds, and summaries and the speed every 100 steps. It needs a
+    global step for that.
+    """
     scaffold = scaffold or Scaffold()
     if not is_chief:
         return MonitoredSession(

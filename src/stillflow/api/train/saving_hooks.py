@@ -58,6 +58,8 @@ class _WritingHook(StepHook):
 
 
 class CheckpointSaverListener:
+    """Code that a CheckpointSaverHook calls around each save. Override what is needed."""
+
     def begin(self) -> None:
         """Called while ops can still be added to the graph."""
 
@@ -72,6 +74,11 @@ class CheckpointSaverListener:
 
 
 class CheckpointSaverHook(_WritingHook):
+    """Saves a checkpoint at the start, every `save_secs` or `save_steps`, and at the end.
+
+    It also writes graph.pbtxt.
+    """
+
     def __init__(
         self,
         checkpoint_dir: Any,
@@ -127,6 +134,8 @@ class CheckpointSaverHook(_WritingHook):
 
 
 class StepCounterHook(_WritingHook):
+    """Logs the global steps per second at intervals, and writes them as a summary if it has a folder or a writer."""
+
     def __init__(
         self,
         every_n_steps: int | None = 100,
@@ -142,6 +151,8 @@ class StepCounterHook(_WritingHook):
 
 
 class SummarySaverHook(_WritingHook):
+    """Runs `summary_op`, or the scaffold's, every `save_steps` or `save_secs`, and writes the result."""
+
     def __init__(
         self,
         save_steps: int | None = None,

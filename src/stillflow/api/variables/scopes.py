@@ -22,8 +22,8 @@ _DEFAULTS = (
 )  # fmt: skip
 
 
-def _field(name: str) -> Any:
-    return property(lambda self: getattr(self, "_" + name))
+def _field(name: str, doc: str) -> Any:
+    return property(lambda self: getattr(self, "_" + name), doc=doc)
 
 
 class VariableScope:
@@ -48,15 +48,17 @@ class VariableScope:
         self._caching_device, self._partitioner = caching_device, partitioner
         self._custom_getter, self._use_resource = custom_getter, use_resource
 
-    name, original_name_scope = _field("name"), _field("name_scope")
-    reuse, constraint = _field("reuse"), _field("constraint")
-    initializer = _field("initializer")
-    regularizer = _field("regularizer")
-    caching_device = _field("caching_device")
-    partitioner = _field("partitioner")
-    custom_getter = _field("custom_getter")
-    dtype = _field("dtype")
-    use_resource = _field("use_resource")
+    name = _field("name", "The prefix of the variables' names, without a final slash.")
+    original_name_scope = _field("name_scope", "The name scope that was opened with it, with a final slash.")
+    reuse = _field("reuse", "True if `get_variable` only finds variables, and AUTO_REUSE if it finds or makes them.")
+    constraint = _field("constraint", "The function that optimizers apply to new variables after each update.")
+    initializer = _field("initializer", "The initializer of variables that are made without one.")
+    regularizer = _field("regularizer", "The regularizer of variables that are made without one.")
+    caching_device = _field("caching_device", "The device on which reads of new variables are placed.")
+    partitioner = _field("partitioner", "The function that cuts new variables into parts.")
+    custom_getter = _field("custom_getter", "The function through which `get_variable` goes.")
+    dtype = _field("dtype", "The type of variables that are made without one.")
+    use_resource = _field("use_resource", "Whether new variables are resource variables, or None for the default.")
 
     def set_initializer(self, initializer: Any) -> None:
         """Sets the initializer of variables that are made here without one."""
@@ -233,7 +235,7 @@ class variable_scope(ContextDecorator):
         if not isinstance(target, VariableScope | str | None):
             raise TypeError(f"name_or_scope must be a string or a VariableScope, not {target!r}.")
         if target is None and self._reuse:
-            raise ValueError("reuse=True cannot be used without a name_or_scope: a default name is always new.")
+            raise ValueError("A default name is always new, so there is nothing to reuse. Name the scope.")
         leaf = target.name.rpartition("/")[2] if isinstance(target, VariableScope) else target
         leaf = self._default_name if leaf is None else leaf
         with ExitStack() as stack:

@@ -58,10 +58,10 @@ def _reused(found: Any, name: str, shape: TensorShape, dtype: DType, reuse: Any)
             + (f" It was made at {origin}" if origin else "")
         )
     if not shape.is_compatible_with(found.shape):
-        raise ValueError(f"Trying to share variable {name}, but specified shape {shape} and found shape {found.shape}.")
+        raise ValueError(f"The variable {name} is {found.shape}, so it cannot be reused as {shape}. Use another name.")
     if dtype is not found.dtype.base_dtype:
         held = found.dtype.base_dtype.name
-        raise ValueError(f"Trying to share variable {name}, but specified dtype {dtype.name} and found dtype {held}.")
+        raise ValueError(f"The variable {name} is {held}, so it cannot be reused as {dtype.name}. Pass its dtype.")
     return found
 
 
@@ -123,7 +123,7 @@ class VariableStore:
 
     def _missing(self, name: str) -> ValueError:
         return ValueError(
-            f"Variable {name} does not exist, or was not created with tf.get_variable(). To make it on first use, "
+            f"Variable {name} does not exist among those that tf.get_variable made. To make it on first use, "
             f"open the variable scope with reuse=tf.AUTO_REUSE.{did_you_mean(name, self._vars)}"
         )
 
@@ -140,7 +140,7 @@ class VariableStore:
     ) -> Any:
         is_value = initializer is not None and not callable(initializer)
         if is_value and shape is not None:
-            raise ValueError(f"If initializer is a constant, do not specify shape (of the variable {name}).")
+            raise ValueError(f"The initializer of {name} is a value, which sets the shape. Leave `shape` out.")
         shape = as_shape(shape)
         if name in self._vars:
             return _reused(self._vars[name], name, shape, dtype, reuse)
@@ -154,7 +154,7 @@ class VariableStore:
             initializer = partial(initializer, shape.as_list(), dtype=dtype, partition_info=partition_info)
             options["dtype"] = dtype
         elif not is_value and _needs_arguments(initializer):
-            raise ValueError(f"Shape of a new variable ({name}) must be fully defined, but instead was {shape}.")
+            raise ValueError(f"The new variable {name} has the shape {shape}. Give every extent as a number.")
         variable = self._vars[name] = Variable(initializer, name=name, **options)
         if regularizer:
             with scopes.colocate_with(variable), name_scope(name + "/Regularizer/"), scopes.init_scope():

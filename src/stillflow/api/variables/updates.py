@@ -46,26 +46,28 @@ def _assignable(ref: Any) -> Any:
     return ref
 
 
-def _scatter(op_type: str, locks: bool = False) -> Callable[..., Any]:
+def _scatter(op_type: str, effect: str, locks: bool = False) -> Callable[..., Any]:
     def scatter(ref: Any, indices: Any, updates: Any, use_locking: bool = locks, name: str | None = None) -> Any:
         if not is_resource_variable(_assignable(ref) if not ref.dtype.is_ref else ref):
             return getattr(raw, op_type)(ref, indices, updates, use_locking=use_locking, name=name)
         build = getattr(raw, "Resource" + op_type)
         return ref._lazy_read(build(ref.handle, indices, convert_to_tensor(updates, ref.dtype), name=name))
 
+    place = "slices at the coordinates in the last axis of" if "Nd" in op_type else "rows at"
+    scatter.__doc__ = f"{effect} a variable's {place} `indices` when it runs, and gives the new value."
     return scatter
 
 
-scatter_update = _scatter("ScatterUpdate", locks=True)
-scatter_add = _scatter("ScatterAdd")
-scatter_sub = _scatter("ScatterSub")
-scatter_mul = _scatter("ScatterMul")
-scatter_div = _scatter("ScatterDiv")
-scatter_min = _scatter("ScatterMin")
-scatter_max = _scatter("ScatterMax")
-scatter_nd_update = _scatter("ScatterNdUpdate", locks=True)
-scatter_nd_add = _scatter("ScatterNdAdd")
-scatter_nd_sub = _scatter("ScatterNdSub")
+scatter_update = _scatter("ScatterUpdate", "Writes `updates` over", locks=True)
+scatter_add = _scatter("ScatterAdd", "Adds `updates` to")
+scatter_sub = _scatter("ScatterSub", "Subtracts `updates` from")
+scatter_mul = _scatter("ScatterMul", "Multiplies by `updates`")
+scatter_div = _scatter("ScatterDiv", "Divides by `updates`")
+scatter_min = _scatter("ScatterMin", "Lowers to at most `updates`")
+scatter_max = _scatter("ScatterMax", "Raises to at least `updates`")
+scatter_nd_update = _scatter("ScatterNdUpdate", "Writes `updates` over", locks=True)
+scatter_nd_add = _scatter("ScatterNdAdd", "Adds `updates` to")
+scatter_nd_sub = _scatter("ScatterNdSub", "Subtracts `updates` from")
 
 
 def batch_scatter_update(ref: Any, indices: Any, updates: Any, use_locking: bool = True, name: Any = None) -> Any:

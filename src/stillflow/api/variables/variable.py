@@ -16,6 +16,7 @@ from stillflow.core.composites import IndexedSlices
 from stillflow.core.conversion import convert_to_tensor, register_tensor_conversion_function
 from stillflow.core.dtypes import DType
 from stillflow.core.graph import Graph, get_default_graph
+from stillflow.core.kinds import TensorLike
 from stillflow.core.operation import Operation
 from stillflow.core.scopes import GraphKeys, name_scope
 from stillflow.core.shapes import TensorShape, format_shape, is_static
@@ -55,11 +56,16 @@ def _scatter_method(function: Callable[..., Any]) -> Callable[..., Any]:
             raise TypeError(f"sparse_delta must be an IndexedSlices, not {sparse_delta!r}.")
         return function(self, sparse_delta.indices, sparse_delta.values, use_locking, name)
 
+    method.__doc__ = f"{function.__doc__} `sparse_delta` holds the indices and the updates."
     return method
 
 
 def _scatter_nd_method(function: Callable[..., Any]) -> Callable[..., Any]:
-    return lambda self, indices, updates, name=None: function(self, indices, updates, True, name)
+    def method(self: Variable, indices: TensorLike, updates: TensorLike, name: str | None = None) -> Tensor:
+        return function(self, indices, updates, True, name)
+
+    method.__doc__ = function.__doc__
+    return method
 
 
 class Variable(Operators, Trackable, metaclass=_ChoosesForm):
@@ -127,8 +133,8 @@ class Variable(Operators, Trackable, metaclass=_ChoosesForm):
         self._initial_value = tensor = convert_to_tensor(value, dtype, "initial_value")
         if tensor.op.flow_context is not None or tensor.graph.building_function:
             raise ValueError(
-                f"The initial value of the variable {scope[:-1]} is from inside a control-flow construct (a loop, a "
-                "cond or a function). Pass a lambda that builds it, or use tf.get_variable with an initializer."
+                f"The initial value of the variable {scope[:-1]} was built inside a loop, a cond or a function. "
+                "Pass a lambda that builds it, or use tf.get_variable with an initializer."
             )
         return tensor
 

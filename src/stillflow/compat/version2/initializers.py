@@ -117,7 +117,11 @@ class Orthogonal(_Untyped, initializers.Orthogonal):
 
 
 def _by_inputs(scale: float, distribution: str) -> Callable[..., VarianceScaling]:
-    return lambda seed=None: VarianceScaling(scale, "fan_in", distribution, seed)
+    def initializer(seed: int | None = None) -> VarianceScaling:
+        return VarianceScaling(scale, "fan_in", distribution, seed)
+
+    initializer.__doc__ = f"An initializer that draws {distribution!r} numbers with the variance `{scale:g} / fan_in`."
+    return initializer
 
 
 lecun_normal, lecun_uniform = _by_inputs(1.0, "truncated_normal"), _by_inputs(1.0, "uniform")

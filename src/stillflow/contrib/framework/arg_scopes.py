@@ -14,23 +14,28 @@ _open: list[Scope] = [{}]
 
 
 def current_arg_scope() -> Scope:
+    """The defaults that are in force, as {function's key: keywords}. `arg_scope` takes it to open them again."""
     return _open[-1]
 
 
 def arg_scope_func_key(op: Any) -> str:
+    """What a function's defaults are filed under in a scope."""
     return getattr(op, "_key_op", str(op))
 
 
 def has_arg_scope(func: Any) -> bool:
+    """Whether the function was wrapped by `add_arg_scope`."""
     return hasattr(func, "_key_op")
 
 
 def arg_scoped_arguments(func: Any) -> tuple[str, ...]:
+    """The names of the function's parameters that have defaults."""
     parameters = inspect.signature(func).parameters.values()
     return tuple(each.name for each in parameters if each.default is not each.empty)
 
 
 def add_arg_scope(func: Callable[..., Any]) -> Callable[..., Any]:
+    """A decorator that makes a function take the keywords that open `arg_scope` blocks set for it."""
     key = arg_scope_func_key(func)
 
     @functools.wraps(func)

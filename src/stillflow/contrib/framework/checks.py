@@ -11,6 +11,7 @@ from stillflow.core.scopes import graph_of
 
 
 def get_graph_from_inputs(op_input_list: Any, graph: Graph | None = None) -> Graph:
+    """The graph that the inputs are in, or the default one if none is. Raises ValueError if they are not in `graph`."""
     members = [each for each in op_input_list if isinstance(getattr(each, "graph", None), Graph)]
     if graph is not None and not isinstance(graph, Graph):
         raise TypeError(f"graph must be a Graph, not {graph!r}.")
@@ -20,6 +21,7 @@ def get_graph_from_inputs(op_input_list: Any, graph: Graph | None = None) -> Gra
 
 
 def assert_scalar_int(tensor: Any, name: str | None = None) -> Any:
+    """The value as a tensor. Raises ValueError unless it is an integer with the static shape []."""
     tensor = tf.convert_to_tensor(tensor)
     if not tensor.dtype.base_dtype.is_integer:
         raise ValueError(f"{tensor.name} must hold an integer, not {tensor.dtype.name}.")
@@ -40,4 +42,5 @@ def with_shape(expected_shape: Any, tensor: Any) -> Any:
 
 
 def with_same_shape(expected_tensor: Any, tensor: Any) -> Any:
+    """`tensor`, checked to have the shape of `expected_tensor`."""
     return with_shape(tf.shape(expected_tensor), tensor)

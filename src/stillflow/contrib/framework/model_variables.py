@@ -15,11 +15,13 @@ from stillflow.core.scopes import GraphKeys
 
 
 def local_variable(initial_value: Any, validate_shape: bool = True, name: Any = None, use_resource: Any = None) -> Any:
+    """An untrainable variable that is not saved, and that the local initializer sets."""
     keys = [GraphKeys.LOCAL_VARIABLES]
     return tf.Variable(initial_value, False, keys, validate_shape, name=name, use_resource=use_resource)
 
 
 def global_variable(initial_value: Any, validate_shape: bool = True, name: Any = None, use_resource: Any = None) -> Any:
+    """An untrainable variable that is saved."""
     return tf.Variable(initial_value, False, None, validate_shape, name=name, use_resource=use_resource)
 
 
@@ -65,16 +67,19 @@ def model_variable(
     synchronization: Any = tf.VariableSynchronization.AUTO,
     aggregation: Any = tf.VariableAggregation.NONE,
 ) -> Any:
+    """`variable` that is also listed in MODEL_VARIABLES, as part of what inference needs."""
     collections = [*(collections or ()), GraphKeys.GLOBAL_VARIABLES, GraphKeys.MODEL_VARIABLES]
     return variable(**locals())
 
 
 def add_model_variable(var: Any) -> None:
+    """Lists a variable in MODEL_VARIABLES, unless it is there."""
     if var not in tf.get_collection_ref(GraphKeys.MODEL_VARIABLES):
         tf.add_to_collection(GraphKeys.MODEL_VARIABLES, var)
 
 
 def get_variables(scope: Any = None, suffix: str | None = None, collection: str = GraphKeys.GLOBAL_VARIABLES) -> Any:
+    """The variables whose names start with `scope` and end with `suffix`. Both are regular expressions."""
     pattern = getattr(scope, "name", scope)
     if suffix is not None:
         pattern = f"{pattern or ''}.*{suffix}{'' if ':' in suffix else ':'}"
@@ -82,26 +87,32 @@ def get_variables(scope: Any = None, suffix: str | None = None, collection: str 
 
 
 def get_model_variables(scope: Any = None, suffix: str | None = None) -> list[Any]:
+    """`get_variables` among the model variables."""
     return get_variables(scope, suffix, GraphKeys.MODEL_VARIABLES)
 
 
 def get_local_variables(scope: Any = None, suffix: str | None = None) -> list[Any]:
+    """`get_variables` among the local variables."""
     return get_variables(scope, suffix, GraphKeys.LOCAL_VARIABLES)
 
 
 def get_trainable_variables(scope: Any = None, suffix: str | None = None) -> list[Any]:
+    """`get_variables` among the trainable variables."""
     return get_variables(scope, suffix, GraphKeys.TRAINABLE_VARIABLES)
 
 
 def get_variables_by_suffix(suffix: str, scope: Any = None) -> list[Any]:
+    """The global variables whose names end with `suffix`, before the ":0"."""
     return get_variables(scope, suffix)
 
 
 def get_variables_by_name(given_name: str, scope: Any = None) -> list[Any]:
+    """The global variables whose names have `given_name` as their last part, such as "weights"."""
     return get_variables(scope, f"/{given_name}:|^{given_name}:")
 
 
 def get_variables_to_restore(include: Any = None, exclude: Any = None) -> list[Any]:
+    """The global variables under any scope in `include` (by default, all) and under none in `exclude`."""
     if not all(isinstance(scopes, list | tuple | None) for scopes in (include, exclude)):
         raise TypeError("include and exclude are lists of scopes; put a single scope in brackets.")
     excluded = {each for scope in exclude or () for each in get_variables(scope)}
@@ -110,6 +121,7 @@ def get_variables_to_restore(include: Any = None, exclude: Any = None) -> list[A
 
 
 def get_unique_variable(var_op_name: str) -> Any:
+    """The global variable whose op has exactly this name. Raises ValueError if there is none."""
     for candidate in get_variables():
         if candidate.op.name == var_op_name:
             return candidate
@@ -124,6 +136,10 @@ def get_variable_full_name(var: Any) -> str:
 def filter_variables(
     var_list: Any, include_patterns: Any = None, exclude_patterns: Any = None, reg_search: bool = True
 ) -> list[Any]:
+    """The variables whose names fit any of `include_patterns` and none of `exclude_patterns`.
+
+    Without `reg_search`, a pattern must fit from the start of the name.
+    """
     find = re.search if reg_search else re.match
 
     def matches(var: Any, patterns: Any) -> bool:
@@ -134,6 +150,7 @@ def filter_variables(
 
 
 def assert_or_get_global_step(graph: Any = None, global_step_tensor: Any = None) -> Any:
+    """The given global step, once checked, or else the graph's, which may be None."""
     if global_step_tensor is None:
         return tf.train.get_global_step(graph)
     tf.train.assert_global_step(global_step_tensor)

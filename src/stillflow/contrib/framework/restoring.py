@@ -12,18 +12,22 @@ from stillflow.contrib.framework.model_variables import get_variable_full_name, 
 
 
 def load_checkpoint(filepattern: str) -> Any:
+    """A reader of the checkpoint with this prefix, or of the latest in this folder."""
     return tf.train.load_checkpoint(filepattern)
 
 
 def list_variables(checkpoint_dir: str) -> Any:
+    """(name, shape) of each stored value, sorted, from a checkpoint or from the latest in a folder."""
     return tf.train.list_variables(checkpoint_dir)
 
 
 def load_variable(checkpoint_dir: str, name: str) -> Any:
+    """One stored value, as an array, from a checkpoint or from the latest in a folder."""
     return tf.train.load_variable(checkpoint_dir, name)
 
 
 def init_from_checkpoint(checkpoint_dir: str, assignment_map: Any) -> None:
+    """`tf.train.init_from_checkpoint`: makes the initializers of the mapped variables read a checkpoint."""
     tf.train.init_from_checkpoint(checkpoint_dir, assignment_map)
 
 
@@ -46,6 +50,7 @@ def _variable_called(name: str) -> Any:
 
 
 def assign_from_values(var_names_to_values: dict[str, Any]) -> tuple[Any, dict[Any, Any]]:
+    """(op, feed_dict) that set the named variables to the given values, which stay out of the graph."""
     variables = map(_variable_called, var_names_to_values)
     return _fed_assignments(
         (variable, np.reshape(value, variable.shape.as_list()))
@@ -54,6 +59,7 @@ def assign_from_values(var_names_to_values: dict[str, Any]) -> tuple[Any, dict[A
 
 
 def assign_from_values_fn(var_names_to_values: dict[str, Any]) -> Callable[[Any], Any]:
+    """A function of a session that sets the named variables to the given values."""
     assignment, feeds = assign_from_values(var_names_to_values)
     return lambda session: session.run(assignment, feeds)
 
@@ -68,6 +74,10 @@ def _present(reader: Any, name: str, model_path: str, may_be_missing: bool) -> b
 
 
 def assign_from_checkpoint(model_path: str, var_list: Any, ignore_missing_vars: bool = False) -> tuple[Any, Any]:
+    """(op, feed_dict) that set variables to a checkpoint's values, which are read now.
+
+    `var_list` is a list, or a dict from stored names to variables.
+    """
     if isinstance(var_list, dict):
         named = [(name, each) for name, value in var_list.items() for each in tf.nest.flatten(value)]
     else:
@@ -88,6 +98,10 @@ def assign_from_checkpoint(model_path: str, var_list: Any, ignore_missing_vars: 
 def assign_from_checkpoint_fn(
     model_path: str, var_list: Any, ignore_missing_vars: bool = False, reshape_variables: bool = False
 ) -> Callable[[Any], None] | None:
+    """A function of a session that restores `var_list` from a checkpoint, to serve as an `init_fn`.
+
+    With `ignore_missing_vars`, it is None if the checkpoint has none of them.
+    """
     if not var_list:
         raise ValueError("var_list is empty, so there is nothing to restore.")
     if ignore_missing_vars:

@@ -18,6 +18,10 @@ def _require_floating(dtype: Any) -> None:
 def variance_scaling_initializer(
     factor: float = 2.0, mode: str = "FAN_IN", uniform: bool = False, seed: Any = None, dtype: Any = dtypes.float32
 ) -> Callable[..., Any]:
+    """An initializer that draws around zero with a variance of about `factor / n`; He's by default.
+
+    By `mode`, `n` is the weight's number of inputs, its number of outputs, or their mean.
+    """
     _require_floating(dtype)
     if mode not in ("FAN_IN", "FAN_OUT", "FAN_AVG"):
         raise TypeError(f"mode must be FAN_IN, FAN_OUT or FAN_AVG, not {mode!r}.")
@@ -37,4 +41,5 @@ def variance_scaling_initializer(
 
 
 def xavier_initializer(uniform: bool = True, seed: Any = None, dtype: Any = dtypes.float32) -> Callable[..., Any]:
+    """Glorot's initializer: it draws around zero with a variance of about `2 / (fan_in + fan_out)`."""
     return variance_scaling_initializer(1.0, "FAN_AVG", uniform, seed, dtype)

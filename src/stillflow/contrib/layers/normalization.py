@@ -177,6 +177,11 @@ def batch_norm(
     renorm_decay: Any = 0.99,
     adjustment: Any = None,
 ) -> Any:
+    """Normalizes each channel by the batch's statistics while `is_training`, and by their moving averages otherwise.
+
+    The averages change only if the ops in `updates_collections` run, or at once if that is None. There is no gamma
+    unless `scale` is set.
+    """
     given = Given(**locals())
     named.layer_format(data_format, "NHWC", "NCHW")
     inputs = tf.convert_to_tensor(inputs)
@@ -207,6 +212,10 @@ def layer_norm(
     begin_params_axis: int = -1,
     scope: Any = None,
 ) -> Any:
+    """Normalizes each example over its axes from `begin_norm_axis` on, then scales and shifts it.
+
+    The learned gamma and beta span the axes from `begin_params_axis` on.
+    """
     given = Given(**locals())
     with tf.variable_scope(scope, "LayerNorm", [inputs], reuse=reuse) as opened:
         inputs = tf.convert_to_tensor(inputs)
@@ -240,6 +249,7 @@ def instance_norm(
     data_format: str = "NHWC",
     scope: Any = None,
 ) -> Any:
+    """Normalizes each channel of each example over its positions, then scales and shifts each channel."""
     given = Given(**locals())
     inputs = tf.convert_to_tensor(inputs)
     channels, aligned, axes = _channel_layout(inputs, data_format)
@@ -268,6 +278,10 @@ def group_norm(
     scope: Any = None,
     mean_close_to_zero: bool = False,
 ) -> Any:
+    """Normalizes each example over `reduction_axes` and within each of `groups` equal groups of channels.
+
+    Each channel is then scaled and shifted.
+    """
     given = Given(**locals())
     inputs = tf.convert_to_tensor(inputs)
     rank = len(inputs.shape)

@@ -11,30 +11,37 @@ from stillflow.api.public import tf
 
 
 class NamedOutputs(NamedTuple):
+    """A layer's outputs, with its name."""
+
     name: str
     outputs: Any
 
 
 def append_tensor_alias(tensor: Any, alias: str) -> Any:
+    """Gives the tensor back, with `alias` added to the names under which it is listed as an end point."""
     tensor.aliases = [*getattr(tensor, "aliases", ()), alias.removesuffix("/")]
     return tensor
 
 
 def collect_named_outputs(collections: Any, alias: str, outputs: Any) -> Any:
+    """Gives `outputs` back, after listing it under the name `alias` in the collections, if there are any."""
     if collections:
         tf.add_to_collections(collections, append_tensor_alias(outputs, alias))
     return outputs
 
 
 def get_tensor_aliases(tensor: Any) -> list[str]:
+    """The tensor's aliases, or else a list of its name without ":0"."""
     return getattr(tensor, "aliases", None) or [tensor.name.removesuffix(":0")]
 
 
 def gather_tensors_aliases(tensors: Any) -> list[str]:
+    """The aliases of all the tensors, in one list."""
     return [alias for tensor in tensors for alias in get_tensor_aliases(tensor)]
 
 
 def convert_collection_to_dict(collection: str, clear_collection: bool = False) -> OrderedDict[str, Any]:
+    """{alias: tensor} for a collection of outputs, in order: a network's end points."""
     named = OrderedDict((alias, each) for each in tf.get_collection(collection) for alias in get_tensor_aliases(each))
     if clear_collection:
         tf.get_default_graph().clear_collection(collection)
@@ -42,10 +49,12 @@ def convert_collection_to_dict(collection: str, clear_collection: bool = False) 
 
 
 def get_variable_collections(variables_collections: Any, name: str) -> Any:
+    """The collections for the variable `name`, from a dict by name or from a list that serves all."""
     return variables_collections.get(name) if isinstance(variables_collections, dict) else variables_collections
 
 
 def constant_value(value_or_tensor_or_var: Any, dtype: Any = None) -> Any:
+    """A Python value as it is, or a tensor's value if that is known without a run. Otherwise None."""
     value = value_or_tensor_or_var
     if value is None:
         raise ValueError("Expected a value, a tensor or a variable, not None.")
@@ -57,10 +66,12 @@ def constant_value(value_or_tensor_or_var: Any, dtype: Any = None) -> Any:
 
 
 def static_cond(pred: Any, fn1: Callable[[], Any], fn2: Callable[[], Any]) -> Any:
+    """`fn1()` if the Python value `pred` is true, and otherwise `fn2()`."""
     return fn1() if pred else fn2()
 
 
 def smart_cond(pred: Any, fn1: Callable[[], Any], fn2: Callable[[], Any], name: str | None = None) -> Any:
+    """`tf.cond`, except that only one branch is built if `pred` is known already."""
     value = constant_value(pred)
     return tf.cond(pred, fn1, fn2, name=name) if value is None else static_cond(value, fn1, fn2)
 
@@ -72,18 +83,22 @@ def known_extent(shape: Any, axis: int, min_rank: int = 1) -> int:
 
 
 def channel_dimension(shape: Any, data_format: str, min_rank: int = 1) -> int:
+    """The number of channels in a static shape. Raises ValueError if it is unknown."""
     return known_extent(shape, 1 if data_format == "channels_first" else -1, min_rank)
 
 
 def last_dimension(shape: Any, min_rank: int = 1) -> int:
+    """The last extent of a static shape. Raises ValueError if it is unknown."""
     return known_extent(shape, -1, min_rank)
 
 
 def two_element_tuple(int_or_tuple: Any) -> tuple[int, ...]:
+    """(height, width) from one int or from two."""
     return arguments.normalize_tuple(int_or_tuple, 2, "size")
 
 
 def n_positive_integers(n: int, value: Any) -> tuple[int, ...]:
+    """A tuple of `n` ints from one or from `n`. Raises ValueError if any is below 1."""
     values = arguments.normalize_tuple(value, n, "size")
     if min(values, default=0) < 1:
         raise ValueError(f"Expected {n} positive integers, not {value!r}.")

@@ -29,6 +29,10 @@ def _pooling(name: str, default_scope: str, layer: str, channels_last: str, chan
             return named.collect_named_outputs(outputs_collections, opened, outputs)
 
     function.__name__ = function.__qualname__ = name
+    kept = "largest value" if layer.startswith("Max") else "mean"
+    function.__doc__ = (
+        f'The {kept} of each window of `inputs`, laid out as "{channels_last}". The stride is 2 by default.'
+    )
     return add_arg_scope(function)
 
 
@@ -50,6 +54,7 @@ def pool(
     outputs_collections: Any = None,
     scope: Any = None,
 ) -> Any:
+    """The "MAX" or "AVG" of each window of `inputs` [batch, *positions, channels], for 1 to 3 axes of positions."""
     with tf.name_scope(scope, f"{pooling_type.lower()}_pool", [inputs]) as opened:
         inputs = tf.convert_to_tensor(inputs)
         rank = len(inputs.shape.with_rank_at_least(3)) - 2
@@ -68,6 +73,7 @@ def dropout(
     scope: Any = None,
     seed: int | None = None,
 ) -> Any:
+    """While `is_training`, keeps each element with the chance `keep_prob` and divides it by that. Otherwise a copy."""
     with tf.variable_scope(scope, "Dropout", [inputs]) as opened:
         inputs = tf.convert_to_tensor(inputs)
         layer = tf.layers.Dropout(1 - keep_prob, noise_shape, seed, opened.name, _scope=opened)
@@ -76,6 +82,7 @@ def dropout(
 
 @add_arg_scope
 def flatten(inputs: Any, outputs_collections: Any = None, scope: Any = None) -> Any:
+    """Reshapes [batch, ...] to [batch, everything else]."""
     with tf.name_scope(scope, "Flatten", [inputs]) as opened:
         return named.collect_named_outputs(outputs_collections, opened, tf.layers.flatten(tf.convert_to_tensor(inputs)))
 
@@ -89,6 +96,7 @@ def one_hot_encoding(
     outputs_collections: Any = None,
     scope: Any = None,
 ) -> Any:
+    """Adds a last axis of `num_classes` to integer labels, with `on_value` at each label and `off_value` elsewhere."""
     with tf.name_scope(scope, "OneHotEncoding", [labels, num_classes]) as opened:
         labels = tf.convert_to_tensor(labels)
         labels = tf.to_int64(labels) if labels.dtype == tf.int32 else labels
@@ -98,6 +106,7 @@ def one_hot_encoding(
 
 @add_arg_scope
 def dense_to_sparse(tensor: Any, eos_token: Any = 0, outputs_collections: Any = None, scope: Any = None) -> Any:
+    """A SparseTensor of the elements that are not `eos_token`, as CTC wants its labels."""
     with tf.variable_scope(scope, "dense_to_sparse", [tensor]) as opened:
         tensor = tf.convert_to_tensor(tensor)
         kept = tf.where(tf.not_equal(tensor, tf.constant(eos_token, tensor.dtype)))
@@ -107,6 +116,7 @@ def dense_to_sparse(tensor: Any, eos_token: Any = 0, outputs_collections: Any = 
 
 @add_arg_scope
 def softmax(logits: Any, scope: Any = None) -> Any:
+    """Probabilities along the last axis, whose extent must be known."""
     with tf.variable_scope(scope, "softmax", [logits]):
         rows = tf.reshape(logits, [-1, named.last_dimension(logits.shape, min_rank=2)])
         outputs = tf.reshape(tf.nn.softmax(rows), tf.shape(logits))
@@ -144,6 +154,7 @@ def spatial_softmax(
 
 @add_arg_scope
 def maxout(inputs: Any, num_units: int, axis: int = -1, scope: Any = None) -> Any:
+    """Cuts the channels into `num_units` equal groups, and keeps the largest of each."""
     with tf.variable_scope(scope, "MaxOut", [inputs]):
         inputs = tf.convert_to_tensor(inputs)
         group, left_over = divmod(named.known_extent(inputs.shape, axis), num_units)
@@ -156,6 +167,8 @@ def maxout(inputs: Any, num_units: int, axis: int = -1, scope: Any = None) -> An
 
 @add_arg_scope
 def unit_norm(inputs: Any, dim: int, epsilon: float = 1e-7, scope: Any = None) -> Any:
+    """Divides by `sqrt(epsilon + sum of squares)` along the axis `dim`."""
+
     def ones(count: int) -> list[Any]:
         return [tf.ones([count], tf.int32)] if count else []
 
@@ -176,6 +189,7 @@ def scale_gradient(inputs: Any, gradient_multiplier: Any) -> Any:
 
 
 def embedding_lookup_unique(params: Any, ids: Any, partition_strategy: str = "mod", name: str | None = None) -> Any:
+    """`embedding_lookup` that fetches each distinct id once. The result has the shape [*ids.shape, width]."""
     with tf.name_scope(name, "EmbeddingLookupUnique", [params, ids]):
         ids = tf.convert_to_tensor(ids)
         shape = tf.shape(ids)
@@ -197,6 +211,7 @@ def embed_sequence(
     scope: Any = None,
     reuse: Any = None,
 ) -> Any:
+    """Looks `ids` [batch, time] up in a variable "embeddings", which gives [batch, time, embed_dim]."""
     shape = [vocab_size, embed_dim] if vocab_size and embed_dim else None
     if not (shape or reuse):
         raise ValueError("A new embedding needs vocab_size and embed_dim.")
@@ -217,10 +232,12 @@ def _chain(inputs: Any, layer: Any, argument_lists: Any, default_scope: str, sco
 
 
 def repeat(inputs: Any, repetitions: int, layer: Any, *args: Any, **kwargs: Any) -> Any:
+    """Applies `layer` so many times with the same arguments, in the scopes "scope/scope_1" and so on."""
     return _chain(inputs, layer, [args] * repetitions, "Repeat", **kwargs)
 
 
 def stack(inputs: Any, layer: Any, stack_args: Any, **kwargs: Any) -> Any:
+    """Applies `layer` once for each item of `stack_args`, in the scopes "scope/scope_1" and so on."""
     if not isinstance(stack_args, list | tuple):
         raise ValueError("stack_args must be a list with the arguments of each layer.")
     lists = [each if isinstance(each, list | tuple) else [each] for each in stack_args]

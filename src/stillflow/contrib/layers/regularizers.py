@@ -32,14 +32,17 @@ def _scaled(measure: Regularizer, scale: Any, scope: str | None, default_scope: 
 
 
 def l1_regularizer(scale: Any, scope: str | None = None) -> Regularizer:
+    """A function that gives `scale * sum(abs(weights))`, or None if `scale` is 0.0."""
     return _scaled(lambda weights: tf.reduce_sum(tf.abs(weights)), scale, scope, "l1_regularizer")
 
 
 def l2_regularizer(scale: Any, scope: str | None = None) -> Regularizer:
+    """A function that gives `scale * sum(weights ** 2) / 2`, or None if `scale` is 0.0."""
     return _scaled(tf.nn.l2_loss, scale, scope, "l2_regularizer")
 
 
 def l1_l2_regularizer(scale_l1: Any = 1.0, scale_l2: Any = 1.0, scope: str | None = None) -> Regularizer | None:
+    """A function that gives `scale_l1 * sum(abs(weights)) + scale_l2 * sum(weights ** 2) / 2`."""
     _refuse_integer(scale_l1)
     _refuse_integer(scale_l2)
     scope = scope or "l1_l2_regularizer"
@@ -51,6 +54,7 @@ def l1_l2_regularizer(scale_l1: Any = 1.0, scale_l2: Any = 1.0, scope: str | Non
 
 
 def sum_regularizer(regularizer_list: Any, scope: str | None = None) -> Regularizer | None:
+    """A function that adds up the penalties of the regularizers, or None if there are none."""
     parts = [each for each in regularizer_list if each is not None]
 
     def regularize(weights: Any) -> Any:
@@ -62,6 +66,7 @@ def sum_regularizer(regularizer_list: Any, scope: str | None = None) -> Regulari
 
 
 def apply_regularization(regularizer: Regularizer, weights_list: Any = None) -> Any:
+    """The total penalty of the weights, by default the collection WEIGHTS. It joins the regularization losses."""
     weights_list = weights_list or tf.get_collection(tf.GraphKeys.WEIGHTS)
     if not weights_list:
         raise ValueError("There are no weights to regularize; pass weights_list, such as tf.trainable_variables().")

@@ -95,6 +95,10 @@ def fully_connected(
     trainable: bool = True,
     scope: Any = None,
 ) -> Any:
+    """A dense layer on the last axis, with the variables "weights" and "biases", and ReLU by default.
+
+    A `normalizer_fn` takes the place of the biases.
+    """
     if not hasattr(num_outputs, "__index__"):
         raise ValueError(f"num_outputs must be an integer, not {num_outputs!r}.")
     return _through_layer(Given(**locals()), "fully_connected", tf.layers.Dense)
@@ -129,6 +133,10 @@ def convolution(
     scope: Any = None,
     conv_dims: int | None = None,
 ) -> Any:
+    """A convolution layer over the 1 to 3 axes between batch and channels, with "SAME" padding and ReLU by default.
+
+    Its variables are "weights" and "biases". A `normalizer_fn` takes the place of the biases.
+    """
     given = Given(**locals())
     rank = inputs.shape.ndims if tf.is_tensor(inputs) else np.ndim(inputs)
     ranks = (3, 4, 5) if conv_dims is None else (conv_dims + 2,)
@@ -282,6 +290,7 @@ def bias_add(
     data_format: str = "NHWC",
     scope: Any = None,
 ) -> Any:
+    """Adds a variable "biases", with one value for each channel, and applies `activation_fn`."""
     with tf.variable_scope(scope, "BiasAdd", [inputs], reuse=reuse) as opened:
         inputs = tf.convert_to_tensor(inputs)
         shape = [named.channel_dimension(inputs.shape, named.layer_format(data_format, "NHWC", "NCHW"))]

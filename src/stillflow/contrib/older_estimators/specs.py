@@ -12,7 +12,11 @@ from stillflow.api.estimator.export.receivers import build_parsing_serving_input
 from stillflow.api.estimator.spec import EstimatorSpec
 from stillflow.formats import protos
 
-InputFnOps = namedtuple("InputFnOps", "features labels default_inputs")
+
+class InputFnOps(namedtuple("InputFnOps", "features labels default_inputs")):
+    """What a serving input function gives: the model's features and labels, and the placeholders that feed them."""
+
+
 _OpsFields = namedtuple(
     "_OpsFields",
     "mode predictions loss train_op eval_metric_ops output_alternatives training_chief_hooks training_hooks scaffold",

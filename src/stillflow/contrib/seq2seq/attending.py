@@ -23,6 +23,8 @@ _BATCH_MISMATCH = (
 class AttentionWrapperState(
     namedtuple("AttentionWrapperState", "cell_state attention time alignments alignment_history attention_state")
 ):
+    """The state of an AttentionWrapper: that of its cell, the last attention and alignments, and the step's number."""
+
     def clone(self, **kwargs: Any) -> Any:
         """A copy with some fields replaced, each tensor by one that must have its shape."""
 
@@ -39,6 +41,10 @@ class AttentionWrapperState(
 
 
 def compute_attention(mechanism: Any, cell_output: Tensor, attention_state: Any, layer: Any) -> tuple[Any, Any, Any]:
+    """(attention [batch, depth], alignments [batch, time], next state) of one mechanism for a cell's output.
+
+    With a `layer`, the attention is that layer of the output and the context side by side.
+    """
     alignments, attention_state = mechanism(cell_output, state=attention_state)
     context = tf.squeeze(tf.matmul(tf.expand_dims(alignments, 1), mechanism.values), [1])
     return context if layer is None else layer(tf.concat([cell_output, context], 1)), alignments, attention_state
@@ -49,6 +55,12 @@ def _listed(value: Any) -> list[Any]:
 
 
 class AttentionWrapper(RNNCell):
+    """A cell that attends to a memory after each step of `cell`, and feeds the result in with the next input.
+
+    Its output is the attention, or that of `cell` without `output_attention`. Set a first state with
+    `zero_state(...).clone(cell_state=...)`.
+    """
+
     def __init__(
         self,
         cell: Any,

@@ -62,18 +62,40 @@ class BaseAttentionMechanism(AttentionMechanism):
             self._batch_size, self._alignments_size = extent_of(self._keys, 0), extent_of(self._keys, 1)
         self.dtype = self._keys.dtype.base_dtype.name
 
-    memory_layer = property(lambda self: self._memory_layer)
-    query_layer = property(lambda self: self._query_layer)
-    values = property(lambda self: self._values)
-    keys = property(lambda self: self._keys)
-    batch_size = property(lambda self: self._batch_size)
-    alignments_size = property(lambda self: self._alignments_size)
-    state_size = property(lambda self: self._alignments_size)
+    memory_layer = property(lambda self: self._memory_layer, doc="The layer that makes `keys` of the memory, if any.")
+    query_layer = property(lambda self: self._query_layer, doc="The layer that a query goes through, if any.")
+
+    @property
+    def values(self) -> Tensor:
+        """The memory, [batch, time, depth], with zeros past each length."""
+        return self._values
+
+    @property
+    def keys(self) -> Tensor:
+        """What queries are scored against, [batch, time, num_units]."""
+        return self._keys
+
+    @property
+    def batch_size(self) -> int | Tensor:
+        """The memory's number of examples: an int if it is known, or else a tensor."""
+        return self._batch_size
+
+    @property
+    def alignments_size(self) -> int | Tensor:
+        """The memory's number of steps: an int if it is known, or else a tensor."""
+        return self._alignments_size
+
+    @property
+    def state_size(self) -> int | Tensor:
+        """The width of the state, which is the last alignments."""
+        return self._alignments_size
 
     def initial_alignments(self, batch_size: Any, dtype: Any) -> Tensor:
+        """The alignments before the first step, [batch, time]: zeros, or for monotonic attention a 1 at the start."""
         return zero_state_tensors(self._alignments_size, batch_size, dtype)
 
     def initial_state(self, batch_size: Any, dtype: Any) -> Tensor:
+        """The state before the first step, which is the initial alignments."""
         return self.initial_alignments(batch_size, dtype)
 
     def _probability_fn(self, score: Tensor, previous: Any) -> Tensor:
@@ -136,6 +158,11 @@ def _memoryless(probability_fn: Any) -> Any:
 
 
 class LuongAttention(_Scored):
+    """Multiplicative attention over `memory` [batch, time, depth]: the score is `query . key`.
+
+    The query must be `num_units` wide. `scale` adds a learned factor.
+    """
+
     _scope_name = "luong_attention"
 
     def __init__(
@@ -155,6 +182,11 @@ class LuongAttention(_Scored):
 
 
 class BahdanauAttention(_Scored):
+    """Additive attention over `memory` [batch, time, depth]: the score is `v . tanh(key + W query)`.
+
+    `normalize` gives `v` a learned length, and adds a bias.
+    """
+
     _scope_name, _projects_query = "bahdanau_attention", True
 
     def __init__(
@@ -176,6 +208,7 @@ class BahdanauAttention(_Scored):
 
 
 def hardmax(logits: Any, name: str | None = None) -> Tensor:
+    """A 1 at the largest element along the last axis, and 0 elsewhere."""
     with tf.name_scope(name, "Hardmax", [logits]):
         logits = tf.convert_to_tensor(logits, name="logits")
         depth = extent_of(logits, -1)
@@ -183,6 +216,7 @@ def hardmax(logits: Any, name: str | None = None) -> Tensor:
 
 
 def safe_cumprod(x: Any, *args: Any, **kwargs: Any) -> Tensor:
+    """`cumprod` of probabilities, computed from their logarithms so that the gradient is finite at zero."""
     with tf.name_scope(None, "SafeCumprod", [x]):
         x = tf.convert_to_tensor(x, name="x")
         return tf.exp(tf.cumsum(tf.log(tf.clip_by_value(x, np.finfo(x.dtype.as_numpy_dtype).tiny, 1)), *args, **kwargs))
@@ -228,6 +262,8 @@ class _Monotonic(_Scored):
 
 
 class LuongMonotonicAttention(_Monotonic):
+    """Luong's scores, with attention that only moves forward through the memory."""
+
     _scope_name = "luong_monotonic_attention"
 
     def __init__(
@@ -250,6 +286,8 @@ class LuongMonotonicAttention(_Monotonic):
 
 
 class BahdanauMonotonicAttention(_Monotonic):
+    """Bahdanau's scores, with attention that only moves forward through the memory."""
+
     _scope_name, _projects_query = "bahdanau_monotonic_attention", True
 
     def __init__(

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections import namedtuple
-from typing import Any
+from typing import Any, NamedTuple
 
 from stillflow.api.public import tf
 from stillflow.api.rnn.base import extent_of
@@ -12,16 +11,36 @@ from stillflow.contrib.seq2seq.attending import AttentionWrapperState
 from stillflow.contrib.seq2seq.decoding import CellDecoder
 from stillflow.contrib.seq2seq.feeding import as_embedding_function, of_rank
 from stillflow.core import nest
+from stillflow.core.kinds import Nest
 from stillflow.core.shapes import TensorShape
 from stillflow.core.tensor import Tensor
 from stillflow.ops import raw
 from stillflow.ops.known_values import constant_value
 
-BeamSearchDecoderState = namedtuple(
-    "BeamSearchDecoderState", "cell_state log_probs finished lengths accumulated_attention_probs"
-)
-BeamSearchDecoderOutput = namedtuple("BeamSearchDecoderOutput", "scores predicted_ids parent_ids")
-FinalBeamSearchDecoderOutput = namedtuple("FinalBeamSearchDecoderOutput", "predicted_ids beam_search_decoder_output")
+
+class BeamSearchDecoderState(NamedTuple):
+    """Where a search stands. Each tensor starts with [batch, beam]."""
+
+    cell_state: Nest
+    log_probs: Tensor
+    finished: Tensor
+    lengths: Tensor
+    accumulated_attention_probs: Nest
+
+
+class BeamSearchDecoderOutput(NamedTuple):
+    """One step of a search, each part [batch, beam]: the scores, the ids, and the beams that they continue."""
+
+    scores: Nest
+    predicted_ids: Nest
+    parent_ids: Nest
+
+
+class FinalBeamSearchDecoderOutput(NamedTuple):
+    """The ids of whole beams, [batch, time, beam] with the best first, and the steps that they were traced from."""
+
+    predicted_ids: Tensor
+    beam_search_decoder_output: BeamSearchDecoderOutput
 
 
 def _regrouped(x: Tensor, replaced: int, leading: list[Any]) -> Tensor:
@@ -32,6 +51,8 @@ def _regrouped(x: Tensor, replaced: int, leading: list[Any]) -> Tensor:
 
 
 def tile_batch(t: Any, multiplier: Any, name: str | None = None) -> Any:
+    """Repeats each example of each tensor in `t` `multiplier` times in a row, as a beam search needs its memory."""
+
     def repeated(value: Any) -> Tensor:
         x = tf.convert_to_tensor(value, name="t")
         if not x.shape.rank:
@@ -85,7 +106,9 @@ class BeamSearchDecoder(CellDecoder):
         self._start_tokens = tf.tile(tf.expand_dims(start_tokens, 1), [1, beam_width])
         self._start_inputs = self._embedding_fn(self._start_tokens)
 
-    batch_size = property(lambda self: self._batch_size)
+    batch_size = property(
+        lambda self: self._batch_size, doc="The number of examples, each of which has `beam_width` beams."
+    )
 
     @property
     def tracks_own_finished(self) -> bool:

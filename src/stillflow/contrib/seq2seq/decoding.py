@@ -75,8 +75,11 @@ class BasicDecoder(CellDecoder):
             raise TypeError(f"helper must be a Helper, not {helper!r}.")
         self._helper, self._initial_state = helper, initial_state
 
-    batch_size = property(lambda self: self._helper.batch_size)
-    output_size = property(lambda self: BasicDecoderOutput(self._rnn_output_size(), self._helper.sample_ids_shape))
+    batch_size = property(lambda self: self._helper.batch_size, doc="The helper's number of examples.")
+    output_size = property(
+        lambda self: BasicDecoderOutput(self._rnn_output_size(), self._helper.sample_ids_shape),
+        doc="The sizes of one example's logits and sample at one step.",
+    )
 
     @property
     def output_dtype(self) -> BasicDecoderOutput:

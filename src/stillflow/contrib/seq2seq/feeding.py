@@ -39,18 +39,20 @@ class Helper:
 
     @property
     def batch_size(self) -> Any:
+        """The number of examples, as a scalar tensor."""
         if self._batch_size is None:
             raise ValueError(f"This {type(self).__name__} has no batch_size yet: call initialize first.")
         return self._batch_size
 
-    sample_ids_shape = property(lambda self: self._sample_ids_shape)
-    sample_ids_dtype = property(lambda self: self._sample_ids_dtype)
+    sample_ids_shape = property(lambda self: self._sample_ids_shape, doc="The shape of one example's sample.")
+    sample_ids_dtype = property(lambda self: self._sample_ids_dtype, doc="The type of the samples.")
 
     def initialize(self, name: str | None = None) -> Any:
         """Which sequences are finished from the start, and the first inputs."""
         raise NotImplementedError(f"{type(self).__name__} must define initialize.")
 
     def sample(self, time: Any, outputs: Any, state: Any, name: str | None = None) -> Any:
+        """What the decoder emits at step `time`, given the cell's `outputs`: usually ids, [batch]."""
         raise NotImplementedError(f"{type(self).__name__} must define sample.")
 
     def next_inputs(self, time: Any, outputs: Any, state: Any, sample_ids: Any, name: str | None = None) -> Any:
@@ -59,6 +61,8 @@ class Helper:
 
 
 class CustomHelper(Helper):
+    """A helper whose three methods are the given functions."""
+
     def __init__(
         self,
         initialize_fn: Any,
@@ -101,8 +105,8 @@ class TrainingHelper(Helper):
             self._zero_inputs = tf.zeros_like(steps[0, :])
             self._batch_size = tf.size(sequence_length)
 
-    inputs = property(lambda self: self._inputs)
-    sequence_length = property(lambda self: self._sequence_length)
+    inputs = property(lambda self: self._inputs, doc="The true inputs, as they were given.")
+    sequence_length = property(lambda self: self._sequence_length, doc="The number of steps of each example, [batch].")
 
     def _read(self, time: Any, finished: Tensor) -> Tensor:
         return tf.cond(tf.reduce_all(finished), lambda: self._zero_inputs, lambda: self._input_tas.read(time))
@@ -152,6 +156,11 @@ class _ScheduledHelper(TrainingHelper):
 
 
 class ScheduledEmbeddingTrainingHelper(_ScheduledHelper):
+    """Feeds the true input, or with `sampling_probability` the embedding of an id drawn from the last output.
+
+    The sample is -1 where nothing was drawn.
+    """
+
     def __init__(
         self,
         inputs: Any,
@@ -177,6 +186,8 @@ class ScheduledEmbeddingTrainingHelper(_ScheduledHelper):
 
 
 class ScheduledOutputTrainingHelper(_ScheduledHelper):
+    """Feeds the true input, or with `sampling_probability` the last output itself. The sample is 1 where it did so."""
+
     def __init__(
         self,
         inputs: Any,
@@ -251,6 +262,8 @@ class SampleEmbeddingHelper(GreedyEmbeddingHelper):
 
 
 class InferenceHelper(_FreeRunningHelper):
+    """Decodes from `start_inputs` with any kind of sample: `sample_fn` makes it, and `end_fn` says who is done."""
+
     def __init__(
         self,
         sample_fn: Any,

@@ -67,6 +67,10 @@ def _encode(cell: Any, inputs: Any, symbols: int, embedding_size: int) -> Decode
 def rnn_decoder(
     decoder_inputs: Any, initial_state: Any, cell: Any, loop_function: Any = None, scope: Any = None
 ) -> Decoded:
+    """Runs `cell` over a list of [batch, depth] inputs, and gives (outputs, last state).
+
+    With `loop_function(previous output, step)`, only the first input is used.
+    """
     with tf.variable_scope(scope or "rnn_decoder"):
         return _unroll(decoder_inputs, initial_state, cell, loop_function)
 
@@ -74,6 +78,7 @@ def rnn_decoder(
 def basic_rnn_seq2seq(
     encoder_inputs: Any, decoder_inputs: Any, cell: Any, dtype: Any = dtypes.float32, scope: Any = None
 ) -> Decoded:
+    """Encodes with a copy of `cell`, and decodes from its last state: (outputs, state). Inputs are lists of steps."""
     with tf.variable_scope(scope or "basic_rnn_seq2seq"):
         return rnn_decoder(decoder_inputs, static_rnn(copy.deepcopy(cell), encoder_inputs, dtype=dtype)[1], cell)
 
@@ -86,6 +91,7 @@ def tied_rnn_seq2seq(
     dtype: Any = dtypes.float32,
     scope: Any = None,
 ) -> Decoded:
+    """`basic_rnn_seq2seq` in which the encoder and the decoder share their variables."""
     scope = scope or "tied_rnn_seq2seq"
     with tf.variable_scope("combined_tied_rnn_seq2seq") as outer:
         _, state = static_rnn(cell, encoder_inputs, dtype=dtype, scope=scope)
@@ -104,6 +110,10 @@ def embedding_rnn_decoder(
     update_embedding_for_previous: bool = True,
     scope: Any = None,
 ) -> Decoded:
+    """`rnn_decoder` for a list of [batch] ids.
+
+    With `feed_previous`, later steps read the id that the last one chose.
+    """
     with tf.variable_scope(scope or "embedding_rnn_decoder") as opened:
         _check_projection(output_projection, num_symbols, opened.dtype)
         embedding = tf.get_variable("embedding", [num_symbols, embedding_size])
@@ -127,6 +137,10 @@ def embedding_rnn_seq2seq(
     dtype: Any = None,
     scope: Any = None,
 ) -> Decoded:
+    """An encoder and a decoder for lists of [batch] ids, each with its own embedding: (outputs, state).
+
+    The outputs are logits, unless `output_projection` is given. `feed_previous` may be a tensor.
+    """
     with tf.variable_scope(scope or "embedding_rnn_seq2seq", dtype=dtype):
         _, state = _encode(copy.deepcopy(cell), encoder_inputs, num_encoder_symbols, embedding_size)
         if output_projection is None:
@@ -147,6 +161,7 @@ def embedding_tied_rnn_seq2seq(
     dtype: Any = None,
     scope: Any = None,
 ) -> Decoded:
+    """`embedding_rnn_seq2seq` in which both sides share one embedding and one cell."""
     with tf.variable_scope(scope or "embedding_tied_rnn_seq2seq", dtype=dtype) as opened:
         _check_projection(output_projection, num_symbols, opened.dtype)
         embedding = tf.get_variable("embedding", [num_symbols, embedding_size])
@@ -175,6 +190,7 @@ def one2many_rnn_seq2seq(
     dtype: Any = None,
     scope: Any = None,
 ) -> tuple[dict[Any, Any], dict[Any, Any]]:
+    """`embedding_rnn_seq2seq` with one encoder and a dict of decoders: (outputs by name, states by name)."""
     if set(dec_cells_dict) != set(decoder_inputs_dict):
         raise ValueError("dec_cells_dict and decoder_inputs_dict must have the same keys.")
 
@@ -212,6 +228,7 @@ def attention_decoder(
     scope: Any = None,
     initial_state_attention: bool = False,
 ) -> Decoded:
+    """`rnn_decoder` that attends to `attention_states` [batch, time, depth] with `num_heads` additive heads."""
     depth = attention_states.shape[2].value
     if not decoder_inputs or num_heads < 1 or depth is None:
         raise ValueError("An attention decoder needs inputs, a head, and attention_states of a known depth.")
@@ -262,6 +279,7 @@ def embedding_attention_decoder(
     scope: Any = None,
     initial_state_attention: bool = False,
 ) -> Decoded:
+    """`attention_decoder` for a list of [batch] ids. With `feed_previous`, later steps read the last chosen id."""
     _check_projection(output_projection, num_symbols, dtype)
     with tf.variable_scope(scope or "embedding_attention_decoder", dtype=dtype):
         embedding = tf.get_variable("embedding", [num_symbols, embedding_size])
@@ -287,6 +305,7 @@ def embedding_attention_seq2seq(
     scope: Any = None,
     initial_state_attention: bool = False,
 ) -> Decoded:
+    """`embedding_rnn_seq2seq` whose decoder attends to the encoder's outputs."""
     with tf.variable_scope(scope or "embedding_attention_seq2seq", dtype=dtype):
         outputs, state = _encode(copy.deepcopy(cell), encoder_inputs, num_encoder_symbols, embedding_size)
         memory = tf.concat([tf.reshape(each, [-1, 1, cell.output_size]) for each in outputs], 1)
@@ -319,6 +338,10 @@ def sequence_loss_by_example(
     softmax_loss_function: Any = None,
     name: str | None = None,
 ) -> Tensor:
+    """Each example's weighted cross-entropy, [batch], from lists of [batch, symbols] logits and [batch] targets.
+
+    By default it is divided by the example's total weight.
+    """
     if not len(logits) == len(targets) == len(weights):
         raise ValueError(
             f"There are {len(logits)} logits, {len(targets)} targets and {len(weights)} weights; they must match."
@@ -342,6 +365,7 @@ def sequence_loss(
     softmax_loss_function: Any = None,
     name: str | None = None,
 ) -> Tensor:
+    """The sum of `sequence_loss_by_example`, by default divided by the batch size."""
     with tf.name_scope(name, "sequence_loss", [*logits, *targets, *weights]):
         total = tf.reduce_sum(
             sequence_loss_by_example(logits, targets, weights, average_across_timesteps, softmax_loss_function)
@@ -360,6 +384,7 @@ def model_with_buckets(
     per_example_loss: bool = False,
     name: str | None = None,
 ) -> tuple[list[Any], list[Tensor]]:
+    """Builds `seq2seq` with shared variables for each (input length, output length): (outputs, losses) by bucket."""
     if len(encoder_inputs) < buckets[-1][0] or min(len(targets), len(weights)) < buckets[-1][1]:
         raise ValueError(f"The inputs, targets and weights must be as long as the last bucket, {buckets[-1]}.")
     loss: Any = sequence_loss_by_example if per_example_loss else sequence_loss

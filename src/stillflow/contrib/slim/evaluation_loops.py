@@ -11,6 +11,7 @@ from stillflow.contrib.slim.train_ops import USE_DEFAULT
 
 
 def get_or_create_eval_step() -> Any:
+    """The local int64 variable that counts the runs of an evaluation."""
     found = tf.get_collection(tf.GraphKeys.EVAL_STEP)
     if len(found) > 1:
         raise ValueError("The collection EVAL_STEP holds more than one counter.")
@@ -23,6 +24,8 @@ def get_or_create_eval_step() -> Any:
 
 
 class StopAfterNEvalsHook(tf.train.SessionRunHook):
+    """Ends an evaluation after `num_evals` runs. With None, it goes on until the input ends."""
+
     def __init__(self, num_evals: int | None, log_progress: bool = True) -> None:
         self._num_evals, self._log_progress = num_evals, log_progress
         self._completed: Any = None
@@ -42,6 +45,8 @@ class StopAfterNEvalsHook(tf.train.SessionRunHook):
 
 
 class SummaryAtEndHook(tf.train.SessionRunHook):
+    """Writes `summary_op`, or all summaries, once as the session ends."""
+
     def __init__(
         self, log_dir: Any = None, summary_writer: Any = None, summary_op: Any = None, feed_dict: Any = None
     ) -> None:
@@ -99,6 +104,7 @@ def evaluate_once(
     hooks: Any = None,
     config: Any = None,
 ) -> Any:
+    """Restores a checkpoint, runs `eval_ops` until a hook or the input stops it, and gives `final_ops`' values."""
     return _evaluate(
         [checkpoint_path], master, scaffold, eval_ops, feed_dict, final_ops, final_ops_feed_dict, hooks, config
     )
@@ -119,6 +125,7 @@ def evaluate_repeatedly(
     timeout: float | None = None,
     timeout_fn: Any = None,
 ) -> Any:
+    """`evaluate_once` for each new checkpoint in a folder, until `timeout` or `max_number_of_evaluations`."""
     arriving = tf.train.checkpoints_iterator(checkpoint_dir, eval_interval_secs, timeout, timeout_fn)
     paths = itertools.islice(arriving, max_number_of_evaluations)
     return _evaluate(paths, master, scaffold, eval_ops, feed_dict, final_ops, final_ops_feed_dict, hooks, config)
@@ -163,6 +170,7 @@ def slim_evaluate_once(
     session_config: Any = None,
     hooks: Any = None,
 ) -> Any:
+    """Restores a checkpoint, runs `eval_op` `num_evals` times, writes summaries, and gives the value of `final_op`."""
     return evaluate_once(checkpoint_path, **_from_slim(locals()))
 
 
@@ -188,6 +196,7 @@ def evaluation_loop(
     timeout_fn: Any = None,
     hooks: Any = None,
 ) -> Any:
+    """slim's `evaluate_once` for each new checkpoint in a folder, until `timeout` or `max_number_of_evaluations`."""
     return evaluate_repeatedly(
         checkpoint_dir,
         eval_interval_secs=eval_interval_secs,

@@ -13,11 +13,15 @@ Features = dict[str, Any]
 
 
 class DataDecoder(abc.ABC):
-    @abc.abstractmethod
-    def decode(self, data: Any, items: Any) -> list[Any]: ...
+    """Turns a stored record into named tensors, its items."""
 
     @abc.abstractmethod
-    def list_items(self) -> list[str]: ...
+    def decode(self, data: Any, items: Any) -> list[Any]:
+        """A list with a tensor for each of the named `items` of one record."""
+
+    @abc.abstractmethod
+    def list_items(self) -> list[str]:
+        """The names of the items that can be decoded."""
 
 
 class ItemHandler(abc.ABC):
@@ -28,10 +32,12 @@ class ItemHandler(abc.ABC):
 
     @property
     def keys(self) -> Any:
+        """The names of the features that the item is made from."""
         return self._keys
 
     @abc.abstractmethod
-    def tensors_to_item(self, keys_to_tensors: Features) -> Any: ...
+    def tensors_to_item(self, keys_to_tensors: Features) -> Any:
+        """The item, made from {feature's name: parsed tensor}."""
 
 
 def _dense(feature: Any, default: Any = 0) -> Any:
@@ -39,6 +45,8 @@ def _dense(feature: Any, default: Any = 0) -> Any:
 
 
 class ItemHandlerCallback(ItemHandler):
+    """An item that `func` makes from a dict of the features `keys`."""
+
     def __init__(self, keys: Any, func: Callable[[Features], Any]) -> None:
         super().__init__(keys)
         self._func = func
@@ -48,6 +56,8 @@ class ItemHandlerCallback(ItemHandler):
 
 
 class BoundingBox(ItemHandler):
+    """Boxes [count, 4] from four features, by default `prefix` and "ymin", "xmin", "ymax" and "xmax"."""
+
     def __init__(self, keys: Any = None, prefix: str = "") -> None:
         if keys is not None and len(keys) != 4:
             raise ValueError(f"A box has 4 sides, so it needs 4 keys, not {keys}.")
@@ -59,6 +69,8 @@ class BoundingBox(ItemHandler):
 
 
 class Tensor(ItemHandler):
+    """One feature as a dense tensor, reshaped to `shape` or to the extents that the features `shape_keys` hold."""
+
     def __init__(self, tensor_key: str, shape_keys: Any = None, shape: Any = None, default_value: Any = 0) -> None:
         if shape_keys and shape is not None:
             raise ValueError("Give shape_keys or shape, not both.")
@@ -74,6 +86,8 @@ class Tensor(ItemHandler):
 
 
 class LookupTensor(Tensor):
+    """A `Tensor` item whose elements are looked up in `table`."""
+
     def __init__(
         self, tensor_key: str, table: Any, shape_keys: Any = None, shape: Any = None, default_value: Any = ""
     ) -> None:
@@ -99,6 +113,8 @@ class BackupHandler(ItemHandler):
 
 
 class SparseTensor(ItemHandler):
+    """A sparse item from a feature of positions and one of values. `densify` makes it dense."""
+
     def __init__(
         self,
         indices_key: str | None = None,
@@ -120,6 +136,8 @@ class SparseTensor(ItemHandler):
 
 
 class Image(ItemHandler):
+    """An image [height, width, channels] decoded from a feature of bytes, or a stack of them with `repeated`."""
+
     def __init__(
         self,
         image_key: str | None = None,
@@ -158,6 +176,8 @@ class Image(ItemHandler):
 
 
 class TFExampleDecoder(DataDecoder):
+    """Parses a serialized Example by `keys_to_features`, and makes each item with its handler."""
+
     def __init__(self, keys_to_features: Features, items_to_handlers: dict[str, ItemHandler]) -> None:
         self._keys_to_features, self._items_to_handlers = keys_to_features, items_to_handlers
 

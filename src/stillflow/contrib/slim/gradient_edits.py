@@ -26,16 +26,19 @@ def scaled(gradient: Any, factor: Any) -> Any:
 
 
 def clip_gradient_norms(gradients_to_variables: Pairs, max_norm: Any) -> Pairs:
+    """The (gradient, variable) pairs with each gradient, on its own, scaled down to a norm of at most `max_norm`."""
     return [
         (edited(grad, lambda values: tf.clip_by_norm(values, max_norm)), var) for grad, var in gradients_to_variables
     ]
 
 
 def clip_gradient_norms_fn(max_norm: Any) -> Callable[[Pairs], Pairs]:
+    """`clip_gradient_norms` as a function of the pairs alone, to serve as a `transform_grads_fn`."""
     return lambda pairs: clip_gradient_norms(pairs, max_norm)
 
 
 def multiply_gradients(grads_and_vars: Pairs, gradient_multipliers: dict[Any, Any]) -> Pairs:
+    """The (gradient, variable) pairs with gradients scaled, by a dict from variables or their names to factors."""
     if not isinstance(grads_and_vars, list) or not isinstance(gradient_multipliers, dict) or not gradient_multipliers:
         raise ValueError(
             "Expected a list of (gradient, variable) pairs, and a dict from variables or names to factors."
@@ -60,6 +63,7 @@ def _summarize(pairs: Pairs, separator: str) -> list[Any]:
 
 
 def add_gradients_summaries(grads_and_vars: Pairs) -> list[Any]:
+    """Adds a histogram of each gradient and a scalar of its norm, and gives the summaries."""
     return _summarize(grads_and_vars, "_")
 
 

@@ -11,6 +11,7 @@ _OUTCOMES = {"tp": "true_positives", "fn": "false_negatives", "tn": "true_negati
 
 
 def aggregate_variable(v: Any, collections: Any) -> Any:
+    """A tensor with a metric variable's value, which is also added to `collections`."""
     value = tf.identity(v)
     tf.add_to_collections(collections or (), value)
     return value

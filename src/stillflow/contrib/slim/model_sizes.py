@@ -6,6 +6,7 @@ from typing import Any
 
 
 def tensor_description(var: Any) -> str:
+    """A tensor's type and static shape as text, such as "(float32 3x3x64)"."""
     return f"({var.dtype.name} {'x'.join(map(str, var.shape))})"
 
 
@@ -18,6 +19,7 @@ def _print_table(heading: str, rows: list[str]) -> None:
 
 
 def analyze_ops(graph: Any, print_info: bool = False) -> int:
+    """The total number of elements in the outputs of all ops. `print_info` prints a line for each op."""
     sizes = {op: sum(map(_size, op.outputs)) for op in graph.get_operations()}
     if print_info:
         shapes = {op: ", ".join(tensor_description(each) for each in op.outputs if each.shape) for op in sizes}

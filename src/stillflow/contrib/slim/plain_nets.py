@@ -23,10 +23,12 @@ def _defaults(weight_decay: float, biases: Any, **pooling: Any) -> Scope:
 
 
 def vgg_arg_scope(weight_decay: float = 0.0005) -> Scope:
+    """The defaults of the VGG networks' layers, for `arg_scope`: ReLU, L2 decay, zero biases and "SAME" padding."""
     return _defaults(weight_decay, tf.zeros_initializer())
 
 
 def alexnet_v2_arg_scope(weight_decay: float = 0.0005) -> Scope:
+    """The defaults of AlexNet's layers, for `arg_scope`: ReLU, L2 decay, biases of 0.1 and "VALID" pooling."""
     return _defaults(weight_decay, tf.constant_initializer(0.1), padding="VALID")
 
 
@@ -57,6 +59,10 @@ def _classifier(name: str, features: Callable[[Any], Any], window: int, small_he
         spatial_squeeze: bool = True,
         scope: Any = name,
     ) -> tuple[Any, Any]:
+        """Classifies images [batch, 224, 224, 3], and gives (logits [batch, num_classes], end points by name).
+
+        All its layers are convolutions, so without `spatial_squeeze` larger images give a map of logits.
+        """
         hidden, last = {}, {}
         if small_head:
             weights = {"weights_initializer": tf.truncated_normal_initializer(0.0, 0.005)}

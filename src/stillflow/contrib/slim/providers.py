@@ -9,6 +9,11 @@ from stillflow.api.public import tf
 
 
 class Dataset(SimpleNamespace):
+    """Describes stored data: its files, their reader's class, a decoder and a count.
+
+    Other keywords become attributes.
+    """
+
     def __init__(
         self, data_sources: Any, reader: Any, decoder: Any, num_samples: int, items_to_descriptions: Any, **kwargs: Any
     ) -> None:
@@ -17,6 +22,7 @@ class Dataset(SimpleNamespace):
 
 
 def get_data_files(data_sources: Any) -> list[str]:
+    """The files that a pattern, or a list of them, names. Raises ValueError if there are none."""
     files: list[str] = []
     for source in tf.nest.flatten(data_sources):
         files += tf.gfile.Glob(source) if set(source) & set("*?[") else [source]
@@ -44,15 +50,19 @@ class ParallelReader:
         return self.common_queue
 
     def read(self, queue: Any, name: str | None = None) -> Any:
+        """The next (key, record) from any of the readers, which take their file names from `queue`."""
         return self._filled_from(queue).dequeue(name)
 
     def read_up_to(self, queue: Any, num_records: Any, name: str | None = None) -> Any:
+        """(keys, records): two vectors of at most `num_records`, from any of the readers."""
         return self._filled_from(queue).dequeue_up_to(num_records, name)
 
     def num_records_produced(self, name: str | None = None) -> Any:
+        """How many records all the readers have read."""
         return tf.add_n([reader.num_records_produced() for reader in self._readers], name)
 
     def num_work_units_completed(self, name: str | None = None) -> Any:
+        """How many files all the readers have finished."""
         return tf.add_n([reader.num_work_units_completed() for reader in self._readers], name)
 
 
@@ -69,6 +79,7 @@ def parallel_read(
     seed: int | None = None,
     scope: Any = None,
 ) -> Any:
+    """(key, record) from the files, which `num_readers` readers put in one queue, shuffled by default."""
     files, dtypes = get_data_files(data_sources), dtypes or [tf.string, tf.string]
     with tf.name_scope(scope, "parallel_read"):
         names = tf.train.string_input_producer(files, num_epochs, shuffle, seed, name="filenames")
@@ -81,6 +92,7 @@ def parallel_read(
 
 
 def single_pass_read(data_sources: Any, reader_class: Any, reader_kwargs: Any = None, scope: Any = None) -> Any:
+    """(key, record) from one reader that goes through the files once, in order."""
     with tf.name_scope(scope, "single_pass_read"):
         names = tf.train.string_input_producer(get_data_files(data_sources), 1, False, capacity=1, name="filenames")
         return reader_class(**(reader_kwargs or {})).read(names)
@@ -94,6 +106,7 @@ def prefetch_queue(
     shared_name: Any = None,
     name: Any = None,
 ) -> Any:
+    """A queue that a runner keeps filled with `tensors`, usually whole batches. Take them with `dequeue()`."""
     names, listed = sorted(tensors) if isinstance(tensors, dict) else None, tf.nest.flatten(tensors)
     with tf.name_scope(name, "prefetch_queue", listed):
         kind = tf.PaddingFIFOQueue if dynamic_pad else tf.FIFOQueue
@@ -104,22 +117,29 @@ def prefetch_queue(
 
 
 class DataProvider:
+    """Named tensors that give one example in each run."""
+
     def __init__(self, items_to_tensors: dict[str, Any], num_samples: int) -> None:
         self._items_to_tensors, self._num_samples = items_to_tensors, num_samples
 
     def get(self, items: Any) -> list[Any]:
+        """A list with the tensor of each named item."""
         if not isinstance(items, list | tuple) or not set(items).issubset(self.list_items()):
             raise ValueError(f"Expected a list of items from {list(self.list_items())}, not {items!r}.")
         return [self._items_to_tensors[item] for item in items]
 
     def list_items(self) -> Any:
+        """The names of the items."""
         return self._items_to_tensors.keys()
 
     def num_samples(self) -> int:
+        """How many examples the data set has."""
         return self._num_samples
 
 
 class DatasetDataProvider(DataProvider):
+    """Reads and decodes the records of a `Dataset` through queues, which need the queue runners."""
+
     def __init__(
         self,
         dataset: Any,

@@ -39,6 +39,11 @@ def create_train_op(
     colocate_gradients_with_ops: bool = False,
     check_numerics: bool = True,
 ) -> Any:
+    """A tensor that takes a training step and gives the loss.
+
+    It runs `update_ops` first, by default the collection UPDATE_OPS, and counts the global step. `transform_grads_fn`
+    may change the (gradient, variable) pairs.
+    """
     if global_step is USE_DEFAULT:
         global_step = tf.train.get_or_create_global_step()
     if updates := _updates(update_ops):
@@ -79,6 +84,11 @@ def create_slim_train_op(
     gradient_multipliers: Any = None,
     check_numerics: bool = True,
 ) -> Any:
+    """A tensor that takes a training step and gives the loss.
+
+    It runs `update_ops` first, by default the collection UPDATE_OPS, and counts the global step. Gradients are
+    multiplied, then clipped one by one.
+    """
     shared = {
         key: value for key, value in locals().items() if key not in ("clip_gradient_norm", "gradient_multipliers")
     }
@@ -147,6 +157,10 @@ def optimize_loss(
     colocate_gradients_with_ops: bool = False,
     increment_global_step: bool = True,
 ) -> Any:
+    """A tensor that takes a training step and gives the loss, with optional noise, clipping, decay and summaries.
+
+    `optimizer` is a name such as "Adam", a class, an instance, or a function of the learning rate.
+    """
     loss = tf.assert_scalar(tf.convert_to_tensor(loss))
     global_step = tf.contrib.framework.assert_or_get_global_step(None, global_step)
     wanted = {"loss", "learning_rate", "global_gradient_norm"} if summaries is None else set(summaries)

@@ -138,6 +138,7 @@ def train_monitored(
     max_wait_secs: float = 7200,
     run_metadata: Any = None,
 ) -> Any:
+    """Runs `train_op` in a MonitoredTrainingSession until a hook or the input stops it, and gives its last value."""
     options = {key: value for key, value in locals().items() if key not in ("train_op", "logdir", "run_metadata")}
     if logdir is None and is_chief and (save_summaries_steps or save_checkpoint_secs):
         raise ValueError("Without a logdir, save_summaries_steps and save_checkpoint_secs must be None.")

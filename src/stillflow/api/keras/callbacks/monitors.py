@@ -86,7 +86,7 @@ class EarlyStopping(_Monitor):
             self.stopped_epoch, self.model.stop_training = epoch, True
             if self.best_weights is not None:
                 if self.verbose > 0:
-                    print("Restoring model weights from the end of the best epoch.")
+                    print("Going back to the weights of the best epoch.")
                 self.model.set_weights(self.best_weights)
 
     def on_train_end(self, logs: Logs | None = None) -> None:

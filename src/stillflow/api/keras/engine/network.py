@@ -149,8 +149,14 @@ class Network(Layer):
         raise ValueError(f"No such layer: {name}. The model has {[layer.name for layer in layers]}.")
 
     dynamic = property(lambda self: self._dynamic or any(layer.dynamic for layer in self.layers))
-    stateful = property(lambda self: any(layer.stateful for layer in self.layers))
-    state_updates = property(lambda self: [each for layer in self.layers if layer.stateful for each in layer.updates])
+    stateful = property(
+        lambda self: any(layer.stateful for layer in self.layers),
+        doc="Whether any layer carries its state from one batch to the next.",
+    )
+    state_updates = property(
+        lambda self: [each for layer in self.layers if layer.stateful for each in layer.updates],
+        doc="The updates that carry the stateful layers' states on, which also run in prediction.",
+    )
     input_spec = property(lambda self: None)
 
     def reset_states(self) -> None:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from stillflow.api.keras.engine.shapes import tuple_shape
 from stillflow.api.keras.serialization import Config
 from stillflow.core import nest
+from stillflow.core.kinds import Nest
 
 
 class KerasHistory(NamedTuple):
@@ -98,8 +99,16 @@ class Connections:
 
     _inbound_nodes = cached_property(lambda self: list[Node]())
     _outbound_nodes = cached_property(lambda self: list[Node]())
-    inbound_nodes = property(lambda self: self._inbound_nodes)
-    outbound_nodes = property(lambda self: self._outbound_nodes)
+
+    @property
+    def inbound_nodes(self) -> list[Node]:
+        """A node for each call of this layer."""
+        return self._inbound_nodes
+
+    @property
+    def outbound_nodes(self) -> list[Node]:
+        """A node for each call of another layer that reads this one's output."""
+        return self._outbound_nodes
 
     def _from_node(self, index: int, field: str, error: type[Exception] = RuntimeError) -> Any:
         if not self._inbound_nodes:
@@ -140,9 +149,32 @@ class Connections:
         """The masks of the outputs of one call."""
         return nest.map_structure(mask_of, self.get_output_at(node_index))
 
-    input = property(lambda self: self._from_node(0, "input_tensors", AttributeError))
-    output = property(lambda self: self._from_node(0, "output_tensors", AttributeError))
-    input_mask = property(lambda self: nest.map_structure(mask_of, self.input))
-    output_mask = property(lambda self: nest.map_structure(mask_of, self.output))
-    input_shape = property(lambda self: self._agreed_shapes("input_shapes"))
-    output_shape = property(lambda self: self._agreed_shapes("output_shapes"))
+    @property
+    def input(self) -> Nest:
+        """The tensor, or the structure of them, that the first call took."""
+        return self._from_node(0, "input_tensors", AttributeError)
+
+    @property
+    def output(self) -> Nest:
+        """The tensor, or the structure of them, that the first call gave."""
+        return self._from_node(0, "output_tensors", AttributeError)
+
+    @property
+    def input_mask(self) -> Nest:
+        """The mask of each tensor in `input`, or None where there is none."""
+        return nest.map_structure(mask_of, self.input)
+
+    @property
+    def output_mask(self) -> Nest:
+        """The mask of each tensor in `output`, or None where there is none."""
+        return nest.map_structure(mask_of, self.output)
+
+    @property
+    def input_shape(self) -> Nest:
+        """The inputs' shapes as tuples, if all calls agree on them."""
+        return self._agreed_shapes("input_shapes")
+
+    @property
+    def output_shape(self) -> Nest:
+        """The outputs' shapes as tuples, if all calls agree on them."""
+        return self._agreed_shapes("output_shapes")

@@ -233,7 +233,9 @@ class WeightOwner(Module):
 
     variables = property(lambda self: self.weights)
     trainable_variables = property(lambda self: self.trainable_weights)
-    non_trainable_variables = property(lambda self: self.non_trainable_weights)
+    non_trainable_variables = property(
+        lambda self: self.non_trainable_weights, doc="Another name for `non_trainable_weights`."
+    )
     _unique_trainable_weights = property(lambda self: distinct(self.trainable_weights))
 
     def get_weights(self) -> list[np.ndarray]:

@@ -70,7 +70,7 @@ class Conv(Weighted):
         channels = TensorShape(input_shape).with_rank(self.rank + 2)[axis].value
         if channels is None:
             raise ValueError(
-                f"The channel dimension of the inputs should be defined, but their shape is {input_shape}. "
+                f"A convolution needs to know how many channels its inputs have, but their shape is {input_shape}. "
                 "Fix it with set_shape or tf.reshape."
             )
         self.input_spec = InputSpec(ndim=self.rank + 2, axes={axis: channels})

@@ -67,7 +67,7 @@ class Dense(Weighted):
         depth = TensorShape(input_shape).with_rank_at_least(2)[-1].value
         if depth is None:
             raise ValueError(
-                f"The last dimension of the inputs to `Dense` should be defined, but their shape is {input_shape}. "
+                f"`Dense` needs to know how wide its inputs are, but their shape is {input_shape}. "
                 "Fix it with set_shape or tf.reshape."
             )
         return depth

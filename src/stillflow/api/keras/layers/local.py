@@ -111,12 +111,24 @@ class LocallyConnected1D(_LocallyConnected):
     """Like `Conv1D`, without sharing weights between steps."""
 
     rank = 1
-    output_length = property(lambda self: self._positions[0])
+
+    @property
+    def output_length(self) -> int:
+        """The number of steps in the output, once the layer is built."""
+        return self._positions[0]
 
 
 class LocallyConnected2D(_LocallyConnected):
     """Like `Conv2D`, without sharing weights between pixels."""
 
     rank = 2
-    output_row = property(lambda self: self._positions[0])
-    output_col = property(lambda self: self._positions[1])
+
+    @property
+    def output_row(self) -> int:
+        """The height of the output, once the layer is built."""
+        return self._positions[0]
+
+    @property
+    def output_col(self) -> int:
+        """The width of the output, once the layer is built."""
+        return self._positions[1]

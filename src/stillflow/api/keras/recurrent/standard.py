@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+from operator import attrgetter
 from typing import Any, ClassVar
 
 from stillflow.api.keras.engine.input_spec import InputSpec
@@ -29,7 +30,7 @@ class OwnCellRNN(RNN):
         if cell is not None:
             cls._cell_class = cell
             for name in _settings_of(cell):
-                setattr(cls, name, property(lambda self, name=name: getattr(self.cell, name)))  # type: ignore[misc]
+                setattr(cls, name, property(attrgetter(f"cell.{name}"), doc=f"The cell's `{name}`."))
 
     def __init__(self, arguments: dict[str, Any], rank: int = 3) -> None:
         kwargs = arguments["kwargs"]

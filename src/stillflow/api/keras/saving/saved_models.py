@@ -168,7 +168,7 @@ def export_saved_model(
     if not model.built:
         raise ValueError(f"The model {model.name!r} has no weights yet. Call it on inputs, or call build(input_shape).")
     if os.path.isdir(folder) and os.listdir(folder):
-        raise AssertionError(f"Export directory already exists, and isn't empty: {folder}. Use a new one.")
+        raise AssertionError(f"The folder {folder} already exists and holds files. Export to a new one.")
     can_train = isinstance(model.optimizer, tf.keras.optimizers.Optimizer | tf.python.keras.optimizers.TFOptimizer)
     tags, prefix = (*(_METHODS if can_train else ()), "serve"), variables_prefix(folder)
     return _write(
