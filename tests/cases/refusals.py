@@ -26,6 +26,13 @@ def ranks(tf, t):
     )
 
 
+def tables_and_labels(tf, t):
+    uneven = tf.lookup.KeyValueTensorInitializer(["a"], [1, 2])
+    no_labels = tf.SparseTensor(np.zeros([0, 2], np.int64), np.zeros([0], np.int32), [0, 1])
+    loss = tf.nn.ctc_loss(no_labels, tf.zeros([1, 0, 2]), tf.zeros([0], tf.int32))
+    return _each(t, lambda: t.run(loss), lambda: tf.lookup.StaticHashTable(uneven, 0))
+
+
 def attrs(tf, t):
     return _each(
         t,

@@ -1,5 +1,7 @@
 """Specs, and the nests and datasets of the composite values that they describe."""
 
+import numpy as np
+
 
 def _sparse(tf):
     return tf.SparseTensor([[0, 1], [1, 0]], [1.0, 2.0], [2, 3])
@@ -41,3 +43,19 @@ def batches_of_windows(tf, t):
     windows = tf.data.Dataset.range(6).window(2).batch(2).apply(tf.data.experimental.unbatch())
     element = windows.flat_map(lambda window: window.batch(2)).make_one_shot_iterator().get_next()
     return [t.run(element) for _ in range(3)]
+
+
+def array_as_the_state_of_a_scan(tf, t):
+    t.skip_names()
+    start = tf.TensorArray(tf.int64, 0, dynamic_size=True, element_shape=[]).write(0, np.int64(-1))
+    earlier = tf.data.experimental.scan(start, lambda array, x: (array.write(array.size(), x), array.stack()))
+    iterator = tf.data.Dataset.range(3).apply(earlier).make_initializable_iterator()
+    t.run(iterator.initializer)
+    element = iterator.get_next()
+    return [t.run(element) for _ in range(3)]
+
+
+def slices_of_a_list_of_datasets(tf, t):
+    t.skip_names()
+    joined = tf.data.Dataset.from_tensor_slices([tf.data.Dataset.range(n) for n in (2, 3)]).flat_map(lambda each: each)
+    return t.run(joined.batch(9).make_one_shot_iterator().get_next())

@@ -83,6 +83,7 @@ def ctc_loss(
     ctc_merge_repeated: bool = True,
     ignore_longer_outputs_than_inputs: bool = False,
 ) -> tuple[Array, Array]:
+    xp.check(np.array(sequence_length.size > 0), "The batch is empty.")
     sequences, blank, rows = _sequences(inputs, sequence_length), inputs.shape[-1] - 1, labels_indices[:, 0]
     xp.check(
         (rows >= 0) & (rows < len(sequences)), f"The labels must have no more rows than the batch, {len(sequences)}."

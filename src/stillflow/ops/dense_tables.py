@@ -49,6 +49,8 @@ class _DenseTable(Table):
             attrs["initial_num_buckets"],
             attrs["max_load_factor"],
         )
+        # These keep their buckets, marked as deleted, until the room is needed.
+        self._removed: list[tuple[Any, Any]] = []
         self._empty, self._deleted = tuple(items(empty)), tuple(items(deleted))
         if len(self.key_shape) > 1 or len(self.value_shape) > 1 or shape_of(deleted) != self.key_shape:
             raise errors.invalid("Keys and values are scalars or vectors, and empty_key has the shape of deleted_key.")
@@ -81,20 +83,25 @@ class _DenseTable(Table):
 
     def insert(self, pairs: Iterable[tuple[Any, Any]]) -> None:
         pairs = list(pairs)
+        if len(self.entries) + len(self._removed) + len(pairs) > self._buckets * self._load:
+            self._removed.clear()
         while len(self.entries) + len(pairs) > self._buckets * self._load:
             self._buckets *= 2
         super().insert(pairs)
+
+    def remove(self, keys: Iterable[Any]) -> None:
+        self._removed += [(key, self.entries.pop(key)) for key in keys if key in self.entries]
 
     def exported(self) -> tuple[Array, Array]:
         size, entries = self._buckets, self.entries.copy()
         keys = np.array([self._empty], self.types[0]).repeat(size, 0)
         values = np.full([size, *(self.value_shape or [1])], b"" if self.types[1].hasobject else 0, self.types[1])
         taken: set[int] = set()
-        for key, value in entries.items():
+        for index, (key, value) in enumerate([*entries.items(), *self._removed]):
             first = _hash(key, size)
             place = next(at for step in count() if (at := (first + step * (step + 1) // 2) % size) not in taken)
             taken.add(place)
-            keys[place], values[place] = key, value
+            keys[place], values[place] = key if index < len(entries) else self._deleted, value
         return keys, values
 
     def restore(self, keys: Array, values: Array) -> None:
@@ -102,6 +109,7 @@ class _DenseTable(Table):
         rows = self._rows(keys)
         pairs = zip(rows, values.reshape(len(rows), *self.value_shape).tolist())
         self.stored = {key: value for key, value in pairs if key not in (self._empty, self._deleted)}
+        self._removed.clear()
         self._buckets = max(4, 1 << (len(rows) - 1).bit_length())
 
 

@@ -83,6 +83,10 @@ class Table:
     def insert(self, pairs: Iterable[tuple[Any, Any]]) -> None:
         self.entries.update(pairs)
 
+    def remove(self, keys: Iterable[Any]) -> None:
+        for key in keys:
+            self.entries.pop(key, None)
+
     def exported(self) -> tuple[Array, Array]:
         entries = self.entries.copy()
         values = np.array(list(entries.values()), self.types[1])
@@ -212,8 +216,7 @@ def insert(xp: Arrays, handle: Any, keys: Array, values: Array) -> None:
 def remove(xp: Arrays, handle: Any, keys: Array) -> None:
     table = _changeable(handle)
     table.check_types(keys)
-    for key in table.keys_in(keys):
-        table.entries.pop(key, None)
+    table.remove(table.keys_in(keys))
 
 
 def _vocabulary_lines(path: str, count: int) -> list[bytes]:

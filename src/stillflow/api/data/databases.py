@@ -13,7 +13,7 @@ import numpy as np
 
 from stillflow.api.data import nesting
 from stillflow.api.data.dataset import Dataset
-from stillflow.core import dtypes, errors
+from stillflow.core import dtypes
 from stillflow.core.attrs import to_bytes
 from stillflow.core.dtypes import DType
 from stillflow.core.kinds import Nest, TensorLike
@@ -31,15 +31,13 @@ def _cell(database: sqlite3.Connection, value: Any, dtype: DType) -> Any:
 
 def _rows(types: Sequence[DType], driver: bytes, source: bytes, query: bytes) -> Iterator[list[Any]]:
     if driver != b"sqlite":
-        raise errors.invalid(f"The only driver is 'sqlite', not {driver!r}.")
+        raise ValueError(f"The only driver is 'sqlite', not {driver!r}.")
     address = Path(os.fsdecode(source)).absolute().as_uri() + "?mode=ro"
     with closing(sqlite3.connect(address, uri=True, check_same_thread=False)) as database:
         database.text_factory = to_bytes
         rows = database.execute(query.decode())
         if len(rows.description or ()) != len(types):
-            raise errors.invalid(
-                f"The query gives {len(rows.description or ())} columns for {len(types)} output_types."
-            )
+            raise ValueError(f"The query gives {len(rows.description or ())} columns for {len(types)} output_types.")
         for row in rows:
             yield [_cell(database, value, dtype) for value, dtype in zip(row, types)]
 

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import reduce
 from typing import Any, Self
 
 import numpy as np
 
 from stillflow.api.data import nesting
+from stillflow.api.flow.list_arrays import ListArray, shape_tensor
 from stillflow.api.flow.tensor_array import TensorArray
 from stillflow.core import dtypes
 from stillflow.core.composites import (
@@ -246,21 +248,15 @@ class TensorArraySpec(_VariantSpec):
         is_alike = isinstance(other, TensorArraySpec) and other._parts[1:3] == self._parts[1:3]
         return is_alike and self._parts[0].is_compatible_with(other._parts[0])
 
-    def _element_shape_tensor(self) -> Tensor:
-        extents = self._parts[0].extents
-        return convert_to_tensor(-1 if extents is None else [-1 if n is None else n for n in extents], dtypes.int32)
-
     def pack(self, value: TensorArray, batched: bool = False) -> Tensor:
-        """The array's elements as one variant that holds a list of tensors."""
-        return raw.TensorListFromTensor(value.stack(), self._element_shape_tensor())
+        """The array as a tensor list."""
+        if isinstance(value, ListArray):
+            return value.flow
+        return raw.TensorListFromTensor(value.stack(), shape_tensor(self._parts[0]))
 
     def unpack(self, tensor: Tensor) -> TensorArray:
-        """A new TensorArray with the elements that `pack` put in `tensor`."""
-        shape, dtype, dynamic_size, infer_shape = self._parts
-        array = TensorArray(
-            dtype, raw.TensorListLength(tensor), dynamic_size, False, infer_shape=infer_shape, element_shape=shape
-        )
-        return array.unstack(raw.TensorListStack(tensor, self._element_shape_tensor(), element_dtype=dtype))
+        """Undoes `pack`."""
+        return ListArray(tensor, *self._parts)
 
 
 class OptionalSpec(_VariantSpec):
@@ -329,7 +325,9 @@ class DatasetSpec(_VariantSpec):
         """The dataset that a variant tensor stands for."""
         from stillflow.api.data.dataset import from_variant
 
-        return from_variant(tensor, self.element_spec)
+        dataset = from_variant(tensor, self.element_spec)
+        vars(dataset)["_dataset_shape"] = self._dataset_shape
+        return dataset
 
 
 def _are_arrays(components: Sequence[Any]) -> bool:
@@ -343,7 +341,10 @@ def spec_of_composite(value: Any) -> Any:
 
 def _as_component(leaf: Any, name: str | None = None) -> tuple[Any, Any]:
     if hasattr(leaf, "_variant_tensor"):
-        return leaf, DatasetSpec(leaf.element_spec)
+        return leaf, DatasetSpec(leaf.element_spec, vars(leaf).get("_dataset_shape", ()))
+    if isinstance(leaf, list) and leaf and all(hasattr(each, "_variant_tensor") for each in leaf):
+        spec = DatasetSpec(reduce(relaxed, [each.element_spec for each in leaf]), [len(leaf)])
+        return spec.unpack(raw.Pack([each._variant_tensor for each in leaf])), spec
     if isinstance(leaf, TensorArray):
         return leaf, TensorArraySpec.from_value(leaf)
     if hasattr(leaf, "as_ragged_tensor"):

@@ -249,7 +249,9 @@ class DirichletMultinomial(Distribution):
             if validate_args:
                 count = checked(count, (count >= 0) & equal(floor(count), count), "total_count must be a whole number")
             self.total_count, self.total_concentration = count, reduce_sum(self.concentration, -1)
-            self._count, self._total = count[..., None], self.total_concentration[..., None]
+            # Counts may come with an axis of 1 in the place of the categories.
+            has_axis = count.shape.rank == self.concentration.shape.rank and count.shape[-1:] == [1]
+            self._count, self._total = count if has_axis else count[..., None], self.total_concentration[..., None]
         self._graph_parents.append(self._count)
 
     def _sample_n(self, n: Any, seed: int | None = None) -> Tensor:

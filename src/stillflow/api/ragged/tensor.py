@@ -20,6 +20,7 @@ from stillflow.core.graph import Graph
 from stillflow.core.kinds import DTypeLike, TensorLike
 from stillflow.core.shapes import TensorShape
 from stillflow.core.tensor import GraphValue, Tensor
+from stillflow.core.type_specs import CompositeTensor
 from stillflow.ops import raw
 
 RaggedLike: TypeAlias = "RaggedTensor | RaggedTensorValue | TensorLike"
@@ -66,7 +67,7 @@ def _elementwise(function: Callable[..., Tensor], is_reflected: bool = False) ->
     return lambda *operands: value_by_value(function, *operands[:: -1 if is_reflected else 1])
 
 
-class RaggedTensor(Rows, GraphValue):
+class RaggedTensor(Rows, GraphValue, CompositeTensor):
     """Build one with a `from_` method or `tf.ragged.constant`. `validate` checks the rows when the graph runs."""
 
     __array_priority__ = 100

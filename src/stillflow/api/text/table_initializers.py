@@ -75,6 +75,7 @@ class KeyValueTensorInitializer(TableInitializerBase):
         """The op that puts the keys and values in `table`, which `tables_initializer` also runs."""
         self._check_types(table)
         with name_scope(self._name, "key_value_init", [table.resource_handle]):
+            self._keys.shape.assert_is_compatible_with(self._values.shape)
             fill = raw.LookupTableImportV2(table.resource_handle, self._keys, self._values)
         scopes.add_to_collection(GraphKeys.TABLE_INITIALIZERS, fill)
         return fill
