@@ -13,7 +13,7 @@ from stillflow.compat import namespaces
 EXEMPT = re.compile(
     r"(data\.Dataset|RaggedTensor)\.__init__|(OpError|errors\.UnknownError)\.__init__|VariableScope\.(get_variable|set_\w+)"
     r"|linalg\.LinearOperatorCirculant\w*\.__init__"  # The default name is the same, but comes from the class.
-    r"|TensorSpec\.is_compatible_with|linalg\.\w+(Identity|Zeros)\.add_to_tensor"
+    r"|[\w.]*TensorSpec\.is_compatible_with|linalg\.\w+(Identity|Zeros)\.add_to_tensor"
 )
 
 
