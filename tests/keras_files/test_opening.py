@@ -38,7 +38,7 @@ def edit_config(path, change):
     with h5py.File(path, "r+") as file:
         config = json.loads(file.attrs["model_config"])
         change(config["config"])
-        file.attrs["model_config"] = json.dumps(config)
+        file.attrs.update(model_config=json.dumps(config), keras_version="2.9.0")
 
 
 def test_every_command_takes_the_file_whatever_it_is_called(tmp_path, capsys):
@@ -151,3 +151,16 @@ def test_damage_is_named(tmp_path):
         file["data"] = X
     with pytest.raises(OSError, match="no list of layers"):
         tf.load(path)
+
+
+def test_the_program_s_own_names_are_not_taken_for_later_built_in_ones(tmp_path):
+    def swish(x):
+        return x * tf.sigmoid(3 * x)
+
+    model = saved(tmp_path / "a.h5", L.Lambda(lambda x: x / 9, name="Normalization"))
+    np.testing.assert_allclose(tf.keras.models.load_model(tmp_path / "a.h5").predict(X), model.predict(X), atol=1e-6)
+    with pytest.raises(ValueError, match="Lambda layer 'Normalization'"):
+        tf.load(tmp_path / "a.h5")
+    saved(tmp_path / "b.h5", L.Activation(swish))
+    with pytest.raises(ValueError, match=r"swish.*custom_objects"):
+        tf.load(tmp_path / "b.h5")

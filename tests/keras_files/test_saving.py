@@ -165,3 +165,10 @@ def test_a_killed_save_leaves_the_previous_file(tmp_path):
     assert path.read_bytes() == before
     small().save(path)
     assert os.listdir(tmp_path) == ["m.h5"]
+
+
+def test_a_tokenizer_comes_back_from_json():
+    text = tf.keras.preprocessing.text
+    tokenizer = text.Tokenizer(3, oov_token="?")
+    tokenizer.fit_on_texts(["a b a", "b c"])
+    assert vars(text.tokenizer_from_json(tokenizer.to_json())) == vars(tokenizer)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,6 +12,19 @@ from stillflow.api.keras.saving import config_text, versions
 from stillflow.api.keras.serialization import Config, get_custom_objects
 
 CustomObjects = Mapping[str, Any] | None
+
+_WITHOUT_LATER_OBJECTS = re.compile(r"2\.[0-2]\..*|2\.3\.\d")
+
+
+def _later_objects(config: Any) -> dict[str, Any]:
+    """Those that the config uses. In an older Keras's config, such a name is the program's own, and may mean more."""
+    names = set()
+    for each in filter(versions.is_described, versions.parts(config)):
+        settings = each["config"].items() if isinstance(each["config"], dict) else ()
+        names |= {each["class_name"], *(str(value) for key, value in settings if str(key).endswith("activation"))}
+    if isinstance(config, dict) and _WITHOUT_LATER_OBJECTS.fullmatch(str(config.get("keras_version"))):
+        names &= {"relu6"}  # Its MobileNet used this one.
+    return {name: table.BY_NAME[name] for name in names & table.BY_NAME.keys()}
 
 
 def prepared(config: Any, custom_objects: CustomObjects) -> tuple[Config, dict[str, Any]]:
@@ -22,12 +36,17 @@ def prepared(config: Any, custom_objects: CustomObjects) -> tuple[Config, dict[s
     for each in filter(versions.is_described, versions.parts(config)):
         if isinstance(each["config"], dict) and each["class_name"] not in custom:
             variants.choose_variant(each, custom)
-    return config, table.BY_NAME | custom
+    return config, _later_objects(config) | custom
 
 
 def model_from_config(config: Config, custom_objects: CustomObjects = None) -> Any:
     """A model with new weights, from the class and config that Keras 2 or tf.keras recorded."""
-    return registry.deserialize(*prepared(config, custom_objects))
+    config, custom = prepared(config, custom_objects)
+    model = registry.deserialize(config, custom)
+    if any(table.BY_NAME.get(name) is each for name, each in custom.items()):
+        for layer in (model, *model.submodules):
+            vars(layer)["_needs_later_keras"] = True
+    return model
 
 
 def model_from_json(json_string: str | bytes, custom_objects: CustomObjects = None) -> Any:

@@ -6,6 +6,8 @@ import os
 from typing import Any
 
 KERAS_VERSION = "2.2.4-tf"
+# What a model is marked with if it has layers from a later file, which 1.15 lacks.
+_LATER_VERSION = "2.15.0"
 
 PathLike = str | os.PathLike[str]
 
@@ -40,7 +42,8 @@ class Saving:
 
     def _updated_config(self: Any) -> dict[str, Any]:
         described = {"class_name": type(self).__name__, "config": self.get_config()}
-        return described | {"keras_version": KERAS_VERSION, "backend": "tensorflow"}
+        is_later = any("_needs_later_keras" in vars(layer) for layer in (self, *self.submodules))
+        return described | {"keras_version": _LATER_VERSION if is_later else KERAS_VERSION, "backend": "tensorflow"}
 
     def to_json(self, **kwargs: Any) -> str:
         """The layers without their weights, for `model_from_json`. The keywords go to `json.dumps`."""

@@ -8,7 +8,6 @@ from typing import Any
 from stillflow.api.keras import backend as K
 from stillflow.api.keras.saving import building, config_text, training_state, weight_files
 from stillflow.api.keras.saving.building import CustomObjects
-from stillflow.api.keras.saving.mixin import KERAS_VERSION
 from stillflow.api.keras.serialization import Config, custom_object_scope
 from stillflow.api.public import tf
 from stillflow.core.origin import printable
@@ -18,15 +17,17 @@ from stillflow.formats.message_files import ModelFileError
 
 def save_model_to_hdf5(model: Any, filepath: Any, overwrite: bool = True, include_optimizer: bool = True) -> None:
     """Writes a model to a path, which it replaces whole or not at all, or into an open HDF5 group."""
+    described = model._updated_config()
+    origin = {key: described.pop(key) for key in ("keras_version", "backend")}
     configs = {
-        "model_config": {"class_name": type(model).__name__, "config": model.get_config()},
+        "model_config": described,
         "training_config": training_state.training_config(model) if include_optimizer else None,
     }
     texts = {key: config_text.to_json(config) for key, config in configs.items() if config}
     if not weight_files.may_write(filepath, overwrite):
         return
     with hdf5.writing(filepath) as file:
-        for key, text in ({"keras_version": KERAS_VERSION, "backend": "tensorflow"} | texts).items():
+        for key, text in (origin | texts).items():
             # As bytes, since 1.15 decodes what it reads.
             file.attrs[key] = text.encode()
         weight_files.save_weights_to_hdf5_group(file.create_group("model_weights"), model.layers)
@@ -45,9 +46,10 @@ def stored_config(file: Any, key: str = "model_config") -> Config | None:
             + "Build the model in code, and call load_weights on this file."
         )
     try:
-        return config_text.from_json(text)
+        config = config_text.from_json(text)
     except ValueError as error:
         raise ModelFileError(f"Cannot read the Keras file {path}: its {key} is corrupted ({error}).") from None
+    return config | {"keras_version": version} if isinstance(config, dict) else config
 
 
 def weights_alone(path: str) -> str:
