@@ -104,3 +104,11 @@ def rows_of_a_resource_variable(tf, t):
 def quantized_protos(tf, t):
     proto = tf.make_tensor_proto([(1,), (2,)], tf.qint8)
     return [each.size for each in proto.tensor_shape.dim], t.raises(lambda: tf.make_tensor_proto([1], tf.qint8))
+
+
+def wrapper_from_its_config(tf, t):
+    t.skip_names()
+    cells = tf.nn.rnn_cell
+    config = cells.DropoutWrapper(cells.GRUCell(3), output_keep_prob=0.5, seed=2).get_config()
+    rebuilt = cells.DropoutWrapper.from_config(config, {"GRUCell": cells.GRUCell})
+    return rebuilt.output_size, [rebuilt.get_config()[key] for key in ("output_keep_prob", "seed")]

@@ -196,3 +196,15 @@ def input_depth(inputs_shape: Any) -> int:
     if depth is None:
         raise ValueError(f"The last dimension of a cell's inputs must be known, but their shape is {inputs_shape}.")
     return depth
+
+
+def cell_config(cell: Any) -> dict[str, Any]:
+    """A cell as part of the config of another."""
+    return {"class_name": type(cell).__name__, "config": cell.get_config()}
+
+
+def cell_from(config: Any, custom_objects: Any) -> Any:
+    """Undoes `cell_config`. A cell stays as it is."""
+    from stillflow.api.keras.layers.registry import deserialize
+
+    return deserialize(config, custom_objects) if isinstance(config, dict) else config

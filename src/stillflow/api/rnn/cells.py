@@ -12,7 +12,16 @@ from stillflow.api.keras.serialization import serialize_keras_object
 from stillflow.api.math import clipping, elementwise, products
 from stillflow.api.math.elementwise import add, multiply, sigmoid
 from stillflow.api.nn import activations
-from stillflow.api.rnn.base import LayerRNNCell, LSTMSizes, LSTMStateTuple, RNNCell, UnitSizes, input_depth
+from stillflow.api.rnn.base import (
+    LayerRNNCell,
+    LSTMSizes,
+    LSTMStateTuple,
+    RNNCell,
+    UnitSizes,
+    cell_config,
+    cell_from,
+    input_depth,
+)
 from stillflow.api.variables import initializers, partitions, scopes
 from stillflow.core import dtypes, nest
 from stillflow.core.conversion import constant
@@ -236,6 +245,15 @@ class MultiRNNCell(RNNCell):
         if not state_is_tuple and any(nest.is_nested(cell.state_size) for cell in cells):
             raise ValueError("Some of the cells have tuples for states, which needs state_is_tuple=True.")
         self._cells, self._state_is_tuple = cells, state_is_tuple
+
+    def get_config(self) -> dict[str, Any]:
+        """The constructor's arguments."""
+        return {"cells": list(map(cell_config, self._cells)), "state_is_tuple": self._state_is_tuple}
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> MultiRNNCell:
+        """Undoes `get_config`."""
+        return cls([cell_from(each, custom_objects) for each in config["cells"]], config["state_is_tuple"])
 
     def _checkpoint_children(self) -> dict[str, Any]:
         return {f"cell-{index}": cell for index, cell in enumerate(self._cells)}

@@ -9,10 +9,11 @@ from typing import Any
 
 from stillflow.api.array import packing
 from stillflow.api.flow.tensor_array import TensorArray
+from stillflow.api.keras.engine.calls import parameters_of
 from stillflow.api.math import elementwise
 from stillflow.api.nn import activations
 from stillflow.api.random import sampling
-from stillflow.api.rnn.base import LSTMStateTuple, RNNCell, assert_like_rnncell
+from stillflow.api.rnn.base import LSTMStateTuple, RNNCell, assert_like_rnncell, cell_config, cell_from
 from stillflow.core import nest, scopes
 from stillflow.core.conversion import convert_to_tensor
 from stillflow.core.dtypes import as_dtype
@@ -27,7 +28,20 @@ class Wrapper(RNNCell):
     def __init__(self, cell: Any, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         assert_like_rnncell("cell", cell)
-        self.cell = self._cell = cell
+        self.cell = cell
+
+    _cell = property(lambda self: self.cell, lambda self, cell: setattr(self, "cell", cell))
+
+    def get_config(self) -> dict[str, Any]:
+        """The constructor's arguments. Functions among them are kept as they are."""
+        names = parameters_of(type(self).__init__).names
+        config = {name: getattr(self, f"_{name}") for name in names if f"_{name}" in vars(self)}
+        return {"name": self.name, **config, "cell": cell_config(self.cell)}
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> Any:
+        """Undoes `get_config`."""
+        return cls(**config | {"cell": cell_from(config["cell"], custom_objects)})
 
     @property
     def state_size(self) -> Any:
@@ -90,6 +104,8 @@ class DropoutWrapper(Wrapper):
     ) -> None:
         super().__init__(cell, dtype=dtype, **kwargs)
         self._dropout_state_filter, self._seed = dropout_state_filter_visitor or _all_but_memories, seed
+        self._variational_recurrent, self._input_size = variational_recurrent, input_size
+        self._dropout_state_filter_visitor = dropout_state_filter_visitor
         if not callable(self._dropout_state_filter):
             raise TypeError("dropout_state_filter_visitor must be callable.")
         with scopes.name_scope("DropoutWrapperInit"):
