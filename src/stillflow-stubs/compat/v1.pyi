@@ -1,0 +1,3 @@
+# Written by `python tools/write_stubs.py`.
+from stillflow import *
+__version__: str

@@ -1,0 +1,2 @@
+# Written by `python tools/write_stubs.py`.
+from stillflow.contrib.older_estimators.experiments import run as run

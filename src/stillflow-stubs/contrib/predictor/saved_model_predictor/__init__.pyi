@@ -1,0 +1,4 @@
+# Written by `python tools/write_stubs.py`.
+from stillflow.contrib.predictor.saved_model_predictor import reader as reader
+from stillflow.contrib.predictors import SavedModelPredictor as SavedModelPredictor
+DEFAULT_TAGS: str

@@ -1,0 +1,2 @@
+# Written by `python tools/write_stubs.py`.
+from stillflow.api.io.queues import StagingArea as StagingArea

@@ -1,0 +1,2 @@
+# Written by `python tools/write_stubs.py`.
+from stillflow.api.estimator.inputs import numpy_input_fn as numpy_input_fn, pandas_input_fn as pandas_input_fn

@@ -1,0 +1,5 @@
+# Written by `python tools/write_stubs.py`.
+from stillflow.api.keras.applications import imagenet as _api_keras_applications_imagenet
+from stillflow.api.keras.applications.imagenet import decode_predictions as decode_predictions
+from stillflow.api.keras.applications.nasnet import NASNetLarge as NASNetLarge, NASNetMobile as NASNetMobile
+preprocess_input = _api_keras_applications_imagenet.to_unit_range

@@ -1,0 +1,6 @@
+# Written by `python tools/write_stubs.py`.
+from stillflow.api.keras.applications import imagenet as _api_keras_applications_imagenet
+from stillflow.api.keras.applications.imagenet import decode_predictions as decode_predictions
+from stillflow.keras.applications import (ResNet101V2 as ResNet101V2, ResNet152V2 as ResNet152V2,
+    ResNet50V2 as ResNet50V2)
+preprocess_input = _api_keras_applications_imagenet.to_unit_range
