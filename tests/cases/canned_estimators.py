@@ -4,6 +4,9 @@ import os
 
 import numpy as np
 
+# Each case builds and runs several graphs, which is too much to compile.
+NUMPY_ONLY = True
+
 
 def _rows(t, count=12):
     features = {

@@ -4,6 +4,9 @@ import os
 
 import numpy as np
 
+# Each case builds and runs several graphs, which is too much to compile.
+NUMPY_ONLY = True
+
 _X = np.sin(np.arange(20, dtype=np.float32)).reshape(10, 2)
 _Y = _X[:, :1] - 2 * _X[:, 1:]
 

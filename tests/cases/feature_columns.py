@@ -130,6 +130,22 @@ def parsing_specs(tf, t):
     return [{key: repr(feature) for key, feature in spec.items()} for spec in specs]
 
 
+def own_transformations(tf, t):
+    t.skip_names()
+    fc = tf.feature_column
+    plain = fc.categorical_column_with_identity("id", 3, 0)
+
+    class Shifted(type(plain)):
+        def _transform_feature(self, inputs):
+            ids = super()._transform_feature(inputs)
+            return tf.SparseTensor(ids.indices, (ids.values + 1) % 3, ids.dense_shape)
+
+    given = {plain: tf.SparseTensor([[1, 0]], t.feed([2], np.int64), [2, 1])}
+    return fc.input_layer(_features(tf, t), fc.indicator_column(Shifted(*plain))), fc.input_layer(
+        given, fc.indicator_column(plain)
+    )
+
+
 def columns_sort_beside_strings(tf, t):
     return [getattr(each, "name", each) for each in sorted([*_categorical(tf, t), "Id", "Z"])]
 

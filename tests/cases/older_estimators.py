@@ -2,6 +2,9 @@
 
 import numpy as np
 
+# Each case builds and runs several graphs, which is too much to compile.
+NUMPY_ONLY = True
+
 
 def _config(tf, t):
     t.skip_names()

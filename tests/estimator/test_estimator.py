@@ -7,6 +7,7 @@ import sys
 
 import numpy as np
 import pytest
+from test_recorded import assert_as_recorded
 
 import stillflow as tf
 
@@ -53,6 +54,11 @@ def test_a_chief_trains_and_an_evaluator_follows(monkeypatch, tmp_path):
         monkeypatch.setenv("TF_CONFIG", json.dumps({"cluster": {"chief": ["a:1"]}, "task": {"type": task, "index": 0}}))
         results[task], _ = tf.estimator.train_and_evaluate(regressor(tmp_path), *specs)
     assert results["chief"] is None and results["evaluator"]["global_step"] == 2
+
+
+def test_a_compiled_wide_and_deep_model_gives_the_recorded_results(monkeypatch):
+    monkeypatch.setenv("STILLFLOW_ENGINE", "native")
+    assert_as_recorded("canned_estimators", "wide_and_deep")
 
 
 def test_real_tpus_are_refused():

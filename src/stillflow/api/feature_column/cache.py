@@ -69,6 +69,10 @@ class FeatureTransformationCache:
             self._feature_tensors[key] = computed
         return self._feature_tensors[key]
 
+    def was_given(self, key: Any) -> bool:
+        """Whether the features themselves have this key or column."""
+        return key in self._features
+
     def ids_and_weights(self, column: Any, state_manager: Any) -> IdWeightPair:
         """What a categorical column gives."""
         if self._speaks_older(column):

@@ -40,7 +40,9 @@ def is_dense_matrix(feature: Tensor | SparseTensor) -> bool:
 def padded_ids(cache: Cache, column: Column) -> PaddedIds | None:
     """A column's ids, if it can give them padded."""
     if column not in cache.padded:
-        cache.padded[column] = getattr(column, "_padded_ids", lambda cache: None)(cache)
+        # A program's subclass may transform in its own way, and a program may supply the result itself.
+        is_plain = type(column).__module__.startswith("stillflow.") and not cache.was_given(column)
+        cache.padded[column] = column._padded_ids(cache) if is_plain and hasattr(column, "_padded_ids") else None
     return cache.padded[column]
 
 
