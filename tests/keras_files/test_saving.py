@@ -172,3 +172,16 @@ def test_a_tokenizer_comes_back_from_json():
     tokenizer = text.Tokenizer(3, oov_token="?")
     tokenizer.fit_on_texts(["a b a", "b c"])
     assert vars(text.tokenizer_from_json(tokenizer.to_json())) == vars(tokenizer)
+
+
+def test_a_stateful_model_is_served_from_zeros_and_goes_on_itself(tmp_path):
+    model = tf.keras.Sequential([L.SimpleRNN(1, stateful=True, batch_input_shape=X.shape, activity_regularizer="l2")])
+    model.add_metric(model.output, "mean", "level")
+    model.compile("sgd", "mse")
+    for save_format in ("h5", "tf"):
+        model.save(tmp_path / save_format, save_format=save_format)
+    first = model.predict(X)
+    assert np.abs(model.predict(X) - first).max() > 1e-4
+    assert np.isfinite(model.train_on_batch(X, Y)).all()
+    for save_format in ("h5", "tf"):
+        np.testing.assert_allclose(tf.load(tmp_path / save_format)(X), first, atol=1e-6)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 from stillflow.api.keras import backend as K
@@ -74,6 +75,21 @@ def _states(model: Any) -> list[Any]:
     ]
 
 
+@contextmanager
+def _leaving_no_trace(model: Any) -> Iterator[None]:
+    """Forgets the updates, losses and metrics of the calls inside, or the model's steps would need their inputs."""
+    lists = [getattr(layer, name, []) for layer in (model, *model.submodules) for name in ("_updates", "_losses")]
+    lengths = list(map(len, lists))
+    results = [(metric, getattr(metric, "_call_result", None)) for metric in model.metrics]
+    try:
+        yield
+    finally:
+        for held, length in zip(lists, lengths):
+            del held[length:]
+        for metric, result in results:
+            metric._call_result = result
+
+
 def _serving_graph(model: Any, input_signature: Any) -> Any:
     """Calls the model again in its own graph, so none of its layers needs a config."""
     if input_signature is None and not model.inputs:
@@ -87,7 +103,7 @@ def _serving_graph(model: Any, input_signature: Any) -> Any:
         )
     else:
         names, shapes = [each.name or f"args_{i}" for i, each in enumerate(given)], [each.shape for each in given]
-    with model._graph.as_default(), tf.name_scope(""), K.learning_phase_scope(0):
+    with model._graph.as_default(), tf.name_scope(""), K.learning_phase_scope(0), _leaving_no_trace(model):
         fed = [
             tf.placeholder(x.dtype, shape, f"serving_default_{name}") for x, shape, name in zip(given, shapes, names)
         ]
