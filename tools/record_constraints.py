@@ -18,6 +18,8 @@ HEADER = """\
 """
 # The ranks that these accept follow from their attrs.
 DEPEND_ON_ATTRS = ("Bitcast", "DiagPart", "Einsum", "OneHot", "Pack", "ParallelConcat", "ReverseSequence", "Unpack")
+# Stillflow also uses these with a ragged rank of 0.
+NOT_CHECKED = {"RaggedTensorFromVariant", "RaggedTensorToVariant"}
 
 
 def attr_values(op_def):
@@ -120,7 +122,7 @@ def main():
     registered = op_def_registry.get_registered_ops()
     with open(os.path.join(FOLDER, "constraints.txt"), "w") as file:
         file.write(HEADER)
-        for name in sorted(defined & set(registered)):
+        for name in sorted(defined & set(registered) - NOT_CHECKED):
             words = [*isolated_rank_words(registered[name]), *attr_words(registered[name])]
             if words:
                 print(name, *words, file=file)

@@ -110,5 +110,5 @@ def wrapper_from_its_config(tf, t):
     t.skip_names()
     cells = tf.nn.rnn_cell
     config = cells.DropoutWrapper(cells.GRUCell(3), output_keep_prob=0.5, seed=2).get_config()
-    rebuilt = cells.DropoutWrapper.from_config(config, {"GRUCell": cells.GRUCell})
+    rebuilt = cells.DropoutWrapper.from_config(dict(config, cell=cells.GRUCell.from_config(config["cell"]["config"])))
     return rebuilt.output_size, [rebuilt.get_config()[key] for key in ("output_keep_prob", "seed")]

@@ -10,7 +10,7 @@ import numpy as np
 from stillflow.arrays.primitives import Array, Arrays
 from stillflow.core import errors
 from stillflow.core.dtypes import DType
-from stillflow.core.shapes import TensorShape, compatible, format_shape
+from stillflow.core.shapes import Shape, TensorShape, compatible, format_shape
 from stillflow.ops.context import Context
 from stillflow.ops.elements import handle_shape, held, wait_until
 from stillflow.ops.shape_rules import scalars
@@ -33,11 +33,11 @@ class _Accumulator:
         self.rows: dict[int, tuple[Array, int]] = {}
         self.seen: tuple[int | None, ...] | None = None
 
-    def add(self, step: Array, indices: list[int], values: Array, shape: tuple[int | None, ...]) -> None:
+    def add(self, step: Array, indices: list[int], values: Array, shape: tuple[int | None, ...], wanted: Shape) -> None:
         with self.changed:
             if only(step, "local_step") < self.step:
                 return
-            for expected in (self.extents, self.seen):
+            for expected in (wanted, self.seen):
                 if not compatible(shape, expected):
                     raise errors.invalid(
                         f"{self.name} sums the shape {format_shape(expected)}, not {format_shape(shape)}."
@@ -89,7 +89,7 @@ def set_step(xp: Arrays, handle: Any, new_global_step: Array) -> None:
 
 @host_op("AccumulatorApplyGradient", f"{_HANDLE}, local_step: int64, gradient: dtype ->", stateful=True)
 def add(xp: Arrays, handle: Any, local_step: Array, gradient: Array) -> None:
-    held(handle).add(local_step, [0], np.asarray(gradient)[None], np.shape(gradient))
+    held(handle).add(local_step, [0], np.asarray(gradient)[None], np.shape(gradient), held(handle).extents)
 
 
 @host_op("AccumulatorTakeGradient", f"{_HANDLE}, num_required: int32 -> average: dtype", stateful=True, blocking=True)
@@ -111,12 +111,14 @@ def add_rows(
             f"Give one row of values for each index, not the shapes {values.shape} and {indices.shape}."
         )
     whole = tuple(None if extent < 0 else extent for extent in shape.ravel().tolist()) if has_known_shape else None
-    if not compatible(whole, target.extents):
+    # The accumulator's shape may leave out the last axes.
+    wanted = None if target.extents is None else (*target.extents, *[None] * (values.ndim - len(target.extents)))
+    if not compatible(whole, wanted):
         raise errors.invalid(f"{target.name} sums the shape {format_shape(target.extents)}, not {format_shape(whole)}.")
     length = target.extents and target.extents[0]
     if length and (indices >= length).any():
         raise errors.invalid(f"The index {indices.max()} is past the {length} rows of {target.name}.")
-    target.add(step, indices.tolist(), values, (None, *values.shape[1:]))
+    target.add(step, indices.tolist(), values, (None, *values.shape[1:]), wanted)
 
 
 @host_op(
