@@ -35,7 +35,9 @@ TYPE_HOMES = {
 
 def wrapped(text, first="", indent="    "):
     """Lines of at most 120 columns. A no-break space holds two words together."""
-    lines = textwrap.wrap(text, 120, initial_indent=first, subsequent_indent=indent, break_on_hyphens=False)
+    lines = textwrap.wrap(
+        text, 120, initial_indent=first, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
+    )
     return "\n".join(lines).replace("\xa0", " ")
 
 
@@ -85,7 +87,7 @@ class Stub:
         for module, words in sorted(self.imports.items()):
             listed = ", ".join(sorted(words))
             line = f"from {module} import {listed}" if module else f"import {listed}"
-            imports.append(wrapped(line if len(line) <= 120 else f"from {module} import ({listed})"))
+            imports.append(wrapped(line if len(line) <= 120 else f"from {module} import\xa0({listed})"))
         return HEADER + "".join(f"{line}\n" for line in imports + self.lines)
 
 

@@ -8,34 +8,6 @@ import stillflow.compat.v1 as tf
 
 from stillflow.compat import catalogue
 
-# Packages whose docstrings are still to be written.
-PENDING = (
-    "compat",
-    "contrib",
-    "core",
-    "formats",
-    "ops",
-    "api.distributed",
-    "api.estimator",
-    "api.feature_column",
-    "api.flow",
-    "api.gradients",
-    "api.keras",
-    "api.layers",
-    "api.parallel",
-    "api.platform",
-    "api.profiling",
-    "api.ragged",
-    "api.renamed",
-    "api.rnn",
-    "api.saving",
-    "api.session",
-    "api.tracking",
-    "api.train",
-    "api.transforms",
-    "api.variables",
-)
-
 
 def is_ours(value):
     return str(getattr(value, "__module__", "")).partition(".")[0] == "stillflow"
@@ -83,8 +55,7 @@ def public_values():
 
 def test_every_public_name_has_a_docstring():
     missing = {f"{module}.{name}" for value in public_values() for module, name in undocumented(value)}
-    missing = sorted(name for name in missing if not name.removeprefix("stillflow.").startswith(PENDING))
-    assert not missing, "\n".join(missing)
+    assert not missing, "\n".join(sorted(missing))
 
 
 def test_an_op_wrapper_describes_its_op():

@@ -2,8 +2,8 @@
 from stillflow.contrib.layers import initializers as _contrib_layers_initializers
 from stillflow.contrib.layers.column_inputs import (input_from_feature_columns as input_from_feature_columns,
     weighted_sum_from_feature_columns as weighted_sum_from_feature_columns)
-from stillflow.contrib.layers.columns import
-    (SPARSE_FEATURE_CROSS_DEFAULT_HASH_KEY as SPARSE_FEATURE_CROSS_DEFAULT_HASH_KEY,
+from stillflow.contrib.layers.columns
+    import (SPARSE_FEATURE_CROSS_DEFAULT_HASH_KEY as SPARSE_FEATURE_CROSS_DEFAULT_HASH_KEY,
     bucketized_column as bucketized_column, create_feature_spec_for_parsing as create_feature_spec_for_parsing,
     crossed_column as crossed_column, embedding_column as embedding_column,
     infer_real_valued_columns as infer_real_valued_columns, one_hot_column as one_hot_column,
@@ -53,14 +53,16 @@ def conv1d(inputs: Any, num_outputs: int, kernel_size: Any, stride: Any = 1, pad
         biases_initializer: Any = ..., biases_regularizer: Any = None, reuse: Any = None,
         variables_collections: Any = None, outputs_collections: Any = None, trainable: bool = True,
         scope: Any = None) -> Any:
-    """"""
+    """A 1-D convolution layer with `num_outputs` channels, and "SAME" padding and ReLU by default. Its variables are
+    "weights" and "biases". A `normalizer_fn` takes the place of the biases."""
 def conv2d(inputs: Any, num_outputs: int, kernel_size: Any, stride: Any = 1, padding: str = 'SAME',
         data_format: str | None = None, rate: Any = 1, activation_fn: Any = ..., normalizer_fn: Any = None,
         normalizer_params: Any = None, weights_initializer: Any = ..., weights_regularizer: Any = None,
         biases_initializer: Any = ..., biases_regularizer: Any = None, reuse: Any = None,
         variables_collections: Any = None, outputs_collections: Any = None, trainable: bool = True,
         scope: Any = None) -> Any:
-    """"""
+    """A 2-D convolution layer with `num_outputs` channels, and "SAME" padding and ReLU by default. Its variables are
+    "weights" and "biases". A `normalizer_fn` takes the place of the biases."""
 def conv2d_in_plane(inputs: Any, kernel_size: Any, stride: Any = 1, padding: str = 'SAME', activation_fn: Any = ...,
         normalizer_fn: Any = None, normalizer_params: Any = None, weights_initializer: Any = ...,
         weights_regularizer: Any = None, biases_initializer: Any = ..., biases_regularizer: Any = None,
@@ -72,20 +74,23 @@ def conv2d_transpose(inputs: Any, num_outputs: int, kernel_size: Any, stride: An
         weights_initializer: Any = ..., weights_regularizer: Any = None, biases_initializer: Any = ...,
         biases_regularizer: Any = None, reuse: Any = None, variables_collections: Any = None,
         outputs_collections: Any = None, trainable: bool = True, scope: Any = None) -> Any:
-    """"""
+    """A transposed convolution layer for "NHWC" inputs, with ReLU by default. With "SAME" padding, each axis of
+    positions grows by the factor `stride`."""
 def conv3d(inputs: Any, num_outputs: int, kernel_size: Any, stride: Any = 1, padding: str = 'SAME',
         data_format: str | None = None, rate: Any = 1, activation_fn: Any = ..., normalizer_fn: Any = None,
         normalizer_params: Any = None, weights_initializer: Any = ..., weights_regularizer: Any = None,
         biases_initializer: Any = ..., biases_regularizer: Any = None, reuse: Any = None,
         variables_collections: Any = None, outputs_collections: Any = None, trainable: bool = True,
         scope: Any = None) -> Any:
-    """"""
+    """A 3-D convolution layer with `num_outputs` channels, and "SAME" padding and ReLU by default. Its variables are
+    "weights" and "biases". A `normalizer_fn` takes the place of the biases."""
 def conv3d_transpose(inputs: Any, num_outputs: int, kernel_size: Any, stride: Any = 1, padding: str = 'SAME',
         data_format: str = 'NDHWC', activation_fn: Any = ..., normalizer_fn: Any = None, normalizer_params: Any = None,
         weights_initializer: Any = ..., weights_regularizer: Any = None, biases_initializer: Any = ...,
         biases_regularizer: Any = None, reuse: Any = None, variables_collections: Any = None,
         outputs_collections: Any = None, trainable: bool = True, scope: Any = None) -> Any:
-    """"""
+    """A transposed convolution layer for "NDHWC" inputs, with ReLU by default. With "SAME" padding, each axis of
+    positions grows by the factor `stride`."""
 def convolution(inputs: Any, num_outputs: int, kernel_size: Any, stride: Any = 1, padding: str = 'SAME',
         data_format: str | None = None, rate: Any = 1, activation_fn: Any = ..., normalizer_fn: Any = None,
         normalizer_params: Any = None, weights_initializer: Any = ..., weights_regularizer: Any = None,

@@ -105,6 +105,11 @@ def while_loop(
     maximum_iterations: Any = None,
     return_same_structure: bool = False,
 ) -> Any:
+    """Repeats `loop_vars = body(*loop_vars)` in a run while `cond(*loop_vars)` is true, and gives the last values.
+
+    Both functions are called once, now. Each variable keeps its type, and its static shape unless `shape_invariants`
+    loosens that.
+    """
     if not callable(cond) or not callable(body):
         raise TypeError("cond and body must be callable.")
     if parallel_iterations < 1:

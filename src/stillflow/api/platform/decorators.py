@@ -26,28 +26,34 @@ def _unchanged(function: Any) -> Any:
 
 
 def deprecated(date: str | None, instructions: str, warn_once: bool = True) -> Function:
+    """A decorator that leaves the function as it is. Unlike 1.15, it logs no warning."""
     return _unchanged
 
 
 def deprecated_args(
     date: str | None, instructions: str, *deprecated_arg_names_or_tuples: Any, **kwargs: Any
 ) -> Function:
+    """A decorator that leaves the function as it is. Unlike 1.15, it warns of no argument."""
     return _unchanged
 
 
 def deprecated_arg_values(date: str | None, instructions: str, warn_once: bool = True, **deprecated_kwargs: Any) -> Any:
+    """A decorator that leaves the function as it is. Unlike 1.15, it warns of no value."""
     return _unchanged
 
 
 def deprecated_alias(deprecated_name: str, name: str, func_or_class: Any, warn_once: bool = True) -> Any:
+    """The function or class itself. Unlike 1.15, using it logs no warning."""
     return func_or_class
 
 
 def deprecated_endpoints(*args: str) -> Function:
+    """A decorator that leaves the function as it is."""
     return _unchanged
 
 
 def silence() -> AbstractContextManager[None]:
+    """A `with` block that does nothing, since Stillflow logs no deprecation warnings."""
     return nullcontext()
 
 
@@ -65,7 +71,9 @@ class TFDecorator:
     ) -> None:
         self.decorator_name, self.decorated_target = decorator_name, target
         self.decorator_doc, self.decorator_argspec = decorator_doc, decorator_argspec
-        vars(self).update({name: getattr(target, name) for name in ("__name__", "__qualname__") if hasattr(target, name)})
+        vars(self).update(
+            {name: getattr(target, name) for name in ("__name__", "__qualname__") if hasattr(target, name)}
+        )
         self.__doc__ = decorator_doc or getattr(target, "__doc__", None) or ""
 
     def __get__(self, instance: Any, owner: type | None = None) -> Any:
@@ -82,6 +90,7 @@ def make_decorator(
     decorator_doc: str = "",
     decorator_argspec: Any = None,
 ) -> Any:
+    """Gives `decorator_func` the name and docstring of `target`, and a link that `unwrap` follows back to it."""
     functools.update_wrapper(decorator_func, target, updated=())
     name = decorator_name or sys._getframe(1).f_code.co_name
     layer = decorator_func._tf_decorator = TFDecorator(name, target, decorator_doc, decorator_argspec)
@@ -154,6 +163,7 @@ def fn_args(fn: Function) -> tuple[str, ...]:
 
 
 def has_kwargs(fn: Function) -> bool:
+    """Whether the function takes `**kwargs`."""
     return any(each.kind is each.VAR_KEYWORD for each in inspect.signature(fn).parameters.values())
 
 
@@ -165,6 +175,7 @@ def make_all(module_name: str, doc_string_modules: Any = None) -> list[str]:
 
 
 def remove_undocumented(module_name: str, allowed_exception_list: Any = None, doc_string_modules: Any = None) -> None:
+    """Deletes a module's public names, except the listed ones and those that docstrings mark with `@@`."""
     names = vars(sys.modules[module_name])
     for name in set(names).difference(make_all(module_name, doc_string_modules), allowed_exception_list or ()):
         if not name.startswith("_"):

@@ -62,6 +62,7 @@ class QueueRunner:
 
     @property
     def name(self) -> str:
+        """The name of the queue."""
         return self.queue.name
 
     def _fill(self, sess: Any, enqueue_op: Any, coord: Coordinator | None) -> None:
@@ -109,6 +110,10 @@ class QueueRunner:
     def create_threads(
         self, sess: Any, coord: Coordinator | None = None, daemon: bool = False, start: bool = False
     ) -> list[threading.Thread]:
+        """A thread for each enqueue op, and with `coord` one that closes the queue when it stops.
+
+        It gives none while the earlier ones still run in this session.
+        """
         with self._lock:
             if self._running.get(sess):
                 return []
@@ -128,6 +133,7 @@ class QueueRunner:
         return threads
 
     def to_proto(self, export_scope: str | None = None) -> Any:
+        """The runner as a QueueRunnerDef, or None if its queue is outside `export_scope`."""
         if not self.name.startswith(export_scope or ""):
             return None
         queue, close, cancel, *enqueues = (
@@ -144,10 +150,12 @@ class QueueRunner:
 
     @staticmethod
     def from_proto(queue_runner_def: Any, import_scope: str | None = None) -> QueueRunner:
+        """The runner that a QueueRunnerDef describes, whose ops the graph already holds."""
         return QueueRunner(queue_runner_def=queue_runner_def, import_scope=import_scope)
 
 
 def add_queue_runner(qr: QueueRunner, collection: str = GraphKeys.QUEUE_RUNNERS) -> None:
+    """Lists a runner in the collection that `start_queue_runners` starts."""
     scopes.add_to_collection(collection, qr)
 
 
@@ -158,6 +166,10 @@ def start_queue_runners(
     start: bool = True,
     collection: str = GraphKeys.QUEUE_RUNNERS,
 ) -> list[threading.Thread]:
+    """Starts the threads that fill the graph's queues, and gives a list of them.
+
+    Pass a Coordinator as `coord` to stop them and to see their errors.
+    """
     sess = defaults.get_default_session() if sess is None else sess
     if sess is None:
         raise ValueError("There is no default session. Pass sess=, or call this inside `with sess.as_default():`.")

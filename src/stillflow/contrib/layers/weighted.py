@@ -158,6 +158,10 @@ def _convolution_in(dimensions: int) -> Callable[..., Any]:
         return convolution.__wrapped__(*bound.args, conv_dims=dimensions)  # type: ignore[attr-defined]
 
     function.__name__ = function.__qualname__ = f"convolution{dimensions}d"
+    function.__doc__ = (
+        f'A {dimensions}-D convolution layer with `num_outputs` channels, and "SAME" padding and ReLU by default. '
+        'Its variables are "weights" and "biases". A `normalizer_fn` takes the place of the biases.'
+    )
     function.__signature__ = signature  # type: ignore[attr-defined]
     return add_arg_scope(function)
 
@@ -191,6 +195,10 @@ def _transposed_convolution_in(dimensions: int, channels_last: str, channels_fir
         return _through_layer(given, f"Conv{dimensions}d_transpose", make)
 
     function.__name__ = function.__qualname__ = f"convolution{dimensions}d_transpose"
+    function.__doc__ = (
+        f'A transposed convolution layer for "{channels_last}" inputs, with ReLU by default. '
+        'With "SAME" padding, each axis of positions grows by the factor `stride`.'
+    )
     return add_arg_scope(function)
 
 

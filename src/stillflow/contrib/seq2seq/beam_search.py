@@ -116,10 +116,12 @@ class BeamSearchDecoder(CellDecoder):
 
     @property
     def output_size(self) -> Any:
+        """The shape of one example's scores, ids and parents at one step: [beam_width] each."""
         return BeamSearchDecoderOutput(*[TensorShape([self._beam_width])] * 3)
 
     @property
     def output_dtype(self) -> Any:
+        """The types of the scores, ids and parents."""
         return BeamSearchDecoderOutput(nest.flatten(self._initial_cell_state)[0].dtype, tf.int32, tf.int32)
 
     def _split(self, x: Tensor) -> Tensor:

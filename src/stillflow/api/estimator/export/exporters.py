@@ -96,6 +96,7 @@ class FinalExporter(LatestExporter):
 
 
 def _has_lower_loss(best_eval_result: Metrics, current_eval_result: Metrics) -> bool:
+    """Whether the current evaluation's loss is below the best one's."""
     return current_eval_result[LOSS_METRIC_KEY] < best_eval_result[LOSS_METRIC_KEY]
 
 
