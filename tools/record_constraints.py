@@ -18,8 +18,8 @@ HEADER = """\
 """
 # The ranks that these accept follow from their attrs.
 DEPEND_ON_ATTRS = ("Bitcast", "DiagPart", "Einsum", "OneHot", "Pack", "ParallelConcat", "ReverseSequence", "Unpack")
-# Stillflow also uses these with a ragged rank of 0.
-NOT_CHECKED = {"RaggedTensorFromVariant", "RaggedTensorToVariant"}
+# Stillflow also uses these at ranks that the probing misses.
+NOT_CHECKED = {"RaggedGather", "RaggedTensorFromVariant", "RaggedTensorToVariant"}
 
 
 def attr_values(op_def):
