@@ -191,3 +191,12 @@ def test_a_try_that_gives_up_is_no_other_way(checked):
     assert checked("try: import nowhere\nexcept ImportError: raise SystemExit('install it')", {})[0] == 1
     assert checked("try: import nowhere\nexcept KeyboardInterrupt: pass", {})[0] == 1
     assert checked("try: import nowhere\nexcept ImportError: pass", {})[0] == 0
+
+
+def test_a_folder_of_examples_does_not_pass_for_their_library(checked):
+    files = {"project/mxnet/a.py": "import mxnet as mx\nfrom mxnet.gluon import nn\nmx.sym", "project/lib/b.py": ""}
+    _, lines = checked("import lib.b\nlib.b", files | {"project/lib/c.py": "from lib import b"}, ".")
+    assert lines[:-1] == [
+        "mxnet/a.py:1: mxnet is not installed.",
+        "mxnet/a.py:2: mxnet is not installed, and the folder of that name has no gluon.",
+    ]

@@ -181,7 +181,7 @@ class _Reader:
                 self._use(node, "mention" if word == "getattr" else "store", named, context)
             elif word == "getattr":
                 self._use(node, "computed name", owner, context)
-        elif references[0].startswith("sys:path.") or word == "addsitedir":
+        elif references[0].startswith(("sys:path.", "os:sys.path.")) or word == "addsitedir":
             self._note_search_path(node)
         return [(function, context), *_all_in([*node.args, *node.keywords], context)]
 

@@ -76,6 +76,26 @@ class _Step(NamedTuple):
 _members = cache(catalogue.tensorflow_members)
 
 
+def _not_installed(name: str) -> Absent:
+    return Absent(f"{name} is not installed.", name, is_module=True)
+
+
+def _is_bare_folder(module: Module) -> bool:
+    """Any folder imports, so a project's `keras` folder of examples would pass for the library."""
+    return module.file is None and "." not in module.name
+
+
+def _lacked_by_folder(folder: Module, name: str) -> Absent:
+    if folder.library:
+        return _not_installed(f"{folder.name}.{name}")
+    return Absent(f"{folder.name} is not installed, and the folder of that name has no {name}.", folder.name, True)
+
+
+def _merely_holds(folder: Module, importer: Module) -> bool:
+    inside = importer.file is not None and any(map(importer.file.is_relative_to, folder.folders))
+    return inside and _is_bare_folder(folder) and not folder.library
+
+
 class Resolver:
     """Resolves references, each once."""
 
@@ -104,7 +124,14 @@ class Resolver:
             target, passed = self._import(module, path) if reference else (Opaque(), [])
             if len(seen) == 1:
                 imported += passed
-            if not attributes or isinstance(target, Absent | Opaque):
+            if (
+                path.isidentifier()
+                and not attributes
+                and isinstance(target, Definition)
+                and _merely_holds(target.module, module)
+            ):
+                targets.append(_not_installed(path))
+            elif not attributes or isinstance(target, Absent | Opaque):
                 targets.append(target)
             elif isinstance(target, InTensorFlow):
                 is_own = f"{path}.{attributes}".startswith(_OWN_NAMES)
@@ -152,7 +179,7 @@ class Resolver:
             if module is None and root in _PYTHON_2_MODULES:
                 return Absent(f"Python 2: `{root}` is not in Python 3"), []
             if module is None:
-                return Absent(f"{root} is not installed.", root, is_module=True), []
+                return _not_installed(root), []
         passed = []
         for part in parts:
             if module is None:
@@ -162,6 +189,8 @@ class Resolver:
                 # A module can put others in `sys.modules`, as `six` does, or lengthen its `__path__`.
                 if module.outline.has_unseen_names or "__path__" in module.outline.names:
                     return Opaque(), passed
+                if _is_bare_folder(module):
+                    return _lacked_by_folder(module, part), passed
                 return Absent(f"There is no module {path}.", module.name.partition(".")[0]), passed
             module = inner
         return (Definition(module, TOP_LEVEL), [*passed, module]) if module else (Opaque(), passed)
@@ -188,6 +217,8 @@ class Resolver:
             return found or [Opaque()]
         if is_global:
             return [Absent(f"Python 2: `{name}` is not in Python 3") if name in _PYTHON_2_BUILTINS else Opaque()]
+        if _is_bare_folder(module):
+            return [_lacked_by_folder(module, name)]
         owner = module.name or (module.file or module.folders[0]).stem
         return [Absent(f"{owner} has no {name}.", owner.partition(".")[0])]
 
