@@ -87,7 +87,7 @@ class Stub:
         for module, words in sorted(self.imports.items()):
             listed = ", ".join(sorted(words))
             line = f"from {module} import {listed}" if module else f"import {listed}"
-            imports.append(wrapped(line if len(line) <= 120 else f"from {module} import\xa0({listed})"))
+            imports.append(wrapped(line if len(line) <= 120 else f"from\xa0{module}\xa0import\xa0({listed})"))
         return HEADER + "".join(f"{line}\n" for line in imports + self.lines)
 
 

@@ -17,6 +17,10 @@ def test_the_stubs_are_up_to_date():
     assert result.returncode == 0, result.stderr
 
 
+def test_every_stub_parses():
+    assert all(ast.parse(stub.read_text("utf-8"), stub).body for stub in STUBS.rglob("*.pyi"))
+
+
 def exported(stub):
     for node in ast.parse(stub.read_text("utf-8")).body:
         if isinstance(node, ast.ImportFrom):

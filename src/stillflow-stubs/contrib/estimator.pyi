@@ -8,8 +8,7 @@ from stillflow.api.estimator.early_stopping import (make_early_stopping_hook as 
     stop_if_higher_hook as stop_if_higher_hook, stop_if_lower_hook as stop_if_lower_hook,
     stop_if_no_decrease_hook as stop_if_no_decrease_hook, stop_if_no_increase_hook as stop_if_no_increase_hook)
 from stillflow.api.estimator.evaluation import read_eval_metrics as read_eval_metrics
-from stillflow.api.estimator.export.receivers
-    import (build_raw_supervised_input_receiver_fn as build_raw_supervised_input_receiver_fn,
+from stillflow.api.estimator.export.receivers import (build_raw_supervised_input_receiver_fn as build_raw_supervised_input_receiver_fn,
     build_supervised_input_receiver_fn_from_input_fn as build_supervised_input_receiver_fn_from_input_fn)
 from stillflow.api.estimator.extenders import add_metrics as add_metrics, forward_features as forward_features
 from stillflow.api.estimator.heads import multiple as _api_estimator_heads_multiple

@@ -28,8 +28,7 @@ from stillflow.api.nn.ctc import (collapse_repeated as collapse_repeated,
     ctc_greedy_decoder as ctc_greedy_decoder, ctc_loss_v2 as ctc_loss_v2, ctc_loss as ctc_loss,
     ctc_unique_labels as ctc_unique_labels)
 from stillflow.api.nn.embeddings import embedding_lookup as embedding_lookup
-from stillflow.api.nn.normalization
-    import (batch_norm_with_global_normalization as batch_norm_with_global_normalization,
+from stillflow.api.nn.normalization import (batch_norm_with_global_normalization as batch_norm_with_global_normalization,
     batch_normalization as batch_normalization, fused_batch_norm as fused_batch_norm, l2_normalize as l2_normalize,
     local_response_normalization as local_response_normalization, moments as moments,
     normalize_moments as normalize_moments, sufficient_statistics as sufficient_statistics,

@@ -2,8 +2,7 @@
 from stillflow.contrib.layers import initializers as _contrib_layers_initializers
 from stillflow.contrib.layers.column_inputs import (input_from_feature_columns as input_from_feature_columns,
     weighted_sum_from_feature_columns as weighted_sum_from_feature_columns)
-from stillflow.contrib.layers.columns
-    import (SPARSE_FEATURE_CROSS_DEFAULT_HASH_KEY as SPARSE_FEATURE_CROSS_DEFAULT_HASH_KEY,
+from stillflow.contrib.layers.columns import (SPARSE_FEATURE_CROSS_DEFAULT_HASH_KEY as SPARSE_FEATURE_CROSS_DEFAULT_HASH_KEY,
     bucketized_column as bucketized_column, create_feature_spec_for_parsing as create_feature_spec_for_parsing,
     crossed_column as crossed_column, embedding_column as embedding_column,
     infer_real_valued_columns as infer_real_valued_columns, one_hot_column as one_hot_column,

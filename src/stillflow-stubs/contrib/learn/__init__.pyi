@@ -3,8 +3,7 @@ from stillflow.api.platform import modes as _api_platform_modes
 from stillflow.contrib.learn import (io as io, learn_runner as learn_runner, monitors as monitors,
     preprocessing as preprocessing)
 from stillflow.contrib.older_estimators import fitting as _contrib_older_estimators_fitting
-from stillflow.contrib.older_estimators.arrays
-    import (infer_real_valued_columns_from_input_fn as infer_real_valued_columns_from_input_fn,
+from stillflow.contrib.older_estimators.arrays import (infer_real_valued_columns_from_input_fn as infer_real_valued_columns_from_input_fn,
     infer_real_valued_columns_from_input as infer_real_valued_columns_from_input)
 from stillflow.contrib.older_estimators.canned import (DNNClassifier as DNNClassifier,
     DNNLinearCombinedClassifier as DNNLinearCombinedClassifier,
