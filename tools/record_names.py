@@ -14,6 +14,8 @@ TARGET = Path(__file__).parent.parent / "src/stillflow/compat/tensorflow_names.t
 HEADER = "# Written by tools/record_names.py. A line holds the names of one object, or the paths to one module."
 REST_TARGET = TARGET.with_name("tensorflow_rest.txt")
 REST_HEADER = "# Written by tools/record_names.py. A line is a module and its other names: a=same object, a>module."
+LAYERS_TARGET = TARGET.with_name("tensorflow_layers.txt")
+LAYERS_HEADER = "# Written by tools/record_names.py. A line is a module, and the Keras layers that it defines."
 V2 = "compat.v2."
 # Values that describe one build or one process.
 NO_CONSTANT = re.compile(r"pywrap|sysconfig|(?i:version)|build_info|FLAG|ENABLE|URL|_pb2|test_util")
@@ -108,6 +110,15 @@ def rest(recorded_modules, objects):
     return [" ".join([path, *sorted(words)]) for path, words in found.items() if words or path not in recorded_modules]
 
 
+def layer_modules():
+    """A line for each module that defines public Keras layers or models, with their names."""
+    found = collections.defaultdict(set)
+    for value in [*vars(tf.keras.layers).values(), tf.keras.Model, tf.keras.Sequential]:
+        if inspect.isclass(value) and value.__module__.startswith("tensorflow.python.keras."):
+            found[value.__module__].add(value.__name__)
+    return [" ".join([module, *sorted(names)]) for module, names in sorted(found.items())]
+
+
 def main():
     for path in ["contrib", *IMPORTED_BY_HAND]:
         try:
@@ -158,6 +169,7 @@ def main():
             names[:] = sorted(set(names), key=lambda name: (name.startswith(V2), name.count("."), name))
             lines.append(" ".join([*names, wrappers[key]] if wrappers.get(key) else names))
     TARGET.write_text("\n".join([HEADER, *sorted(lines)]) + "\n")
+    LAYERS_TARGET.write_text("\n".join([LAYERS_HEADER, *layer_modules()]) + "\n")
     REST_TARGET.write_text("\n".join([REST_HEADER, *sorted(rest(modules, objects))]) + "\n")
 
 

@@ -1,10 +1,12 @@
-"""Shows functions as 2019's libraries expect to see them.
+"""Shows functions and classes as 2019's libraries expect to see them.
 
 They compare `getfullargspec`'s results, and paste signatures into source code, which annotations would break.
 """
 
 from __future__ import annotations
 
+import os
+from functools import cache
 from types import FunctionType, MethodType
 from typing import Any, TypeVar
 
@@ -41,3 +43,15 @@ def without_annotations(value: Value) -> Value:
             for member in list(vars(owner).values()):
                 _clear(member)
     return value
+
+
+@cache
+def _layer_modules() -> dict[str, str]:
+    with open(os.path.join(os.path.dirname(__file__), "tensorflow_layers.txt"), encoding="utf-8") as file:
+        return {name: module for module, *names in map(str.split, file) if module != "#" for name in names}
+
+
+def module_in_tensorflow(value: Any) -> str | None:
+    """Where TensorFlow defines the Keras layer of this name, if the value is one of ours."""
+    is_keras = isinstance(value, type) and value.__module__.startswith("stillflow.api.keras.")
+    return _layer_modules().get(value.__name__) if is_keras else None

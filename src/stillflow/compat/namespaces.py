@@ -10,6 +10,7 @@ from types import FrameType, ModuleType
 from typing import Any
 
 from stillflow.compat import catalogue, unsupported
+from stillflow.compat.introspection import module_in_tensorflow
 
 TENSORFLOW_VERSION = "1.15.5"
 # TensorBoard uses its own stub of TensorFlow if this module exists.
@@ -71,6 +72,14 @@ def first_missing(dotted: str) -> str | None:
     return None
 
 
+def _move_to(module_name: str, layer: type) -> None:
+    """Programs print a Keras layer's class, and some tell a model's kind from that text."""
+    name = f"{module_name.partition('.')[2]}.{layer.__name__}"
+    # `compat.v2` has other classes of the same names.
+    if (found := catalogue.entry(name)) and catalogue.load(name, found) is layer:
+        layer.__module__ = importlib.import_module(module_name).__name__
+
+
 def resolve(module_name: str, path: str, attribute: str) -> Any:
     """An attribute of the module that is imported as `module_name` and listed under `path`."""
     if attribute == "__all__":
@@ -81,7 +90,10 @@ def resolve(module_name: str, path: str, attribute: str) -> Any:
     if attribute.startswith("__") and name not in catalogue.offered():
         raise AttributeError(f"module {module_name!r} has no attribute {attribute!r}")
     if found := name and catalogue.entry(name):
-        return catalogue.load(name, found)
+        value = catalogue.load(name, found)
+        if module_name.startswith("tensorflow") and (home := module_in_tensorflow(value)):
+            _move_to(home, value)
+        return value
     if (inner := catalogue.module_path(name)) is not None:
         return namespace(f"{module_name}.{attribute}", inner)
     if _is_left_out(name) or (catalogue.tensorflow_has(name) and _is_being_defined()):

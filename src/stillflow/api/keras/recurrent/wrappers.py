@@ -75,7 +75,7 @@ class TimeDistributed(Wrapper):
         super().__init__(layer, **kwargs)
         self.supports_masking = True
         # A layer of the program's own, or a stateful one, may rely on a batch size that is fixed.
-        is_built_in = type(layer).__module__.startswith("stillflow.")
+        is_built_in = type(layer).call.__module__.startswith("stillflow.")
         self._always_use_reshape = is_built_in and not getattr(layer, "stateful", False)
         self._latest: tuple[Tensor, Tensor] | None = None
 
