@@ -114,3 +114,15 @@ def labels_that_do_not_fit(tf, t):
         t.raises(lambda y=y: model.train(lambda: (features, None if y is None else tf.constant(y)), steps=1))
         for y in wrong
     ]
+
+
+def k_means(tf, t):
+    points = t.random.randn(12, 2).astype(np.float32)
+
+    def input_fn():
+        return tf.train.limit_epochs(tf.constant(points), 1)
+
+    model = tf.contrib.factorization.KMeansClustering(3, use_mini_batch=False, random_seed=2, config=_config(tf, t))
+    model.train(lambda: tf.constant(points), steps=3)
+    nearest, distances = list(model.predict_cluster_index(input_fn)), list(model.transform(input_fn))
+    return model.cluster_centers(), model.score(input_fn), nearest, distances[0], model.get_variable_names()
