@@ -112,3 +112,15 @@ def wrapper_from_its_config(tf, t):
     config = cells.DropoutWrapper(cells.GRUCell(3), output_keep_prob=0.5, seed=2).get_config()
     rebuilt = cells.DropoutWrapper.from_config(dict(config, cell=cells.GRUCell.from_config(config["cell"]["config"])))
     return rebuilt.output_size, [rebuilt.get_config()[key] for key in ("output_keep_prob", "seed")]
+
+
+def object_in_the_list_of_a_saver(tf, t):
+    t.skip_names()
+
+    class Holder(tf.Module):
+        def _gather_saveables_for_checkpoint(self):
+            return {"VARIABLE_VALUE": first, "more": second}
+
+    first, second = tf.Variable(1.0, name="first"), tf.Variable(2.0, name="second")
+    savers = tf.train.Saver([Holder()]), tf.train.Saver({"held": Holder()})
+    return [tf.train.list_variables(saver.save(t.session, t.folder + "/c")) for saver in savers]

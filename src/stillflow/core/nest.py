@@ -90,7 +90,11 @@ def flatten_dict_items(dictionary: Mapping[Any, Any]) -> dict[Any, Any]:
     """Pairs the leaves of each nested key with those of its value."""
     if not isinstance(dictionary, Mapping):
         raise TypeError(f"Expected a mapping, not {type(dictionary).__name__}.")
-    pairs = [pair for key, value in dictionary.items() for pair in zip(flatten(key), flatten_up_to(key, value, False))]
+    pairs: list[tuple[Any, Any]] = []
+    for key, value in dictionary.items():
+        if is_nested(key):
+            assert_same_structure(key, value, check_types=False)
+        pairs += zip(flatten(key), flatten(value) if is_nested(key) else [value])
     if len(flat := dict(pairs)) < len(pairs):
         raise ValueError(f"A key is there twice once {list(dictionary)!r:.300} is flattened.")
     return flat

@@ -90,6 +90,12 @@ def parts_of(value: Any) -> list[Variable] | None:
     return parts
 
 
+def _own_saveables(value: Any) -> dict[str, Any]:
+    """What an object other than a variable has to save, by attribute."""
+    gather = None if isinstance(value, Variable) else getattr(value, "_gather_saveables_for_checkpoint", None)
+    return gather() if gather and not hasattr(value, "_get_variable_list") else {}
+
+
 def key_of(value: Any) -> str:
     """The name under which something is saved by default."""
     if isinstance(value, SaveableObject) or hasattr(value, "_get_variable_list"):
@@ -105,8 +111,10 @@ def op_list_to_dict(op_list: Any, convert_variable_to_tensor: bool = True) -> di
     if not isinstance(op_list, list | tuple | set):
         raise TypeError(f"var_list takes a list of variables, or a dict of them by name, not {op_list!r}.")
     named: dict[str, Any] = {}
-    for value in sorted(op_list, key=lambda value: getattr(value, "name", "")):
-        value = getattr(value, "saveable", value)
+    values = []
+    for value in (getattr(each, "saveable", each) for each in op_list):
+        values += [each() if callable(each) else each for each in _own_saveables(value).values()] or [value]
+    for value in sorted(values, key=lambda value: getattr(value, "name", "")):
         key, is_slice = key_of(value), isinstance(value, Variable) and value._save_slice_info
         if key in named and not (is_slice and isinstance(named[key], list)):
             raise ValueError(
@@ -128,6 +136,11 @@ def saveable_objects_for_op(op: Any, name: str) -> Iterator[SaveableObject]:
     op = getattr(op, "saveable", op)
     if isinstance(op, SaveableObject):
         yield op
+    elif own := _own_saveables(op):
+        for attribute, each in own.items():
+            key = name if attribute == "VARIABLE_VALUE" else f"{name}_{attribute}"
+            part = each(key) if callable(each) else each
+            yield from saveable_objects_for_op(part, part.name)
     elif (parts := parts_of(op)) is not None:
         yield from (VariableSaveable(part, part._save_slice_info.spec, name) for part in parts)
     else:

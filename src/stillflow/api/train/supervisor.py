@@ -191,6 +191,7 @@ class Supervisor:
             if close_summary_writer and self.summary_writer:
                 saving_hooks.record_status(self.summary_writer, "STOP", None)
                 self.summary_writer.close()
+                self._graph_is_recorded = False
 
     def request_stop(self, ex: Any = None) -> None:
         """Asks all threads to stop. `stop` raises `ex`, if one is given."""

@@ -58,7 +58,9 @@ def _reused(found: Any, name: str, shape: TensorShape, dtype: DType, reuse: Any)
             + (f" It was made at {origin}" if origin else "")
         )
     if not shape.is_compatible_with(found.shape):
-        raise ValueError(f"The variable {name} is {found.shape}, so it cannot be reused as {shape}. Use another name.")
+        raise ValueError(
+            f"The variable {name} has the shape {found.shape}, so it cannot be reused as {shape}. Use another name."
+        )
     if dtype is not found.dtype.base_dtype:
         held = found.dtype.base_dtype.name
         raise ValueError(f"The variable {name} is {held}, so it cannot be reused as {dtype.name}. Pass its dtype.")
