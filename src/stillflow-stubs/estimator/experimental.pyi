@@ -8,3 +8,5 @@ from stillflow.api.estimator.export.receivers import (build_raw_supervised_input
 from stillflow.api.estimator.hooks import (InMemoryEvaluatorHook as InMemoryEvaluatorHook,
     make_stop_at_checkpoint_step_hook as make_stop_at_checkpoint_step_hook)
 from stillflow.api.estimator.spec import call_logit_fn as call_logit_fn
+from stillflow.contrib import kmeans_estimator as _contrib_kmeans_estimator
+KMeans = _contrib_kmeans_estimator.KMeansClustering
