@@ -200,3 +200,14 @@ def test_a_folder_of_examples_does_not_pass_for_their_library(checked):
         "mxnet/a.py:1: mxnet is not installed.",
         "mxnet/a.py:2: mxnet is not installed, and the folder of that name has no gluon.",
     ]
+
+
+def test_a_module_that_is_elsewhere_in_the_project_is_a_note(checked):
+    files = {"project/__init__.py": "", "project/src/project.py": "def load(): pass", "project/src/lfw.py": ""}
+    status, lines = checked("import project, lfw\nproject.load()", files, ".")
+    assert (status, lines[:-1]) == (0, ["main.py:1: note: lfw is found only with the folder src on PYTHONPATH."])
+
+
+def test_what_is_left_out_stops_a_program_only_if_it_is_sure_to_run(checked):
+    source = "import sys, tensorflow as tf\ndef serve(): tf.train.Server(1)\ndef main(_):\n  {}serve()\ntf.app.run()"
+    assert [checked(source.format(condition), {})[0] for condition in ("", "if sys.argv[1:]: ")] == [1, 0]

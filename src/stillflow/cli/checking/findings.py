@@ -29,7 +29,7 @@ class Finding(NamedTuple):
 class _Lack(NamedTuple):
     name: str
     message: str
-    kind: str  # "left out", "lacked" by Stillflow alone, "not installed", "removed" from another library, or "absent"
+    kind: str  # that of an `Absent`; or "left out", "lacked" by Stillflow alone, or "removed" from another library
     library: str = ""
 
 
@@ -57,7 +57,7 @@ def _tensorflow_lack(name: str) -> _Lack | None:
 
 def _lack(need: Need, target: Target, failures: dict[probing.Question, probing.Failure]) -> _Lack | None:
     if isinstance(target, Absent):
-        return _Lack(target.message, target.message, "not installed" if target.is_module else "absent", target.library)
+        return _Lack(target.message, target.message, target.kind, target.library)
     if failures and (question := _question(need, target)) in failures:
         return _Lack(*failures[question], "removed")
     return _tensorflow_lack(target.name) if isinstance(target, InTensorFlow) else None
@@ -67,6 +67,8 @@ def _stops_the_program(need: Need, lack: _Lack) -> bool | None:
     """True if it does, False if it may, and None if TensorFlow 1.15's programs would not have minded either."""
     usage, certainty = need.usage, certainty_of(need.usage, need.module, need.certainty)
     in_library = need.module.library is not None
+    if lack.kind == "elsewhere":
+        return False if usage.kind == "import" and not usage.guarded and not in_library else None
     if lack.kind in ("left out", "lacked"):
         # A stand-in takes the name's place, and fails when it is called.
         is_harmless = usage.kind != "call" and (lack.kind == "left out" or not usage.in_function)

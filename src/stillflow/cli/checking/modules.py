@@ -6,6 +6,7 @@ import importlib.util
 import os
 import re
 import sys
+from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import cached_property
 from importlib.machinery import ModuleSpec, PathFinder
@@ -69,6 +70,8 @@ class Modules:
 
     def __init__(self, paths: list[Path]) -> None:
         self.project = [Path(os.path.abspath(path if path.is_dir() else path.parent)) for path in paths]
+        # By name, the folders in which the files that the user named make a module or a package.
+        self._homes: dict[str, dict[Path, None]] = defaultdict(dict)
         self._by_path: dict[Path, Module] = {}
         self._tops: dict[tuple[str, int], Module | None] = {}
         self._children: dict[tuple[Module, str], Module | None] = {}
@@ -84,6 +87,9 @@ class Modules:
         # A file in a package may be run as a script, or imported. Only then do its neighbours hide no library.
         first = [] if (file.parent / "__init__.py").is_file() and file.parent not in self.project else [file.parent]
         folders = [file.parent] if file.name == "__init__.py" else []
+        module = file.parent if folders else file
+        if file.suffix == ".py":
+            self._homes[module.stem][module.parent] = None
         search = first, [*above, file.parent, Path.cwd()]
         return self._by_path.setdefault(file, Module("", file, folders, None, search))
 
@@ -143,16 +149,23 @@ class Modules:
 
     def _elsewhere(self, name: str, importer: Module) -> Module | None:
         spec = _spec_in(name, importer.search[1])
-        return self._module(name, spec, importer, None) if spec else None
+        module = self._module(name, spec, importer, None) if spec else None
+        if module and len(self._homes[name]) > 1 and not importer.outline.search_paths:
+            # Which of them is meant depends on how the file is run. Each is checked in its own right.
+            return Module(name, None, [])
+        return module
+
+    def home_of(self, name: str) -> Path | None:
+        """A folder of the project's that has this module, whether or not imports look there."""
+        return next(iter(self._homes[name]), None)
 
     def add_search_paths(self, module: Module) -> None:
         """Applies what a module does to `sys.path`. A computed path may be any folder near the module."""
         if module.file is None:
             return
         here = module.file.parent
+        near = [here, *here.parents[:2], Path.cwd()]
         for literals in module.outline.search_paths:
-            added = [here, *here.parents[:2]]
-            for start in (*added, Path.cwd()):
-                for ending in (*literals, os.path.join("", *(each.strip("/") for each in literals))):
-                    added.append(Path(os.path.normpath(start / ending.replace("\\", "/"))))
-            module.search[1].extend(each for each in added if each not in module.search[1] and os.path.isdir(each))
+            endings = [os.path.join("", *(each.strip("/") for each in literals)), *literals]
+            named = [Path(os.path.normpath(start / each.replace("\\", "/"))) for start in near for each in endings]
+            module.search[1][:] = filter(os.path.isdir, dict.fromkeys([*named, *module.search[1], *near]))

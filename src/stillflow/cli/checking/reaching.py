@@ -8,7 +8,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from stillflow.cli.checking.modules import Library, Module, Modules
-from stillflow.cli.checking.outlines import TOP_LEVEL, Usage
+from stillflow.cli.checking.outlines import AS_SCRIPT, TOP_LEVEL, Usage
 from stillflow.cli.checking.resolving import Absent, Definition, Resolver, Target
 
 # Python or TensorFlow calls these methods, so no code that is read need name them.
@@ -20,7 +20,7 @@ class Certainty(IntEnum):
 
     UNREACHED = 0  # in a module of the project's, but nothing was seen to call it
     POSSIBLE = 1  # a library's branch leads to it, or the program has another way
-    IN_BRANCH = 2  # a branch of the project's own leads to it
+    IN_BRANCH = 2  # a branch of the project's own leads to it, or the user named its file
     SURE = 3
 
 
@@ -138,5 +138,7 @@ def needs_of(scripts: list[Module], modules: Modules) -> list[Need]:
     for script in scripts:
         modules.add_search_paths(script)
         for part in dict.fromkeys([TOP_LEVEL, *script.outline.usages, *script.outline.attributes]):
-            search.add(_Visit(script, part, Certainty.SURE, None))
+            # `tf.app.run()` finds `main` by itself. Other functions may be there for another program to call.
+            is_sure = part in (TOP_LEVEL, AS_SCRIPT, "main")
+            search.add(_Visit(script, part, Certainty.SURE if is_sure else Certainty.IN_BRANCH, None))
     return list(search.needs())

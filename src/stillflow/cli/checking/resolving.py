@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from functools import cache
-from typing import NamedTuple
+from pathlib import Path
+from typing import Literal, NamedTuple
 
 from stillflow.cli.checking import probing
 from stillflow.cli.checking.modules import Module, Modules
 from stillflow.cli.checking.outlines import TOP_LEVEL, extended
 from stillflow.compat import catalogue
+from stillflow.compat.libraries import known_libraries
 
 _TENSORFLOW_ROOTS = ("tensorflow", "tensorflow_core", "tensorflow_estimator", "stillflow")
 _OWN_NAMES = ("stillflow.install", "stillflow.load", "stillflow.explore")
@@ -46,7 +48,7 @@ class Absent(NamedTuple):
 
     message: str
     library: str = ""  # the top-level package that lacks it, or that is itself not installed
-    is_module: bool = False
+    kind: Literal["absent", "not installed", "elsewhere"] = "absent"
 
 
 class Opaque(NamedTuple):
@@ -77,7 +79,7 @@ _members = cache(catalogue.tensorflow_members)
 
 
 def _not_installed(name: str) -> Absent:
-    return Absent(f"{name} is not installed.", name, is_module=True)
+    return Absent(f"{name} is not installed.", name, "not installed")
 
 
 def _is_bare_folder(module: Module) -> bool:
@@ -88,7 +90,9 @@ def _is_bare_folder(module: Module) -> bool:
 def _lacked_by_folder(folder: Module, name: str) -> Absent:
     if folder.library:
         return _not_installed(f"{folder.name}.{name}")
-    return Absent(f"{folder.name} is not installed, and the folder of that name has no {name}.", folder.name, True)
+    return Absent(
+        f"{folder.name} is not installed, and the folder of that name has no {name}.", folder.name, "not installed"
+    )
 
 
 def _merely_holds(folder: Module, importer: Module) -> bool:
@@ -178,6 +182,8 @@ class Resolver:
             module = module or self._modules.top(root, importer)
             if module is None and root in _PYTHON_2_MODULES:
                 return Absent(f"Python 2: `{root}` is not in Python 3"), []
+            if module is None and root not in known_libraries() and (home := self._modules.home_of(root)):
+                return Absent(f"{root} is found only with the folder {home.name} on PYTHONPATH.", kind="elsewhere"), []
             if module is None:
                 return _not_installed(root), []
         passed = []
@@ -219,7 +225,7 @@ class Resolver:
             return [Absent(f"Python 2: `{name}` is not in Python 3") if name in _PYTHON_2_BUILTINS else Opaque()]
         if _is_bare_folder(module):
             return [_lacked_by_folder(module, name)]
-        owner = module.name or (module.file or module.folders[0]).stem
+        owner = module.name or (module.folders[0] if module.folders else Path(module.file or "")).stem
         return [Absent(f"{owner} has no {name}.", owner.partition(".")[0])]
 
     def _starred(self, module: Module, attributes: list[str]) -> list[Target | _Step]:

@@ -31,6 +31,8 @@ def _dtype_of(value: Any) -> np.dtype | None:
 
 
 def _beside_array(scalar: Any, own: np.dtype, other: np.dtype) -> Any:
+    if other.char == "d":
+        return scalar
     if _RANKS[own.kind] > _RANKS[other.kind]:
         return own.type(scalar)
     least = np.min_scalar_type(scalar)
