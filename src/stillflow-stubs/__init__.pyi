@@ -1,5 +1,5 @@
 # Written by `python tools/write_stubs.py`.
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from numpy import newaxis as newaxis
 from stillflow import (app as app, autograph as autograph, compat as compat, config as config, contrib as contrib,
     data as data, debugging as debugging, distribute as distribute, distributions as distributions, errors as errors,
@@ -221,35 +221,35 @@ def asin(x: Any, name: Any = None) -> Any:
     """Builds one Asin op. Inputs: x (T). Outputs: y (T)."""
 def asinh(x: Any, name: Any = None) -> Any:
     """Builds one Asinh op. Inputs: x (T). Outputs: y (T)."""
-def assert_equal(x: Any, y: Any, data: Any = None, summarize: int | None = None, message: Any = None,
-        name: str | None = None) -> Operation:
+def assert_equal(x: TensorLike, y: TensorLike, data: Sequence[TensorLike] | None = None, summarize: int | None = None,
+        message: str | None = None, name: str | None = None) -> Operation:
     """An op that fails unless `x == y` everywhere. Constants that fail raise at once."""
-def assert_greater(x: Any, y: Any, data: Any = None, summarize: int | None = None, message: Any = None,
-        name: str | None = None) -> Operation:
+def assert_greater(x: TensorLike, y: TensorLike, data: Sequence[TensorLike] | None = None, summarize: int | None = None,
+        message: str | None = None, name: str | None = None) -> Operation:
     """An op that fails unless `x > y` everywhere. Constants that fail raise at once."""
-def assert_greater_equal(x: Any, y: Any, data: Any = None, summarize: int | None = None, message: Any = None,
-        name: str | None = None) -> Operation:
+def assert_greater_equal(x: TensorLike, y: TensorLike, data: Sequence[TensorLike] | None = None,
+        summarize: int | None = None, message: str | None = None, name: str | None = None) -> Operation:
     """An op that fails unless `x >= y` everywhere. Constants that fail raise at once."""
-def assert_less(x: Any, y: Any, data: Any = None, summarize: int | None = None, message: Any = None,
-        name: str | None = None) -> Operation:
+def assert_less(x: TensorLike, y: TensorLike, data: Sequence[TensorLike] | None = None, summarize: int | None = None,
+        message: str | None = None, name: str | None = None) -> Operation:
     """An op that fails unless `x < y` everywhere. Constants that fail raise at once."""
-def assert_less_equal(x: Any, y: Any, data: Any = None, summarize: int | None = None, message: Any = None,
-        name: str | None = None) -> Operation:
+def assert_less_equal(x: TensorLike, y: TensorLike, data: Sequence[TensorLike] | None = None,
+        summarize: int | None = None, message: str | None = None, name: str | None = None) -> Operation:
     """An op that fails unless `x <= y` everywhere. Constants that fail raise at once."""
-def assert_negative(x: Any, data: Any = None, summarize: int | None = None, message: Any = None,
-        name: str | None = None) -> Operation:
+def assert_negative(x: TensorLike, data: Sequence[TensorLike] | None = None, summarize: int | None = None,
+        message: str | None = None, name: str | None = None) -> Operation:
     """An op that fails unless `x < 0` everywhere. A constant that fails raises at once."""
-def assert_non_negative(x: Any, data: Any = None, summarize: int | None = None, message: Any = None,
-        name: str | None = None) -> Operation:
+def assert_non_negative(x: TensorLike, data: Sequence[TensorLike] | None = None, summarize: int | None = None,
+        message: str | None = None, name: str | None = None) -> Operation:
     """An op that fails unless `x >= 0` everywhere. A constant that fails raises at once."""
-def assert_non_positive(x: Any, data: Any = None, summarize: int | None = None, message: Any = None,
-        name: str | None = None) -> Operation:
+def assert_non_positive(x: TensorLike, data: Sequence[TensorLike] | None = None, summarize: int | None = None,
+        message: str | None = None, name: str | None = None) -> Operation:
     """An op that fails unless `x <= 0` everywhere. A constant that fails raises at once."""
-def assert_none_equal(x: Any, y: Any, data: Any = None, summarize: int | None = None, message: Any = None,
-        name: str | None = None) -> Operation:
+def assert_none_equal(x: TensorLike, y: TensorLike, data: Sequence[TensorLike] | None = None,
+        summarize: int | None = None, message: str | None = None, name: str | None = None) -> Operation:
     """An op that fails unless `x != y` everywhere. Constants that fail raise at once."""
-def assert_positive(x: Any, data: Any = None, summarize: int | None = None, message: Any = None,
-        name: str | None = None) -> Operation:
+def assert_positive(x: TensorLike, data: Sequence[TensorLike] | None = None, summarize: int | None = None,
+        message: str | None = None, name: str | None = None) -> Operation:
     """An op that fails unless `x > 0` everywhere. A constant that fails raises at once."""
 def atan(x: Any, name: Any = None) -> Any:
     """Builds one Atan op. Inputs: x (T). Outputs: y (T)."""
@@ -388,28 +388,38 @@ def read_file(filename: Any, name: Any = None) -> Any:
 reverse_v2 = _api_array_shaping.reverse
 def rint(x: Any, name: Any = None) -> Any:
     """Builds one Rint op. Inputs: x (T). Outputs: y (T)."""
-def scatter_add(ref: Any, indices: Any, updates: Any, use_locking: Any = False, name: str | None = None) -> Any:
+def scatter_add(ref: Any, indices: TensorLike, updates: TensorLike, use_locking: Any = False,
+        name: str | None = None) -> Any:
     """Adds `updates` to a variable's rows at `indices` when it runs, and gives the new value."""
-def scatter_div(ref: Any, indices: Any, updates: Any, use_locking: Any = False, name: str | None = None) -> Any:
+def scatter_div(ref: Any, indices: TensorLike, updates: TensorLike, use_locking: Any = False,
+        name: str | None = None) -> Any:
     """Divides by `updates` a variable's rows at `indices` when it runs, and gives the new value."""
-def scatter_max(ref: Any, indices: Any, updates: Any, use_locking: Any = False, name: str | None = None) -> Any:
+def scatter_max(ref: Any, indices: TensorLike, updates: TensorLike, use_locking: Any = False,
+        name: str | None = None) -> Any:
     """Raises to at least `updates` a variable's rows at `indices` when it runs, and gives the new value."""
-def scatter_min(ref: Any, indices: Any, updates: Any, use_locking: Any = False, name: str | None = None) -> Any:
+def scatter_min(ref: Any, indices: TensorLike, updates: TensorLike, use_locking: Any = False,
+        name: str | None = None) -> Any:
     """Lowers to at most `updates` a variable's rows at `indices` when it runs, and gives the new value."""
-def scatter_mul(ref: Any, indices: Any, updates: Any, use_locking: Any = False, name: str | None = None) -> Any:
+def scatter_mul(ref: Any, indices: TensorLike, updates: TensorLike, use_locking: Any = False,
+        name: str | None = None) -> Any:
     """Multiplies by `updates` a variable's rows at `indices` when it runs, and gives the new value."""
-def scatter_nd_add(ref: Any, indices: Any, updates: Any, use_locking: Any = False, name: str | None = None) -> Any:
+def scatter_nd_add(ref: Any, indices: TensorLike, updates: TensorLike, use_locking: Any = False,
+        name: str | None = None) -> Any:
     """Adds `updates` to a variable's slices at the coordinates in the last axis of `indices` when it runs, and gives
     the new value."""
-def scatter_nd_sub(ref: Any, indices: Any, updates: Any, use_locking: Any = False, name: str | None = None) -> Any:
+def scatter_nd_sub(ref: Any, indices: TensorLike, updates: TensorLike, use_locking: Any = False,
+        name: str | None = None) -> Any:
     """Subtracts `updates` from a variable's slices at the coordinates in the last axis of `indices` when it runs, and
     gives the new value."""
-def scatter_nd_update(ref: Any, indices: Any, updates: Any, use_locking: Any = True, name: str | None = None) -> Any:
+def scatter_nd_update(ref: Any, indices: TensorLike, updates: TensorLike, use_locking: Any = True,
+        name: str | None = None) -> Any:
     """Writes `updates` over a variable's slices at the coordinates in the last axis of `indices` when it runs, and
     gives the new value."""
-def scatter_sub(ref: Any, indices: Any, updates: Any, use_locking: Any = False, name: str | None = None) -> Any:
+def scatter_sub(ref: Any, indices: TensorLike, updates: TensorLike, use_locking: Any = False,
+        name: str | None = None) -> Any:
     """Subtracts `updates` from a variable's rows at `indices` when it runs, and gives the new value."""
-def scatter_update(ref: Any, indices: Any, updates: Any, use_locking: Any = True, name: str | None = None) -> Any:
+def scatter_update(ref: Any, indices: TensorLike, updates: TensorLike, use_locking: Any = True,
+        name: str | None = None) -> Any:
     """Writes `updates` over a variable's rows at `indices` when it runs, and gives the new value."""
 def serialize_tensor(tensor: Any, name: Any = None) -> Any:
     """Builds one SerializeTensor op. Inputs: tensor (T). Outputs: serialized (string)."""

@@ -5,15 +5,15 @@ from stillflow.api.platform.logs import (TaskLevelStatusMessage as TaskLevelStat
     get_verbosity as get_verbosity, log_every_n as log_every_n, log_first_n as log_first_n, log_if as log_if,
     log as log, set_verbosity as set_verbosity)
 from typing import Any
-def debug(msg: Any, *args: Any, **kwargs: Any) -> None:
+def debug(msg: object, *args: Any, **kwargs: Any) -> None:
     """Logs `msg % args` at the level DEBUG."""
-def error(msg: Any, *args: Any, **kwargs: Any) -> None:
+def error(msg: object, *args: Any, **kwargs: Any) -> None:
     """Logs `msg % args` at the level ERROR."""
-def fatal(msg: Any, *args: Any, **kwargs: Any) -> None:
+def fatal(msg: object, *args: Any, **kwargs: Any) -> None:
     """Logs `msg % args` at the level CRITICAL."""
-def info(msg: Any, *args: Any, **kwargs: Any) -> None:
+def info(msg: object, *args: Any, **kwargs: Any) -> None:
     """Logs `msg % args` at the level INFO."""
 vlog = _api_platform_logs.log
-def warn(msg: Any, *args: Any, **kwargs: Any) -> None:
+def warn(msg: object, *args: Any, **kwargs: Any) -> None:
     """Logs `msg % args` at the level WARNING."""
 warning = warn

@@ -12,7 +12,7 @@ from stillflow.api.rnn.blocks import LSTMBlockCell
 from stillflow.api.rnn.cells import GRUCell
 from stillflow.api.saving.saveables import SaveableObject, SaveSpec
 from stillflow.core import dtypes
-from stillflow.core.kinds import DTypeLike, ShapeLike, TensorLike
+from stillflow.core.kinds import DTypeLike, InitializerLike, IntLike, Reuse, ScopeLike, ShapeLike, TensorLike
 from stillflow.core.tensor import Tensor
 from stillflow.ops import raw
 from stillflow.ops.cudnn_layers import DIRECTIONS, Layout
@@ -43,14 +43,16 @@ _CELLS: dict[str, _Cell] = {
 class CudnnCompatibleLSTMCell(LSTMBlockCell):
     """One layer and direction of a `CudnnLSTM`, under the names that its checkpoints have."""
 
-    def __init__(self, num_units: int, reuse: Any = None) -> None:
+    def __init__(self, num_units: int, reuse: Reuse | None = None) -> None:
         super().__init__(num_units, forget_bias=0, reuse=reuse, name=_CELLS[CUDNN_LSTM][0])
 
 
 class CudnnCompatibleGRUCell(GRUCell):
     """One layer and direction of a `CudnnGRU`, whose reset gate acts after the product with the state."""
 
-    def __init__(self, num_units: int, reuse: Any = None, kernel_initializer: Any = None) -> None:
+    def __init__(
+        self, num_units: int, reuse: Reuse | None = None, kernel_initializer: InitializerLike | None = None
+    ) -> None:
         super().__init__(num_units, reuse=reuse, kernel_initializer=kernel_initializer)
 
     def build(self, inputs_shape: ShapeLike) -> None:
@@ -186,7 +188,7 @@ class Saveable(SaveableObject):
         input_size: int,
         input_mode: str = CUDNN_INPUT_LINEAR_MODE,
         direction: str = CUDNN_RNN_UNIDIRECTION,
-        scope: Any = None,
+        scope: ScopeLike | None = None,
         name: str = "cudnn_rnn_saveable",
     ) -> None:
         self._variable, self._stack = (
@@ -282,7 +284,7 @@ class _StackLayer(Layer):
             known.append(self.saveable)
         self.built = True
 
-    def state_shape(self, batch_size: Any) -> tuple[list[Any], ...]:
+    def state_shape(self, batch_size: IntLike) -> tuple[list[Any], ...]:
         """The shape of h, and of an LSTM's c."""
         return ([self.num_layers * self.num_dirs, batch_size, self.num_units],) * (1 + (self.rnn_mode == CUDNN_LSTM))
 

@@ -11,6 +11,7 @@ from stillflow.core.operation import Operation
 
 if TYPE_CHECKING:
     from stillflow.api.estimator.estimator import Estimator, ModelFn, Path
+    from stillflow.api.variables.variable import Variable
 
 
 class TowerOptimizer(Optimizer):
@@ -25,11 +26,11 @@ class TowerOptimizer(Optimizer):
         return self._optimizer.compute_gradients(*args, **kwargs)
 
     def apply_gradients(
-        self, grads_and_vars: Iterable[Any], global_step: Any = None, name: str | None = None
+        self, grads_and_vars: Iterable[Any], global_step: Variable | None = None, name: str | None = None
     ) -> Operation:
         return self._optimizer.apply_gradients(grads_and_vars, global_step, name)
 
-    def get_slot(self, var: Any, name: str) -> Any:
+    def get_slot(self, var: Variable, name: str) -> Any:
         return self._optimizer.get_slot(var, name)
 
     def get_slot_names(self) -> list[str]:

@@ -8,6 +8,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from stillflow.core.kinds import Message
+
 # `name=value`, `name[3]=value` or `name=[a,b]`, up to the next comma.
 _ASSIGNMENT = re.compile(r"\s*([a-zA-Z][\w.]*)(?:\[\s*(\d+)\s*\])?\s*=\s*(?:\[([^\]]*)\]\s*|([^,\[]*))(?:,|\Z)")
 
@@ -62,7 +64,7 @@ def _as_kind(name: str, kind: type, value: Any) -> Any:
 class HParams:
     """Named settings as attributes. Each keeps the type of its first value, and text can override it."""
 
-    def __init__(self, hparam_def: Any = None, model_structure: Any = None, **kwargs: Any) -> None:
+    def __init__(self, hparam_def: Message | None = None, model_structure: Any = None, **kwargs: Any) -> None:
         if hparam_def:
             raise NotImplementedError("HParamDef messages are not supported; use to_json and parse_json.")
         self._hparam_types: dict[str, tuple[type, bool]] = {}

@@ -13,6 +13,7 @@ import numpy as np
 
 from stillflow.api.random import seeds
 from stillflow.core import dtypes, errors
+from stillflow.core.kinds import DTypeLike, PathLike
 
 DEFAULT_SOURCE_URL = "https://storage.googleapis.com/cvdf-datasets/mnist/"
 _FILES = ("train-images-idx3-ubyte", "train-labels-idx1-ubyte", "t10k-images-idx3-ubyte", "t10k-labels-idx1-ubyte")
@@ -34,7 +35,7 @@ class Datasets(NamedTuple):
     test: Any
 
 
-def maybe_download(filename: str, work_directory: Any, source_url: str) -> str:
+def maybe_download(filename: str, work_directory: PathLike, source_url: str) -> str:
     """The path of a file that must be there already. Browsers and archivers often unpack a `.gz`, which will do."""
     unpacked = filename.removesuffix(".gz")
     for name in (filename, unpacked, unpacked.replace("-idx", ".idx")):
@@ -84,7 +85,7 @@ class DataSet:
         labels: Any,
         fake_data: bool = False,
         one_hot: bool = False,
-        dtype: Any = dtypes.float32,
+        dtype: DTypeLike = dtypes.float32,
         reshape: bool = True,
         seed: int | None = None,
     ) -> None:
@@ -149,10 +150,10 @@ class DataSet:
 
 
 def read_data_sets(
-    train_dir: Any,
+    train_dir: PathLike,
     fake_data: bool = False,
     one_hot: bool = False,
-    dtype: Any = dtypes.float32,
+    dtype: DTypeLike = dtypes.float32,
     reshape: bool = True,
     validation_size: int = 5000,
     seed: int | None = None,
@@ -177,6 +178,6 @@ def read_data_sets(
     return Datasets(*(DataSet(x, y, False, one_hot, dtype, reshape, seed) for x, y in [*parts, test]))
 
 
-def load_mnist(train_dir: Any = "MNIST-data") -> Datasets:
+def load_mnist(train_dir: PathLike = "MNIST-data") -> Datasets:
     """`read_data_sets` with its defaults."""
     return read_data_sets(train_dir)

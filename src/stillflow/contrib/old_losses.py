@@ -9,11 +9,12 @@ from stillflow.api.losses import collection, formulas, weighted
 from stillflow.api.math.elementwise import Builder
 from stillflow.api.renamed import renamed
 from stillflow.core.conversion import convert_to_tensor
+from stillflow.core.kinds import TensorLike
 from stillflow.core.scopes import name_scope
 from stillflow.core.tensor import Tensor
 
 
-def compute_weighted_loss(losses: Any, weights: Any = 1.0, scope: str | None = None) -> Tensor:
+def compute_weighted_loss(losses: TensorLike, weights: TensorLike = 1.0, scope: str | None = None) -> Tensor:
     """The sum of `losses * weights` over the number of weights that are not zero.
 
     Unlike in `tf.losses`, weights line up with the leading axes.
@@ -34,30 +35,38 @@ def _loss(formula: Builder, arguments: list[Any], weights: Any, scope: str) -> T
         return compute_weighted_loss(formula(*arguments), weights, scope)
 
 
-def absolute_difference(predictions: Any, labels: Any = None, weights: Any = 1.0, scope: str | None = None) -> Tensor:
+def absolute_difference(
+    predictions: TensorLike, labels: TensorLike | None = None, weights: TensorLike = 1.0, scope: str | None = None
+) -> Tensor:
     """The weighted mean of `abs(predictions - labels)`. Unlike in `tf.losses`, the predictions come first."""
     return _loss(formulas.absolute, [labels, predictions], weights, scope or "absolute_difference")
 
 
-def mean_squared_error(predictions: Any, labels: Any = None, weights: Any = 1.0, scope: str | None = None) -> Tensor:
+def mean_squared_error(
+    predictions: TensorLike, labels: TensorLike | None = None, weights: TensorLike = 1.0, scope: str | None = None
+) -> Tensor:
     """The weighted mean of `(predictions - labels) ** 2`. Unlike in `tf.losses`, the predictions come first."""
     return _loss(formulas.squared, [labels, predictions], weights, scope or "mean_squared_error")
 
 
 def log_loss(
-    predictions: Any, labels: Any = None, weights: Any = 1.0, epsilon: float = 1e-7, scope: str | None = None
+    predictions: TensorLike,
+    labels: TensorLike | None = None,
+    weights: TensorLike = 1.0,
+    epsilon: float = 1e-7,
+    scope: str | None = None,
 ) -> Tensor:
     """The weighted mean binary cross-entropy of probabilities. Unlike in `tf.losses`, the predictions come first."""
     return _loss(formulas.logarithmic, [labels, predictions, epsilon], weights, scope or "log_loss")
 
 
 def cosine_distance(
-    predictions: Any,
-    labels: Any = None,
-    axis: Any = None,
-    weights: Any = 1.0,
+    predictions: TensorLike,
+    labels: TensorLike | None = None,
+    axis: int | None = None,
+    weights: TensorLike = 1.0,
     scope: str | None = None,
-    dim: Any = None,
+    dim: int | None = None,
 ) -> Tensor:
     """The weighted mean of `1 - sum(predictions * labels)` along `axis`, for vectors of length 1."""
     arguments = [labels, predictions, renamed("axis", axis, "dim", dim), False]
@@ -65,7 +74,11 @@ def cosine_distance(
 
 
 def sigmoid_cross_entropy(
-    logits: Any, multi_class_labels: Any, weights: Any = 1.0, label_smoothing: float = 0, scope: str | None = None
+    logits: TensorLike,
+    multi_class_labels: TensorLike,
+    weights: TensorLike = 1.0,
+    label_smoothing: float = 0,
+    scope: str | None = None,
 ) -> Tensor:
     """The weighted mean cross-entropy of independent yes-or-no labels. Unlike in `tf.losses`, the logits come first."""
     arguments = [multi_class_labels, logits, label_smoothing]
@@ -73,20 +86,26 @@ def sigmoid_cross_entropy(
 
 
 def softmax_cross_entropy(
-    logits: Any, onehot_labels: Any, weights: Any = 1.0, label_smoothing: float = 0, scope: str | None = None
+    logits: TensorLike,
+    onehot_labels: TensorLike,
+    weights: TensorLike = 1.0,
+    label_smoothing: float = 0,
+    scope: str | None = None,
 ) -> Tensor:
     """The weighted mean cross-entropy for [batch, classes] labels. Unlike in `tf.losses`, the logits come first."""
     arguments = [onehot_labels, logits, label_smoothing]
     return _loss(formulas.softmax_entropy, arguments, weights, scope or "softmax_cross_entropy_loss")
 
 
-def sparse_softmax_cross_entropy(logits: Any, labels: Any, weights: Any = 1.0, scope: str | None = None) -> Tensor:
+def sparse_softmax_cross_entropy(
+    logits: TensorLike, labels: TensorLike, weights: TensorLike = 1.0, scope: str | None = None
+) -> Tensor:
     """The weighted mean cross-entropy for class numbers, [batch]. Unlike in `tf.losses`, the logits come first."""
     arguments = [shaping.reshape(labels, [-1]), logits]
     return _loss(formulas.sparse_softmax_entropy, arguments, weights, scope or "sparse_softmax_cross_entropy_loss")
 
 
-def hinge_loss(logits: Any, labels: Any = None, scope: str | None = None) -> Tensor:
+def hinge_loss(logits: TensorLike, labels: TensorLike | None = None, scope: str | None = None) -> Tensor:
     """Of each element: it is neither reduced nor collected."""
     with name_scope(scope, "hinge_loss", [logits, labels]):
         return formulas.hinge(labels, logits)

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any
 
 from stillflow.api.array import gathering
 from stillflow.api.flow import grouping
@@ -15,9 +15,13 @@ from stillflow.core import scopes
 from stillflow.core.composites import IndexedSlices
 from stillflow.core.conversion import convert_to_tensor
 from stillflow.core.dtypes import DType
+from stillflow.core.kinds import FloatLike, IntLike, Nest
 from stillflow.core.operation import Operation
 from stillflow.core.tensor import Tensor
 from stillflow.ops import raw
+
+if TYPE_CHECKING:
+    from stillflow.api.variables.variable import Variable
 
 
 def _corrected_rate(inputs: dict[str, Tensor]) -> Tensor:
@@ -69,10 +73,10 @@ class AdaMaxOptimizer(AdamOptimizer):
 
     def __init__(
         self,
-        learning_rate: Any = 0.001,
-        beta1: Any = 0.9,
-        beta2: Any = 0.999,
-        epsilon: Any = 1e-8,
+        learning_rate: FloatLike = 0.001,
+        beta1: FloatLike = 0.9,
+        beta2: FloatLike = 0.999,
+        epsilon: FloatLike = 1e-8,
         use_locking: bool = False,
         name: str = "AdaMax",
     ) -> None:
@@ -97,29 +101,33 @@ class AdaMaxOptimizer(AdamOptimizer):
 class DecoupledWeightDecayExtension(Optimizer):
     """Listed before an optimizer among a class's bases, it shrinks each variable before that optimizer's step."""
 
-    def __init__(self, weight_decay: Any, *args: Any, **kwargs: Any) -> None:
+    def __init__(self, weight_decay: FloatLike, *args: Any, **kwargs: Any) -> None:
         self._weight_decay = weight_decay
         self._decay_var_list: set[Any] = set()
         super().__init__(*args, **kwargs)
 
     def minimize(
         self,
-        loss: Any,
-        global_step: Any = None,
-        var_list: Any = None,
+        loss: Tensor | Callable[[], Tensor],
+        global_step: Variable | None = None,
+        var_list: Nest = None,
         gate_gradients: int = Optimizer.GATE_OP,
-        aggregation_method: Any = None,
+        aggregation_method: int | None = None,
         colocate_gradients_with_ops: bool = False,
         name: str | None = None,
-        grad_loss: Any = None,
-        decay_var_list: Any = None,
+        grad_loss: Tensor | None = None,
+        decay_var_list: Sequence[Variable] | None = None,
     ) -> Operation:
         """`Optimizer.minimize` in which only `decay_var_list` decays, or every variable if that is not given."""
         options = gate_gradients, aggregation_method, colocate_gradients_with_ops, grad_loss
         return self.apply_gradients(self.compute_gradients(loss, var_list, *options), global_step, name, decay_var_list)
 
     def apply_gradients(
-        self, grads_and_vars: Any, global_step: Any = None, name: str | None = None, decay_var_list: Any = None
+        self,
+        grads_and_vars: Iterable[tuple[Any, Variable]],
+        global_step: Variable | None = None,
+        name: str | None = None,
+        decay_var_list: Sequence[Variable] | None = None,
     ) -> Operation:
         """`Optimizer.apply_gradients` in which only `decay_var_list` decays, or every variable if that is not given."""
         self._decay_var_list = set(decay_var_list or ())
@@ -164,9 +172,9 @@ class MomentumWOptimizer(DecoupledWeightDecayExtension, MomentumOptimizer):
 
     def __init__(
         self,
-        weight_decay: Any,
-        learning_rate: Any,
-        momentum: Any,
+        weight_decay: FloatLike,
+        learning_rate: FloatLike,
+        momentum: FloatLike,
         use_locking: bool = False,
         name: str = "MomentumW",
         use_nesterov: bool = False,
@@ -179,11 +187,11 @@ class AdamWOptimizer(DecoupledWeightDecayExtension, AdamOptimizer):
 
     def __init__(
         self,
-        weight_decay: Any,
-        learning_rate: Any = 0.001,
-        beta1: Any = 0.9,
-        beta2: Any = 0.999,
-        epsilon: Any = 1e-8,
+        weight_decay: FloatLike,
+        learning_rate: FloatLike = 0.001,
+        beta1: FloatLike = 0.9,
+        beta2: FloatLike = 0.999,
+        epsilon: FloatLike = 1e-8,
         use_locking: bool = False,
         name: str = "AdamW",
     ) -> None:
@@ -194,7 +202,11 @@ class MovingAverageOptimizer(Optimizer):
     """Wraps an optimizer, and keeps moving averages of the variables that it trains."""
 
     def __init__(
-        self, opt: Optimizer, average_decay: Any = 0.9999, num_updates: Any = None, sequential_update: bool = True
+        self,
+        opt: Optimizer,
+        average_decay: FloatLike = 0.9999,
+        num_updates: IntLike | None = None,
+        sequential_update: bool = True,
     ) -> None:
         super().__init__(False, "MovingAverage")
         self._optimizer, self._sequential_update = opt, sequential_update
@@ -204,7 +216,12 @@ class MovingAverageOptimizer(Optimizer):
     def compute_gradients(self, *args: Any, **kwargs: Any) -> list[tuple[Any, Any]]:
         return self._optimizer.compute_gradients(*args, **kwargs)
 
-    def apply_gradients(self, grads_and_vars: Any, global_step: Any = None, name: str | None = None) -> Operation:
+    def apply_gradients(
+        self,
+        grads_and_vars: Iterable[tuple[Any, Variable]],
+        global_step: Variable | None = None,
+        name: str | None = None,
+    ) -> Operation:
         pairs = list(grads_and_vars)
         step = self._optimizer.apply_gradients(pairs, global_step=global_step, name=name)
         trained = [var for grad, var in pairs if grad is not None]
@@ -214,7 +231,7 @@ class MovingAverageOptimizer(Optimizer):
             self._partners |= {var: self._ema.average(var), self._ema.average(var): var}
         return grouping.group(step, averaging, name="train_with_avg")
 
-    def swapping_saver(self, var_list: Any = None, name: str = "swapping_saver", **kwargs: Any) -> Any:
+    def swapping_saver(self, var_list: Nest = None, name: str = "swapping_saver", **kwargs: Any) -> Any:
         """A Saver that stores each average under its variable's name, and the other way round."""
         from stillflow.api.saving import saveables, saver
 

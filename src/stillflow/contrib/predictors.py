@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from stillflow.api.public import tf
 from stillflow.core.graph import Graph
+from stillflow.core.kinds import Message, PathLike
 from stillflow.core.tensor import Tensor
+
+if TYPE_CHECKING:
+    from stillflow.api.session.session import Session
 
 _DEFAULT_KEY = "serving_default"
 
@@ -25,7 +29,7 @@ def _chosen(choices: Mapping[str, Any], *keys: str) -> Any:
 class Predictor:
     """Call it with a dictionary that has some of the keys of `feed_tensors`."""
 
-    def __init__(self, session: Any, inputs: Mapping[str, str], outputs: Mapping[str, str]) -> None:
+    def __init__(self, session: Session, inputs: Mapping[str, str], outputs: Mapping[str, str]) -> None:
         self.session, self.graph = session, session.graph
         self.feed_tensors: dict[str, Tensor] = {key: self.graph.get_tensor_by_name(x) for key, x in inputs.items()}
         self.fetch_tensors: dict[str, Tensor] = {key: self.graph.get_tensor_by_name(x) for key, x in outputs.items()}
@@ -45,14 +49,14 @@ class SavedModelPredictor(Predictor):
 
     def __init__(
         self,
-        export_dir: Any,
+        export_dir: PathLike,
         signature_def_key: str | None = None,
-        signature_def: Any = None,
+        signature_def: Message | None = None,
         input_names: Mapping[str, str] | None = None,
         output_names: Mapping[str, str] | None = None,
         tags: str | None = None,
         graph: Graph | None = None,
-        config: Any = None,
+        config: Message | None = None,
     ) -> None:
         ways = sum(each is not None for each in (signature_def_key, signature_def, input_names))
         if ways > 1 or (input_names is None) != (output_names is None):
@@ -76,7 +80,7 @@ class CoreEstimatorPredictor(Predictor):
         serving_input_receiver_fn: Callable[[], Any],
         output_key: str | None = None,
         graph: Graph | None = None,
-        config: Any = None,
+        config: Message | None = None,
     ) -> None:
         with (graph or Graph()).as_default():
             receiver = serving_input_receiver_fn()

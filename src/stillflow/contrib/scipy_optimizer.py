@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import accumulate, pairwise
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,8 +13,13 @@ from stillflow.api.gradients import backprop
 from stillflow.api.platform import logs
 from stillflow.api.variables import listing
 from stillflow.core import defaults
+from stillflow.core.kinds import FeedDict, Nest
 from stillflow.core.tensor import Tensor
 from stillflow.ops import raw
+
+if TYPE_CHECKING:
+    from stillflow.api.session.session import Session
+    from stillflow.api.variables.variable import Variable
 
 
 class ExternalOptimizerInterface:
@@ -23,7 +28,7 @@ class ExternalOptimizerInterface:
     def __init__(
         self,
         loss: Tensor,
-        var_list: Any = None,
+        var_list: Sequence[Variable] | None = None,
         equalities: Any = None,
         inequalities: Any = None,
         var_to_bounds: Any = None,
@@ -74,9 +79,9 @@ class ExternalOptimizerInterface:
 
     def minimize(
         self,
-        session: Any = None,
-        feed_dict: Any = None,
-        fetches: Any = None,
+        session: Session | None = None,
+        feed_dict: FeedDict | None = None,
+        fetches: Nest = None,
         step_callback: Callable[..., Any] | None = None,
         loss_callback: Callable[..., Any] | None = None,
         **run_kwargs: Any,

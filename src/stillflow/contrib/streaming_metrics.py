@@ -15,6 +15,7 @@ from stillflow.api.metrics.totals import Metric, aligned, derived, metric_variab
 from stillflow.api.variables import scopes, updates
 from stillflow.core.conversion import convert_to_tensor
 from stillflow.core.dtypes import float32, int32
+from stillflow.core.kinds import CollectionKeys, TensorLike
 from stillflow.core.scopes import control_dependencies, name_scope
 from stillflow.core.tensor import Tensor
 from stillflow.ops import raw
@@ -74,12 +75,12 @@ streaming_sparse_average_precision_at_k = _streaming(ranking.average_precision_a
 
 
 def streaming_recall_at_k(
-    predictions: Any,
-    labels: Any,
+    predictions: TensorLike,
+    labels: TensorLike,
     k: int,
-    weights: Any = None,
-    metrics_collections: Any = None,
-    updates_collections: Any = None,
+    weights: TensorLike | None = None,
+    metrics_collections: CollectionKeys | None = None,
+    updates_collections: CollectionKeys | None = None,
     name: str | None = None,
 ) -> Metric:
     """The share so far of labels that are among the top `k` of `predictions` [batch, classes], and its update."""
@@ -92,11 +93,11 @@ def _sample_covariance(comoment: Any, count: Any, name: str) -> Tensor:
 
 
 def streaming_covariance(
-    predictions: Any,
-    labels: Any,
-    weights: Any = None,
-    metrics_collections: Any = None,
-    updates_collections: Any = None,
+    predictions: TensorLike,
+    labels: TensorLike,
+    weights: TensorLike | None = None,
+    metrics_collections: CollectionKeys | None = None,
+    updates_collections: CollectionKeys | None = None,
     name: str | None = None,
 ) -> Metric:
     """Merges each batch's own moments, which loses no digits to large means."""
@@ -125,11 +126,11 @@ def streaming_covariance(
 
 
 def streaming_pearson_correlation(
-    predictions: Any,
-    labels: Any,
-    weights: Any = None,
-    metrics_collections: Any = None,
-    updates_collections: Any = None,
+    predictions: TensorLike,
+    labels: TensorLike,
+    weights: TensorLike | None = None,
+    metrics_collections: CollectionKeys | None = None,
+    updates_collections: CollectionKeys | None = None,
     name: str | None = None,
 ) -> Metric:
     """The correlation so far of predictions with labels, from -1 to 1, and its update."""
@@ -148,8 +149,8 @@ def streaming_concat(
     values: Any,
     axis: int = 0,
     max_size: int | None = None,
-    metrics_collections: Any = None,
-    updates_collections: Any = None,
+    metrics_collections: CollectionKeys | None = None,
+    updates_collections: CollectionKeys | None = None,
     name: str | None = None,
 ) -> Metric:
     """The update gives the length so far."""
@@ -176,9 +177,9 @@ def streaming_concat(
 
 def count(
     values: Any,
-    weights: Any = None,
-    metrics_collections: Any = None,
-    updates_collections: Any = None,
+    weights: TensorLike | None = None,
+    metrics_collections: CollectionKeys | None = None,
+    updates_collections: CollectionKeys | None = None,
     name: str | None = None,
 ) -> Metric:
     """The number of elements so far, or the sum of their weights, and its update."""
@@ -191,7 +192,7 @@ def count(
         )
 
 
-def accuracy(predictions: Tensor, labels: Tensor, weights: Any = None, name: str | None = None) -> Tensor:
+def accuracy(predictions: Tensor, labels: Tensor, weights: TensorLike | None = None, name: str | None = None) -> Tensor:
     """Of one batch."""
     if labels.dtype.is_floating or labels.dtype.base_dtype != predictions.dtype.base_dtype:
         raise ValueError("Predictions and labels must share an integer, bool or string type; use tf.argmax or tf.cast.")

@@ -7,12 +7,13 @@ from __future__ import annotations
 
 import pickle
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from itertools import islice
 from typing import Any
 
 import numpy as np
 
+from stillflow.core.kinds import PathLike
 from stillflow.formats import damage, staging
 from stillflow.formats.paths import local_path
 
@@ -28,7 +29,7 @@ def tokenizer(iterator: Iterable[str]) -> Iterator[list[str]]:
 class CategoricalVocabulary:
     """Ids in the order of first sight; 0 is for the unknown."""
 
-    def __init__(self, unknown_token: Any = "<UNK>", support_reverse: bool = True) -> None:
+    def __init__(self, unknown_token: Hashable = "<UNK>", support_reverse: bool = True) -> None:
         self._unknown_token, self._support_reverse, self._freeze = unknown_token, support_reverse, False
         self._keep({})
 
@@ -43,14 +44,14 @@ class CategoricalVocabulary:
         """Stops new categories from getting ids, or with False lets them again."""
         self._freeze = freeze
 
-    def get(self, category: Any) -> int:
+    def get(self, category: Hashable) -> int:
         """The id of a category. A new one gets the next id, or 0 if the vocabulary is frozen."""
         if category not in self._mapping and not self._freeze:
             self._mapping[category] = len(self._mapping)
             self._reverse_mapping.append(category)
         return self._mapping.get(category, 0)
 
-    def add(self, category: Any, count: int = 1) -> None:
+    def add(self, category: Hashable, count: int = 1) -> None:
         """Adds `count` to how often a category has been seen."""
         if self.get(category):
             self._freq[category] = self._freq.get(category, 0) + count
@@ -74,12 +75,16 @@ class VocabularyProcessor:
     """
 
     def __init__(
-        self, max_document_length: int, min_frequency: int = 0, vocabulary: Any = None, tokenizer_fn: Any = None
+        self,
+        max_document_length: int,
+        min_frequency: int = 0,
+        vocabulary: Any = None,
+        tokenizer_fn: Callable[..., Any] | None = None,
     ) -> None:
         self.max_document_length, self.min_frequency = max_document_length, min_frequency
         self.vocabulary_, self._tokenizer = vocabulary or CategoricalVocabulary(), tokenizer_fn or tokenizer
 
-    def fit(self, raw_documents: Iterable[Any], unused_y: Any = None) -> VocabularyProcessor:
+    def fit(self, raw_documents: Iterable[Any], unused_y: object = None) -> VocabularyProcessor:
         """Learns the words of the texts, drops those seen no more than `min_frequency` times, and gives this object."""
         for words in self._tokenizer(raw_documents):
             for word in words:
@@ -89,7 +94,7 @@ class VocabularyProcessor:
         self.vocabulary_.freeze()
         return self
 
-    def fit_transform(self, raw_documents: Iterable[Any], unused_y: Any = None) -> Iterator[np.ndarray]:
+    def fit_transform(self, raw_documents: Iterable[Any], unused_y: object = None) -> Iterator[np.ndarray]:
         """`fit`, then `transform`. It goes through the texts twice."""
         return self.fit(raw_documents).transform(raw_documents)
 
@@ -103,13 +108,13 @@ class VocabularyProcessor:
         """Yields the words of each vector of ids, joined by spaces."""
         return (" ".join(map(self.vocabulary_.reverse, ids)) for ids in documents)
 
-    def save(self, filename: Any) -> None:
+    def save(self, filename: PathLike) -> None:
         """Writes the processor to a file, as a pickle."""
         with damage.os_errors(path := local_path(filename)):
             staging.write_file(path, pickle.dumps(self))
 
     @classmethod
-    def restore(cls, filename: Any) -> VocabularyProcessor:
+    def restore(cls, filename: PathLike) -> VocabularyProcessor:
         """Like any pickle, the file can run code: restore only what you trust."""
         with damage.os_errors(path := local_path(filename)), open(path, "rb") as file:
             return _Unpickler(file).load()

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple, TypeGuard
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeGuard
 
 from stillflow.core import defaults, dtypes, late, shapes
 from stillflow.core.conversion import convert_to_tensor, register_tensor_conversion_function
 from stillflow.core.dtypes import DType
 from stillflow.core.graph import Graph
+from stillflow.core.kinds import DTypeLike, FeedDict, SparseLike, TensorLike
 from stillflow.core.operation import Operation
 from stillflow.core.scopes import name_scope
 from stillflow.core.shapes import TensorShape
 from stillflow.core.tensor import GraphValue, Operators, Tensor
 from stillflow.core.type_specs import CompositeTensor
+
+if TYPE_CHECKING:
+    from stillflow.api.session.session import Session
 
 
 class SparseTensorValue(NamedTuple):
@@ -57,7 +61,7 @@ class _Composite(GraphValue, CompositeTensor):
 class SparseTensor(_Composite):
     """The non-zero values of a tensor, with their coordinates."""
 
-    def __init__(self, indices: Any, values: Any, dense_shape: Any) -> None:
+    def __init__(self, indices: TensorLike, values: TensorLike, dense_shape: Any) -> None:
         with name_scope(None, "SparseTensor", [indices, values, dense_shape]):
             self.indices = convert_to_tensor(indices, dtypes.int64, "indices")
             self.values = convert_to_tensor(values, name="values")
@@ -67,7 +71,7 @@ class SparseTensor(_Composite):
         rank.merge_with(self.dense_shape.shape.with_rank(1)[0])
 
     @classmethod
-    def from_value(cls, sparse_tensor_value: Any) -> SparseTensor:
+    def from_value(cls, sparse_tensor_value: SparseLike) -> SparseTensor:
         """A SparseTensor with the parts of a SparseTensorValue, or of another SparseTensor."""
         if not is_sparse(sparse_tensor_value):
             raise TypeError(f"Neither a SparseTensor nor a SparseTensorValue: {sparse_tensor_value}.")
@@ -82,7 +86,7 @@ class SparseTensor(_Composite):
         """What is known of `dense_shape` without a run."""
         return self.shape
 
-    def eval(self, feed_dict: Any = None, session: Any = None) -> SparseTensorValue:
+    def eval(self, feed_dict: FeedDict | None = None, session: Session | None = None) -> SparseTensorValue:
         """Runs the parts in `session` or the default one, and gives a SparseTensorValue."""
         return defaults.session_for(self.values, session).run(self, feed_dict)
 
@@ -135,17 +139,19 @@ def register_dense_tensor_like_type(tensor_type: type) -> None:
     _dense_types.append(tensor_type)
 
 
-def is_dense_tensor_like(t: Any) -> bool:
+def is_dense_tensor_like(t: object) -> bool:
     """Whether this is a tensor, a variable or of a type that was registered as such."""
     return isinstance(t, tuple(_dense_types))
 
 
-def is_tensor(x: Any) -> bool:
+def is_tensor(x: object) -> bool:
     """Whether this is a value in a graph, such as a tensor, a variable or a sparse tensor. An array is not."""
     return isinstance(x, (GraphValue, *_dense_types)) or getattr(x, "is_tensor_like", False) is True
 
 
-def convert_to_tensor_or_indexed_slices(value: Any, dtype: Any = None, name: str | None = None) -> Any:
+def convert_to_tensor_or_indexed_slices(
+    value: TensorLike | SparseLike | IndexedSlices, dtype: DTypeLike | None = None, name: str | None = None
+) -> Any:
     """`convert_to_tensor`, except that IndexedSlices and sparse tensors stay as they are."""
     if not isinstance(value, _Composite):
         return convert_to_tensor(value, dtype, name)
@@ -153,7 +159,9 @@ def convert_to_tensor_or_indexed_slices(value: Any, dtype: Any = None, name: str
     return value
 
 
-def convert_to_tensor_or_sparse_tensor(value: Any, dtype: Any = None, name: str | None = None) -> Any:
+def convert_to_tensor_or_sparse_tensor(
+    value: TensorLike | SparseLike | IndexedSlices, dtype: DTypeLike | None = None, name: str | None = None
+) -> Any:
     """`convert_to_tensor`, except that a sparse tensor or its value gives a SparseTensor."""
     value = SparseTensor.from_value(value) if isinstance(value, SparseTensorValue) else value
     if not isinstance(value, SparseTensor):

@@ -10,6 +10,7 @@ import numpy as np
 from stillflow.core import dtypes, late
 from stillflow.core.dtypes import DType, as_dtype
 from stillflow.core.graph import get_default_graph
+from stillflow.core.kinds import DTypeLike
 from stillflow.core.shapes import Dimension, TensorShape
 from stillflow.core.tensor import Tensor
 from stillflow.core.values import HoldsTensors, fit_shape, to_array
@@ -19,7 +20,11 @@ _CONVERSIONS: list[tuple[int, Any, Conversion]] = []
 
 
 def constant(
-    value: Any, dtype: Any = None, shape: Any = None, name: str | None = "Const", verify_shape: bool = False
+    value: Any,
+    dtype: DTypeLike | None = None,
+    shape: TensorShape | Sequence[int | Dimension] | None = None,
+    name: str | None = "Const",
+    verify_shape: bool = False,
 ) -> Tensor:
     """A tensor whose value is stored in the graph.
 
@@ -42,7 +47,9 @@ def constant(
     return graph.add_op("Const", [], [dtype], name, {"dtype": dtype, "value": array}).outputs[0]
 
 
-def register_tensor_conversion_function(base_type: Any, conversion_func: Conversion, priority: int = 100) -> None:
+def register_tensor_conversion_function(
+    base_type: type | tuple[type, ...], conversion_func: Conversion, priority: int = 100
+) -> None:
     """Lets values of `base_type` serve as tensors. Functions with a lower `priority` are tried first.
 
     `conversion_func` takes the value and the keywords `dtype`, `name` and `as_ref`, and may give NotImplemented.
@@ -70,7 +77,11 @@ def _convert(value: Any, dtype: DType | None, name: str | None, as_ref: bool) ->
 
 
 def to_tensor(
-    value: Any, dtype: Any = None, name: str | None = None, as_ref: bool = False, preferred_dtype: Any = None
+    value: Any,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    as_ref: bool = False,
+    preferred_dtype: DTypeLike | None = None,
 ) -> Tensor:
     """`convert_to_tensor`, which can also ask a variable for its reference."""
     if dtype is not None:
@@ -88,7 +99,11 @@ def to_tensor(
 
 
 def convert_to_tensor(
-    value: Any, dtype: Any = None, name: str | None = None, preferred_dtype: Any = None, dtype_hint: Any = None
+    value: Any,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    preferred_dtype: DTypeLike | None = None,
+    dtype_hint: DTypeLike | None = None,
 ) -> Tensor:
     """A tensor for a tensor, a variable, an array, a number, a string or nested lists of them.
 
@@ -101,7 +116,10 @@ def convert_to_tensor(
 
 
 def convert_n_to_tensor(
-    values: Sequence[Any], dtype: Any = None, name: str | None = None, preferred_dtype: Any = None
+    values: Sequence[Any],
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    preferred_dtype: DTypeLike | None = None,
 ) -> list[Tensor]:
     """A list with a tensor for each of `values`."""
     return [

@@ -14,10 +14,10 @@ class DeviceSpec:
     def __init__(
         self,
         job: str | None = None,
-        replica: Any = None,
-        task: Any = None,
+        replica: int | str | None = None,
+        task: int | str | None = None,
         device_type: str | None = None,
-        device_index: Any = None,
+        device_index: int | str | None = None,
     ) -> None:
         self.job = job
         self.replica, self.task, self.device_index = (
@@ -87,7 +87,7 @@ class FrozenDeviceSpec(DeviceSpec):
         raise AttributeError("This DeviceSpec cannot change; use make_merged_spec.")
 
 
-def canonical_name(device: Any) -> str:
+def canonical_name(device: str | DeviceSpec | None) -> str:
     """The full form of a device's name: "/cpu:0" gives "/device:CPU:0", and None gives ""."""
     return (
         ""

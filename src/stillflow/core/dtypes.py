@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from stillflow.core.kinds import DTypeLike
+
 _REF_OFFSET = 100
 _BY_KEY: dict[Any, DType] = {}
 
@@ -113,7 +115,7 @@ class DType:
         """The range of image intensities."""
         return (0, self.max) if self.is_integer else (False, True) if self.is_bool else (0, 1)
 
-    def is_compatible_with(self, other: Any) -> builtins.bool:
+    def is_compatible_with(self, other: DTypeLike | int) -> builtins.bool:
         """Whether `other` is this type, or a reference to it."""
         other = as_dtype(other)
         return self is other or self is other.base_dtype

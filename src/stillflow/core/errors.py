@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any, ClassVar, TypeVar
 
+from stillflow.core.kinds import Message
+
 OK, CANCELLED, UNKNOWN, INVALID_ARGUMENT, DEADLINE_EXCEEDED, NOT_FOUND, ALREADY_EXISTS, PERMISSION_DENIED = range(8)
 RESOURCE_EXHAUSTED, FAILED_PRECONDITION, ABORTED, OUT_OF_RANGE, UNIMPLEMENTED, INTERNAL = range(8, 14)
 UNAVAILABLE, DATA_LOSS, UNAUTHENTICATED = range(14, 17)
@@ -24,7 +26,7 @@ class OpError(Exception):
 
     code: ClassVar[int] = UNKNOWN
 
-    def __init__(self, node_def: Any, op: Any, message: str, error_code: int | None = None) -> None:
+    def __init__(self, node_def: Message, op: Any, message: str, error_code: int | None = None) -> None:
         super().__init__(message)
         self._node_def = node_def
         self.op = op
@@ -37,7 +39,7 @@ class OpError(Exception):
         return cls(None, None, message)
 
     @property
-    def node_def(self) -> Any:
+    def node_def(self) -> Message:
         """The NodeDef of the op that failed, or None."""
         return self.op.node_def if self._node_def is None and self.op is not None else self._node_def
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import threading
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
@@ -13,12 +13,14 @@ from stillflow.core.attrs import to_text
 from stillflow.core.building import Building, Dependencies, Setting
 from stillflow.core.devices import DeviceSpec, canonical_name
 from stillflow.core.dtypes import DType, as_dtype
+from stillflow.core.kinds import DeviceLike, Message, Symbolic
 from stillflow.core.operation import Operation
 from stillflow.core.private_names import also_private
 from stillflow.core.suggestions import did_you_mean
 from stillflow.core.tensor import Tensor
 
 if TYPE_CHECKING:
+    from stillflow.core.composites import IndexedSlices
     from stillflow.core.function import Function
 
 # What TensorFlow 1.15 writes as a GraphDef's producer.
@@ -109,7 +111,7 @@ class Graph:
         input_types: Sequence[Any] | None = None,
         name: str | None = None,
         attrs: Mapping[str, Any] | None = None,
-        op_def: Any = None,
+        op_def: Message | None = None,
         compute_shapes: bool = True,
         compute_device: bool = True,
     ) -> Operation:
@@ -147,12 +149,12 @@ class Graph:
     def switch_to_thread_local(self) -> None:
         """Does nothing: each thread has its own open scopes from the start."""
 
-    def as_graph_def(self, from_version: int | None = None, add_shapes: bool = False) -> Any:
+    def as_graph_def(self, from_version: int | None = None, add_shapes: bool = False) -> Message:
         """The graph as a GraphDef. `add_shapes` stores each op's static shapes as `_output_shapes`."""
         return late.graph_to_proto(self, from_version, add_shapes)
 
     @property
-    def graph_def_versions(self) -> Any:
+    def graph_def_versions(self) -> Message:
         """The VersionDef that the graph is written with."""
         return self.as_graph_def(from_version=self.version).versions
 
@@ -213,7 +215,7 @@ class Graph:
         found = self.as_graph_element(element)
         return found.op if isinstance(found, Tensor) else found
 
-    def device(self, device_name_or_function: Any) -> Setting:
+    def device(self, device_name_or_function: DeviceLike | None) -> Setting:
         """A `with` block that marks new ops with a device: a name, a function of the op, or None for none.
 
         The mark is kept and saved, but the engine chooses where ops run.
@@ -222,7 +224,7 @@ class Graph:
         device = device if device is None or callable(device) else canonical_name(device)
         return Setting(self.building, devices=(*self.building.devices, device))
 
-    def colocate_with(self, op: Any, ignore_existing: bool = False) -> Setting:
+    def colocate_with(self, op: Operation | Symbolic | IndexedSlices | None, ignore_existing: bool = False) -> Setting:
         """A `with` block that marks new ops as belonging on the device of `op`."""
         if op is None and not ignore_existing:
             raise ValueError("colocate_with(None) needs ignore_existing=True.")
@@ -338,11 +340,11 @@ class Graph:
         """The keys of the collections that are named by strings."""
         return [key for key in self._collections if isinstance(key, str)]
 
-    def get_collection_ref(self, name: Any) -> list[Any]:
+    def get_collection_ref(self, name: Hashable) -> list[Any]:
         """The collection's own list, made if need be. Changing it changes the collection."""
         return self._collections.setdefault(name, [])
 
-    def get_collection(self, name: Any, scope: str | None = None) -> list[Any]:
+    def get_collection(self, name: Hashable, scope: str | None = None) -> list[Any]:
         """A copy of a collection's list. `scope` is a regular expression for the start of the items' names."""
         items = self._collections.get(name, [])
         if scope is None:
@@ -350,17 +352,17 @@ class Graph:
         pattern = re.compile(scope)
         return [item for item in items if hasattr(item, "name") and pattern.match(item.name)]
 
-    def add_to_collection(self, name: Any, value: Any) -> None:
+    def add_to_collection(self, name: Hashable, value: object) -> None:
         """Appends `value` to a collection, even if it is there already."""
         self._check_open()
         self.get_collection_ref(name).append(value)
 
-    def add_to_collections(self, names: Any, value: Any) -> None:
+    def add_to_collections(self, names: Iterable[Hashable], value: object) -> None:
         """Appends `value` to each of the named collections."""
         for name in [names] if isinstance(names, str) else dict.fromkeys(names):
             self.add_to_collection(name, value)
 
-    def clear_collection(self, name: Any) -> None:
+    def clear_collection(self, name: Hashable) -> None:
         """Removes a collection."""
         self._check_open()
         self._collections.pop(name, None)

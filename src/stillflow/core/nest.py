@@ -6,11 +6,12 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, MappingView, Sequence
 from typing import Any
 
+from stillflow.core.kinds import Nest
 from stillflow.core.tensor import Tensor
 from stillflow.core.type_specs import CompositeTensor, TypeSpec
 
 
-def is_nested(seq: Any) -> bool:
+def is_nested(seq: object) -> bool:
     """Whether this is a sequence or a mapping, and so not a leaf. Strings and arrays are leaves."""
     return isinstance(seq, Sequence | Mapping | MappingView) and not isinstance(seq, str | bytes)
 
@@ -22,7 +23,7 @@ def _spec_to_expand(leaf: Any) -> Any:
     return leaf if isinstance(leaf, TypeSpec) and leaf.value_type is not Tensor else None
 
 
-def is_sequence_or_composite(seq: Any) -> bool:
+def is_sequence_or_composite(seq: object) -> bool:
     """Whether this has parts when composite tensors are expanded."""
     return is_nested(seq) or _spec_to_expand(seq) is not None
 
@@ -38,7 +39,7 @@ def _items(structure: Any) -> list[tuple[Any, Any]]:
     return list(zip(structure._fields, structure) if hasattr(structure, "_fields") else enumerate(structure))
 
 
-def sequence_like(instance: Any, args: Sequence[Any]) -> Any:
+def sequence_like(instance: Any, args: Sequence[Any]) -> Nest:
     """A container of the same kind as `instance` that holds `args`."""
     if isinstance(instance, Mapping):
         by_key = dict(zip(sorted(instance), args))
@@ -50,7 +51,7 @@ def sequence_like(instance: Any, args: Sequence[Any]) -> Any:
     return list(args) if isinstance(instance, range | MappingView) else type(instance)(args)
 
 
-def flatten_with_tuple_paths(structure: Any, expand_composites: bool = False) -> list[tuple[tuple[Any, ...], Any]]:
+def flatten_with_tuple_paths(structure: Nest, expand_composites: bool = False) -> list[tuple[tuple[Any, ...], Any]]:
     """A list of (path, leaf), where a path is the tuple of indices, keys and field names that lead to the leaf."""
     if is_nested(structure):
         items = _items(structure)
@@ -63,20 +64,20 @@ def flatten_with_tuple_paths(structure: Any, expand_composites: bool = False) ->
     ]
 
 
-def yield_flat_paths(nest: Any, expand_composites: bool = False) -> Iterator[tuple[Any, ...]]:
+def yield_flat_paths(nest: Nest, expand_composites: bool = False) -> Iterator[tuple[Any, ...]]:
     """The keys that lead to each leaf."""
     return (path for path, _ in flatten_with_tuple_paths(nest, expand_composites))
 
 
 def flatten_with_joined_string_paths(
-    structure: Any, separator: str = "/", expand_composites: bool = False
+    structure: Nest, separator: str = "/", expand_composites: bool = False
 ) -> list[tuple[str, Any]]:
     """A list of (path, leaf), with paths such as "a/0/b"."""
     pairs = flatten_with_tuple_paths(structure, expand_composites)
     return [(separator.join(map(str, path)), leaf) for path, leaf in pairs]
 
 
-def flatten(structure: Any, expand_composites: bool = False) -> list[Any]:
+def flatten(structure: Nest, expand_composites: bool = False) -> list[Any]:
     """A list of the leaves, those of a dict in the order of its sorted keys.
 
     `expand_composites` also takes sparse and ragged tensors apart.
@@ -108,7 +109,7 @@ def _fill(structure: Any, leaves: Iterator[Any], expand: bool = False) -> Any:
     return next(leaves)
 
 
-def pack_sequence_as(structure: Any, flat_sequence: Sequence[Any], expand_composites: bool = False) -> Any:
+def pack_sequence_as(structure: Nest, flat_sequence: Sequence[Any], expand_composites: bool = False) -> Nest:
     """A structure of the same form as `structure`, with `flat_sequence` as its leaves. It undoes `flatten`."""
     if not is_nested(flat_sequence):
         raise TypeError("flat_sequence must be a sequence")
@@ -136,7 +137,7 @@ def _match_level(a: Any, b: Any, check_types: bool) -> list[tuple[Any, Any]]:
     return [(x, y) for (_, x), (_, y) in zip(_items(a), _items(b))]
 
 
-def assert_same_structure(nest1: Any, nest2: Any, check_types: bool = True, expand_composites: bool = False) -> None:
+def assert_same_structure(nest1: Nest, nest2: Nest, check_types: bool = True, expand_composites: bool = False) -> None:
     """Raises ValueError if the two are nested differently, or TypeError if their containers' types differ."""
     if expand_composites and any(specs := [_spec_to_expand(nest1), _spec_to_expand(nest2)]):
         if not all(specs):
@@ -155,7 +156,7 @@ def assert_same_structure(nest1: Any, nest2: Any, check_types: bool = True, expa
 
 def map_structure(
     func: Callable[..., Any], *structure: Any, check_types: bool = True, expand_composites: bool = False
-) -> Any:
+) -> Nest:
     """Calls `func` on the matching leaves of like structures, and gives the results in the same form."""
     if not structure:
         raise ValueError("Must provide at least one structure")
@@ -166,7 +167,7 @@ def map_structure(
 
 
 def flatten_up_to(
-    shallow_tree: Any, input_tree: Any, check_types: bool = True, expand_composites: bool = False
+    shallow_tree: Nest, input_tree: Nest, check_types: bool = True, expand_composites: bool = False
 ) -> list[Any]:
     """A list of the parts of `input_tree` that are where `shallow_tree` has its leaves."""
     if expand_composites and _spec_to_expand(shallow_tree):
@@ -182,7 +183,7 @@ def flatten_up_to(
 
 
 def flatten_with_tuple_paths_up_to(
-    shallow_tree: Any, input_tree: Any, check_types: bool = True, expand_composites: bool = False
+    shallow_tree: Nest, input_tree: Nest, check_types: bool = True, expand_composites: bool = False
 ) -> list[tuple[tuple[Any, ...], Any]]:
     """As `flatten_up_to`, with the keys that lead to each part."""
     parts = flatten_up_to(shallow_tree, input_tree, check_types, expand_composites)
@@ -190,15 +191,19 @@ def flatten_with_tuple_paths_up_to(
 
 
 def assert_shallow_structure(
-    shallow_tree: Any, input_tree: Any, check_types: bool = True, expand_composites: bool = False
+    shallow_tree: Nest, input_tree: Nest, check_types: bool = True, expand_composites: bool = False
 ) -> None:
     """Raises ValueError or TypeError unless `input_tree` has the form of `shallow_tree` down to its leaves."""
     flatten_up_to(shallow_tree, input_tree, check_types, expand_composites)
 
 
 def map_structure_up_to(
-    shallow_tree: Any, func: Callable[..., Any], *inputs: Any, check_types: bool = True, expand_composites: bool = False
-) -> Any:
+    shallow_tree: Nest,
+    func: Callable[..., Any],
+    *inputs: Any,
+    check_types: bool = True,
+    expand_composites: bool = False,
+) -> Nest:
     """`map_structure` that goes only as deep as `shallow_tree`, so `func` may get whole structures."""
     if not inputs:
         raise ValueError("Give at least one structure to map over.")
@@ -207,13 +212,13 @@ def map_structure_up_to(
 
 
 def map_structure_with_tuple_paths_up_to(
-    shallow_tree: Any,
+    shallow_tree: Nest,
     func: Callable[..., Any],
     *inputs: Any,
     check_types: bool = True,
     expand_composites: bool = False,
     **kwargs: Any,
-) -> Any:
+) -> Nest:
     """As `map_structure_up_to`, with the keys that lead to the parts as `func`'s first argument."""
     paths = yield_flat_paths(shallow_tree, expand_composites)
     return map_structure_up_to(
@@ -225,19 +230,19 @@ def map_structure_with_tuple_paths_up_to(
     )
 
 
-def map_structure_with_tuple_paths(func: Callable[..., Any], *structure: Any, **kwargs: Any) -> Any:
+def map_structure_with_tuple_paths(func: Callable[..., Any], *structure: Any, **kwargs: Any) -> Nest:
     """As `map_structure`, with the keys that lead to the leaves as `func`'s first argument."""
     return map_structure_with_tuple_paths_up_to(structure[0], func, *structure, **kwargs)
 
 
-def map_structure_with_paths(func: Callable[..., Any], *structure: Any, **kwargs: Any) -> Any:
+def map_structure_with_paths(func: Callable[..., Any], *structure: Any, **kwargs: Any) -> Nest:
     """As `map_structure_with_tuple_paths`, with the keys joined by slashes."""
     return map_structure_with_tuple_paths(
         lambda path, *leaves, **rest: func("/".join(map(str, path)), *leaves, **rest), *structure, **kwargs
     )
 
 
-def get_traverse_shallow_structure(traverse_fn: Callable[[Any], Any], structure: Any) -> Any:
+def get_traverse_shallow_structure(traverse_fn: Callable[[Any], Any], structure: Nest) -> Nest:
     """A tree of booleans that ends wherever `traverse_fn` says not to go on: for a container, or for each child."""
     wanted = traverse_fn(structure)
     if not all(isinstance(each, bool) for each in flatten(wanted)):

@@ -9,12 +9,14 @@ import numpy as np
 
 from stillflow.core import defaults, late
 from stillflow.core.attrs import FunctionRef, to_bytes, to_text
+from stillflow.core.kinds import FeedDict, Message
 from stillflow.core.origin import Origin, printable
 from stillflow.core.private_names import also_private
 from stillflow.core.shapes import TensorShape, format_shape
 from stillflow.core.tensor import Tensor
 
 if TYPE_CHECKING:
+    from stillflow.api.session.session import Session
     from stillflow.core.graph import Graph
     from stillflow.core.registry import OpDefinition
     from stillflow.core.roles import Role
@@ -61,12 +63,12 @@ class Operation:
         return tuple(self.outputs)
 
     @property
-    def node_def(self) -> Any:
+    def node_def(self) -> Message:
         """The op as a NodeDef. It is a copy, so changing it has no effect."""
         return late.node_to_proto(self)
 
     @property
-    def op_def(self) -> Any:
+    def op_def(self) -> Message:
         """The OpDef of the op's type: its inputs, outputs and attributes."""
         return late.op_def_to_proto(self.definition)
 
@@ -96,7 +98,7 @@ class Operation:
         """The groups, such as b"loc:@weights", whose device the op shares. By default, only its own."""
         return [to_bytes(group) for group in self.attrs.get("_class") or [f"loc:@{self.name}"]]
 
-    def run(self, feed_dict: Any = None, session: Any = None) -> None:
+    def run(self, feed_dict: FeedDict | None = None, session: Session | None = None) -> None:
         """Runs the op in `session` or the default one."""
         defaults.session_for(self, session).run(self, feed_dict)
 

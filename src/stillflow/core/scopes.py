@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import ContextDecorator, contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from stillflow.core import defaults
 from stillflow.core.building import Setting
 from stillflow.core.graph import Graph, get_default_graph
+from stillflow.core.kinds import DeviceLike, Symbolic
+
+if TYPE_CHECKING:
+    from stillflow.core.composites import IndexedSlices
+    from stillflow.core.operation import Operation
 
 
 def graph_of(values: Iterable[Any]) -> Graph:
@@ -74,7 +79,7 @@ def control_dependencies(control_inputs: Iterable[Any] | None) -> Setting:
     return get_default_graph().control_dependencies(control_inputs)
 
 
-def device(device_name_or_function: Any) -> Setting:
+def device(device_name_or_function: DeviceLike | None) -> Setting:
     """A `with` block that marks new ops with a device: a name, a function of the op, or None for none.
 
     The mark is kept and saved, but the engine chooses where ops run.
@@ -82,7 +87,7 @@ def device(device_name_or_function: Any) -> Setting:
     return get_default_graph().device(device_name_or_function)
 
 
-def colocate_with(op: Any, ignore_existing: bool = False) -> Setting:
+def colocate_with(op: Operation | Symbolic | IndexedSlices | None, ignore_existing: bool = False) -> Setting:
     """A `with` block that marks new ops as belonging on the device of `op`."""
     return get_default_graph().colocate_with(op, ignore_existing)
 
@@ -108,17 +113,17 @@ def init_scope() -> Iterator[None]:
         yield
 
 
-def add_to_collection(name: Any, value: Any) -> None:
+def add_to_collection(name: Hashable, value: object) -> None:
     """Appends `value` to a collection of the default graph."""
     get_default_graph().add_to_collection(name, value)
 
 
-def add_to_collections(names: Any, value: Any) -> None:
+def add_to_collections(names: Iterable[Hashable], value: object) -> None:
     """Appends `value` to each of the named collections of the default graph."""
     get_default_graph().add_to_collections(names, value)
 
 
-def get_collection(key: Any, scope: str | None = None) -> list[Any]:
+def get_collection(key: Hashable, scope: str | None = None) -> list[Any]:
     """A copy of a collection of the default graph.
 
     `scope` is a regular expression for the start of the items' names.
@@ -126,7 +131,7 @@ def get_collection(key: Any, scope: str | None = None) -> list[Any]:
     return get_default_graph().get_collection(key, scope)
 
 
-def get_collection_ref(key: Any) -> list[Any]:
+def get_collection_ref(key: Hashable) -> list[Any]:
     """The default graph's own list for a collection. Changing it changes the collection."""
     return get_default_graph().get_collection_ref(key)
 

@@ -8,13 +8,14 @@ from collections.abc import Callable, Iterator
 from typing import Any, TypeAlias
 
 from stillflow.core import late
+from stillflow.core.kinds import Message, ShapeLike
 from stillflow.core.private_names import also_private
 
 # None is an unknown rank; a None inside is an unknown extent.
 Shape: TypeAlias = "tuple[int | None, ...] | None"
 
 
-def dimension_value(dimension: Any) -> int | None:
+def dimension_value(dimension: int | Dimension | None) -> int | None:
     """The int or None that a Dimension holds. An int or None gives itself."""
     return dimension.value if isinstance(dimension, Dimension) else dimension
 
@@ -62,20 +63,20 @@ class Dimension:
 
     __slots__ = ("value",)
 
-    def __init__(self, value: Any) -> None:
+    def __init__(self, value: int | Dimension | None) -> None:
         self.value = _extent(value)
 
-    def is_compatible_with(self, other: Any) -> bool:
+    def is_compatible_with(self, other: int | Dimension | None) -> bool:
         """Whether the two are equal, or either is unknown."""
         extent = _extent(other)
         return self.value is None or extent is None or self.value == extent
 
-    def assert_is_compatible_with(self, other: Any) -> None:
+    def assert_is_compatible_with(self, other: int | Dimension | None) -> None:
         """Raises ValueError if both are known and they differ."""
         if not self.is_compatible_with(other):
             raise ValueError(f"Dimensions {self} and {other} are not compatible")
 
-    def merge_with(self, other: Any) -> Dimension:
+    def merge_with(self, other: int | Dimension | None) -> Dimension:
         """Whichever of the two is known. Raises ValueError if they differ."""
         self.assert_is_compatible_with(other)
         return Dimension(other if self.value is None else self.value)
@@ -191,7 +192,7 @@ class TensorShape:
         """The extents as ints, with None for unknown ones. Raises ValueError if the rank is unknown."""
         return list(self._ranked("call as_list() on"))
 
-    def as_proto(self) -> Any:
+    def as_proto(self) -> Message:
         """The shape as a TensorShapeProto."""
         return late.shape_to_proto(self.extents)
 
@@ -203,19 +204,19 @@ class TensorShape:
         """Whether the rank and every extent are known."""
         return is_static(self.extents)
 
-    def is_compatible_with(self, other: Any) -> bool:
+    def is_compatible_with(self, other: ShapeLike | None) -> bool:
         """Whether one array could have both shapes."""
         return compatible(self.extents, plain_shape(other))
 
-    def merge_with(self, other: Any) -> TensorShape:
+    def merge_with(self, other: ShapeLike | None) -> TensorShape:
         """All that either shape knows: [2, None] and [None, 3] give [2, 3]. Raises ValueError if they conflict."""
         return TensorShape(merge(self.extents, plain_shape(other)))
 
-    def most_specific_compatible_shape(self, other: Any) -> TensorShape:
+    def most_specific_compatible_shape(self, other: ShapeLike | None) -> TensorShape:
         """What the shapes agree on: [2, 3] and [2, 4] give [2, None]."""
         return TensorShape(relax(self.extents, plain_shape(other)))
 
-    def concatenate(self, other: Any) -> TensorShape:
+    def concatenate(self, other: ShapeLike | None) -> TensorShape:
         """These axes, then those of `other`. If either rank is unknown, so is the result's."""
         tail = plain_shape(other)
         return TensorShape(None if self.extents is None or tail is None else self.extents + tail)
@@ -243,13 +244,13 @@ class TensorShape:
         if self.rank not in (None, rank):
             raise ValueError(f"Shape {self} must have rank {rank}")
 
-    def assert_same_rank(self, other: Any) -> None:
+    def assert_same_rank(self, other: ShapeLike | None) -> None:
         """Raises ValueError if both ranks are known and they differ."""
         other = as_shape(other)
         if None not in (self.rank, other.rank) and self.rank != other.rank:
             raise ValueError(f"Shapes {self} and {other} must have the same rank")
 
-    def assert_is_compatible_with(self, other: Any) -> None:
+    def assert_is_compatible_with(self, other: ShapeLike | None) -> None:
         """Raises ValueError if no array could have both shapes."""
         self.merge_with(other)
 
@@ -314,7 +315,7 @@ def as_shape(shape: Any) -> TensorShape:
     return shape if isinstance(shape, TensorShape) else TensorShape(shape)
 
 
-def as_dimension(value: Any) -> Dimension:
+def as_dimension(value: int | Dimension | None) -> Dimension:
     """A Dimension for an int or None. A Dimension gives itself."""
     return value if isinstance(value, Dimension) else Dimension(value)
 
@@ -335,11 +336,11 @@ def scalar() -> TensorShape:
     return TensorShape([])
 
 
-def vector(length: Any) -> TensorShape:
+def vector(length: int | Dimension | None) -> TensorShape:
     """The shape [length]."""
     return TensorShape([length])
 
 
-def matrix(rows: Any, cols: Any) -> TensorShape:
+def matrix(rows: int | Dimension | None, cols: int | Dimension | None) -> TensorShape:
     """The shape [rows, cols]."""
     return TensorShape([rows, cols])

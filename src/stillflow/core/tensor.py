@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from stillflow.core import defaults, late, shapes
 from stillflow.core.dtypes import DType
 from stillflow.core.errors import OperatorNotAllowedInGraphError
+from stillflow.core.kinds import FeedDict, ShapeLike
 from stillflow.core.private_names import also_private
 from stillflow.core.shapes import Shape, TensorShape
 
 if TYPE_CHECKING:
+    from stillflow.api.session.session import Session
     from stillflow.core.graph import Graph
     from stillflow.core.operation import Operation
 
@@ -124,7 +126,7 @@ class Tensor(Operators, GraphValue):
         """What is known of the shape without a run."""
         return self.shape
 
-    def set_shape(self, shape: Any) -> None:
+    def set_shape(self, shape: ShapeLike | None) -> None:
         """Adds to what is known of the static shape, and raises ValueError on a conflict. It does not reshape."""
         self.extents = shapes.merge(self.extents, shapes.plain_shape(shape))
 
@@ -132,7 +134,7 @@ class Tensor(Operators, GraphValue):
         """The ops that read the tensor."""
         return list(self.uses)
 
-    def eval(self, feed_dict: Any = None, session: Any = None) -> Any:
+    def eval(self, feed_dict: FeedDict | None = None, session: Session | None = None) -> Any:
         """Computes the tensor in `session` or the default one, and gives a NumPy value."""
         return defaults.session_for(self, session).run(self, feed_dict)
 

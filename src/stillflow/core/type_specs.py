@@ -79,7 +79,7 @@ class TypeSpec:
     def _deserialize(cls, serialization: tuple[Any, ...]) -> Any:
         return cls(*serialization)
 
-    def is_compatible_with(self, spec_or_value: Any) -> bool:
+    def is_compatible_with(self, spec_or_value: object) -> bool:
         """Whether some value fits both this spec and the other spec or value."""
         other = spec_or_value if isinstance(spec_or_value, TypeSpec) else late.type_spec_from_value(spec_or_value)
         try:

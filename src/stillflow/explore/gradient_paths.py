@@ -9,6 +9,7 @@ from stillflow.api.gradients.registration import get_gradient_function, passes_n
 from stillflow.api.gradients.sums import is_differentiable
 from stillflow.core import roles
 from stillflow.core.graph import Graph
+from stillflow.core.kinds import Nest
 from stillflow.core.operation import Operation
 from stillflow.core.origin import printable
 from stillflow.core.shapes import TensorShape
@@ -131,7 +132,7 @@ def _no_path(y: Tensor, x: Tensor, behind: dict[Operation, Any]) -> Explanation:
     return _explanation(summary)
 
 
-def why_no_gradient(y: Any, x: Any, *, graph: Graph | None = None) -> Explanation:
+def why_no_gradient(y: Nest, x: Nest, *, graph: Graph | None = None) -> Explanation:
     """Names the ops that keep the gradient of `y` from reaching `x`, or says that no path exists. It adds no op."""
     y, x = map(_tensor, walking.pair_of(y, x, graph))
     behind = walking.reach([y.op], lambda op: (tensor.op for tensor in op.inputs))

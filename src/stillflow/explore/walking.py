@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 from stillflow.core import nest
 from stillflow.core.composites import IndexedSlices, SparseTensor
 from stillflow.core.graph import Graph, get_default_graph
+from stillflow.core.kinds import Nest
 from stillflow.core.operation import Operation
 from stillflow.core.tensor import Tensor
 from stillflow.explore.listing import Listing
@@ -97,19 +98,19 @@ def _around(first: Iterable[Operation], neighbours: Neighbours, depth: int | Non
     return Listing(() if depth == 0 else reach(first, neighbours, None if depth is None else depth - 1))
 
 
-def upstream(x: Any, depth: int | None = None, *, graph: Graph | None = None) -> Listing[Operation]:
+def upstream(x: Nest, depth: int | None = None, *, graph: Graph | None = None) -> Listing[Operation]:
     """The operations that `x` is computed from or waits for, nearest first, up to `depth` edges away."""
     return _around((source for each in elements_of(x, graph) for source in sources_of(op_of(each))), sources_of, depth)
 
 
-def downstream(x: Any, depth: int | None = None, *, graph: Graph | None = None) -> Listing[Operation]:
+def downstream(x: Nest, depth: int | None = None, *, graph: Graph | None = None) -> Listing[Operation]:
     """The operations that use `x` or wait for it, nearest first, up to `depth` edges away."""
     elements = elements_of(x, graph)
     followers = followers_in(elements[0].graph if elements else Graph())
     return _around((op for each in elements for op in followers(each)), followers, depth)
 
 
-def path(a: Any, b: Any, *, graph: Graph | None = None) -> Listing[Operation]:
+def path(a: Nest, b: Nest, *, graph: Graph | None = None) -> Listing[Operation]:
     """A shortest chain of operations from `a` down to `b`, both included. It is empty if `a` does not lead to `b`."""
     start, end = pair_of(a, b, graph)
     followers, first = followers_in(start.graph), op_of(start)
@@ -157,14 +158,14 @@ def ops_to_run(fetches: Iterable[Element], fed: Iterable[Element] = ()) -> list[
     return in_creation_order(needed_ops((op_of(each) for each in fetches if each not in given), given))
 
 
-def required_feeds(fetches: Any, fed: Any = (), *, graph: Graph | None = None) -> Listing[Tensor]:
+def required_feeds(fetches: Nest, fed: Nest = (), *, graph: Graph | None = None) -> Listing[Tensor]:
     """The placeholders that must be fed to run `fetches`, besides the tensors in `fed`, in creation order."""
     elements = elements_of(fetches, graph)
     given = elements_of(list(fed) if isinstance(fed, dict) else fed, elements[0].graph if elements else graph)
     return Listing(op.outputs[0] for op in ops_to_run(elements, given) if op.type in PLACEHOLDER_TYPES)
 
 
-def variables_of(tensor: Any, name: str | None = None, *, graph: Graph | None = None) -> Listing[Any]:
+def variables_of(tensor: Nest, name: str | None = None, *, graph: Graph | None = None) -> Listing[Any]:
     """The variables that `tensor` depends on, in creation order; with `name`, those whose name contains it.
 
     A variable that is in no collection, as in an imported GraphDef, has no `tf.Variable`, so its tensor is given.

@@ -1,4 +1,5 @@
 # Written by `python tools/write_stubs.py`.
+from collections.abc import Callable
 from stillflow.api import public as _api_public
 from stillflow.api.data.specs import TensorSpec as TensorSpec
 from stillflow.api.flow.assertions import (assert_same_float_dtype as assert_same_float_dtype,
@@ -28,6 +29,7 @@ from stillflow.contrib.framework.restoring import (assign_from_checkpoint_fn as 
     list_variables as list_variables, load_checkpoint as load_checkpoint, load_variable as load_variable)
 from stillflow.core.composites import (convert_to_tensor_or_sparse_tensor as convert_to_tensor_or_sparse_tensor,
     is_tensor as is_tensor)
+from stillflow.core.kinds import CollectionKeys, DTypeLike, DeviceLike, InitializerLike, ShapeLike, TensorFunction
 from stillflow.core.scopes import prepend_name_scope as prepend_name_scope, strip_name_scope as strip_name_scope
 from typing import Any
 def arg_scope(list_ops_or_scope: Any, **kwargs: Any) -> Any:
@@ -37,13 +39,17 @@ create_global_step = _api_public.tf.train.create_global_step
 get_global_step = _api_public.tf.train.get_global_step
 get_name_scope = _api_public.tf.python.framework.ops.get_name_scope
 get_or_create_global_step = _api_public.tf.train.get_or_create_global_step
-def model_variable(name: str, shape: Any = None, dtype: Any = ..., initializer: Any = None, regularizer: Any = None,
-        trainable: bool = True, collections: Any = None, caching_device: Any = None, device: Any = None,
-        partitioner: Any = None, custom_getter: Any = None, use_resource: bool | None = None,
-        synchronization: Any = ..., aggregation: Any = ...) -> Any:
+def model_variable(name: str, shape: ShapeLike | None = None, dtype: DTypeLike = ...,
+        initializer: InitializerLike | None = None, regularizer: TensorFunction | None = None, trainable: bool = True,
+        collections: CollectionKeys | None = None, caching_device: DeviceLike | None = None,
+        device: DeviceLike | None = None, partitioner: Callable[..., Any] | None = None,
+        custom_getter: Callable[..., Any] | None = None, use_resource: bool | None = None, synchronization: Any = ...,
+        aggregation: Any = ...) -> Any:
     """`variable` that is also listed in MODEL_VARIABLES, as part of what inference needs."""
-def variable(name: str, shape: Any = None, dtype: Any = None, initializer: Any = None, regularizer: Any = None,
-        trainable: bool = True, collections: Any = None, caching_device: Any = None, device: Any = None,
-        partitioner: Any = None, custom_getter: Any = None, use_resource: bool | None = None,
-        synchronization: Any = ..., aggregation: Any = ...) -> Any:
+def variable(name: str, shape: ShapeLike | None = None, dtype: DTypeLike | None = None,
+        initializer: InitializerLike | None = None, regularizer: TensorFunction | None = None, trainable: bool = True,
+        collections: CollectionKeys | None = None, caching_device: DeviceLike | None = None,
+        device: DeviceLike | None = None, partitioner: Callable[..., Any] | None = None,
+        custom_getter: Callable[..., Any] | None = None, use_resource: bool | None = None, synchronization: Any = ...,
+        aggregation: Any = ...) -> Any:
     """`custom_getter` stands in for `tf.get_variable`; it does not wrap it."""

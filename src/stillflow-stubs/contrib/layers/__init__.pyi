@@ -1,4 +1,5 @@
 # Written by `python tools/write_stubs.py`.
+from collections.abc import Callable, Mapping, Sequence
 from stillflow.contrib.layers import initializers as _contrib_layers_initializers
 from stillflow.contrib.layers.column_inputs import (input_from_feature_columns as input_from_feature_columns,
     weighted_sum_from_feature_columns as weighted_sum_from_feature_columns)
@@ -25,77 +26,104 @@ from stillflow.contrib.slim.tensor_summaries import (summarize_activations as su
     summarize_tensors as summarize_tensors, summarize_tensor as summarize_tensor)
 from stillflow.contrib.slim.train_ops import (OPTIMIZER_CLS_NAMES as OPTIMIZER_CLS_NAMES,
     OPTIMIZER_SUMMARIES as OPTIMIZER_SUMMARIES, optimize_loss as optimize_loss)
+from stillflow.core.kinds import (BoolLike, CollectionKeys, FloatLike, InitializerLike, IntLike, Ints, Reuse, ScopeLike,
+    Symbolic, TensorFunction, TensorLike)
+from stillflow.core.tensor import Tensor
 from typing import Any
-def avg_pool2d(inputs: Any, kernel_size: Any, stride: Any = 2, padding: str = 'VALID', data_format: str = 'NHWC',
-        outputs_collections: Any = None, scope: Any = None) -> Any:
+def avg_pool2d(inputs: TensorLike, kernel_size: Ints, stride: Ints = 2, padding: str = 'VALID',
+        data_format: str = 'NHWC', outputs_collections: str | CollectionKeys | None = None,
+        scope: Any = None) -> Tensor:
     """The mean of each window of `inputs`, laid out as "NHWC". The stride is 2 by default."""
-def avg_pool3d(inputs: Any, kernel_size: Any, stride: Any = 2, padding: str = 'VALID', data_format: str = 'NDHWC',
-        outputs_collections: Any = None, scope: Any = None) -> Any:
+def avg_pool3d(inputs: TensorLike, kernel_size: Ints, stride: Ints = 2, padding: str = 'VALID',
+        data_format: str = 'NDHWC', outputs_collections: str | CollectionKeys | None = None,
+        scope: Any = None) -> Tensor:
     """The mean of each window of `inputs`, laid out as "NDHWC". The stride is 2 by default."""
-def batch_norm(inputs: Any, decay: Any = 0.999, center: bool = True, scale: bool = False, epsilon: float = 0.001,
-        activation_fn: Any = None, param_initializers: Any = None, param_regularizers: Any = None,
-        updates_collections: Any = 'update_ops', is_training: Any = True, reuse: Any = None,
-        variables_collections: Any = None, outputs_collections: Any = None, trainable: bool = True,
-        batch_weights: Any = None, fused: bool | None = None, data_format: str = 'NHWC',
-        zero_debias_moving_mean: bool = False, scope: Any = None, renorm: bool = False, renorm_clipping: Any = None,
-        renorm_decay: Any = 0.99, adjustment: Any = None) -> Any:
+def batch_norm(inputs: TensorLike, decay: FloatLike = 0.999, center: bool = True, scale: bool = False,
+        epsilon: float = 0.001, activation_fn: TensorFunction | None = None,
+        param_initializers: Mapping[str, Any] | None = None, param_regularizers: Mapping[str, Any] | None = None,
+        updates_collections: str | CollectionKeys | None = 'update_ops', is_training: BoolLike = True,
+        reuse: Reuse | None = None, variables_collections: CollectionKeys | Mapping[str, CollectionKeys] | None = None,
+        outputs_collections: str | CollectionKeys | None = None, trainable: bool = True,
+        batch_weights: TensorLike | None = None, fused: bool | None = None, data_format: str = 'NHWC',
+        zero_debias_moving_mean: bool = False, scope: ScopeLike | None = None, renorm: bool = False,
+        renorm_clipping: Mapping[str, Any] | None = None, renorm_decay: FloatLike = 0.99,
+        adjustment: Callable[..., Any] | None = None) -> Tensor:
     """Normalizes each channel by the batch's statistics while `is_training`, and by their moving averages otherwise.
     The averages change only if the ops in `updates_collections` run, or at once if that is None. There is no gamma
     unless `scale` is set."""
-def bias_add(inputs: Any, activation_fn: Any = None, initializer: Any = ..., regularizer: Any = None, reuse: Any = None,
-        variables_collections: Any = None, outputs_collections: Any = None, trainable: bool = True,
-        data_format: str = 'NHWC', scope: Any = None) -> Any:
+def bias_add(inputs: TensorLike, activation_fn: TensorFunction | None = None, initializer: Any = ...,
+        regularizer: Any = None, reuse: Reuse | None = None,
+        variables_collections: CollectionKeys | Mapping[str, CollectionKeys] | None = None,
+        outputs_collections: str | CollectionKeys | None = None, trainable: bool = True, data_format: str = 'NHWC',
+        scope: ScopeLike | None = None) -> Tensor:
     """Adds a variable "biases", with one value for each channel, and applies `activation_fn`."""
-def conv1d(inputs: Any, num_outputs: int, kernel_size: Any, stride: Any = 1, padding: str = 'SAME',
-        data_format: str | None = None, rate: Any = 1, activation_fn: Any = ..., normalizer_fn: Any = None,
-        normalizer_params: Any = None, weights_initializer: Any = ..., weights_regularizer: Any = None,
-        biases_initializer: Any = ..., biases_regularizer: Any = None, reuse: Any = None,
-        variables_collections: Any = None, outputs_collections: Any = None, trainable: bool = True,
-        scope: Any = None) -> Any:
+def conv1d(inputs: Any, num_outputs: int, kernel_size: Ints, stride: Ints = 1, padding: str = 'SAME',
+        data_format: str | None = None, rate: Ints = 1, activation_fn: TensorFunction | None = ...,
+        normalizer_fn: Callable[..., Any] | None = None, normalizer_params: Mapping[str, Any] | None = None,
+        weights_initializer: InitializerLike = ..., weights_regularizer: TensorFunction | None = None,
+        biases_initializer: InitializerLike | None = ..., biases_regularizer: TensorFunction | None = None,
+        reuse: Reuse | None = None, variables_collections: CollectionKeys | Mapping[str, CollectionKeys] | None = None,
+        outputs_collections: str | CollectionKeys | None = None, trainable: bool = True,
+        scope: ScopeLike | None = None) -> Tensor:
     """A 1-D convolution layer with `num_outputs` channels, and "SAME" padding and ReLU by default. Its variables are
     "weights" and "biases". A `normalizer_fn` takes the place of the biases."""
-def conv2d(inputs: Any, num_outputs: int, kernel_size: Any, stride: Any = 1, padding: str = 'SAME',
-        data_format: str | None = None, rate: Any = 1, activation_fn: Any = ..., normalizer_fn: Any = None,
-        normalizer_params: Any = None, weights_initializer: Any = ..., weights_regularizer: Any = None,
-        biases_initializer: Any = ..., biases_regularizer: Any = None, reuse: Any = None,
-        variables_collections: Any = None, outputs_collections: Any = None, trainable: bool = True,
-        scope: Any = None) -> Any:
+def conv2d(inputs: Any, num_outputs: int, kernel_size: Ints, stride: Ints = 1, padding: str = 'SAME',
+        data_format: str | None = None, rate: Ints = 1, activation_fn: TensorFunction | None = ...,
+        normalizer_fn: Callable[..., Any] | None = None, normalizer_params: Mapping[str, Any] | None = None,
+        weights_initializer: InitializerLike = ..., weights_regularizer: TensorFunction | None = None,
+        biases_initializer: InitializerLike | None = ..., biases_regularizer: TensorFunction | None = None,
+        reuse: Reuse | None = None, variables_collections: CollectionKeys | Mapping[str, CollectionKeys] | None = None,
+        outputs_collections: str | CollectionKeys | None = None, trainable: bool = True,
+        scope: ScopeLike | None = None) -> Tensor:
     """A 2-D convolution layer with `num_outputs` channels, and "SAME" padding and ReLU by default. Its variables are
     "weights" and "biases". A `normalizer_fn` takes the place of the biases."""
-def conv2d_in_plane(inputs: Any, kernel_size: Any, stride: Any = 1, padding: str = 'SAME', activation_fn: Any = ...,
-        normalizer_fn: Any = None, normalizer_params: Any = None, weights_initializer: Any = ...,
-        weights_regularizer: Any = None, biases_initializer: Any = ..., biases_regularizer: Any = None,
-        reuse: Any = None, variables_collections: Any = None, outputs_collections: Any = None, trainable: bool = True,
-        scope: Any = None) -> Any:
+def conv2d_in_plane(inputs: Symbolic, kernel_size: Ints, stride: Ints = 1, padding: str = 'SAME',
+        activation_fn: TensorFunction | None = ..., normalizer_fn: Callable[..., Any] | None = None,
+        normalizer_params: Mapping[str, Any] | None = None, weights_initializer: InitializerLike = ...,
+        weights_regularizer: TensorFunction | None = None, biases_initializer: InitializerLike | None = ...,
+        biases_regularizer: TensorFunction | None = None, reuse: Reuse | None = None,
+        variables_collections: CollectionKeys | Mapping[str, CollectionKeys] | None = None,
+        outputs_collections: str | CollectionKeys | None = None, trainable: bool = True,
+        scope: ScopeLike | None = None) -> Tensor:
     """Applies one filter to every channel."""
-def conv2d_transpose(inputs: Any, num_outputs: int, kernel_size: Any, stride: Any = 1, padding: str = 'SAME',
-        data_format: str = 'NHWC', activation_fn: Any = ..., normalizer_fn: Any = None, normalizer_params: Any = None,
-        weights_initializer: Any = ..., weights_regularizer: Any = None, biases_initializer: Any = ...,
-        biases_regularizer: Any = None, reuse: Any = None, variables_collections: Any = None,
-        outputs_collections: Any = None, trainable: bool = True, scope: Any = None) -> Any:
+def conv2d_transpose(inputs: TensorLike, num_outputs: int, kernel_size: Ints, stride: Ints = 1, padding: str = 'SAME',
+        data_format: str = 'NHWC', activation_fn: TensorFunction | None = ...,
+        normalizer_fn: Callable[..., Any] | None = None, normalizer_params: Mapping[str, Any] | None = None,
+        weights_initializer: InitializerLike = ..., weights_regularizer: TensorFunction | None = None,
+        biases_initializer: InitializerLike | None = ..., biases_regularizer: TensorFunction | None = None,
+        reuse: Reuse | None = None, variables_collections: CollectionKeys | Mapping[str, CollectionKeys] | None = None,
+        outputs_collections: str | CollectionKeys | None = None, trainable: bool = True,
+        scope: ScopeLike | None = None) -> Any:
     """A transposed convolution layer for "NHWC" inputs, with ReLU by default. With "SAME" padding, each axis of
     positions grows by the factor `stride`."""
-def conv3d(inputs: Any, num_outputs: int, kernel_size: Any, stride: Any = 1, padding: str = 'SAME',
-        data_format: str | None = None, rate: Any = 1, activation_fn: Any = ..., normalizer_fn: Any = None,
-        normalizer_params: Any = None, weights_initializer: Any = ..., weights_regularizer: Any = None,
-        biases_initializer: Any = ..., biases_regularizer: Any = None, reuse: Any = None,
-        variables_collections: Any = None, outputs_collections: Any = None, trainable: bool = True,
-        scope: Any = None) -> Any:
+def conv3d(inputs: Any, num_outputs: int, kernel_size: Ints, stride: Ints = 1, padding: str = 'SAME',
+        data_format: str | None = None, rate: Ints = 1, activation_fn: TensorFunction | None = ...,
+        normalizer_fn: Callable[..., Any] | None = None, normalizer_params: Mapping[str, Any] | None = None,
+        weights_initializer: InitializerLike = ..., weights_regularizer: TensorFunction | None = None,
+        biases_initializer: InitializerLike | None = ..., biases_regularizer: TensorFunction | None = None,
+        reuse: Reuse | None = None, variables_collections: CollectionKeys | Mapping[str, CollectionKeys] | None = None,
+        outputs_collections: str | CollectionKeys | None = None, trainable: bool = True,
+        scope: ScopeLike | None = None) -> Tensor:
     """A 3-D convolution layer with `num_outputs` channels, and "SAME" padding and ReLU by default. Its variables are
     "weights" and "biases". A `normalizer_fn` takes the place of the biases."""
-def conv3d_transpose(inputs: Any, num_outputs: int, kernel_size: Any, stride: Any = 1, padding: str = 'SAME',
-        data_format: str = 'NDHWC', activation_fn: Any = ..., normalizer_fn: Any = None, normalizer_params: Any = None,
-        weights_initializer: Any = ..., weights_regularizer: Any = None, biases_initializer: Any = ...,
-        biases_regularizer: Any = None, reuse: Any = None, variables_collections: Any = None,
-        outputs_collections: Any = None, trainable: bool = True, scope: Any = None) -> Any:
+def conv3d_transpose(inputs: TensorLike, num_outputs: int, kernel_size: Ints, stride: Ints = 1, padding: str = 'SAME',
+        data_format: str = 'NDHWC', activation_fn: TensorFunction | None = ...,
+        normalizer_fn: Callable[..., Any] | None = None, normalizer_params: Mapping[str, Any] | None = None,
+        weights_initializer: InitializerLike = ..., weights_regularizer: TensorFunction | None = None,
+        biases_initializer: InitializerLike | None = ..., biases_regularizer: TensorFunction | None = None,
+        reuse: Reuse | None = None, variables_collections: CollectionKeys | Mapping[str, CollectionKeys] | None = None,
+        outputs_collections: str | CollectionKeys | None = None, trainable: bool = True,
+        scope: ScopeLike | None = None) -> Any:
     """A transposed convolution layer for "NDHWC" inputs, with ReLU by default. With "SAME" padding, each axis of
     positions grows by the factor `stride`."""
-def convolution(inputs: Any, num_outputs: int, kernel_size: Any, stride: Any = 1, padding: str = 'SAME',
-        data_format: str | None = None, rate: Any = 1, activation_fn: Any = ..., normalizer_fn: Any = None,
-        normalizer_params: Any = None, weights_initializer: Any = ..., weights_regularizer: Any = None,
-        biases_initializer: Any = ..., biases_regularizer: Any = None, reuse: Any = None,
-        variables_collections: Any = None, outputs_collections: Any = None, trainable: bool = True, scope: Any = None,
-        conv_dims: int | None = None) -> Any:
+def convolution(inputs: Any, num_outputs: int, kernel_size: Ints, stride: Ints = 1, padding: str = 'SAME',
+        data_format: str | None = None, rate: Ints = 1, activation_fn: TensorFunction | None = ...,
+        normalizer_fn: Callable[..., Any] | None = None, normalizer_params: Mapping[str, Any] | None = None,
+        weights_initializer: InitializerLike = ..., weights_regularizer: TensorFunction | None = None,
+        biases_initializer: InitializerLike | None = ..., biases_regularizer: TensorFunction | None = None,
+        reuse: Reuse | None = None, variables_collections: CollectionKeys | Mapping[str, CollectionKeys] | None = None,
+        outputs_collections: str | CollectionKeys | None = None, trainable: bool = True, scope: ScopeLike | None = None,
+        conv_dims: int | None = None) -> Tensor:
     """A convolution layer over the 1 to 3 axes between batch and channels, with "SAME" padding and ReLU by default. Its
     variables are "weights" and "biases". A `normalizer_fn` takes the place of the biases."""
 convolution1d = conv1d
@@ -104,60 +132,75 @@ convolution2d_in_plane = conv2d_in_plane
 convolution2d_transpose = conv2d_transpose
 convolution3d = conv3d
 convolution3d_transpose = conv3d_transpose
-def dense_to_sparse(tensor: Any, eos_token: Any = 0, outputs_collections: Any = None, scope: Any = None) -> Any:
-    """A SparseTensor of the elements that are not `eos_token`, as CTC wants its labels."""
-def dropout(inputs: Any, keep_prob: Any = 0.5, noise_shape: Any = None, is_training: Any = True,
-        outputs_collections: Any = None, scope: Any = None, seed: int | None = None) -> Any:
-    """While `is_training`, keeps each element with the chance `keep_prob` and divides it by that. Otherwise a copy."""
-def flatten(inputs: Any, outputs_collections: Any = None, scope: Any = None) -> Any:
-    """Reshapes [batch, ...] to [batch, everything else]."""
-def fully_connected(inputs: Any, num_outputs: int, activation_fn: Any = ..., normalizer_fn: Any = None,
-        normalizer_params: Any = None, weights_initializer: Any = ..., weights_regularizer: Any = None,
-        biases_initializer: Any = ..., biases_regularizer: Any = None, reuse: Any = None,
-        variables_collections: Any = None, outputs_collections: Any = None, trainable: bool = True,
+def dense_to_sparse(tensor: TensorLike, eos_token: Any = 0, outputs_collections: str | CollectionKeys | None = None,
         scope: Any = None) -> Any:
+    """A SparseTensor of the elements that are not `eos_token`, as CTC wants its labels."""
+def dropout(inputs: TensorLike, keep_prob: FloatLike = 0.5, noise_shape: TensorLike | None = None,
+        is_training: BoolLike = True, outputs_collections: str | CollectionKeys | None = None, scope: Any = None,
+        seed: int | None = None) -> Tensor:
+    """While `is_training`, keeps each element with the chance `keep_prob` and divides it by that. Otherwise a copy."""
+def flatten(inputs: TensorLike, outputs_collections: str | CollectionKeys | None = None, scope: Any = None) -> Tensor:
+    """Reshapes [batch, ...] to [batch, everything else]."""
+def fully_connected(inputs: TensorLike, num_outputs: int, activation_fn: TensorFunction | None = ...,
+        normalizer_fn: Callable[..., Any] | None = None, normalizer_params: Mapping[str, Any] | None = None,
+        weights_initializer: InitializerLike = ..., weights_regularizer: TensorFunction | None = None,
+        biases_initializer: InitializerLike | None = ..., biases_regularizer: TensorFunction | None = None,
+        reuse: Reuse | None = None, variables_collections: CollectionKeys | Mapping[str, CollectionKeys] | None = None,
+        outputs_collections: str | CollectionKeys | None = None, trainable: bool = True,
+        scope: ScopeLike | None = None) -> Tensor:
     """A dense layer on the last axis, with the variables "weights" and "biases", and ReLU by default. A `normalizer_fn`
     takes the place of the biases."""
-def group_norm(inputs: Any, groups: int = 32, channels_axis: int = -1, reduction_axes: Any = ..., center: bool = True,
-        scale: bool = True, epsilon: float = 1e-06, activation_fn: Any = None, param_initializers: Any = None,
-        reuse: Any = None, variables_collections: Any = None, outputs_collections: Any = None, trainable: bool = True,
-        scope: Any = None, mean_close_to_zero: bool = False) -> Any:
+def group_norm(inputs: TensorLike, groups: int = 32, channels_axis: int = -1, reduction_axes: Sequence[int] = ...,
+        center: bool = True, scale: bool = True, epsilon: float = 1e-06, activation_fn: TensorFunction | None = None,
+        param_initializers: Mapping[str, Any] | None = None, reuse: Reuse | None = None,
+        variables_collections: CollectionKeys | Mapping[str, CollectionKeys] | None = None,
+        outputs_collections: str | CollectionKeys | None = None, trainable: bool = True, scope: ScopeLike | None = None,
+        mean_close_to_zero: bool = False) -> Tensor:
     """Normalizes each example over `reduction_axes` and within each of `groups` equal groups of channels. Each channel
     is then scaled and shifted."""
-def instance_norm(inputs: Any, center: bool = True, scale: bool = True, epsilon: float = 1e-06,
-        activation_fn: Any = None, param_initializers: Any = None, reuse: Any = None, variables_collections: Any = None,
-        outputs_collections: Any = None, trainable: bool = True, data_format: str = 'NHWC', scope: Any = None) -> Any:
+def instance_norm(inputs: TensorLike, center: bool = True, scale: bool = True, epsilon: float = 1e-06,
+        activation_fn: TensorFunction | None = None, param_initializers: Mapping[str, Any] | None = None,
+        reuse: Reuse | None = None, variables_collections: CollectionKeys | Mapping[str, CollectionKeys] | None = None,
+        outputs_collections: str | CollectionKeys | None = None, trainable: bool = True, data_format: str = 'NHWC',
+        scope: ScopeLike | None = None) -> Tensor:
     """Normalizes each channel of each example over its positions, then scales and shifts each channel."""
-def layer_norm(inputs: Any, center: bool = True, scale: bool = True, activation_fn: Any = None, reuse: Any = None,
-        variables_collections: Any = None, outputs_collections: Any = None, trainable: bool = True,
-        begin_norm_axis: int = 1, begin_params_axis: int = -1, scope: Any = None) -> Any:
+def layer_norm(inputs: TensorLike, center: bool = True, scale: bool = True, activation_fn: TensorFunction | None = None,
+        reuse: Reuse | None = None, variables_collections: CollectionKeys | Mapping[str, CollectionKeys] | None = None,
+        outputs_collections: str | CollectionKeys | None = None, trainable: bool = True, begin_norm_axis: int = 1,
+        begin_params_axis: int = -1, scope: ScopeLike | None = None) -> Tensor:
     """Normalizes each example over its axes from `begin_norm_axis` on, then scales and shifts it. The learned gamma and
     beta span the axes from `begin_params_axis` on."""
-def max_pool2d(inputs: Any, kernel_size: Any, stride: Any = 2, padding: str = 'VALID', data_format: str = 'NHWC',
-        outputs_collections: Any = None, scope: Any = None) -> Any:
+def max_pool2d(inputs: TensorLike, kernel_size: Ints, stride: Ints = 2, padding: str = 'VALID',
+        data_format: str = 'NHWC', outputs_collections: str | CollectionKeys | None = None,
+        scope: Any = None) -> Tensor:
     """The largest value of each window of `inputs`, laid out as "NHWC". The stride is 2 by default."""
-def max_pool3d(inputs: Any, kernel_size: Any, stride: Any = 2, padding: str = 'VALID', data_format: str = 'NDHWC',
-        outputs_collections: Any = None, scope: Any = None) -> Any:
+def max_pool3d(inputs: TensorLike, kernel_size: Ints, stride: Ints = 2, padding: str = 'VALID',
+        data_format: str = 'NDHWC', outputs_collections: str | CollectionKeys | None = None,
+        scope: Any = None) -> Tensor:
     """The largest value of each window of `inputs`, laid out as "NDHWC". The stride is 2 by default."""
-def maxout(inputs: Any, num_units: int, axis: int = -1, scope: Any = None) -> Any:
+def maxout(inputs: TensorLike, num_units: int, axis: int = -1, scope: Any = None) -> Tensor:
     """Cuts the channels into `num_units` equal groups, and keeps the largest of each."""
-def one_hot_encoding(labels: Any, num_classes: Any, on_value: Any = 1.0, off_value: Any = 0.0,
-        outputs_collections: Any = None, scope: Any = None) -> Any:
+def one_hot_encoding(labels: TensorLike, num_classes: IntLike, on_value: TensorLike = 1.0, off_value: TensorLike = 0.0,
+        outputs_collections: str | CollectionKeys | None = None, scope: Any = None) -> Tensor:
     """Adds a last axis of `num_classes` to integer labels, with `on_value` at each label and `off_value` elsewhere."""
 python: Any
-def separable_conv2d(inputs: Any, num_outputs: int | None, kernel_size: Any, depth_multiplier: int = 1, stride: Any = 1,
-        padding: str = 'SAME', data_format: str = 'NHWC', rate: Any = 1, activation_fn: Any = ...,
-        normalizer_fn: Any = None, normalizer_params: Any = None, weights_initializer: Any = ...,
-        pointwise_initializer: Any = None, weights_regularizer: Any = None, biases_initializer: Any = ...,
-        biases_regularizer: Any = None, reuse: Any = None, variables_collections: Any = None,
-        outputs_collections: Any = None, trainable: bool = True, scope: Any = None) -> Any:
+def separable_conv2d(inputs: TensorLike, num_outputs: int | None, kernel_size: Ints, depth_multiplier: int = 1,
+        stride: Ints = 1, padding: str = 'SAME', data_format: str = 'NHWC', rate: Ints = 1,
+        activation_fn: TensorFunction | None = ..., normalizer_fn: Callable[..., Any] | None = None,
+        normalizer_params: Mapping[str, Any] | None = None, weights_initializer: InitializerLike = ...,
+        pointwise_initializer: InitializerLike | None = None, weights_regularizer: TensorFunction | None = None,
+        biases_initializer: InitializerLike | None = ..., biases_regularizer: TensorFunction | None = None,
+        reuse: Reuse | None = None, variables_collections: CollectionKeys | Mapping[str, CollectionKeys] | None = None,
+        outputs_collections: str | CollectionKeys | None = None, trainable: bool = True,
+        scope: ScopeLike | None = None) -> Tensor:
     """Without `num_outputs`, only the depthwise half."""
 separable_convolution2d = separable_conv2d
-def softmax(logits: Any, scope: Any = None) -> Any:
+def softmax(logits: Symbolic, scope: Any = None) -> Tensor:
     """Probabilities along the last axis, whose extent must be known."""
-def spatial_softmax(features: Any, temperature: float | None = None, name: Any = None,
-        variables_collections: Any = None, trainable: bool = True, data_format: str = 'NHWC') -> Any:
+def spatial_softmax(features: Symbolic, temperature: float | None = None, name: str | None = None,
+        variables_collections: CollectionKeys | Mapping[str, CollectionKeys] | None = None, trainable: bool = True,
+        data_format: str = 'NHWC') -> Tensor:
     """The expected position, from -1 to 1, of each channel's activity."""
-def unit_norm(inputs: Any, dim: int, epsilon: float = 1e-07, scope: Any = None) -> Any:
+def unit_norm(inputs: Symbolic, dim: int, epsilon: float = 1e-07, scope: Any = None) -> Tensor:
     """Divides by `sqrt(epsilon + sum of squares)` along the axis `dim`."""
 xavier_initializer_conv2d = _contrib_layers_initializers.xavier_initializer

@@ -55,6 +55,8 @@ from stillflow.contrib.slim.tensor_summaries import (summarize_activations as su
     summarize_weights as summarize_weights)
 from stillflow.contrib.slim.train_ops import (OPTIMIZER_CLS_NAMES as OPTIMIZER_CLS_NAMES,
     OPTIMIZER_SUMMARIES as OPTIMIZER_SUMMARIES, optimize_loss as optimize_loss)
+from stillflow.core.kinds import CollectionKeys, Ints, TensorLike
+from stillflow.core.tensor import Tensor
 from typing import Any
 assert_global_step = _api_public.tf.train.assert_global_step
 convolution1d = _contrib_layers.conv1d
@@ -66,8 +68,9 @@ convolution3d_transpose = _contrib_layers.conv3d_transpose
 create_global_step = _api_public.tf.train.create_global_step
 get_global_step = _api_public.tf.train.get_global_step
 get_or_create_global_step = _api_public.tf.train.get_or_create_global_step
-def pool(inputs: Any, kernel_size: Any, pooling_type: str, padding: str = 'VALID', data_format: str | None = None,
-        dilation_rate: Any = 1, stride: Any = 1, outputs_collections: Any = None, scope: Any = None) -> Any:
+def pool(inputs: TensorLike, kernel_size: Ints, pooling_type: str, padding: str = 'VALID',
+        data_format: str | None = None, dilation_rate: Ints = 1, stride: Ints = 1,
+        outputs_collections: str | CollectionKeys | None = None, scope: Any = None) -> Tensor:
     """The "MAX" or "AVG" of each window of `inputs` [batch, *positions, channels], for 1 to 3 axes of positions."""
 python: Any
 separable_convolution2d = _contrib_layers.separable_conv2d

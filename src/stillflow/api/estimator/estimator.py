@@ -6,7 +6,7 @@ import copy
 import os
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from stillflow.api.estimator import evaluation, training
 from stillflow.api.estimator.arguments import (
@@ -30,6 +30,9 @@ from stillflow.api.variables.variable import Variable
 from stillflow.core.garbage import collection_paused
 from stillflow.core.graph import Graph, get_default_graph
 from stillflow.core.scopes import GraphKeys
+
+if TYPE_CHECKING:
+    import numpy as np
 
 ModelFn = Callable[..., EstimatorSpec]
 Path = str | os.PathLike[str]
@@ -139,7 +142,7 @@ class Estimator:
         """The names of all that the newest checkpoint holds."""
         return [name for name, _ in tf.train.list_variables(self._trained_checkpoint())]
 
-    def get_variable_value(self, name: str) -> Any:
+    def get_variable_value(self, name: str) -> np.ndarray:
         """A variable's value in the newest checkpoint."""
         return tf.train.load_variable(self._trained_checkpoint(), name)
 

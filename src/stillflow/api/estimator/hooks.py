@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from stillflow.api.data.saving import SaveableIterator
 from stillflow.api.estimator import evaluation
@@ -15,6 +15,9 @@ from stillflow.api.public import tf
 from stillflow.api.session.session import Session
 from stillflow.api.train.hook_protocol import SecondOrStepTimer, SessionRunContext, SessionRunHook, SessionRunValues
 from stillflow.api.train.hooks import StepHook
+
+if TYPE_CHECKING:
+    from stillflow.api.train.coordinator import Coordinator
 
 
 class InMemoryEvaluatorHook(SessionRunHook):
@@ -57,7 +60,7 @@ class InMemoryEvaluatorHook(SessionRunHook):
             metrics = built.run(self._steps, None, config.evaluation_master, config.session_config)
         evaluation.record(self._estimator.eval_dir(self._name), metrics, None)
 
-    def after_create_session(self, session: Session, coord: Any) -> None:
+    def after_create_session(self, session: Session, coord: Coordinator) -> None:
         self._evaluate(session)
 
     def after_run(self, run_context: SessionRunContext, run_values: SessionRunValues) -> None:

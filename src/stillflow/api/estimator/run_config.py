@@ -11,6 +11,7 @@ from typing import Any, Generic, TypeVar
 
 from stillflow.api.estimator.arguments import check_positive, fn_args
 from stillflow.api.train.clusters import ClusterSpec
+from stillflow.core.kinds import Message
 from stillflow.core.operation import Operation
 from stillflow.formats import protos
 
@@ -57,7 +58,7 @@ def _environment() -> dict[str, Any]:
     return described
 
 
-def default_session_config() -> Any:
+def default_session_config() -> Message:
     """The `ConfigProto` of an Estimator that was given none."""
     return protos.ConfigProto(allow_soft_placement=True)
 
@@ -100,7 +101,7 @@ class RunConfig:
         save_summary_steps: int | None = 100,
         save_checkpoints_steps: int | None = _UNSET,
         save_checkpoints_secs: float | None = _UNSET,
-        session_config: Any = None,
+        session_config: Message | None = None,
         keep_checkpoint_max: int | None = 5,
         keep_checkpoint_every_n_hours: float = 10000,
         log_step_count_steps: int | None = 100,

@@ -14,6 +14,7 @@ from stillflow.api.train.scaffold import Scaffold
 from stillflow.api.variables.variable import Variable
 from stillflow.core import nest
 from stillflow.core.graph import get_default_graph
+from stillflow.core.kinds import Nest
 from stillflow.core.operation import Operation
 from stillflow.core.scopes import GraphKeys
 from stillflow.core.tensor import Tensor
@@ -123,7 +124,7 @@ class EstimatorSpec(_Fields):
 
 
 def call_logit_fn(
-    logit_fn: Callable[..., Predictions], features: Any, mode: str, params: Any, config: Any
+    logit_fn: Callable[..., Predictions], features: Nest, mode: str, params: Any, config: Any
 ) -> Predictions:
     """Calls a function from features to logits with the arguments that it names."""
     logits = call_with_named(logit_fn, features=features, mode=mode, params=params, config=config)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import namedtuple
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from stillflow.api.estimator import run_config
 from stillflow.api.estimator.arguments import check_parameters, fn_args, hook_list
@@ -19,6 +19,9 @@ from stillflow.api.train.saving_hooks import StepCounterHook
 from stillflow.api.variables.variable import Variable
 from stillflow.core.graph import Graph
 from stillflow.formats import protos
+
+if TYPE_CHECKING:
+    from stillflow.api.summary.writer import FileWriter
 
 
 class InputPipelineConfig:
@@ -126,7 +129,7 @@ class ExamplesPerSecondHook(StepCounterHook):
         every_n_steps: int | None = 100,
         every_n_secs: float | None = None,
         output_dir: str | None = None,
-        summary_writer: Any = None,
+        summary_writer: FileWriter | None = None,
     ) -> None:
         super().__init__(every_n_steps, every_n_secs, output_dir, summary_writer)
         self._batch_size = batch_size

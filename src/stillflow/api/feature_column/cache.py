@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from stillflow.api.feature_column.interfaces import Column, FeatureColumn, IdWeightPair, ScopedColumn
 from stillflow.api.public import tf
 from stillflow.core.composites import SparseTensor
 from stillflow.core.tensor import Tensor
+
+if TYPE_CHECKING:
+    from stillflow.api.feature_column.state import StateManager
 
 Features = Mapping[Any, Any]
 
@@ -61,7 +64,7 @@ class FeatureTransformationCache:
             return column._transform_feature(self)
         return column.transform_feature(self, state_manager)
 
-    def get(self, key: Any, state_manager: Any = None) -> Any:
+    def get(self, key: Any, state_manager: StateManager | None = None) -> Any:
         """The tensor for a feature's key or for a column."""
         if key not in self._feature_tensors:
             if (computed := self._compute(key, state_manager)) is None:
@@ -73,7 +76,7 @@ class FeatureTransformationCache:
         """Whether the features themselves have this key or column."""
         return key in self._features
 
-    def ids_and_weights(self, column: Any, state_manager: Any) -> IdWeightPair:
+    def ids_and_weights(self, column: Any, state_manager: StateManager | None) -> IdWeightPair:
         """What a categorical column gives."""
         if self._speaks_older(column):
             return column._get_sparse_tensors(self)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import namedtuple
 from collections.abc import Collection
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -17,6 +17,9 @@ from stillflow.core import dtypes
 from stillflow.core.composites import SparseTensor
 from stillflow.core.dtypes import DType
 from stillflow.core.tensor import Tensor
+
+if TYPE_CHECKING:
+    from stillflow.api.feature_column.state import StateManager
 
 
 def _check_discrete(key: str, dtype: DType) -> None:
@@ -35,7 +38,7 @@ class KeyedColumn(BuiltinCategorical):
     def parse_example_spec(self) -> dict[str, Any]:
         return {self.key: tf.VarLenFeature(self.dtype)}
 
-    def transform_feature(self, transformation_cache: Cache, state_manager: Any) -> SparseTensor:
+    def transform_feature(self, transformation_cache: Cache, state_manager: StateManager | None) -> SparseTensor:
         feature = without_blanks(transformation_cache.get(self.key, state_manager))
         _check_discrete(self.key, feature.dtype)
         if feature.dtype.is_integer != self.dtype.is_integer:

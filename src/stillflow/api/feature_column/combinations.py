@@ -6,7 +6,7 @@ import functools
 import math
 from collections import namedtuple
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from stillflow.api.feature_column.builtin import BuiltinCategorical, check_count, check_numeric
 from stillflow.api.feature_column.cache import FeatureTransformationCache as Cache
@@ -17,6 +17,9 @@ from stillflow.api.feature_column.interfaces import Column, IdWeightPair, is_cat
 from stillflow.api.public import tf
 from stillflow.core import dtypes
 from stillflow.core.composites import SparseTensor
+
+if TYPE_CHECKING:
+    from stillflow.api.feature_column.state import StateManager
 
 _WeightedFields = namedtuple("_WeightedFields", "categorical_column weight_feature_key dtype")
 
@@ -38,7 +41,9 @@ class WeightedCategoricalColumn(BuiltinCategorical, _WeightedFields):
             raise ValueError(f"The feature {self.weight_feature_key!r} cannot be both the values and their weights.")
         return spec | {self.weight_feature_key: tf.VarLenFeature(self.dtype)}
 
-    def transform_feature(self, transformation_cache: Cache, state_manager: Any) -> tuple[SparseTensor, SparseTensor]:
+    def transform_feature(
+        self, transformation_cache: Cache, state_manager: StateManager | None
+    ) -> tuple[SparseTensor, SparseTensor]:
         weights = transformation_cache.get(self.weight_feature_key, state_manager)
         if weights.dtype.base_dtype != self.dtype:
             raise ValueError(
@@ -48,7 +53,7 @@ class WeightedCategoricalColumn(BuiltinCategorical, _WeightedFields):
         weights = weights if weights.dtype.is_floating else tf.cast(weights, tf.float32)
         return transformation_cache.get(self.categorical_column, state_manager), weights
 
-    def get_sparse_tensors(self, transformation_cache: Cache, state_manager: Any) -> IdWeightPair:
+    def get_sparse_tensors(self, transformation_cache: Cache, state_manager: StateManager | None) -> IdWeightPair:
         return IdWeightPair(*transformation_cache.get(self, state_manager))
 
 
@@ -87,7 +92,7 @@ class CrossedColumn(BuiltinCategorical, namedtuple("CrossedColumn", "keys hash_b
                 raise ValueError(f"A cross cannot use weights; cross the column that {factor.name!r} is made from.")
             yield values
 
-    def transform_feature(self, transformation_cache: Cache, state_manager: Any) -> SparseTensor:
+    def transform_feature(self, transformation_cache: Cache, state_manager: StateManager | None) -> SparseTensor:
         inputs = list(self._values(transformation_cache, state_manager))
         return tf.sparse.cross_hashed(inputs, self.hash_bucket_size, self.hash_key)
 

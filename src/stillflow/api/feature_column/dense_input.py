@@ -136,7 +136,9 @@ def sequence_input_layer(
         return _joined_sequences(parts, lengths)
 
 
-def transform_features(features: Features, feature_columns: Columns, state_manager: Any = None) -> dict[Any, Any]:
+def transform_features(
+    features: Features, feature_columns: Columns, state_manager: StateManager | None = None
+) -> dict[Any, Any]:
     """What each column makes of the features, before any variable is used."""
     cache, results = FeatureTransformationCache(features), {}
     with tf.name_scope(None, "transform_features", list(features.values())):

@@ -37,12 +37,14 @@ class _Encoding(BuiltinDense, BuiltinSequence):
         """With the ids, if those are at hand."""
         raise self._lacks("_vectors")
 
-    def get_dense_tensor(self, transformation_cache: Cache, state_manager: Any) -> Tensor:
+    def get_dense_tensor(self, transformation_cache: Cache, state_manager: StateManager | None) -> Tensor:
         if isinstance(self[0], SequenceCategoricalColumn):
             raise ValueError(f"{self.name!r} is a sequence column; use SequenceFeatures or sequence_input_layer.")
         return self._vectors(transformation_cache, state_manager)[0]
 
-    def get_sequence_dense_tensor(self, transformation_cache: Cache, state_manager: Any) -> TensorSequenceLengthPair:
+    def get_sequence_dense_tensor(
+        self, transformation_cache: Cache, state_manager: StateManager | None
+    ) -> TensorSequenceLengthPair:
         if not isinstance(self[0], SequenceCategoricalColumn):
             raise ValueError(f"{self.name!r} has no steps; make it from a sequence_categorical_column_with_* instead.")
         vectors, pair = self._vectors(transformation_cache, state_manager)
@@ -59,7 +61,7 @@ class IndicatorColumn(_Encoding, namedtuple("IndicatorColumn", "categorical_colu
     def variable_shape(self) -> TensorShape:
         return TensorShape([1, bucket_count(self.categorical_column)])
 
-    def transform_feature(self, transformation_cache: Cache, state_manager: Any) -> Tensor:
+    def transform_feature(self, transformation_cache: Cache, state_manager: StateManager | None) -> Tensor:
         ids, weights = transformation_cache.ids_and_weights(self.categorical_column, state_manager)
         count = bucket_count(self.categorical_column)
         if weights is None:
@@ -89,7 +91,7 @@ class _Embedding(_Encoding):
     def variable_shape(self) -> TensorShape:
         return TensorShape([self.dimension])
 
-    def transform_feature(self, transformation_cache: Cache, state_manager: Any) -> Any:
+    def transform_feature(self, transformation_cache: Cache, state_manager: StateManager | None) -> Any:
         return transformation_cache.get(self.categorical_column, state_manager)
 
     def create_state(self, state_manager: StateManager) -> None:

@@ -89,7 +89,9 @@ class FeatureColumn(Column):
     def create_state(self, state_manager: StateManager) -> None:
         """Makes the column's variables, if it has any."""
 
-    def transform_feature(self, transformation_cache: FeatureTransformationCache, state_manager: Any) -> Any:
+    def transform_feature(
+        self, transformation_cache: FeatureTransformationCache, state_manager: StateManager | None
+    ) -> Any:
         """What the column computes from its parents, once for all its users."""
         raise self._lacks("transform_feature")
 
@@ -97,7 +99,9 @@ class FeatureColumn(Column):
 class DenseColumn(FeatureColumn):
     """A column that gives each example a tensor of `variable_shape`."""
 
-    def get_dense_tensor(self, transformation_cache: FeatureTransformationCache, state_manager: Any) -> Tensor:
+    def get_dense_tensor(
+        self, transformation_cache: FeatureTransformationCache, state_manager: StateManager | None
+    ) -> Tensor:
         """The tensors of a batch."""
         return transformation_cache.get(self, state_manager)
 
@@ -107,7 +111,9 @@ class CategoricalColumn(FeatureColumn):
 
     IdWeightPair = IdWeightPair
 
-    def get_sparse_tensors(self, transformation_cache: FeatureTransformationCache, state_manager: Any) -> Any:
+    def get_sparse_tensors(
+        self, transformation_cache: FeatureTransformationCache, state_manager: StateManager | None
+    ) -> Any:
         """The ids of a batch, and their weights."""
         return IdWeightPair(transformation_cache.get(self, state_manager), None)
 
@@ -117,7 +123,9 @@ class SequenceDenseColumn(FeatureColumn):
 
     TensorSequenceLengthPair = TensorSequenceLengthPair
 
-    def get_sequence_dense_tensor(self, transformation_cache: FeatureTransformationCache, state_manager: Any) -> Any:
+    def get_sequence_dense_tensor(
+        self, transformation_cache: FeatureTransformationCache, state_manager: StateManager | None
+    ) -> Any:
         """The padded sequences of a batch, and their lengths."""
         raise self._lacks("get_sequence_dense_tensor")
 

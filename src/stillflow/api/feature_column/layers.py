@@ -12,6 +12,7 @@ from stillflow.api.feature_column.state import StateManager
 from stillflow.api.keras.engine.layer import Layer
 from stillflow.api.keras.engine.model import Model
 from stillflow.api.public import tf
+from stillflow.core.kinds import BoolLike, Nest
 from stillflow.core.tensor import Tensor
 
 
@@ -46,11 +47,11 @@ class _JoiningLayer(_ColumnLayer):
         self._feature_columns = interfaces.checked_columns(feature_columns, self._column_kind)
         self._state_manager = StateManager(self._scoped_weight, trainable)
 
-    def build(self, input_shape: Any) -> None:
+    def build(self, input_shape: Nest) -> None:
         dense_input.create_states(self.name, self._feature_columns, self._state_manager)
         self.built = True
 
-    def compute_output_shape(self, input_shape: Any) -> Any:
+    def compute_output_shape(self, input_shape: Nest) -> Nest:
         width = sum(column.variable_shape.num_elements() for column in self._feature_columns)
         return (*input_shape[: self._leading_axes], width)
 
@@ -94,7 +95,7 @@ class LinearModelLayer(_ColumnLayer):
         """The bias, once the layer has been called."""
         return self._sum.bias
 
-    def build(self, input_shape: Any) -> None:
+    def build(self, input_shape: Nest) -> None:
         self._sum.create_variables(self.name)
         self.built = True
 
@@ -126,5 +127,5 @@ class LinearModel(Model):
         """The bias, once the model has been called."""
         return self.layer.bias
 
-    def call(self, inputs: Features, training: Any = None, mask: Any = None) -> Tensor:
+    def call(self, inputs: Features, training: BoolLike | None = None, mask: Nest = None) -> Tensor:
         return self.layer(inputs)

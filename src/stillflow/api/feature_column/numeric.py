@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 from collections import namedtuple
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -19,6 +19,9 @@ from stillflow.core.composites import SparseTensor
 from stillflow.core.shapes import TensorShape
 from stillflow.core.tensor import Tensor
 from stillflow.ops import raw
+
+if TYPE_CHECKING:
+    from stillflow.api.feature_column.state import StateManager
 
 Normalizer = Callable[[Any], Any] | None
 
@@ -34,7 +37,7 @@ class NumericColumn(BuiltinDense, namedtuple("NumericColumn", "key shape default
     def variable_shape(self) -> TensorShape:
         return TensorShape(self.shape)
 
-    def transform_feature(self, transformation_cache: Cache, state_manager: Any) -> Tensor:
+    def transform_feature(self, transformation_cache: Cache, state_manager: StateManager | None) -> Tensor:
         values = transformation_cache.get(self.key, state_manager)
         if isinstance(values, SparseTensor):
             raise ValueError(f"The numeric column {self.key!r} needs a dense feature; use tf.sparse.to_dense.")
@@ -54,14 +57,14 @@ class BucketizedColumn(BuiltinDense, BuiltinCategorical, namedtuple("BucketizedC
     def num_buckets(self) -> int:
         return self.source_column.shape[0] * (len(self.boundaries) + 1)
 
-    def transform_feature(self, transformation_cache: Cache, state_manager: Any) -> Tensor:
+    def transform_feature(self, transformation_cache: Cache, state_manager: StateManager | None) -> Tensor:
         return raw.Bucketize(transformation_cache.get(self.source_column, state_manager), boundaries=self.boundaries)
 
-    def get_dense_tensor(self, transformation_cache: Cache, state_manager: Any) -> Tensor:
+    def get_dense_tensor(self, transformation_cache: Cache, state_manager: StateManager | None) -> Tensor:
         ranges = tf.cast(transformation_cache.get(self, state_manager), tf.int64)
         return tf.one_hot(ranges, len(self.boundaries) + 1, 1.0, 0.0)
 
-    def get_sparse_tensors(self, transformation_cache: Cache, state_manager: Any) -> IdWeightPair:
+    def get_sparse_tensors(self, transformation_cache: Cache, state_manager: StateManager | None) -> IdWeightPair:
         ranges, width = transformation_cache.get(self, state_manager), self.source_column.shape[0]
         count = tf.shape(ranges)[0]
         rows = tf.reshape(tf.tile(tf.expand_dims(tf.range(0, count), 1), [1, width]), [-1])

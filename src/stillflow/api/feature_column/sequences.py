@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import namedtuple
 from collections.abc import Collection, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from stillflow.api.feature_column import categorical
 from stillflow.api.feature_column.builtin import BuiltinCategorical, BuiltinSequence
@@ -17,6 +17,9 @@ from stillflow.core.composites import SparseTensor
 from stillflow.core.dtypes import DType
 from stillflow.core.shapes import TensorShape
 from stillflow.core.tensor import Tensor
+
+if TYPE_CHECKING:
+    from stillflow.api.feature_column.state import StateManager
 
 
 def sequence_length_from_sparse_tensor(sp_tensor: SparseTensor, num_elements: int = 1) -> Tensor:
@@ -32,12 +35,12 @@ def sequence_length_from_sparse_tensor(sp_tensor: SparseTensor, num_elements: in
 class SequenceCategoricalColumn(BuiltinCategorical, namedtuple("SequenceCategoricalColumn", "categorical_column")):
     """A categorical column whose second axis is time."""
 
-    def transform_feature(self, transformation_cache: Cache, state_manager: Any) -> Any:
+    def transform_feature(self, transformation_cache: Cache, state_manager: StateManager | None) -> Any:
         if isinstance(self.categorical_column, FeatureColumn):
             return self.categorical_column.transform_feature(transformation_cache, state_manager)
         return self.categorical_column._transform_feature(transformation_cache)
 
-    def get_sparse_tensors(self, transformation_cache: Cache, state_manager: Any) -> IdWeightPair:
+    def get_sparse_tensors(self, transformation_cache: Cache, state_manager: StateManager | None) -> IdWeightPair:
         ids, weights = transformation_cache.ids_and_weights(self.categorical_column, state_manager)
         sizes = tf.shape(ids)
         by_step = [sizes[0], sizes[1], tf.reduce_prod(sizes[2:])]
@@ -59,11 +62,13 @@ class SequenceNumericColumn(BuiltinSequence, _NumericFields):
     def variable_shape(self) -> TensorShape:
         return TensorShape(self.shape)
 
-    def transform_feature(self, transformation_cache: Cache, state_manager: Any) -> SparseTensor:
+    def transform_feature(self, transformation_cache: Cache, state_manager: StateManager | None) -> SparseTensor:
         values = transformation_cache.get(self.key, state_manager)
         return self.normalizer_fn(values) if self.normalizer_fn else values
 
-    def get_sequence_dense_tensor(self, transformation_cache: Cache, state_manager: Any) -> TensorSequenceLengthPair:
+    def get_sequence_dense_tensor(
+        self, transformation_cache: Cache, state_manager: StateManager | None
+    ) -> TensorSequenceLengthPair:
         values = transformation_cache.get(self, state_manager)
         padded = tf.sparse_tensor_to_dense(values, self.default_value)
         steps = tf.reshape(padded, tf.concat([tf.shape(padded)[:1], [-1], self.variable_shape], 0))

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from stillflow.api.feature_column.interfaces import Collections, FeatureColumn
 from stillflow.api.public import tf
-from stillflow.core.kinds import DTypeLike, ShapeLike
+from stillflow.core.kinds import DTypeLike, InitializerLike, ShapeLike
 from stillflow.core.scopes import GraphKeys
+
+if TYPE_CHECKING:
+    from stillflow.api.variables.variable import Variable
 
 
 class StateManager:
@@ -27,7 +30,7 @@ class StateManager:
         dtype: DTypeLike | None = None,
         trainable: bool = True,
         use_resource: bool = True,
-        initializer: Any = None,
+        initializer: InitializerLike | None = None,
     ) -> Any:
         """A new variable of a column's."""
         if (feature_column, name) in self._variables:
@@ -36,7 +39,7 @@ class StateManager:
         self.add_variable(feature_column, variable := self._make(name=name, shape=shape, dtype=dtype, **options), name)
         return variable
 
-    def add_variable(self, feature_column: FeatureColumn, var: Any, name: str | None = None) -> None:
+    def add_variable(self, feature_column: FeatureColumn, var: Variable, name: str | None = None) -> None:
         """Keeps a variable that was made elsewhere."""
         self._variables[feature_column, name or var.op.name] = var
 

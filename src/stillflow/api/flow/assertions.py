@@ -16,6 +16,7 @@ from stillflow.core import dtypes, errors, scopes
 from stillflow.core.composites import SparseTensor
 from stillflow.core.conversion import convert_n_to_tensor, convert_to_tensor
 from stillflow.core.dtypes import DType
+from stillflow.core.kinds import DTypeLike, FloatLike, IntLike, TensorLike
 from stillflow.core.operation import Operation
 from stillflow.core.tensor import Tensor
 from stillflow.ops import raw
@@ -24,7 +25,9 @@ from stillflow.ops.known_values import constant_value
 _NUMERIC = ("float32", "float64", "int8", "int16", "int32", "int64", "uint8", "qint8", "qint32", "quint8", "complex64")
 
 
-def Assert(condition: Any, data: Sequence[Any], summarize: int | None = None, name: str | None = None) -> Operation:
+def Assert(
+    condition: TensorLike, data: Sequence[Any], summarize: int | None = None, name: str | None = None
+) -> Operation:
     """An op that raises InvalidArgumentError if the scalar `condition` is false.
 
     The message shows `summarize` elements of each tensor in `data`. Like any op, it runs only if a fetch depends on it.
@@ -41,7 +44,12 @@ def Assert(condition: Any, data: Sequence[Any], summarize: int | None = None, na
 
 def _comparison(default_name: str, symbol: str, op_type: str, compare: Callable[[Any, Any], Any]) -> Any:
     def assertion(
-        x: Any, y: Any, data: Any = None, summarize: int | None = None, message: Any = None, name: str | None = None
+        x: TensorLike,
+        y: TensorLike,
+        data: Sequence[TensorLike] | None = None,
+        summarize: int | None = None,
+        message: str | None = None,
+        name: str | None = None,
     ) -> Operation:
         if op_type == "Equal":
             with scopes.name_scope(name, default_name, [x, y]):
@@ -75,7 +83,11 @@ assert_greater_equal = _comparison("assert_greater_equal", ">=", "GreaterEqual",
 
 def _sign(default_name: str, symbol: str) -> Any:
     def assertion(
-        x: Any, data: Any = None, summarize: int | None = None, message: Any = None, name: str | None = None
+        x: TensorLike,
+        data: Sequence[TensorLike] | None = None,
+        summarize: int | None = None,
+        message: str | None = None,
+        name: str | None = None,
     ) -> Operation:
         with scopes.name_scope(name, default_name, [x]):
             x = convert_to_tensor(x, name="x")
@@ -99,13 +111,13 @@ assert_non_positive = _sign("assert_non_positive", "<=")
 
 
 def assert_near(
-    x: Any,
-    y: Any,
-    rtol: Any = None,
-    atol: Any = None,
-    data: Any = None,
+    x: TensorLike,
+    y: TensorLike,
+    rtol: FloatLike | None = None,
+    atol: FloatLike | None = None,
+    data: Sequence[TensorLike] | None = None,
     summarize: int | None = None,
-    message: Any = None,
+    message: str | None = None,
     name: str | None = None,
 ) -> Operation:
     """An op that fails unless `abs(x - y) < atol + rtol * abs(y)` everywhere.
@@ -157,7 +169,12 @@ def _assert_ranks(
 
 
 def assert_rank(
-    x: Any, rank: Any, data: Any = None, summarize: int | None = None, message: Any = None, name: str | None = None
+    x: TensorLike,
+    rank: IntLike,
+    data: Sequence[TensorLike] | None = None,
+    summarize: int | None = None,
+    message: str | None = None,
+    name: str | None = None,
 ) -> Operation:
     """An op that fails unless `x` has `rank` axes. A mismatch that is already known raises ValueError at once."""
     with scopes.name_scope(name, "assert_rank", [x, rank]):
@@ -165,7 +182,12 @@ def assert_rank(
 
 
 def assert_rank_at_least(
-    x: Any, rank: Any, data: Any = None, summarize: int | None = None, message: Any = None, name: str | None = None
+    x: TensorLike,
+    rank: IntLike,
+    data: Sequence[TensorLike] | None = None,
+    summarize: int | None = None,
+    message: str | None = None,
+    name: str | None = None,
 ) -> Operation:
     """An op that fails if `x` has fewer than `rank` axes.
 
@@ -176,7 +198,12 @@ def assert_rank_at_least(
 
 
 def assert_rank_in(
-    x: Any, ranks: Any, data: Any = None, summarize: int | None = None, message: Any = None, name: str | None = None
+    x: TensorLike,
+    ranks: Iterable[IntLike],
+    data: Sequence[TensorLike] | None = None,
+    summarize: int | None = None,
+    message: str | None = None,
+    name: str | None = None,
 ) -> Operation:
     """An op that fails unless the rank of `x` is among `ranks`.
 
@@ -187,7 +214,11 @@ def assert_rank_in(
 
 
 def assert_shapes(
-    shapes: Any, data: Any = None, summarize: int | None = None, message: Any = None, name: str | None = None
+    shapes: Any,
+    data: Sequence[TensorLike] | None = None,
+    summarize: int | None = None,
+    message: str | None = None,
+    name: str | None = None,
 ) -> Operation:
     """A spec has ints, symbols for one size each, None or "." for any, and first `...` or "*" for outer axes."""
     pairs = list(shapes.items() if isinstance(shapes, dict) else shapes)
@@ -222,7 +253,7 @@ def assert_shapes(
         return grouping.group(checks)
 
 
-def assert_integer(x: Any, message: Any = None, name: str | None = None) -> Operation:
+def assert_integer(x: TensorLike, message: str | None = None, name: str | None = None) -> Operation:
     """Raises TypeError at once unless `x` has an integer type. The op that it gives does nothing."""
     with scopes.name_scope(name, "assert_integer", [x]):
         x = convert_to_tensor(x, name="x")
@@ -231,7 +262,9 @@ def assert_integer(x: Any, message: Any = None, name: str | None = None) -> Oper
         return grouping.no_op("statically_determined_was_integer")
 
 
-def assert_type(tensor: Any, tf_type: Any, message: Any = None, name: str | None = None) -> Operation:
+def assert_type(
+    tensor: TensorLike, tf_type: DTypeLike, message: str | None = None, name: str | None = None
+) -> Operation:
     """Raises TypeError at once unless `tensor` has the type `tf_type`. The op that it gives does nothing."""
     with scopes.name_scope(name, "assert_type", [tensor]):
         tensor = convert_to_tensor(tensor, name="tensor")
@@ -240,7 +273,7 @@ def assert_type(tensor: Any, tf_type: Any, message: Any = None, name: str | None
         return grouping.no_op("statically_determined_correct_type")
 
 
-def assert_scalar(tensor: Any, name: str | None = None, message: Any = None) -> Tensor:
+def assert_scalar(tensor: TensorLike, name: str | None = None, message: str | None = None) -> Tensor:
     """Gives the tensor back, or raises ValueError unless its static shape is []."""
     with scopes.name_scope(name, "assert_scalar", [tensor]) as scope:
         tensor = convert_to_tensor(tensor, name=scope)
@@ -249,7 +282,7 @@ def assert_scalar(tensor: Any, name: str | None = None, message: Any = None) -> 
     return tensor
 
 
-def assert_proper_iterable(values: Any) -> None:
+def assert_proper_iterable(values: object) -> None:
     """Raises TypeError unless `values` is a collection, which a tensor, an array and a string are not."""
     if isinstance(values, Tensor | SparseTensor | np.ndarray | str | bytes) or not hasattr(values, "__iter__"):
         raise TypeError(f"Expected a list or another proper iterable, not {type(values).__name__}.")
@@ -270,6 +303,6 @@ def assert_same_float_dtype(tensors: Any = None, dtype: DType | None = None) -> 
     return dtype or dtypes.float32
 
 
-def is_numeric_tensor(tensor: Any) -> bool:
+def is_numeric_tensor(tensor: TensorLike) -> bool:
     """Whether this is a tensor of one of the usual number types. As in 1.15, float16 and complex128 do not count."""
     return isinstance(tensor, Tensor) and tensor.dtype.name in _NUMERIC

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import OrderedDict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -13,6 +13,7 @@ from stillflow.core import dtypes, nest, scopes
 from stillflow.core.composites import IndexedSlices
 from stillflow.core.conversion import constant, convert_to_tensor, to_tensor
 from stillflow.core.graph import get_default_graph
+from stillflow.core.kinds import BoolLike, IntLike, Nest
 from stillflow.core.operation import Operation
 from stillflow.core.tensor import Operators, Tensor
 from stillflow.ops import known_values, raw
@@ -24,7 +25,7 @@ def _tensors_of(value: Any, dtype: Any = None, name: str | None = None) -> list[
     return [to_tensor(part, dtype, name, as_ref=True) for part in structures.parts_of(value)]
 
 
-def switch(data: Any, pred: Any, dtype: Any = None, name: str | None = None) -> tuple[Any, Any]:
+def switch(data: Any, pred: BoolLike, dtype: Nest = None, name: str | None = None) -> tuple[Any, Any]:
     """(`data` if `pred` is false, `data` if it is true). The other output is dead, and ops that read it do not run."""
     with scopes.name_scope(name, "Switch", [data, pred]) as scope:
         parts = _tensors_of(data, dtype, "data")
@@ -94,7 +95,7 @@ def cond(
     name: str | None = None,
     fn1: Action | None = None,
     fn2: Action | None = None,
-) -> Any:
+) -> Nest:
     """What `true_fn` builds if the scalar `pred` is true in a run, and otherwise what `false_fn` builds.
 
     Both functions are called once, now, and must give like structures. Only ops made inside them are conditional.
@@ -127,7 +128,7 @@ def cond(
         return merged if strict else _unwrapped(merged)
 
 
-def smart_constant_value(pred: Any) -> Any:
+def smart_constant_value(pred: BoolLike) -> Any:
     """The truth of a predicate if it is known while building, or else None."""
     if isinstance(pred, Tensor):
         value = known_values.constant_value(pred)
@@ -139,7 +140,12 @@ def smart_constant_value(pred: Any) -> Any:
     return bool(pred)
 
 
-def smart_cond(pred: Any, true_fn: Any = None, false_fn: Any = None, name: str | None = None) -> Any:
+def smart_cond(
+    pred: BoolLike,
+    true_fn: Callable[..., Any] | None = None,
+    false_fn: Callable[..., Any] | None = None,
+    name: str | None = None,
+) -> Nest:
     """`cond`, except that only one branch is built if `pred` is known already. It may be a Python bool."""
     true_fn, false_fn = _branch_function(true_fn, None, "true_fn"), _branch_function(false_fn, None, "false_fn")
     known = smart_constant_value(pred)
@@ -202,8 +208,12 @@ def chain(choose: Any, pairs: list[tuple[Any, Action]], default: Any, exclusive:
 
 
 def case(
-    pred_fn_pairs: Any, default: Any = None, exclusive: bool = False, strict: bool = False, name: str = "case"
-) -> Any:
+    pred_fn_pairs: Iterable[tuple[BoolLike, Callable[[], Nest]]] | Mapping[Any, Callable[[], Nest]],
+    default: Callable[[], Nest] | None = None,
+    exclusive: bool = False,
+    strict: bool = False,
+    name: str = "case",
+) -> Nest:
     """The result of the first (predicate, function) pair whose predicate is true, or else that of `default`.
 
     With `exclusive`, a run fails if several are true.
@@ -211,7 +221,12 @@ def case(
     return chain(partial(cond, strict=strict), checked_pairs(pred_fn_pairs, False), default, exclusive, name)
 
 
-def smart_case(pred_fn_pairs: Any, default: Any = None, exclusive: bool = False, name: str = "smart_case") -> Any:
+def smart_case(
+    pred_fn_pairs: Iterable[tuple[BoolLike, Callable[[], Nest]]] | Mapping[Any, Callable[[], Nest]],
+    default: Callable[[], Nest] | None = None,
+    exclusive: bool = False,
+    name: str = "smart_case",
+) -> Nest:
     """`case`, except that predicates which are known already build no branch."""
     return chain(smart_cond, checked_pairs(pred_fn_pairs, True), default, exclusive, name)
 
@@ -230,7 +245,9 @@ def _numbered_actions(branch_fns: Any) -> list[Action]:
     return [function for _, function in sorted(pairs, key=lambda pair: pair[0])]
 
 
-def switch_case(branch_index: Any, branch_fns: Any, default: Any = None, name: str = "switch_case") -> Any:
+def switch_case(
+    branch_index: IntLike, branch_fns: Any, default: Callable[[], Nest] | None = None, name: str = "switch_case"
+) -> Nest:
     """Chooses by halving, so that conds nest only as deep as the logarithm of the number of branches."""
     if not isinstance(branch_index, Tensor) or not branch_index.dtype.is_integer:
         raise TypeError(f"branch_index must be an integer tensor, not {branch_index!r}.")

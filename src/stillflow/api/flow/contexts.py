@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, Protocol
 from stillflow.core import roles
 from stillflow.core.building import Setting
 from stillflow.core.graph import Graph, get_default_graph, outside_its_loop
+from stillflow.core.kinds import Message
 from stillflow.core.operation import Operation
 from stillflow.core.shapes import Shape
 from stillflow.core.tensor import Tensor
@@ -96,14 +97,14 @@ class Context:
         """A `with` block whose new ops belong to this context."""
         return Setting(self.graph.building, flow_context=self)
 
-    def to_proto(self, export_scope: str | None = None) -> Any:
+    def to_proto(self, export_scope: str | None = None) -> Message:
         """The message that describes this context in a MetaGraph."""
         from stillflow.api.flow import context_protos
 
         return context_protos.to_proto(self, export_scope)
 
     @staticmethod
-    def from_proto(context_def: Any, import_scope: str | None = None) -> Any:
+    def from_proto(context_def: Message, import_scope: str | None = None) -> Any:
         """A context that `to_proto` described."""
         from stillflow.api.flow import context_protos
 

@@ -11,6 +11,7 @@ from stillflow.api.flow.tensor_array import TensorArray
 from stillflow.core import nest, scopes
 from stillflow.core.composites import SparseTensor
 from stillflow.core.conversion import constant, convert_to_tensor
+from stillflow.core.kinds import Nest
 from stillflow.core.shapes import Dimension, TensorShape
 from stillflow.core.tensor import Tensor
 
@@ -49,14 +50,14 @@ def _written(index: Any, arrays: list[TensorArray], values: Any) -> list[TensorA
 
 def map_fn(
     fn: Callable[[Any], Any],
-    elems: Any,
-    dtype: Any = None,
+    elems: Nest,
+    dtype: Nest = None,
     parallel_iterations: int | None = None,
     back_prop: bool = True,
     swap_memory: bool = False,
     infer_shape: bool = True,
     name: str | None = None,
-) -> Any:
+) -> Nest:
     """Applies `fn` to each row of `elems` in a loop, and stacks the results.
 
     `elems` may be a structure of tensors with equally many rows. Give `dtype` if the results differ from it in type or
@@ -106,13 +107,13 @@ def _fold(fn: Any, elems: Any, initializer: Any, from_the_right: bool, options: 
 
 def foldl(
     fn: Callable[[Any, Any], Any],
-    elems: Any,
-    initializer: Any = None,
+    elems: Nest,
+    initializer: Nest = None,
     parallel_iterations: int = 10,
     back_prop: bool = True,
     swap_memory: bool = False,
     name: str | None = None,
-) -> Any:
+) -> Nest:
     """The last value of `total = fn(total, row)`, going through `elems` from the first row.
 
     Without an `initializer`, that row is the start.
@@ -123,13 +124,13 @@ def foldl(
 
 def foldr(
     fn: Callable[[Any, Any], Any],
-    elems: Any,
-    initializer: Any = None,
+    elems: Nest,
+    initializer: Nest = None,
     parallel_iterations: int = 10,
     back_prop: bool = True,
     swap_memory: bool = False,
     name: str | None = None,
-) -> Any:
+) -> Nest:
     """The last value of `total = fn(total, row)`, going through `elems` from the last row.
 
     Without an `initializer`, that row is the start.
@@ -140,15 +141,15 @@ def foldr(
 
 def scan(
     fn: Callable[[Any, Any], Any],
-    elems: Any,
-    initializer: Any = None,
+    elems: Nest,
+    initializer: Nest = None,
     parallel_iterations: int = 10,
     back_prop: bool = True,
     swap_memory: bool = False,
     infer_shape: bool = True,
     reverse: bool = False,
     name: str | None = None,
-) -> Any:
+) -> Nest:
     """Every value of `total = fn(total, row)` over the rows of `elems`, stacked.
 
     Without an `initializer`, the first row is the first value.

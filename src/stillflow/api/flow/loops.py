@@ -11,6 +11,7 @@ from stillflow.core import nest, scopes
 from stillflow.core.composites import IndexedSlices, SparseTensor
 from stillflow.core.conversion import constant, convert_to_tensor
 from stillflow.core.graph import get_default_graph
+from stillflow.core.kinds import IntLike, Nest
 from stillflow.core.shapes import Shape, TensorShape, format_shape, relax
 from stillflow.core.tensor import Tensor
 from stillflow.ops import raw
@@ -96,15 +97,15 @@ def _limited(limit: Tensor, cond: Any, body: Any, unpacks: bool) -> tuple[Any, A
 def while_loop(
     cond: Callable[..., Any],
     body: Callable[..., Any],
-    loop_vars: Any,
-    shape_invariants: Any = None,
+    loop_vars: Nest,
+    shape_invariants: Nest = None,
     parallel_iterations: int = 10,
     back_prop: bool = True,
     swap_memory: bool = False,
     name: str | None = None,
-    maximum_iterations: Any = None,
+    maximum_iterations: IntLike | None = None,
     return_same_structure: bool = False,
-) -> Any:
+) -> Nest:
     """Repeats `loop_vars = body(*loop_vars)` in a run while `cond(*loop_vars)` is true, and gives the last values.
 
     Both functions are called once, now. Each variable keeps its type, and its static shape unless `shape_invariants`

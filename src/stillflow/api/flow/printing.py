@@ -6,10 +6,12 @@ import logging
 import os
 import pprint
 import sys
+from collections.abc import Sequence
 from typing import Any
 
 from stillflow.core import dtypes, nest
 from stillflow.core.composites import SparseTensor, is_tensor
+from stillflow.core.kinds import TensorLike
 from stillflow.core.operation import Operation
 from stillflow.core.tensor import Tensor
 from stillflow.ops import raw
@@ -22,8 +24,8 @@ _LOG_STREAMS = {
 
 
 def Print(
-    input_: Any,
-    data: Any,
+    input_: TensorLike,
+    data: Sequence[TensorLike],
     message: str | None = None,
     first_n: int | None = None,
     summarize: int | None = None,

@@ -14,6 +14,7 @@ from stillflow.core import scopes
 from stillflow.core.conversion import constant, convert_to_tensor
 from stillflow.core.dtypes import DType, as_dtype
 from stillflow.core.graph import Graph
+from stillflow.core.kinds import DTypeLike, Nest, TensorLike
 from stillflow.core.operation import Operation
 from stillflow.core.tensor import Tensor
 from stillflow.ops import python_calls, raw
@@ -35,7 +36,13 @@ def _add_call(builder: Any, function: Callable[..., Any], inp: Any, Tout: Any, n
     return result if listed else result[0]
 
 
-def py_func(func: Callable[..., Any], inp: Any, Tout: Any, stateful: bool = True, name: str | None = None) -> Any:
+def py_func(
+    func: Callable[..., Any],
+    inp: Sequence[TensorLike],
+    Tout: DTypeLike | Sequence[DTypeLike],
+    stateful: bool = True,
+    name: str | None = None,
+) -> Nest:
     """Calls `func` in each run with `inp` as NumPy arrays, and gives its results as tensors of the types `Tout`.
 
     Their shapes are unknown, no gradient passes, and a saved graph does not hold the function.
@@ -43,7 +50,9 @@ def py_func(func: Callable[..., Any], inp: Any, Tout: Any, stateful: bool = True
     return _add_call(raw.PyFunc if stateful else raw.PyFuncStateless, func, inp, Tout, name)
 
 
-def numpy_function(func: Callable[..., Any], inp: Any, Tout: Any, name: str | None = None) -> Any:
+def numpy_function(
+    func: Callable[..., Any], inp: Sequence[TensorLike], Tout: DTypeLike | Sequence[DTypeLike], name: str | None = None
+) -> Nest:
     """`py_func` under its later name: calls `func` on NumPy arrays in each run."""
     return py_func(func, inp, Tout, name=name)
 
@@ -78,7 +87,9 @@ def _run_on_values(function: Callable[..., Any], kinds: Sequence[DType], *inputs
         return _evaluated([np.asarray(each) if isinstance(each, Value) else each for each in results], kinds)
 
 
-def py_function(func: Callable[..., Any], inp: Any, Tout: Any, name: str | None = None) -> Any:
+def py_function(
+    func: Callable[..., Any], inp: Sequence[TensorLike], Tout: DTypeLike | Sequence[DTypeLike], name: str | None = None
+) -> Nest:
     """Calls `func` in each run with the values of `inp`, and gives its results as tensors of the types `Tout`.
 
     Stillflow has no eager mode, so the values are arrays that also answer `.numpy()`.

@@ -7,6 +7,7 @@ from typing import Any
 
 from stillflow.core import dtypes, scopes
 from stillflow.core.conversion import convert_to_tensor
+from stillflow.core.kinds import DTypeLike, IntLike, ShapeLike, TensorLike
 from stillflow.core.operation import Operation
 from stillflow.core.shapes import TensorShape, as_shape
 from stillflow.core.tensor import Tensor
@@ -19,15 +20,15 @@ class TensorArray:
 
     def __init__(
         self,
-        dtype: Any,
-        size: Any = None,
+        dtype: DTypeLike,
+        size: IntLike | None = None,
         dynamic_size: bool | None = None,
         clear_after_read: bool | None = None,
         tensor_array_name: str | None = None,
         handle: Tensor | None = None,
         flow: Tensor | None = None,
         infer_shape: bool = True,
-        element_shape: Any = None,
+        element_shape: ShapeLike | None = None,
         colocate_with_first_write_call: bool = True,
         name: str | None = None,
     ) -> None:
@@ -97,13 +98,13 @@ class TensorArray:
         gradients.handle = handle
         return gradients
 
-    def read(self, index: Any, name: str | None = None) -> Tensor:
+    def read(self, index: IntLike, name: str | None = None) -> Tensor:
         """The element at `index`. With `clear_after_read`, each can be read once."""
         value = raw.TensorArrayReadV3(self.handle, index, self.flow, dtype=self.dtype, name=name)
         value.set_shape(self.element_shape)
         return value
 
-    def write(self, index: Any, value: Any, name: str | None = None) -> TensorArray:
+    def write(self, index: IntLike, value: TensorLike, name: str | None = None) -> TensorArray:
         """The array with `value` at `index`, which can be written once.
 
         Go on with the result, or the write does not run.
@@ -120,7 +121,7 @@ class TensorArray:
         with scopes.name_scope(name, "TensorArrayStack", [self.handle]):
             return self.gather(creation.range(0, self.size()), name)
 
-    def gather(self, indices: Any, name: str | None = None) -> Tensor:
+    def gather(self, indices: TensorLike, name: str | None = None) -> Tensor:
         """The elements at a vector of `indices`, as one tensor [len(indices), ...]."""
         shape = self.element_shape
         value = raw.TensorArrayGatherV3(
@@ -138,7 +139,7 @@ class TensorArray:
         value.set_shape(TensorShape([None]).concatenate(rest))
         return value
 
-    def unstack(self, value: Any, name: str | None = None) -> TensorArray:
+    def unstack(self, value: TensorLike, name: str | None = None) -> TensorArray:
         """The array with row `i` of `value` as element `i`."""
         from stillflow.api.array import creation, shaping
 
@@ -146,14 +147,14 @@ class TensorArray:
             count = shaping.shape(value)[0]
             return self.scatter(creation.range(0, count), value, name)
 
-    def scatter(self, indices: Any, value: Any, name: str | None = None) -> TensorArray:
+    def scatter(self, indices: TensorLike, value: TensorLike, name: str | None = None) -> TensorArray:
         """The array with row `i` of `value` as element `indices[i]`."""
         with scopes.name_scope(name, "TensorArrayScatter", [self.handle, value, indices]):
             value = self._element(value)
             self._expect(value.shape[1:])
             return self.with_flow(raw.TensorArrayScatterV3(self.handle, indices, value, self.flow, name=name))
 
-    def split(self, value: Any, lengths: Any, name: str | None = None) -> TensorArray:
+    def split(self, value: TensorLike, lengths: TensorLike, name: str | None = None) -> TensorArray:
         """The array whose element `i` holds the next `lengths[i]` rows of `value`."""
         from stillflow.api.math import elementwise
 

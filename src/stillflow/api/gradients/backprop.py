@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+from collections.abc import Sequence
 from typing import Any
 
 from stillflow.api.gradients import sums
@@ -12,6 +13,7 @@ from stillflow.core.composites import IndexedSlices
 from stillflow.core.conversion import constant, convert_to_tensor, to_tensor
 from stillflow.core.garbage import collection_paused
 from stillflow.core.graph import get_default_graph
+from stillflow.core.kinds import Nest, Symbolic
 from stillflow.core.tensor import Tensor
 from stillflow.ops import raw
 
@@ -58,15 +60,15 @@ def _first_gradient(y: Tensor, given: Any, index: int) -> Any:
 
 
 def gradients(
-    ys: Any,
-    xs: Any,
-    grad_ys: Any = None,
+    ys: Symbolic | Sequence[Symbolic],
+    xs: Symbolic | Sequence[Symbolic],
+    grad_ys: Nest = None,
     name: str | None = "gradients",
     colocate_gradients_with_ops: bool = False,
     gate_gradients: bool = False,
     aggregation_method: int | None = None,
-    stop_gradients: Any = None,
-    unconnected_gradients: Any = UnconnectedGradients.NONE,
+    stop_gradients: Symbolic | Sequence[Symbolic] | None = None,
+    unconnected_gradients: UnconnectedGradients | str = UnconnectedGradients.NONE,
 ) -> list[Any]:
     """The derivative of the sum of `ys` by each of `xs`: a tensor, IndexedSlices, or None if they are not connected."""
     zero_if_unconnected = UnconnectedGradients(unconnected_gradients) is UnconnectedGradients.ZERO
@@ -93,8 +95,8 @@ def gradients(
 
 
 def hessians(
-    ys: Any,
-    xs: Any,
+    ys: Symbolic | Sequence[Symbolic],
+    xs: Symbolic | Sequence[Symbolic],
     name: str | None = "hessians",
     colocate_gradients_with_ops: bool = False,
     gate_gradients: bool = False,

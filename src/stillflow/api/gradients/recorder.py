@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from stillflow.api.array import creation, packing, shaping
 from stillflow.api.gradients import backprop
@@ -13,8 +13,12 @@ from stillflow.api.variables import initial_values
 from stillflow.api.variables.variable import Variable
 from stillflow.core import nest
 from stillflow.core.graph import get_default_graph
+from stillflow.core.kinds import Nest
 from stillflow.core.operation import Operation
 from stillflow.core.tensor import Operators, Tensor
+
+if TYPE_CHECKING:
+    from stillflow.api.gradients.backprop import UnconnectedGradients
 
 
 def _wants_zeros(choice: Any) -> bool:
@@ -48,7 +52,7 @@ class GradientTape:
             self._recorded += list(new)[::-1]
             self._since = self._graph.version
 
-    def watch(self, tensor: Any) -> None:
+    def watch(self, tensor: Nest) -> None:
         """Allows gradients with respect to a tensor or a variable, or to each in a structure."""
         for each in nest.flatten(tensor):
             if not isinstance(each, Operators):
@@ -84,11 +88,11 @@ class GradientTape:
     def jacobian(
         self,
         target: Tensor,
-        sources: Any,
-        unconnected_gradients: Any = "none",
+        sources: Nest,
+        unconnected_gradients: UnconnectedGradients | str = "none",
         parallel_iterations: int | None = None,
         experimental_use_pfor: bool = True,
-    ) -> Any:
+    ) -> Nest:
         """The derivative of each element of `target` by each element of each source."""
         from stillflow.api.parallel import loops
 
@@ -106,7 +110,7 @@ class GradientTape:
         self,
         target: Tensor,
         source: Tensor,
-        unconnected_gradients: Any = "none",
+        unconnected_gradients: UnconnectedGradients | str = "none",
         parallel_iterations: int | None = None,
         experimental_use_pfor: bool = True,
     ) -> Tensor | None:
@@ -120,8 +124,12 @@ class GradientTape:
         return None
 
     def gradient(
-        self, target: Any, sources: Any, output_gradients: Any = None, unconnected_gradients: Any = "none"
-    ) -> Any:
+        self,
+        target: Nest,
+        sources: Nest,
+        output_gradients: Nest = None,
+        unconnected_gradients: UnconnectedGradients | str = "none",
+    ) -> Nest:
         """The gradient of `target` for each source, in the structure of `sources`."""
         if self._is_spent:
             raise RuntimeError("A tape gives gradients once, unless it is made with persistent=True.")

@@ -8,7 +8,7 @@ from typing import Any
 from stillflow.api.keras import backend as K
 from stillflow.api.keras.serialization import deserialize_keras_object, serialize_keras_object
 from stillflow.api.public import tf
-from stillflow.core.kinds import TensorLike
+from stillflow.core.kinds import Identifier, Symbolic, TensorLike
 from stillflow.core.tensor import Tensor
 
 Activation = Callable[..., Any]
@@ -71,7 +71,7 @@ def hard_sigmoid(x: TensorLike) -> Tensor:
     return K.hard_sigmoid(x)
 
 
-def linear(x: Any) -> Any:
+def linear(x: Symbolic) -> Any:
     """No activation."""
     return x
 
@@ -95,7 +95,7 @@ def deserialize(name: Any, custom_objects: Mapping[str, Any] | None = None) -> A
     return deserialize_keras_object(name, known, custom_objects, "activation function")
 
 
-def get(identifier: Any) -> Activation:
+def get(identifier: Identifier | None) -> Activation:
     """The function that a name, a config, a callable or None stands for."""
     if isinstance(identifier, str | dict):
         return deserialize(identifier)

@@ -11,6 +11,7 @@ from stillflow.api.keras import backend as K
 from stillflow.api.keras import serialization
 from stillflow.api.keras.serialization import Config
 from stillflow.api.public import tf
+from stillflow.core.kinds import Identifier
 from stillflow.core.tensor import Tensor
 
 Axes = int | Sequence[int]
@@ -107,16 +108,16 @@ _SPELLINGS = {
 _BY_NAME = {name: kind for kind, others in _SPELLINGS.items() for name in (kind.__name__, *others.split())}
 
 
-def serialize(constraint: Any) -> Any:
+def serialize(constraint: Identifier | None) -> Any:
     """The constraint's class and config."""
     return serialization.serialize_keras_object(constraint)
 
 
-def deserialize(config: Any, custom_objects: Mapping[str, Any] | None = None) -> Any:
+def deserialize(config: str | Mapping[str, Any], custom_objects: Mapping[str, Any] | None = None) -> Any:
     """Undoes `serialize`."""
     return serialization.deserialize_keras_object(config, _BY_NAME, custom_objects, "constraint")
 
 
-def get(identifier: Any) -> Any:
+def get(identifier: Identifier | None) -> Any:
     """The constraint that a name, a config, a callable or None stands for."""
     return serialization.resolve(identifier, _BY_NAME, "constraint")

@@ -14,6 +14,7 @@ import numpy as np
 
 from stillflow.api.keras import backend as K
 from stillflow.api.public import tf
+from stillflow.core.kinds import PathLike
 
 _ORIGIN = "https://storage.googleapis.com/tensorflow/tf-keras-datasets/"
 _ARRAY_PARTS = ("_reconstruct", "ndarray", "dtype", "scalar", "_frombuffer")
@@ -67,7 +68,7 @@ def _training_count(total: int, test_split: float) -> int:
     return int(total * (1 - test_split))
 
 
-def mnist(path: Any = "mnist.npz") -> Split:
+def mnist(path: PathLike = "mnist.npz") -> Split:
     """Pictures of digits and their labels, for training and for testing."""
     x, y, test_x, test_y = _arrays(path, "x_train", "y_train", "x_test", "y_test")
     return (x, y), (test_x, test_y)
@@ -116,7 +117,7 @@ def cifar100(label_mode: str = "fine") -> Split:
     return _cifar("cifar-100-python", "cifar-100-python", (["train"], ["test"]), f"{label_mode}_labels", np.int64)
 
 
-def boston_housing(path: Any = "boston_housing.npz", test_split: float = 0.2, seed: int = 113) -> Split:
+def boston_housing(path: PathLike = "boston_housing.npz", test_split: float = 0.2, seed: int = 113) -> Split:
     """Features of districts and their house prices, for training and for testing. It seeds NumPy."""
     x, y = _arrays(path, "x", "y")
     np.random.seed(seed)
@@ -142,7 +143,7 @@ def _numbered(texts: np.ndarray, labels: np.ndarray, given: dict[str, Any]) -> P
 
 
 def imdb(
-    path: Any = "imdb.npz",
+    path: PathLike = "imdb.npz",
     num_words: int | None = None,
     skip_top: int = 0,
     maxlen: int | None = None,
@@ -161,7 +162,7 @@ def imdb(
 
 
 def reuters(
-    path: Any = "reuters.npz",
+    path: PathLike = "reuters.npz",
     num_words: int | None = None,
     skip_top: int = 0,
     maxlen: int | None = None,
@@ -180,12 +181,12 @@ def reuters(
     return _cut(x, y, _training_count(len(x), test_split))
 
 
-def imdb_word_index(path: Any = "imdb_word_index.json") -> dict[str, int]:
+def imdb_word_index(path: PathLike = "imdb_word_index.json") -> dict[str, int]:
     """The rank of each word in the reviews."""
     with open(_located(path), "rb") as file:
         return json.load(file)
 
 
-def reuters_word_index(path: Any = "reuters_word_index.json") -> dict[str, int]:
+def reuters_word_index(path: PathLike = "reuters_word_index.json") -> dict[str, int]:
     """The rank of each word in the news."""
     return imdb_word_index(path)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from stillflow.api.estimator.estimator import Estimator, maybe_overwrite_model_dir_and_session_config
 from stillflow.api.estimator.spec import EstimatorSpec, ModeKeys
@@ -16,6 +16,9 @@ from stillflow.api.saving import object_graph
 from stillflow.api.saving.restore_checks import OBJECT_GRAPH_KEY
 from stillflow.api.saving.saveables import SaveableObject, SaveSpec
 from stillflow.core.tensor import Tensor
+
+if TYPE_CHECKING:
+    from stillflow.api.keras.engine.model import Model
 
 
 def _in_order(given: Any, names: Sequence[str] | None, stem: str) -> list[Any] | None:
@@ -125,7 +128,7 @@ class _ModelFunction:
 
 
 def model_to_estimator(
-    keras_model: Any = None,
+    keras_model: Model | None = None,
     keras_model_path: str | None = None,
     custom_objects: Mapping[str, Any] | None = None,
     model_dir: str | None = None,
@@ -152,7 +155,7 @@ def model_to_estimator(
 
 
 def model_to_estimator_v2(
-    keras_model: Any = None,
+    keras_model: Model | None = None,
     keras_model_path: str | None = None,
     custom_objects: Mapping[str, Any] | None = None,
     model_dir: str | None = None,

@@ -8,7 +8,7 @@ from typing import Any
 from stillflow.api.keras import serialization
 from stillflow.api.variables import initializers
 from stillflow.core.dtypes import float32
-from stillflow.core.kinds import DTypeLike
+from stillflow.core.kinds import DTypeLike, Identifier
 
 
 class RandomUniform(initializers.RandomUniform):
@@ -55,16 +55,16 @@ _SPELLINGS: dict[Any, str] = {
 _BY_NAME = {name: kind for kind, others in _SPELLINGS.items() for name in (kind.__name__, *others.split())}
 
 
-def serialize(initializer: Any) -> Any:
+def serialize(initializer: Identifier) -> Any:
     """The initializer's class and config."""
     return serialization.serialize_keras_object(initializer)
 
 
-def deserialize(config: Any, custom_objects: Mapping[str, Any] | None = None) -> Any:
+def deserialize(config: str | Mapping[str, Any], custom_objects: Mapping[str, Any] | None = None) -> Any:
     """Undoes `serialize`."""
     return serialization.deserialize_keras_object(config, _BY_NAME, custom_objects, "initializer")
 
 
-def get(identifier: Any) -> Any:
+def get(identifier: Identifier | None) -> Any:
     """The initializer that a name, a config, a callable or None stands for."""
     return serialization.resolve(identifier, _BY_NAME, "initializer")

@@ -5,10 +5,13 @@ from __future__ import annotations
 import os
 import re
 import sys
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from stillflow.api.public import tf
 from stillflow.core import nest
+
+if TYPE_CHECKING:
+    from stillflow.api.keras.engine.model import Model
 
 
 def _text(value: object) -> str:
@@ -41,7 +44,7 @@ def _connections(model: Any) -> list[tuple[Any, Any]]:
 
 
 def model_to_dot(
-    model: Any,
+    model: Model,
     show_shapes: bool = False,
     show_layer_names: bool = True,
     rankdir: str = "TB",
@@ -87,7 +90,7 @@ def model_to_dot(
 
 
 def plot_model(
-    model: Any,
+    model: Model,
     to_file: str | os.PathLike[str] = "model.png",
     show_shapes: bool = False,
     show_layer_names: bool = True,

@@ -11,6 +11,7 @@ from stillflow.api.keras.engine.model import Model
 from stillflow.api.keras.layers import registry
 from stillflow.api.public import tf
 from stillflow.core import nest
+from stillflow.core.kinds import Identifier, Nest
 from stillflow.core.tensor import Tensor
 
 
@@ -28,19 +29,19 @@ class LinearModel(Model):
     def __init__(
         self,
         units: int = 1,
-        activation: Any = None,
+        activation: Identifier | None = None,
         use_bias: bool = True,
-        kernel_initializer: Any = "glorot_uniform",
-        bias_initializer: Any = "zeros",
-        kernel_regularizer: Any = None,
-        bias_regularizer: Any = None,
+        kernel_initializer: Identifier = "glorot_uniform",
+        bias_initializer: Identifier = "zeros",
+        kernel_regularizer: Identifier | None = None,
+        bias_regularizer: Identifier | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         self.units, self.use_bias = units, use_bias
         self._keep(locals())
 
-    def build(self, input_shape: Any) -> None:
+    def build(self, input_shape: Nest) -> None:
         settings = {"kernel_initializer": self.kernel_initializer, "kernel_regularizer": self.kernel_regularizer}
         count = len(input_shape) if isinstance(input_shape, list) else 1
         self.dense_layers = [tf.keras.layers.Dense(self.units, use_bias=False, **settings) for _ in range(count)]
@@ -48,7 +49,7 @@ class LinearModel(Model):
             size: Any = self.units  # A bare size builds as many ops as in TensorFlow, so later seeds agree.
             self.bias = self.add_weight("bias", size, None, self.bias_initializer, self.bias_regularizer)
 
-    def call(self, inputs: Any) -> Tensor:  # type: ignore[override]
+    def call(self, inputs: Nest) -> Tensor:  # type: ignore[override]
         first, *others = (layer(x) for layer, x in zip(self.dense_layers, nest.flatten(inputs), strict=True))
         total = sum(others, first)
         return self.activation(tf.nn.bias_add(total, self.bias) if self.use_bias else total)
@@ -65,11 +66,13 @@ class LinearModel(Model):
 class WideDeepModel(Model):
     """The mean of two models' outputs. It takes one input for both or a pair, and one optimizer or a pair."""
 
-    def __init__(self, linear_model: Model, dnn_model: Model, activation: Any = None, **kwargs: Any) -> None:
+    def __init__(
+        self, linear_model: Model, dnn_model: Model, activation: Identifier | None = None, **kwargs: Any
+    ) -> None:
         super().__init__(**kwargs)
         self.linear_model, self.dnn_model, self.activation = linear_model, dnn_model, activations.get(activation)
 
-    def call(self, inputs: Any) -> Tensor:  # type: ignore[override]
+    def call(self, inputs: Nest) -> Tensor:  # type: ignore[override]
         wide, deep = inputs if isinstance(inputs, list | tuple) and len(inputs) == 2 else (inputs, inputs)
         return self.activation(0.5 * (self.linear_model(wide) + self.dnn_model(deep)))
 

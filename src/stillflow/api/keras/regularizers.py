@@ -9,7 +9,7 @@ from stillflow.api.keras import backend as K
 from stillflow.api.keras import serialization
 from stillflow.api.keras.serialization import Config
 from stillflow.api.public import tf
-from stillflow.core.kinds import TensorLike
+from stillflow.core.kinds import Identifier, TensorLike
 
 
 class Regularizer:
@@ -60,16 +60,16 @@ def l1_l2(l1: float = 0.01, l2: float = 0.01) -> L1L2:
 _BY_NAME = {"L1L2": L1L2, "l1": l1, "l2": l2, "l1_l2": l1_l2}
 
 
-def serialize(regularizer: Any) -> Any:
+def serialize(regularizer: Identifier | None) -> Any:
     """The regularizer's class and config."""
     return serialization.serialize_keras_object(regularizer)
 
 
-def deserialize(config: Any, custom_objects: Mapping[str, Any] | None = None) -> Any:
+def deserialize(config: str | Mapping[str, Any], custom_objects: Mapping[str, Any] | None = None) -> Any:
     """Undoes `serialize`."""
     return serialization.deserialize_keras_object(config, _BY_NAME, custom_objects, "regularizer")
 
 
-def get(identifier: Any) -> Any:
+def get(identifier: Identifier | None) -> Any:
     """The regularizer that a name, a config, a callable or None stands for."""
     return serialization.resolve(identifier, _BY_NAME, "regularizer")

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING
 
 from stillflow.api.keras import backend as K
 from stillflow.api.public import tf
 from stillflow.core import nest
 from stillflow.core.tensor import Tensor
+
+if TYPE_CHECKING:
+    from stillflow.api.keras.engine.model import Model
 
 
 def _share(batch: Tensor, index: int, count: int) -> Tensor:
@@ -17,7 +20,9 @@ def _share(batch: Tensor, index: int, count: int) -> Tensor:
     return batch[index * size :] if index == count - 1 else batch[index * size : (index + 1) * size]
 
 
-def multi_gpu_model(model: Any, gpus: int | Sequence[int], cpu_merge: bool = True, cpu_relocation: bool = False) -> Any:
+def multi_gpu_model(
+    model: Model, gpus: int | Sequence[int], cpu_merge: bool = True, cpu_relocation: bool = False
+) -> Model:
     """A model that calls `model` on a share of the batch for each GPU, and joins the outputs."""
     numbers = range(gpus) if isinstance(gpus, int) else gpus
     if len(numbers) < 2:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable, Mapping
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -13,6 +13,9 @@ from stillflow.api.keras.encodings import to_categorical
 from stillflow.api.keras.engine.calls import has_arg
 from stillflow.api.keras.engine.sequential import Sequential
 from stillflow.api.keras.losses.lookup import is_categorical_crossentropy
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
 
 
 class BaseWrapper:
@@ -56,7 +59,7 @@ class BaseWrapper:
     def _targets(self, y: Any) -> Any:
         return to_categorical(y) if is_categorical_crossentropy(self.model.loss) and np.ndim(y) != 2 else y
 
-    def fit(self, x: Any, y: Any, **kwargs: Any) -> History:
+    def fit(self, x: ArrayLike, y: ArrayLike, **kwargs: Any) -> History:
         """Builds a new model and trains it."""
         self.model = self._builder()(**self.filter_sk_params(self._builder()))
         return self.model.fit(x, self._targets(y), **copy.deepcopy(self.filter_sk_params(Sequential.fit)) | kwargs)
@@ -72,7 +75,7 @@ class BaseWrapper:
 class KerasClassifier(BaseWrapper):
     """A classifier, whose labels may be of any sortable type or one-hot rows."""
 
-    def fit(self, x: Any, y: Any, **kwargs: Any) -> History:
+    def fit(self, x: ArrayLike, y: ArrayLike, **kwargs: Any) -> History:
         labels = np.asarray(y)
         if labels.ndim not in (1, 2):
             raise ValueError(f"y has a label or a one-hot row for each example, but its shape is {labels.shape}.")
@@ -81,17 +84,17 @@ class KerasClassifier(BaseWrapper):
         self.n_classes_ = len(self.classes_)
         return super().fit(x, labels if is_one_hot else np.searchsorted(self.classes_, labels), **kwargs)
 
-    def predict(self, x: Any, **kwargs: Any) -> np.ndarray:
+    def predict(self, x: ArrayLike, **kwargs: Any) -> np.ndarray:
         """The likeliest label of each example."""
         scores = self._outputs(x, kwargs)
         return self.classes_[scores.argmax(-1) if scores.shape[-1] > 1 else (scores > 0.5).astype(np.int32)]
 
-    def predict_proba(self, x: Any, **kwargs: Any) -> np.ndarray:
+    def predict_proba(self, x: ArrayLike, **kwargs: Any) -> np.ndarray:
         """The probability of each class, with two columns for a model with one output."""
         scores = self._outputs(x, kwargs)
         return np.hstack([1 - scores, scores]) if scores.shape[1] == 1 else scores
 
-    def score(self, x: Any, y: Any, **kwargs: Any) -> float:
+    def score(self, x: ArrayLike, y: ArrayLike, **kwargs: Any) -> float:
         """The accuracy, for which the model must have been compiled."""
         results = self._results(x, self._targets(np.searchsorted(self.classes_, y)), kwargs)
         if (accuracy := results.get("acc", results.get("accuracy"))) is None:
@@ -102,10 +105,10 @@ class KerasClassifier(BaseWrapper):
 class KerasRegressor(BaseWrapper):
     """A regressor."""
 
-    def predict(self, x: Any, **kwargs: Any) -> np.ndarray:
+    def predict(self, x: ArrayLike, **kwargs: Any) -> np.ndarray:
         """The outputs, without axes of size 1."""
         return np.squeeze(self._outputs(x, kwargs))
 
-    def score(self, x: Any, y: Any, **kwargs: Any) -> float:
+    def score(self, x: ArrayLike, y: ArrayLike, **kwargs: Any) -> float:
         """The negative loss, so that higher is better."""
         return -self._results(x, y, kwargs)["loss"]

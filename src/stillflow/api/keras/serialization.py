@@ -6,6 +6,7 @@ import inspect
 from collections.abc import Mapping
 from typing import Any
 
+from stillflow.core.kinds import Identifier
 from stillflow.core.suggestions import near_names
 
 Config = dict[str, Any]
@@ -80,7 +81,7 @@ def class_and_config_for_serialized_keras_object(
 
 
 def deserialize_keras_object(
-    identifier: Any,
+    identifier: Identifier | None,
     module_objects: Mapping[str, Any] | None = None,
     custom_objects: Mapping[str, Any] | None = None,
     printable_module_name: str = "object",

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from stillflow.api.keras.engine import layer as keras
 from stillflow.api.keras.engine.calls import has_arg, to_snake_case
@@ -17,8 +17,11 @@ from stillflow.api.tracking.trackable import is_trackable
 from stillflow.api.variables import scopes
 from stillflow.api.variables.settings import VariableAggregation, VariableSynchronization
 from stillflow.core.graph import Graph
-from stillflow.core.kinds import DTypeLike, ShapeLike
+from stillflow.core.kinds import DTypeLike, Identifier, Nest, Reuse, ScopeLike, ShapeLike
 from stillflow.core.scopes import GraphKeys, get_collection_ref, name_scope, outermost_graph
+
+if TYPE_CHECKING:
+    from stillflow.api.variables.variable import Variable
 
 # The lists that a Keras layer keeps for itself.
 _RECORDS = frozenset(
@@ -60,8 +63,8 @@ class Layer(keras.Layer):
         name: Any = None,
         dtype: DTypeLike | None = None,
         *,
-        _scope: Any = None,
-        _reuse: Any = None,
+        _scope: ScopeLike | None = None,
+        _reuse: Reuse | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(trainable, name, dtype or Policy("infer"), **{"autocast": False} | kwargs)
@@ -106,7 +109,7 @@ class Layer(keras.Layer):
     def _name_scope(self) -> str:
         return self.name if self._keras_style else self._current_scope.original_name_scope
 
-    def __call__(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
+    def __call__(self, inputs: Nest, *args: Any, **kwargs: Any) -> Nest:
         """Calls the layer inside its variable scope, which `scope=` may name the first time."""
         scope = kwargs.pop("scope", None)
         if self._keras_style:
@@ -124,7 +127,7 @@ class Layer(keras.Layer):
         name: str,
         shape: ShapeLike | None,
         dtype: DTypeLike | None = None,
-        initializer: Any = None,
+        initializer: Identifier | None = None,
         regularizer: Any = None,
         trainable: bool | None = None,
         constraint: Any = None,
@@ -134,7 +137,7 @@ class Layer(keras.Layer):
         partitioner: Any = None,
         *,
         experimental_autocast: bool = True,
-    ) -> Any:
+    ) -> Variable:
         """Gets or makes a variable in the layer's scope, whose initializer and partitioner are the defaults."""
         trainable = is_trainable(trainable, synchronization) and self.trainable
         options = {"trainable": trainable, "constraint": constraint, "partitioner": partitioner}
@@ -162,7 +165,7 @@ class Layer(keras.Layer):
     def _add_own_weight(self, weight: Any, trainable: bool) -> None:
         super()._add_own_weight(weight, trainable and is_trained(weight))
 
-    def add_loss(self, losses: Any, inputs: Any = None) -> None:
+    def add_loss(self, losses: Nest, inputs: Nest = None) -> None:
         """Adds losses, to the layer and to the collection of regularization losses."""
         tensors, functions = len(self._losses), len(self._callable_losses)
         super().add_loss(losses, inputs)

@@ -61,6 +61,6 @@ separable_conv1d = function_of(SeparableConv1D, "separable_conv1d")
 separable_conv2d = function_of(SeparableConv2D, "separable_conv2d")
 
 
-def deconv_output_length(input_length: Any, filter_size: int, padding: str, stride: int) -> Any:
+def deconv_output_length(input_length: int | None, filter_size: int, padding: str, stride: int) -> Any:
     """The length of one axis after a transposed convolution."""
     return arguments.deconv_output_length(input_length, filter_size, padding, stride=stride)

@@ -9,6 +9,8 @@ from stillflow.api.keras.layers import noise, reshaping
 from stillflow.api.layers.base import Layer
 from stillflow.api.layers.signatures import constructor, function_of
 from stillflow.api.public import tf
+from stillflow.core.kinds import BoolLike, FloatLike, Nest, TensorLike
+from stillflow.core.tensor import Tensor
 
 ZEROS = tf.zeros_initializer()
 
@@ -23,11 +25,16 @@ class Dropout(noise.Dropout, Layer):
     """Zeroes the share `rate` of the values, if it is called with `training`."""
 
     def __init__(
-        self, rate: Any = 0.5, noise_shape: Any = None, seed: int | None = None, name: Any = None, **kwargs: Any
+        self,
+        rate: FloatLike = 0.5,
+        noise_shape: TensorLike | None = None,
+        seed: int | None = None,
+        name: str | None = None,
+        **kwargs: Any,
     ) -> None:
         super().__init__(rate, noise_shape, seed, name=name, **kwargs)
 
-    def call(self, inputs: Any, training: Any = False) -> Any:
+    def call(self, inputs: Tensor, training: BoolLike | None = False) -> Nest:
         """Unlike Keras's layer, does nothing by default."""
         return super().call(inputs, training)
 
@@ -40,12 +47,17 @@ dense = function_of(Dense, "dense")
 
 
 def dropout(
-    inputs: Any, rate: Any = 0.5, noise_shape: Any = None, seed: Any = None, training: Any = False, name: Any = None
-) -> Any:
+    inputs: TensorLike,
+    rate: FloatLike = 0.5,
+    noise_shape: TensorLike | None = None,
+    seed: int | None = None,
+    training: BoolLike = False,
+    name: str | None = None,
+) -> Tensor:
     """Makes a `Dropout` layer and applies it to `inputs`."""
     return Dropout(rate, noise_shape, seed, name)(inputs, training=training)
 
 
-def flatten(inputs: Any, name: Any = None, data_format: str = "channels_last") -> Any:
+def flatten(inputs: TensorLike, name: str | None = None, data_format: str = "channels_last") -> Tensor:
     """Makes a `Flatten` layer and applies it to `inputs`."""
     return Flatten(data_format, name=name)(inputs)

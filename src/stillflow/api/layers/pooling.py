@@ -7,13 +7,14 @@ from typing import Any
 from stillflow.api.keras.layers import pooling as keras
 from stillflow.api.layers.base import Layer
 from stillflow.api.layers.signatures import function_of
+from stillflow.core.kinds import Ints
 
 
 class _Strided(keras.Pooling, Layer):
     def __init__(
         self,
-        pool_size: Any,
-        strides: Any,
+        pool_size: Ints,
+        strides: Ints,
         padding: str = "valid",
         data_format: str = "channels_last",
         name: Any = None,

@@ -9,7 +9,7 @@ from typing import Any
 from stillflow.api.parallel.converting import Body, Reduction
 from stillflow.api.public import tf
 from stillflow.core import nest
-from stillflow.core.kinds import TensorLike
+from stillflow.core.kinds import Nest, TensorLike
 from stillflow.core.operation import Operation
 from stillflow.core.shapes import TensorShape
 from stillflow.core.tensor import Tensor
@@ -72,8 +72,8 @@ def _gathered(count: TensorLike, kinds: list[Any], pieces_at: Callable[[Tensor],
 
 
 def for_loop(
-    loop_fn: Callable[[Tensor], Any], loop_fn_dtypes: Any, iters: TensorLike, parallel_iterations: int | None = None
-) -> Any:
+    loop_fn: Callable[[Tensor], Any], loop_fn_dtypes: Nest, iters: TensorLike, parallel_iterations: int | None = None
+) -> Nest:
     """Stacks `loop_fn(i)` for each i below `iters`, with a while loop."""
 
     def rows(index: Tensor) -> list[Any]:
@@ -97,7 +97,7 @@ def _without_rules(loop_fn: Callable[[Tensor], Any], body: Body, first: list[Any
     return [tf.stack(each) if isinstance(each[0], Tensor) else each[0] and tf.group(each) for each in columns]
 
 
-def pfor(loop_fn: Callable[..., Any], iters: TensorLike, parallel_iterations: int | None = None) -> Any:
+def pfor(loop_fn: Callable[..., Any], iters: TensorLike, parallel_iterations: int | None = None) -> Nest:
     """Stacks `loop_fn(i)` for each i below `iters`, with ops on whole stacks, or on `parallel_iterations` at a time."""
     if parallel_iterations is not None and parallel_iterations < 2:
         raise ValueError(f"parallel_iterations must be None or at least 2, not {parallel_iterations}; see for_loop.")
@@ -135,7 +135,7 @@ def pfor(loop_fn: Callable[..., Any], iters: TensorLike, parallel_iterations: in
     return nest.pack_sequence_as(results, stacks)
 
 
-def vectorized_map(fn: Callable[[Any], Any], elems: Any) -> Any:
+def vectorized_map(fn: Callable[[Any], Any], elems: Nest) -> Nest:
     """Like `map_fn`, but with ops on whole stacks instead of a loop."""
     elems = nest.map_structure(tf.convert_to_tensor, elems)
     count = tf.shape(nest.flatten(elems)[0])[0]
@@ -166,7 +166,7 @@ def _shaped(stack: Tensor | None, output: Tensor, source: Any, skipped: int) -> 
     return stack
 
 
-def jacobian(output: Tensor, inputs: Any, use_pfor: bool = True, parallel_iterations: int | None = None) -> Any:
+def jacobian(output: Tensor, inputs: Any, use_pfor: bool = True, parallel_iterations: int | None = None) -> Nest:
     """The derivative of each element of `output` by each of an input, of shape `output.shape + input.shape`."""
     sources, output = nest.flatten(inputs), tf.convert_to_tensor(output)
     stacks = _gradients_of_columns(tf.reshape(output, [1, -1]), sources, use_pfor, parallel_iterations)

@@ -19,19 +19,19 @@ def _require_text(value: Any) -> None:
         raise TypeError(f"Expected bytes or a string, not {value!r}.")
 
 
-def as_bytes(bytes_or_text: Any, encoding: str = "utf-8") -> bytes:
+def as_bytes(bytes_or_text: str | bytes, encoding: str = "utf-8") -> bytes:
     """Encodes a string, and leaves bytes as they are. Anything else is a TypeError."""
     _require_text(bytes_or_text)
     return bytes_or_text.encode(encoding) if isinstance(bytes_or_text, str) else bytes(bytes_or_text)
 
 
-def as_text(bytes_or_text: Any, encoding: str = "utf-8") -> str:
+def as_text(bytes_or_text: str | bytes, encoding: str = "utf-8") -> str:
     """Decodes bytes, and leaves a string as it is. Anything else is a TypeError."""
     _require_text(bytes_or_text)
     return bytes_or_text if isinstance(bytes_or_text, str) else bytes_or_text.decode(encoding)
 
 
-def as_str_any(value: Any) -> str:
+def as_str_any(value: object) -> str:
     """`str(value)`, except that bytes are decoded as UTF-8."""
     return as_text(value) if isinstance(value, bytes) else str(value)
 

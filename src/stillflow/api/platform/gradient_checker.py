@@ -10,6 +10,7 @@ from stillflow.api.array import creation
 from stillflow.api.gradients import backprop
 from stillflow.core import defaults
 from stillflow.core.composites import IndexedSlicesValue
+from stillflow.core.kinds import FeedDict
 
 
 def _as_reals(array: Any) -> np.ndarray:
@@ -61,7 +62,7 @@ def compute_gradient(
     x_init_value: Any = None,
     delta: float = 1e-3,
     init_targets: Any = None,
-    extra_feed_dict: Any = None,
+    extra_feed_dict: FeedDict | None = None,
 ) -> Any:
     """(The Jacobian from `gradients`, the one from finite differences), each [size of x, size of y].
 
@@ -83,7 +84,7 @@ def compute_gradient_error(
     x_init_value: Any = None,
     delta: float = 1e-3,
     init_targets: Any = None,
-    extra_feed_dict: Any = None,
+    extra_feed_dict: FeedDict | None = None,
 ) -> Any:
     """The largest difference between the Jacobian from `gradients` and the one from finite differences."""
     found = compute_gradient(x, x_shape, y, y_shape, x_init_value, delta, init_targets, extra_feed_dict)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from stillflow.api.session import devices
+from stillflow.core.kinds import Message
 from stillflow.engines import selection
 
 
@@ -13,7 +14,7 @@ class PhysicalDevice(NamedTuple):
     device_type: str
 
 
-def list_local_devices(session_config: Any = None) -> list[Any]:
+def list_local_devices(session_config: Message | None = None) -> list[Any]:
     """The devices of this process, with names such as "/device:CPU:0"."""
     found = devices.session_devices(session_config)
     for device in found:
@@ -41,7 +42,7 @@ def gpu_device_name() -> str:
     return next((device.name for device in list_local_devices() if device.device_type == "GPU"), "")
 
 
-def is_gpu_available(cuda_only: bool = False, min_cuda_compute_capability: Any = None) -> bool:
+def is_gpu_available(cuda_only: bool = False, min_cuda_compute_capability: tuple[int, int] | None = None) -> bool:
     """Whether the `xla` engine can use a GPU, of at least the given (major, minor) capability if it is CUDA's."""
     for gpu in selection.usable_gpus():
         if "cuda" not in gpu.client.platform_version.lower():

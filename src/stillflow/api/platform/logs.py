@@ -35,13 +35,13 @@ def set_verbosity(v: int | str) -> None:
     get_logger().setLevel(v)
 
 
-def log(level: int, msg: Any, *args: Any, **kwargs: Any) -> None:
+def log(level: int, msg: object, *args: Any, **kwargs: Any) -> None:
     """Logs `msg % args` at `level`."""
     get_logger().log(level, msg, *args, **{"stacklevel": 2, **kwargs})
 
 
 def _at(level: int) -> Callable[..., None]:
-    def write(msg: Any, *args: Any, **kwargs: Any) -> None:
+    def write(msg: object, *args: Any, **kwargs: Any) -> None:
         log(level, msg, *args, **{"stacklevel": 3, **kwargs})
 
     write.__doc__ = f"Logs `msg % args` at the level {logging.getLevelName(level)}."
@@ -53,7 +53,7 @@ debug, info, warning, error, fatal = map(
 )
 
 
-def TaskLevelStatusMessage(msg: Any) -> None:
+def TaskLevelStatusMessage(msg: object) -> None:
     """Logs `msg` as an error."""
     error(msg, stacklevel=4)
 
@@ -72,19 +72,19 @@ def _earlier_calls() -> int:
     return _calls[line] - 1
 
 
-def log_if(level: int, msg: Any, condition: Any, *args: Any) -> None:
+def log_if(level: int, msg: object, condition: object, *args: Any) -> None:
     """Logs `msg % args` at `level` if `condition` is true."""
     if condition:
         log(level, msg, *args, stacklevel=3)
 
 
-def log_every_n(level: int, msg: Any, n: int, *args: Any) -> None:
+def log_every_n(level: int, msg: object, n: int, *args: Any) -> None:
     """Logs on the first call from a line of the program, and on every `n`th after it."""
     if _earlier_calls() % n == 0:
         log(level, msg, *args, stacklevel=3)
 
 
-def log_first_n(level: int, msg: Any, n: int, *args: Any) -> None:
+def log_first_n(level: int, msg: object, n: int, *args: Any) -> None:
     """Logs on the first `n` calls from a line of the program."""
     if _earlier_calls() < n:
         log(level, msg, *args, stacklevel=3)

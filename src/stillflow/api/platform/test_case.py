@@ -8,10 +8,10 @@ import re
 import shutil
 import tempfile
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from unittest import mock as mock
 
 import numpy as np
@@ -21,9 +21,13 @@ from google.protobuf import text_format
 from stillflow.api.platform import flags
 from stillflow.api.session.session import Session
 from stillflow.core import defaults, errors
-from stillflow.core.devices import canonical_name
-from stillflow.core.graph import get_default_graph, reset_default_graph
+from stillflow.core.devices import DeviceSpec, canonical_name
+from stillflow.core.graph import Graph, get_default_graph, reset_default_graph
+from stillflow.core.kinds import Message, Nest
 from stillflow.core.tensor import Tensor
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
 
 _SEED = 87654321
 
@@ -41,7 +45,7 @@ def get_temp_dir() -> str:
 
 
 def assert_equal_graph_def(
-    actual: Any, expected: Any, checkpoint_v2: bool = False, hash_table_shared_name: bool = False
+    actual: Message, expected: Message, checkpoint_v2: bool = False, hash_table_shared_name: bool = False
 ) -> None:
     """Compares nodes by name, whatever their order, and apart from versions and the order of control inputs."""
     if checkpoint_v2 or hash_table_shared_name:
@@ -126,7 +130,9 @@ class TestCase(absltest.TestCase):
         self._temp_dir = self._temp_dir or tempfile.mkdtemp(dir=get_temp_dir())
         return self._temp_dir
 
-    def checkedThread(self, target: Callable[..., Any], args: Any = None, kwargs: Any = None) -> threading.Thread:
+    def checkedThread(
+        self, target: Callable[..., Any], args: Sequence[Any] | None = None, kwargs: Mapping[str, Any] | None = None
+    ) -> threading.Thread:
         """A thread, not yet started, whose exception fails the test when it is joined."""
         self._threads.append(_CheckedThread(target=target, args=args or (), kwargs=kwargs))
         return self._threads[-1]
@@ -144,14 +150,14 @@ class TestCase(absltest.TestCase):
 
     @contextmanager
     def session(
-        self, graph: Any = None, config: Any = None, use_gpu: bool = False, force_gpu: bool = False
+        self, graph: Graph | None = None, config: Message | None = None, use_gpu: bool = False, force_gpu: bool = False
     ) -> Iterator[Session]:
         """A `with` block with a new default session, which is closed at its end."""
         with Session(graph=graph, config=config) as session, self._as_default(session, use_gpu, force_gpu):
             yield session
 
     def cached_session(
-        self, graph: Any = None, config: Any = None, use_gpu: bool = False, force_gpu: bool = False
+        self, graph: Graph | None = None, config: Message | None = None, use_gpu: bool = False, force_gpu: bool = False
     ) -> AbstractContextManager[Session]:
         """A `with` block whose default session is the same throughout the test, and so keeps its variables."""
         self._cached = self._cached or (Session(graph=graph, config=config), (graph, config, force_gpu))
@@ -160,7 +166,7 @@ class TestCase(absltest.TestCase):
         return self._as_default(self._cached[0], use_gpu, force_gpu)
 
     def test_session(
-        self, graph: Any = None, config: Any = None, use_gpu: bool = False, force_gpu: bool = False
+        self, graph: Graph | None = None, config: Message | None = None, use_gpu: bool = False, force_gpu: bool = False
     ) -> AbstractContextManager[Session]:
         """The older form: `session` if a graph is given, and otherwise `cached_session`."""
         self._skip_if_mistaken_for_a_test()
@@ -170,7 +176,7 @@ class TestCase(absltest.TestCase):
             return self._as_default(self._cached[0], use_gpu, force_gpu)
         return self.cached_session(graph, config, use_gpu, force_gpu)
 
-    def evaluate(self, tensors: Any) -> Any:
+    def evaluate(self, tensors: Nest) -> Nest:
         """The values of a structure of tensors, from the default session or else the cached one."""
         if session := defaults.get_default_session():
             return session.run(tensors)
@@ -195,11 +201,11 @@ class TestCase(absltest.TestCase):
         self.assertEqual(a.shape, b.shape, f"The shapes differ. {msg or ''}")
         return a, b
 
-    def assertAllEqual(self, a: Any, b: Any, msg: str | None = None) -> None:
+    def assertAllEqual(self, a: Nest, b: Nest, msg: str | None = None) -> None:
         """Fails unless the shapes and all elements are equal. NaN equals NaN."""
         np.testing.assert_array_equal(*self._same_shaped(a, b, msg), err_msg=msg or "")
 
-    def assertAllClose(self, a: Any, b: Any, rtol: float = 1e-6, atol: float = 1e-6, msg: str | None = None) -> None:
+    def assertAllClose(self, a: Nest, b: Nest, rtol: float = 1e-6, atol: float = 1e-6, msg: str | None = None) -> None:
         """Fails unless `abs(a - b) <= atol + rtol * abs(b)` throughout two arrays, or two structures of them."""
         a, b = (each._asdict() if hasattr(each, "_asdict") else self._listed(each) for each in (a, b))
         if isinstance(a, Mapping) != isinstance(b, Mapping):
@@ -221,8 +227,8 @@ class TestCase(absltest.TestCase):
 
     def assertAllCloseAccordingToType(
         self,
-        a: Any,
-        b: Any,
+        a: Nest,
+        b: Nest,
         rtol: float = 1e-6,
         atol: float = 1e-6,
         float_rtol: float = 1e-6,
@@ -244,12 +250,12 @@ class TestCase(absltest.TestCase):
         rtol, atol = np.max([(rtol, atol), *(tolerances.get(each.dtype.name, (0, 0)) for each in (a, b))], axis=0)
         self.assertAllClose(a, b, rtol, atol, msg)
 
-    def assertNotAllClose(self, a: Any, b: Any, **kwargs: Any) -> None:
+    def assertNotAllClose(self, a: Nest, b: Nest, **kwargs: Any) -> None:
         """Fails if `assertAllClose` would pass."""
         with self.assertRaises(AssertionError, msg="All elements are close."):
             self.assertAllClose(a, b, **kwargs)
 
-    def assertNotAllEqual(self, a: Any, b: Any, msg: str | None = None) -> None:
+    def assertNotAllEqual(self, a: Nest, b: Nest, msg: str | None = None) -> None:
         """Fails if `assertAllEqual` would pass."""
         with self.assertRaises(AssertionError, msg=msg or "All elements are equal."):
             self.assertAllEqual(a, b)
@@ -265,35 +271,35 @@ class TestCase(absltest.TestCase):
         """Fails if two numbers are more than `err` apart."""
         self.assertTrue(f1 == f2 or abs(f1 - f2) <= err, f"{f1} is not within {err} of {f2}. {msg or ''}")
 
-    def assertArrayNear(self, farray1: Any, farray2: Any, err: float, msg: str | None = None) -> None:
+    def assertArrayNear(self, farray1: ArrayLike, farray2: ArrayLike, err: float, msg: str | None = None) -> None:
         """Fails if any two matching elements are more than `err` apart."""
         self.assertAllClose(np.ravel(farray1), np.ravel(farray2), rtol=0, atol=err, msg=msg)
 
-    def assertNDArrayNear(self, ndarray1: Any, ndarray2: Any, err: float, msg: str | None = None) -> None:
+    def assertNDArrayNear(self, ndarray1: np.ndarray, ndarray2: np.ndarray, err: float, msg: str | None = None) -> None:
         """Fails unless the Euclidean norm of the difference is below `err`."""
         self.assertLess(float(np.linalg.norm(ndarray1 - ndarray2)), err, msg)
 
-    def assertAllGreater(self, a: Any, comparison_target: Any) -> None:
+    def assertAllGreater(self, a: Nest, comparison_target: float) -> None:
         """Fails unless every element is above `comparison_target`."""
         self.assertGreater(self._array(a).min(), comparison_target)
 
-    def assertAllGreaterEqual(self, a: Any, comparison_target: Any) -> None:
+    def assertAllGreaterEqual(self, a: Nest, comparison_target: float) -> None:
         """Fails if any element is below `comparison_target`."""
         self.assertGreaterEqual(self._array(a).min(), comparison_target)
 
-    def assertAllLess(self, a: Any, comparison_target: Any) -> None:
+    def assertAllLess(self, a: Nest, comparison_target: float) -> None:
         """Fails unless every element is below `comparison_target`."""
         self.assertLess(self._array(a).max(), comparison_target)
 
-    def assertAllLessEqual(self, a: Any, comparison_target: Any) -> None:
+    def assertAllLessEqual(self, a: Nest, comparison_target: float) -> None:
         """Fails if any element is above `comparison_target`."""
         self.assertLessEqual(self._array(a).max(), comparison_target)
 
     def assertAllInRange(
         self,
         target: Any,
-        lower_bound: Any,
-        upper_bound: Any,
+        lower_bound: float,
+        upper_bound: float,
         open_lower_bound: bool = False,
         open_upper_bound: bool = False,
     ) -> None:
@@ -310,17 +316,17 @@ class TestCase(absltest.TestCase):
         """Fails unless the elements have this NumPy type."""
         self.assertEqual(self._array(target).dtype, expected_dtype)
 
-    def assertShapeEqual(self, np_array: Any, tf_tensor: Any, msg: str | None = None) -> None:
+    def assertShapeEqual(self, np_array: np.ndarray, tf_tensor: Tensor, msg: str | None = None) -> None:
         """Fails unless the tensor's static shape is the array's shape."""
         if not isinstance(np_array, np.ndarray | np.generic) or not isinstance(tf_tensor, Tensor):
             raise TypeError("assertShapeEqual takes a NumPy array, then a tensor.")
         self.assertEqual(np_array.shape, tf_tensor.extents, msg)
 
-    def assertDeviceEqual(self, device1: Any, device2: Any, msg: str | None = None) -> None:
+    def assertDeviceEqual(self, device1: str | DeviceSpec, device2: str | DeviceSpec, msg: str | None = None) -> None:
         """Fails unless the two names mean the same device."""
         self.assertEqual(canonical_name(device1), canonical_name(device2), msg)
 
-    def assertProtoEquals(self, expected_message_maybe_ascii: Any, message: Any, msg: str | None = None) -> None:
+    def assertProtoEquals(self, expected_message_maybe_ascii: Any, message: Message, msg: str | None = None) -> None:
         """Fails unless `message` equals the expected one, which may be given in text format."""
         expected = expected_message_maybe_ascii
         if isinstance(expected, str):
@@ -328,7 +334,9 @@ class TestCase(absltest.TestCase):
         self.assertMultiLineEqual(text_format.MessageToString(expected), text_format.MessageToString(message), msg)
 
     @contextmanager
-    def assertRaisesWithPredicateMatch(self, exception_type: Any, expected_err_re_or_predicate: Any) -> Iterator[None]:  # type: ignore[override]
+    def assertRaisesWithPredicateMatch(  # type: ignore[override]
+        self, exception_type: Any, expected_err_re_or_predicate: str | Callable[[Any], bool]
+    ) -> Iterator[None]:
         with self.assertRaises(exception_type) as caught:
             yield
         error, test = caught.exception, expected_err_re_or_predicate
@@ -336,7 +344,9 @@ class TestCase(absltest.TestCase):
             test(error) if callable(test) else re.search(test, str(error)), f"{error!r} does not match {test!r}."
         )
 
-    def assertRaisesOpError(self, expected_err_re_or_predicate: Any) -> AbstractContextManager[None]:
+    def assertRaisesOpError(
+        self, expected_err_re_or_predicate: str | Callable[[Any], bool]
+    ) -> AbstractContextManager[None]:
         """A `with` block that must raise an OpError which fits a regular expression or a predicate."""
         return self.assertRaisesWithPredicateMatch(errors.OpError, expected_err_re_or_predicate)
 

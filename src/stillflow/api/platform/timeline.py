@@ -5,11 +5,14 @@ from __future__ import annotations
 import json
 from typing import Any
 
+from stillflow.core.graph import Graph
+from stillflow.core.kinds import Message
+
 
 class Timeline:
     """Turns the `step_stats` of a traced run into a trace for chrome://tracing or Perfetto."""
 
-    def __init__(self, step_stats: Any, graph: Any = None) -> None:
+    def __init__(self, step_stats: Message, graph: Graph | None = None) -> None:
         self._step_stats = step_stats
 
     def generate_chrome_trace_format(self, show_dataflow: bool = True, show_memory: bool = False) -> str:

@@ -14,6 +14,7 @@ from stillflow.api.profiling.measures import Measured, measure
 from stillflow.api.profiling.options import TRAINABLE_VARIABLES, Options, ProfileOptionBuilder
 from stillflow.core import errors
 from stillflow.core.graph import Graph, get_default_graph
+from stillflow.core.kinds import Message
 from stillflow.core.origin import printable
 from stillflow.formats import protos
 
@@ -26,11 +27,11 @@ _MOST_ADVISED = 3
 class Profiler:
     """Collects traced runs of a graph, and reports on them."""
 
-    def __init__(self, graph: Graph | None = None, op_log: Any = None) -> None:
+    def __init__(self, graph: Graph | None = None, op_log: Message | None = None) -> None:
         self.graph, self._op_log = graph or get_default_graph(), op_log
         self._steps: dict[int, Any] = {}
 
-    def add_step(self, step: int, run_meta: Any) -> None:
+    def add_step(self, step: int, run_meta: Message) -> None:
         """Keeps a copy of the RunMetadata of a run with `trace_level=FULL_TRACE`."""
         self._steps[int(step)] = protos.RunMetadata.FromString(run_meta.SerializeToString())
 
@@ -47,7 +48,7 @@ class Profiler:
             print(f"{uncounted} ops are not counted, since their shapes are not fully known.", file=sys.stderr)
         return measured
 
-    def report(self, view: str, options: Options) -> Any:
+    def report(self, view: str, options: Options) -> Message:
         """Writes one of the views "scope", "graph", "op" and "code" where the options say, and gives its message."""
         root = views.arranged(view, self._measured(options), options)
         kind, _, path = (options.get("output") or "stdout").partition(":outfile=")
@@ -65,23 +66,23 @@ class Profiler:
             raise errors.invalid(f"output is none, stdout, file:outfile=PATH or timeline:outfile=PATH, not {kind!r}.")
         return views.as_message(view, root)
 
-    def profile_name_scope(self, options: Options) -> Any:
+    def profile_name_scope(self, options: Options) -> Message:
         """A GraphNodeProto with a child for each scope."""
         return self.report("scope", options)
 
-    def profile_graph(self, options: Options) -> Any:
+    def profile_graph(self, options: Options) -> Message:
         """A GraphNodeProto with a child for each op."""
         return self.report("graph", options)
 
-    def profile_operations(self, options: Options) -> Any:
+    def profile_operations(self, options: Options) -> Message:
         """A MultiGraphNodeProto with a level for each op type."""
         return self.report("op", options)
 
-    def profile_python(self, options: Options) -> Any:
+    def profile_python(self, options: Options) -> Message:
         """A MultiGraphNodeProto with a child for each line of the program that built ops."""
         return self.report("code", options)
 
-    def advise(self, options: Mapping[str, Any]) -> Any:
+    def advise(self, options: Mapping[str, Any]) -> Message:
         """An AdviceProto. Its ExpensiveOperationChecker names the slowest op types, ops and lines."""
         advice = protos.AdviceProto(checkers={name: {} for name in options})
         if "ExpensiveOperationChecker" in options:
@@ -108,32 +109,42 @@ def _with_run(graph: Graph | None, run_meta: Any, op_log: Any = None) -> Profile
 
 
 def profile(
-    graph: Graph | None = None, run_meta: Any = None, op_log: Any = None, cmd: str = "scope", options: Options | int = 0
-) -> Any:
+    graph: Graph | None = None,
+    run_meta: Message | None = None,
+    op_log: Message | None = None,
+    cmd: str = "scope",
+    options: Options | int = 0,
+) -> Message:
     """Reports on a graph, and perhaps one traced run. Without options, it counts the trainable parameters."""
     chosen = options if isinstance(options, dict) else ProfileOptionBuilder.trainable_variables_parameter()
     return _with_run(graph, run_meta, op_log).report(cmd, chosen)
 
 
-def advise(graph: Graph | None = None, run_meta: Any = None, options: Mapping[str, Any] | int = 0) -> Any:
+def advise(
+    graph: Graph | None = None, run_meta: Message | None = None, options: Mapping[str, Any] | int = 0
+) -> Message:
     """Names what took longest in a traced run."""
     return _with_run(graph, run_meta).advise(options if isinstance(options, Mapping) else ALL_ADVICE)
 
 
 def print_model_analysis(
-    graph: Graph, run_meta: Any = None, op_log: Any = None, tfprof_cmd: str = "scope", tfprof_options: Options | int = 0
-) -> Any:
+    graph: Graph,
+    run_meta: Message | None = None,
+    op_log: Message | None = None,
+    tfprof_cmd: str = "scope",
+    tfprof_options: Options | int = 0,
+) -> Message:
     """`profile`, under its older name."""
     return profile(graph, run_meta, op_log, tfprof_cmd, tfprof_options)
 
 
 def merge_default_with_oplog(
     graph: Graph | None,
-    op_log: Any = None,
-    run_meta: Any = None,
+    op_log: Message | None = None,
+    run_meta: Message | None = None,
     add_trace: bool = True,
     add_trainable_var: bool = True,
-) -> Any:
+) -> Message:
     """An OpLogProto with each op's count of operations, its extra types and the line that built it."""
     log = protos.OpLogProto()
     for each in measure(graph or get_default_graph(), [run_meta] if run_meta else [], op_log)[0]:
@@ -147,7 +158,11 @@ def merge_default_with_oplog(
 
 
 def write_op_log(
-    graph: Graph | None, log_dir: str, op_log: Any = None, run_meta: Any = None, add_trace: bool = True
+    graph: Graph | None,
+    log_dir: str,
+    op_log: Message | None = None,
+    run_meta: Message | None = None,
+    add_trace: bool = True,
 ) -> None:
     """Writes that log to the file tfprof_log in a folder."""
     log = merge_default_with_oplog(graph, op_log, run_meta, add_trace)

@@ -122,7 +122,7 @@ def unicode_encode(
     errors: str = "replace",
     replacement_char: int = _REPLACEMENT,
     name: str | None = None,
-) -> Any:
+) -> Tensor:
     """One string from each innermost row of code points."""
     attrs = {"output_encoding": output_encoding, "errors": errors, "replacement_char": replacement_char}
     with tf.name_scope(name, "UnicodeEncode"):

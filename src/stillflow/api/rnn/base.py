@@ -11,6 +11,7 @@ from stillflow.api.tracking.containers import distinct
 from stillflow.api.variables import scopes
 from stillflow.core import dtypes, nest
 from stillflow.core.conversion import constant, convert_to_tensor
+from stillflow.core.kinds import DTypeLike, IntLike, Nest, ScopeLike
 from stillflow.core.scopes import name_scope
 from stillflow.core.shapes import TensorShape, as_shape
 from stillflow.core.tensor import Tensor
@@ -30,7 +31,7 @@ class LSTMStateTuple(namedtuple("LSTMStateTuple", "c h")):
         return self.c.dtype
 
 
-def assert_like_rnncell(cell_name: str, cell: Any) -> None:
+def assert_like_rnncell(cell_name: str, cell: RNNCell) -> None:
     """Raises TypeError unless `cell` can be called, and has the sizes and the zero state of a cell."""
     lacking = [name for name in ("output_size", "state_size", "__call__") if not hasattr(cell, name)]
     if not (hasattr(cell, "zero_state") or hasattr(cell, "get_initial_state")):
@@ -70,7 +71,7 @@ def static_batched_shape(batch_size: Any, size: Any) -> TensorShape:
     return static_size(batch_size).concatenate(static_size(size))
 
 
-def zero_state_tensors(state_size: Any, batch_size: Any, dtype: Any) -> Any:
+def zero_state_tensors(state_size: Nest, batch_size: IntLike, dtype: DTypeLike) -> Nest:
     """Zeros of the shape [batch_size, ...] for each size in the structure `state_size`."""
 
     def zeros(size: Any) -> Tensor:
@@ -89,10 +90,12 @@ class RNNCell(Layer):
     # Tells Keras's RNN layer that the state is not always a list.
     _is_tf_rnn_cell = True
 
-    def __init__(self, trainable: bool = True, name: Any = None, dtype: Any = None, **kwargs: Any) -> None:
+    def __init__(
+        self, trainable: bool = True, name: str | None = None, dtype: DTypeLike | None = None, **kwargs: Any
+    ) -> None:
         super().__init__(trainable, name, dtype, **kwargs)
 
-    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:
+    def __call__(self, inputs: Nest, state: Nest, scope: ScopeLike | None = None) -> tuple[Nest, Nest]:
         if scope is None:
             self._home = self._home or scopes.get_variable_scope()
         with scopes.variable_scope(self._home if scope is None else scope, custom_getter=self._claim) as opened:
@@ -122,32 +125,33 @@ class RNNCell(Layer):
         return frozen + self._gather_weights("non_trainable_weights")
 
     @property
-    def state_size(self) -> Any:
+    def state_size(self) -> Nest:
         """The size of one example's state: an int, a TensorShape, or a structure of them."""
         raise NotImplementedError(f"{type(self).__name__} must define the property state_size.")
 
     @property
-    def output_size(self) -> Any:
+    def output_size(self) -> Nest:
         """The size of one example's output at one step."""
         raise NotImplementedError(f"{type(self).__name__} must define the property output_size.")
 
-    def get_initial_state(self, inputs: Any = None, batch_size: Any = None, dtype: Any = None) -> Any:
+    def get_initial_state(
+        self, inputs: Nest = None, batch_size: IntLike | None = None, dtype: DTypeLike | None = None
+    ) -> Nest:
         """The zero state, as Keras asks for it: for the batch size and type of `inputs`, or for the given ones."""
-        if inputs is not None:
-            inputs = convert_to_tensor(inputs, name="inputs")
-            if batch_size is not None and inputs.shape[0].value != constant_value(batch_size, partial=True):
-                raise ValueError(f"batch_size {batch_size} is not that of the inputs, {inputs}.")
-            if dtype is not None and inputs.dtype != dtype:
-                raise ValueError(f"dtype {dtype} is not that of the inputs, {inputs}.")
-            batch_size, dtype = extent_of(inputs, 0), inputs.dtype
-        if batch_size is None or dtype is None:
-            raise ValueError("An initial state needs inputs, or both batch_size and dtype.")
-        return self.zero_state(batch_size, dtype)
+        if inputs is None:
+            if batch_size is None or dtype is None:
+                raise ValueError("An initial state needs inputs, or both batch_size and dtype.")
+            return self.zero_state(batch_size, dtype)
+        example = convert_to_tensor(inputs, name="inputs")
+        rows_agree = batch_size is None or constant_value(batch_size, partial=True) == example.shape[0].value
+        if not rows_agree or not (dtype is None or example.dtype == dtype):
+            raise ValueError(f"batch_size={batch_size} and dtype={dtype} do not fit {example}. Pass only the inputs.")
+        return self.zero_state(extent_of(example, 0), example.dtype)
 
     def _zero_state_scope(self, batch_size: Any) -> name_scope:
         return name_scope(type(self).__name__ + "ZeroState", values=[batch_size])
 
-    def zero_state(self, batch_size: Any, dtype: Any) -> Any:
+    def zero_state(self, batch_size: IntLike, dtype: DTypeLike) -> Nest:
         """A state of zeros, with the structure of `state_size` and `batch_size` rows."""
         state_size = self.state_size
         with self._zero_state_scope(batch_size):
@@ -157,7 +161,9 @@ class RNNCell(Layer):
 class LayerRNNCell(RNNCell):
     """A cell that makes its variables in `build`, as layers do."""
 
-    def __call__(self, inputs: Any, state: Any, scope: Any = None, *args: Any, **kwargs: Any) -> Any:
+    def __call__(
+        self, inputs: Nest, state: Nest, scope: ScopeLike | None = None, *args: Any, **kwargs: Any
+    ) -> tuple[Nest, Nest]:
         return Layer.__call__(self, inputs, state, *args, scope=scope, **kwargs)
 
 
@@ -167,11 +173,11 @@ class UnitSizes:
     _num_units: int
 
     @property
-    def state_size(self) -> Any:
+    def state_size(self) -> Nest:
         return self._num_units
 
     @property
-    def output_size(self) -> Any:
+    def output_size(self) -> Nest:
         return self._num_units
 
 
@@ -182,12 +188,12 @@ class LSTMSizes(UnitSizes):
     _state_is_tuple = True
 
     @property
-    def state_size(self) -> Any:
+    def state_size(self) -> Nest:
         sizes = LSTMStateTuple(self._num_units, self.output_size)
         return sizes if self._state_is_tuple else sum(sizes)
 
     @property
-    def output_size(self) -> Any:
+    def output_size(self) -> Nest:
         return self._num_proj or self._num_units
 
 

@@ -8,6 +8,8 @@ from stillflow.api.keras.engine.input_spec import InputSpec
 from stillflow.api.layers.base import Layer
 from stillflow.api.public import tf
 from stillflow.api.rnn.base import LayerRNNCell, LSTMSizes, LSTMStateTuple, UnitSizes, extent_of, input_depth
+from stillflow.core.kinds import DTypeLike, Nest, Reuse, TensorLike
+from stillflow.core.tensor import Tensor
 from stillflow.ops import raw
 
 
@@ -15,14 +17,14 @@ class _BlockLSTM(Layer):
     """The variables are those of an `LSTMCell`."""
 
     def __init__(
-        self, rank: int, units: int, forget_bias: float, cell_clip: Any, use_peephole: bool, **rest: Any
+        self, rank: int, units: int, forget_bias: float, cell_clip: float | None, use_peephole: bool, **rest: Any
     ) -> None:
         super().__init__(**rest)
         self.input_spec, self._num_units = InputSpec(ndim=rank), units
         clip = -1 if cell_clip is None else cell_clip
         self._attrs = {"forget_bias": forget_bias, "cell_clip": clip, "use_peephole": use_peephole}
 
-    def build(self, inputs_shape: Any) -> None:
+    def build(self, inputs_shape: Nest) -> None:
         units, gates = self._num_units, "ifo" if self._attrs["use_peephole"] else ""
         self._kernel = self.add_variable("kernel", [input_depth(inputs_shape) + units, 4 * units])
         self._bias = self.add_variable("bias", [4 * units], initializer=tf.constant_initializer(0.0))
@@ -40,15 +42,15 @@ class LSTMBlockCell(LSTMSizes, _BlockLSTM, LayerRNNCell):
         self,
         num_units: int,
         forget_bias: float = 1.0,
-        cell_clip: Any = None,
+        cell_clip: float | None = None,
         use_peephole: bool = False,
-        dtype: Any = None,
-        reuse: Any = None,
+        dtype: DTypeLike | None = None,
+        reuse: Reuse | None = None,
         name: str = "lstm_cell",
     ) -> None:
         super().__init__(2, num_units, forget_bias, cell_clip, use_peephole, _reuse=reuse, dtype=dtype, name=name)
 
-    def call(self, inputs: Any, state: Any) -> Any:
+    def call(self, inputs: Nest, state: Nest) -> tuple[Nest, Nest]:
         memory, output = state
         step = raw.LSTMBlockCell(inputs, memory, output, *self._parameters(), **self._attrs)
         return step.h, LSTMStateTuple(step.cs, step.h)
@@ -61,10 +63,10 @@ class LSTMBlockFusedCell(_BlockLSTM):
         self,
         num_units: int,
         forget_bias: float = 1.0,
-        cell_clip: Any = None,
+        cell_clip: float | None = None,
         use_peephole: bool = False,
-        reuse: Any = None,
-        dtype: Any = None,
+        reuse: Reuse | None = None,
+        dtype: DTypeLike | None = None,
         name: str = "lstm_fused_cell",
     ) -> None:
         super().__init__(3, num_units, forget_bias, cell_clip, use_peephole, _reuse=reuse, dtype=dtype, name=name)
@@ -74,7 +76,13 @@ class LSTMBlockFusedCell(_BlockLSTM):
         """The width of the output and of each part of the state."""
         return self._num_units
 
-    def call(self, inputs: Any, initial_state: Any = None, dtype: Any = None, sequence_length: Any = None) -> Any:
+    def call(
+        self,
+        inputs: Nest,
+        initial_state: Nest = None,
+        dtype: DTypeLike | None = None,
+        sequence_length: TensorLike | None = None,
+    ) -> tuple[Nest, Nest]:
         rows, steps = extent_of(inputs, 1), extent_of(inputs, 0)
         if initial_state is None:
             if dtype is None:
@@ -100,7 +108,9 @@ class GRUBlockCell(UnitSizes, LayerRNNCell):
 
     _names = (("w_ru", "b_ru"), ("w_c", "b_c"))
 
-    def __init__(self, num_units: Any = None, cell_size: Any = None, reuse: Any = None, name: str = "gru_cell") -> None:
+    def __init__(
+        self, num_units: Any = None, cell_size: Any = None, reuse: Reuse | None = None, name: str = "gru_cell"
+    ) -> None:
         super().__init__(_reuse=reuse, name=name)
         if (num_units is None) == (cell_size is None):
             raise ValueError("Give num_units, or its old name cell_size, but not both.")
@@ -113,7 +123,7 @@ class GRUBlockCell(UnitSizes, LayerRNNCell):
             self._biases.append(self.add_variable(bias, [width], initializer=tf.constant_initializer(start)))
         self.built = True
 
-    def call(self, inputs: Any, h_prev: Any) -> Any:
+    def call(self, inputs: Nest, h_prev: Tensor) -> tuple[Nest, Nest]:
         output = raw.GRUBlockCell(inputs, h_prev, *self._kernels, *self._biases).h
         return output, output
 

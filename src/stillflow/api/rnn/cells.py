@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from stillflow.api.array import packing, slicing
@@ -25,12 +26,20 @@ from stillflow.api.rnn.base import (
 from stillflow.api.variables import initializers, partitions, scopes
 from stillflow.core import dtypes, nest
 from stillflow.core.conversion import constant
-from stillflow.core.kinds import Nest
+from stillflow.core.kinds import DTypeLike, InitializerLike, IntLike, Nest, Reuse, TensorFunction
 from stillflow.core.tensor import Tensor
 
 
 class _DenseCell(LayerRNNCell):
-    def __init__(self, num_units: int, activation: Any, reuse: Any, name: Any, dtype: Any, **kwargs: Any) -> None:
+    def __init__(
+        self,
+        num_units: int,
+        activation: TensorFunction | None,
+        reuse: Reuse | None,
+        name: str | None,
+        dtype: DTypeLike | None,
+        **kwargs: Any,
+    ) -> None:
         super().__init__(_reuse=reuse, name=name, dtype=dtype, **kwargs)
         self.input_spec = InputSpec(ndim=2)
         self._num_units = num_units
@@ -67,19 +76,19 @@ class BasicRNNCell(UnitSizes, _DenseCell):
     def __init__(
         self,
         num_units: int,
-        activation: Any = None,
-        reuse: Any = None,
-        name: Any = None,
-        dtype: Any = None,
+        activation: TensorFunction | None = None,
+        reuse: Reuse | None = None,
+        name: str | None = None,
+        dtype: DTypeLike | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(num_units, activation, reuse, name, dtype, **kwargs)
 
-    def build(self, inputs_shape: Any) -> None:
+    def build(self, inputs_shape: Nest) -> None:
         self._kernel, self._bias = self._add_dense("", input_depth(inputs_shape) + self._num_units, 1)
         self.built = True
 
-    def call(self, inputs: Any, state: Any) -> Any:
+    def call(self, inputs: Nest, state: Nest) -> tuple[Nest, Nest]:
         output = self._activation(_dense(inputs, state, self._kernel, self._bias))
         return output, output
 
@@ -90,18 +99,18 @@ class GRUCell(UnitSizes, _DenseCell):
     def __init__(
         self,
         num_units: int,
-        activation: Any = None,
-        reuse: Any = None,
-        kernel_initializer: Any = None,
-        bias_initializer: Any = None,
-        name: Any = None,
-        dtype: Any = None,
+        activation: TensorFunction | None = None,
+        reuse: Reuse | None = None,
+        kernel_initializer: InitializerLike | None = None,
+        bias_initializer: InitializerLike | None = None,
+        name: str | None = None,
+        dtype: DTypeLike | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(num_units, activation, reuse, name, dtype, **kwargs)
         self._kernel_initializer, self._bias_initializer = kernel_initializer, bias_initializer
 
-    def build(self, inputs_shape: Any) -> None:
+    def build(self, inputs_shape: Nest) -> None:
         rows, kernel, bias = (
             input_depth(inputs_shape) + self._num_units,
             self._kernel_initializer,
@@ -112,7 +121,7 @@ class GRUCell(UnitSizes, _DenseCell):
         self._candidate_kernel, self._candidate_bias = self._add_dense("candidate/", rows, 1, kernel, bias)
         self.built = True
 
-    def call(self, inputs: Any, state: Any) -> Any:
+    def call(self, inputs: Nest, state: Nest) -> tuple[Nest, Nest]:
         reset, keep = packing.split(sigmoid(_dense(inputs, state, self._gate_kernel, self._gate_bias)), 2, 1)
         candidate = self._activation(_dense(inputs, reset * state, self._candidate_kernel, self._candidate_bias))
         output = keep * state + (1 - keep) * candidate
@@ -131,20 +140,20 @@ class BasicLSTMCell(LSTMSizes, _DenseCell):
         num_units: int,
         forget_bias: float = 1.0,
         state_is_tuple: bool = True,
-        activation: Any = None,
-        reuse: Any = None,
-        name: Any = None,
-        dtype: Any = None,
+        activation: TensorFunction | None = None,
+        reuse: Reuse | None = None,
+        name: str | None = None,
+        dtype: DTypeLike | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(num_units, activation, reuse, name, dtype, **kwargs)
         self._forget_bias, self._state_is_tuple = forget_bias, state_is_tuple
 
-    def build(self, inputs_shape: Any) -> None:
+    def build(self, inputs_shape: Nest) -> None:
         self._kernel, self._bias = self._add_dense("", input_depth(inputs_shape) + self._num_units, 4)
         self.built = True
 
-    def call(self, inputs: Any, state: Any) -> Any:
+    def call(self, inputs: Nest, state: Nest) -> tuple[Nest, Nest]:
         axis = constant(1)
         memory, output = state if self._state_is_tuple else packing.split(state, 2, axis)
         admit, new, keep, emit = packing.split(_dense(inputs, output, self._kernel, self._bias), 4, axis)
@@ -169,18 +178,18 @@ class LSTMCell(LSTMSizes, _DenseCell):
         self,
         num_units: int,
         use_peepholes: bool = False,
-        cell_clip: Any = None,
-        initializer: Any = None,
+        cell_clip: float | None = None,
+        initializer: InitializerLike | None = None,
         num_proj: int | None = None,
-        proj_clip: Any = None,
+        proj_clip: float | None = None,
         num_unit_shards: int | None = None,
         num_proj_shards: int | None = None,
         forget_bias: float = 1.0,
         state_is_tuple: bool = True,
-        activation: Any = None,
-        reuse: Any = None,
-        name: Any = None,
-        dtype: Any = None,
+        activation: TensorFunction | None = None,
+        reuse: Reuse | None = None,
+        name: str | None = None,
+        dtype: DTypeLike | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(num_units, activation, reuse, name, dtype, **kwargs)
@@ -202,7 +211,7 @@ class LSTMCell(LSTMSizes, _DenseCell):
         """`num_proj` if there is a projection, and otherwise `num_units`."""
         return self._output_size
 
-    def build(self, inputs_shape: Any) -> None:
+    def build(self, inputs_shape: Nest) -> None:
         rows, initializer = input_depth(inputs_shape) + super().output_size, self._initializer
         self._kernel, self._bias = self._add_dense("", rows, 4, initializer, None, _in_shards(self._num_unit_shards))
         if self._use_peepholes:
@@ -219,7 +228,7 @@ class LSTMCell(LSTMSizes, _DenseCell):
     def _gate(self, total: Tensor, which: str, memory: Tensor) -> Tensor:
         return sigmoid(total + getattr(self, f"_w_{which}_diag") * memory if self._use_peepholes else total)
 
-    def call(self, inputs: Any, state: Any) -> Any:
+    def call(self, inputs: Nest, state: Nest) -> tuple[Nest, Nest]:
         if not self._state_is_tuple:
             spans = (0, self._num_units), (self._num_units, super().output_size)
             state = [slicing.slice(state, [0, start], [-1, width]) for start, width in spans]
@@ -236,7 +245,7 @@ class LSTMCell(LSTMSizes, _DenseCell):
 class MultiRNNCell(RNNCell):
     """Cells in a stack, each fed the output of the one before."""
 
-    def __init__(self, cells: Any, state_is_tuple: bool = True) -> None:
+    def __init__(self, cells: Sequence[RNNCell], state_is_tuple: bool = True) -> None:
         super().__init__()
         if not cells:
             raise ValueError("MultiRNNCell got no cells. Pass a list with a cell for each layer.")
@@ -251,7 +260,7 @@ class MultiRNNCell(RNNCell):
         return {"cells": list(map(cell_config, self._cells)), "state_is_tuple": self._state_is_tuple}
 
     @classmethod
-    def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> MultiRNNCell:
+    def from_config(cls, config: dict[str, Any], custom_objects: Mapping[str, Any] | None = None) -> MultiRNNCell:
         """Undoes `get_config`."""
         return cls([cell_from(each, custom_objects) for each in config["cells"]], config["state_is_tuple"])
 
@@ -259,21 +268,21 @@ class MultiRNNCell(RNNCell):
         return {f"cell-{index}": cell for index, cell in enumerate(self._cells)}
 
     @property
-    def state_size(self) -> Any:
+    def state_size(self) -> Nest:
         sizes = tuple(cell.state_size for cell in self._cells)
         return sizes if self._state_is_tuple else sum(sizes)
 
     @property
-    def output_size(self) -> Any:
+    def output_size(self) -> Nest:
         return self._cells[-1].output_size
 
-    def zero_state(self, batch_size: Any, dtype: Any) -> Any:
+    def zero_state(self, batch_size: IntLike, dtype: DTypeLike) -> Nest:
         with self._zero_state_scope(batch_size):
             if self._state_is_tuple:
                 return tuple(cell.zero_state(batch_size, dtype) for cell in self._cells)
             return super().zero_state(batch_size, dtype)
 
-    def call(self, inputs: Any, state: Any) -> Any:
+    def call(self, inputs: Nest, state: Nest) -> tuple[Nest, Nest]:
         if self._state_is_tuple and not nest.is_nested(state):
             raise ValueError(
                 f"The state must be a tuple with an entry for each of {len(self._cells)} cells, not {state}."

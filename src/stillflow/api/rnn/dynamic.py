@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 from stillflow.api.array import creation, packing, shaping
@@ -9,10 +10,11 @@ from stillflow.api.flow import assertions, loops
 from stillflow.api.flow.tensor_array import TensorArray
 from stillflow.api.math import elementwise, reductions
 from stillflow.api.rnn import stepping
-from stillflow.api.rnn.base import assert_like_rnncell, batched_shape, static_batched_shape, static_size
+from stillflow.api.rnn.base import RNNCell, assert_like_rnncell, batched_shape, static_batched_shape, static_size
 from stillflow.api.variables import scopes
 from stillflow.core import dtypes, nest
 from stillflow.core.conversion import constant, convert_to_tensor
+from stillflow.core.kinds import DTypeLike, Nest, ScopeLike, TensorLike
 from stillflow.core.scopes import control_dependencies, name_scope
 from stillflow.core.shapes import TensorShape
 from stillflow.core.tensor import Tensor
@@ -80,15 +82,15 @@ def _loop(cell: Any, inputs: Any, state: Any, lengths: Any, dtype: Any, **loop_o
 
 
 def dynamic_rnn(
-    cell: Any,
-    inputs: Any,
-    sequence_length: Any = None,
-    initial_state: Any = None,
-    dtype: Any = None,
+    cell: RNNCell,
+    inputs: Nest,
+    sequence_length: TensorLike | None = None,
+    initial_state: Nest = None,
+    dtype: DTypeLike | None = None,
     parallel_iterations: int | None = None,
     swap_memory: bool = False,
     time_major: bool = False,
-    scope: Any = None,
+    scope: ScopeLike | None = None,
 ) -> tuple[Any, Any]:
     """Runs `cell` over `inputs` [batch, time, depth] in a loop, and gives (outputs [batch, time, size], last state).
 
@@ -122,17 +124,17 @@ def reversed_in_time(values: Any, lengths: Any, time_axis: int) -> Any:
 
 
 def bidirectional_dynamic_rnn(
-    cell_fw: Any,
-    cell_bw: Any,
-    inputs: Any,
-    sequence_length: Any = None,
-    initial_state_fw: Any = None,
-    initial_state_bw: Any = None,
-    dtype: Any = None,
+    cell_fw: RNNCell,
+    cell_bw: RNNCell,
+    inputs: Nest,
+    sequence_length: TensorLike | None = None,
+    initial_state_fw: Nest = None,
+    initial_state_bw: Nest = None,
+    dtype: DTypeLike | None = None,
     parallel_iterations: int | None = None,
     swap_memory: bool = False,
     time_major: bool = False,
-    scope: Any = None,
+    scope: ScopeLike | None = None,
 ) -> tuple[Any, Any]:
     """`dynamic_rnn` in both directions: ((forward outputs, backward outputs), (forward state, backward state)).
 
@@ -149,7 +151,11 @@ def bidirectional_dynamic_rnn(
 
 
 def raw_rnn(
-    cell: Any, loop_fn: Any, parallel_iterations: int | None = None, swap_memory: bool = False, scope: Any = None
+    cell: RNNCell,
+    loop_fn: Callable[..., Any],
+    parallel_iterations: int | None = None,
+    swap_memory: bool = False,
+    scope: ScopeLike | None = None,
 ) -> tuple[Any, Any, Any]:
     """`loop_fn(time, output, state, loop_state)` gives (finished, next input, next state, emitted, loop state)."""
     assert_like_rnncell("cell", cell)

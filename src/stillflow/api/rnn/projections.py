@@ -9,6 +9,7 @@ from stillflow.api.public import tf
 from stillflow.api.rnn.base import RNNCell, assert_like_rnncell
 from stillflow.api.rnn.wrappers import Wrapper
 from stillflow.core import nest
+from stillflow.core.kinds import InitializerLike, Nest, Reuse, ScopeLike, TensorFunction
 from stillflow.core.tensor import Tensor
 
 
@@ -26,7 +27,11 @@ def _bias(scope: Any, output_size: Any, dtype: Any, initializer: Any) -> Any:
 
 
 def linear(
-    args: Any, output_size: Any, bias: bool, bias_initializer: Any = None, kernel_initializer: Any = None
+    args: Nest,
+    output_size: int,
+    bias: bool,
+    bias_initializer: InitializerLike | None = None,
+    kernel_initializer: InitializerLike | None = None,
 ) -> Tensor:
     """The matrices in `args`, side by side, times a variable of the current scope."""
     args = nest.flatten(args)
@@ -41,18 +46,18 @@ class Linear:
 
     def __init__(
         self,
-        args: Any,
-        output_size: Any,
+        args: Nest,
+        output_size: int,
         build_bias: bool,
-        bias_initializer: Any = None,
-        kernel_initializer: Any = None,
+        bias_initializer: InitializerLike | None = None,
+        kernel_initializer: InitializerLike | None = None,
     ) -> None:
         args = nest.flatten(args)
         with tf.variable_scope(tf.get_variable_scope()) as scope:
             self._weights = _kernel(args, output_size, kernel_initializer)
             self._biases = _bias(scope, output_size, args[0].dtype, bias_initializer) if build_bias else None
 
-    def __call__(self, args: Any) -> Tensor:
+    def __call__(self, args: Nest) -> Tensor:
         args = nest.flatten(args)
         result = tf.matmul(args[0] if len(args) == 1 else tf.concat(args, tf.constant(1)), self._weights)
         return result if self._biases is None else tf.nn.bias_add(result, self._biases)
@@ -70,14 +75,19 @@ class EmbeddingWrapper(Wrapper):
     """A cell that takes integer ids, and passes their learned vectors of `embedding_size` to `cell`."""
 
     def __init__(
-        self, cell: Any, embedding_classes: int, embedding_size: int, initializer: Any = None, reuse: Any = None
+        self,
+        cell: RNNCell,
+        embedding_classes: int,
+        embedding_size: int,
+        initializer: InitializerLike | None = None,
+        reuse: Reuse | None = None,
     ) -> None:
         super().__init__(cell, _reuse=reuse)
         if min(embedding_classes, embedding_size) <= 0:
             raise ValueError(f"An embedding needs positive sizes, not {embedding_classes} by {embedding_size}.")
         self._shape, self._initializer = [embedding_classes, embedding_size], initializer
 
-    def call(self, inputs: Any, state: Any) -> Any:
+    def call(self, inputs: Nest, state: Nest) -> tuple[Nest, Nest]:
         unit_variance = tf.random_uniform_initializer(-math.sqrt(3), math.sqrt(3))
         initializer = self._initializer or tf.get_variable_scope().initializer or unit_variance
         with tf.device("/cpu:0"):
@@ -89,29 +99,36 @@ class InputProjectionWrapper(Wrapper):
     """`input_size` is a leftover: the inputs' own shape decides."""
 
     def __init__(
-        self, cell: Any, num_proj: int, activation: Any = None, input_size: Any = None, reuse: Any = None
+        self,
+        cell: RNNCell,
+        num_proj: int,
+        activation: TensorFunction | None = None,
+        input_size: Any = None,
+        reuse: Reuse | None = None,
     ) -> None:
         super().__init__(cell, _reuse=reuse)
         self._num_proj, self._activation = num_proj, activation
 
-    def call(self, inputs: Any, state: Any) -> Any:
+    def call(self, inputs: Nest, state: Nest) -> tuple[Nest, Nest]:
         return self._cell(project(self, "_projection", inputs, self._num_proj, self._activation), state)
 
 
 class OutputProjectionWrapper(Wrapper):
     """A cell that puts the output of `cell` through a dense layer of `output_size` units."""
 
-    def __init__(self, cell: Any, output_size: int, activation: Any = None, reuse: Any = None) -> None:
+    def __init__(
+        self, cell: RNNCell, output_size: int, activation: TensorFunction | None = None, reuse: Reuse | None = None
+    ) -> None:
         super().__init__(cell, _reuse=reuse)
         if output_size < 1:
             raise ValueError(f"output_size must be positive, not {output_size}.")
         self._output_size, self._activation = output_size, activation
 
     @property
-    def output_size(self) -> Any:
+    def output_size(self) -> Nest:
         return self._output_size
 
-    def call(self, inputs: Any, state: Any) -> Any:
+    def call(self, inputs: Nest, state: Nest) -> tuple[Nest, Nest]:
         output, state = self._cell(inputs, state)
         return project(self, "_projection", output, self._output_size, self._activation), state
 
@@ -119,7 +136,7 @@ class OutputProjectionWrapper(Wrapper):
 class HighwayWrapper(Wrapper):
     """A cell whose output is a gated mix of its input and the output of `cell`, which must be equally wide."""
 
-    def __init__(self, cell: Any, couple_carry_transform_gates: bool = True, carry_bias_init: float = 1.0) -> None:
+    def __init__(self, cell: RNNCell, couple_carry_transform_gates: bool = True, carry_bias_init: float = 1.0) -> None:
         super().__init__(cell)
         self._coupled, self._carry_bias = couple_carry_transform_gates, carry_bias_init
 
@@ -135,7 +152,7 @@ class HighwayWrapper(Wrapper):
         transform = 1 - carry if self._coupled else gate("transform", -self._carry_bias)
         return x * carry + y * transform
 
-    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:
+    def __call__(self, inputs: Nest, state: Nest, scope: ScopeLike | None = None) -> tuple[Nest, Nest]:
         outputs, state = self._cell(inputs, state, scope=scope)
         return nest.map_structure(self._mix, inputs, outputs), state
 
@@ -152,13 +169,13 @@ class AttentionCellWrapper(RNNCell):
 
     def __init__(
         self,
-        cell: Any,
+        cell: RNNCell,
         attn_length: int,
         attn_size: int | None = None,
         attn_vec_size: int | None = None,
         input_size: int | None = None,
         state_is_tuple: bool = True,
-        reuse: Any = None,
+        reuse: Reuse | None = None,
     ) -> None:
         super().__init__(_reuse=reuse)
         assert_like_rnncell("cell", cell)
@@ -170,14 +187,14 @@ class AttentionCellWrapper(RNNCell):
         self._sizes = (cell.state_size, self._attn_size, self._attn_size * attn_length)
 
     @property
-    def state_size(self) -> Any:
+    def state_size(self) -> Nest:
         return self._sizes if self._state_is_tuple else sum(self._sizes)
 
     @property
-    def output_size(self) -> Any:
+    def output_size(self) -> Nest:
         return self._attn_size
 
-    def call(self, inputs: Any, state: Any) -> Any:
+    def call(self, inputs: Nest, state: Nest) -> tuple[Nest, Nest]:
         length, size = self._attn_length, self._attn_size
         if not self._state_is_tuple:
             state = [tf.slice(state, [0, sum(self._sizes[:i])], [-1, width]) for i, width in enumerate(self._sizes)]

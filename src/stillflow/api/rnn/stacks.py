@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
 from stillflow.api.array import packing
 from stillflow.api.rnn import dynamic, unrolled
 from stillflow.api.variables import scopes
+from stillflow.core.kinds import DTypeLike, Nest, ScopeLike, TensorLike
+
+if TYPE_CHECKING:
+    from stillflow.api.rnn.base import RNNCell
 
 
 def _stack(run: Any, cells: tuple[Any, Any], inputs: Any, states: tuple[Any, Any], scope: Any) -> tuple[Any, ...]:
@@ -23,14 +28,14 @@ def _stack(run: Any, cells: tuple[Any, Any], inputs: Any, states: tuple[Any, Any
 
 
 def stack_bidirectional_rnn(
-    cells_fw: Any,
-    cells_bw: Any,
-    inputs: Any,
-    initial_states_fw: Any = None,
-    initial_states_bw: Any = None,
-    dtype: Any = None,
-    sequence_length: Any = None,
-    scope: Any = None,
+    cells_fw: Sequence[RNNCell],
+    cells_bw: Sequence[RNNCell],
+    inputs: Nest,
+    initial_states_fw: Nest = None,
+    initial_states_bw: Nest = None,
+    dtype: DTypeLike | None = None,
+    sequence_length: TensorLike | None = None,
+    scope: ScopeLike | None = None,
 ) -> tuple[Any, ...]:
     """Layers of `static_bidirectional_rnn`, each reading both directions of the one below.
 
@@ -46,16 +51,16 @@ def stack_bidirectional_rnn(
 
 
 def stack_bidirectional_dynamic_rnn(
-    cells_fw: Any,
-    cells_bw: Any,
-    inputs: Any,
-    initial_states_fw: Any = None,
-    initial_states_bw: Any = None,
-    dtype: Any = None,
-    sequence_length: Any = None,
+    cells_fw: Sequence[RNNCell],
+    cells_bw: Sequence[RNNCell],
+    inputs: Nest,
+    initial_states_fw: Nest = None,
+    initial_states_bw: Nest = None,
+    dtype: DTypeLike | None = None,
+    sequence_length: TensorLike | None = None,
     parallel_iterations: int | None = None,
     time_major: bool = False,
-    scope: Any = None,
+    scope: ScopeLike | None = None,
     swap_memory: bool = False,
 ) -> tuple[Any, ...]:
     """Layers of `bidirectional_dynamic_rnn`, each reading both directions of the one below.
@@ -75,20 +80,30 @@ class FusedRNNCell:
     """Takes all steps at once, as a time-major tensor or a list, and gives the outputs and the last state."""
 
     def __call__(
-        self, inputs: Any, initial_state: Any = None, dtype: Any = None, sequence_length: Any = None, scope: Any = None
-    ) -> Any:
+        self,
+        inputs: Nest,
+        initial_state: Nest = None,
+        dtype: DTypeLike | None = None,
+        sequence_length: TensorLike | None = None,
+        scope: ScopeLike | None = None,
+    ) -> tuple[Nest, Nest]:
         raise NotImplementedError(f"{type(self).__name__} must define __call__.")
 
 
 class FusedRNNCellAdaptor(FusedRNNCell):
     """Makes a cell for one step into one that takes a whole sequence, [time, batch, depth]."""
 
-    def __init__(self, cell: Any, use_dynamic_rnn: bool = False) -> None:
+    def __init__(self, cell: RNNCell, use_dynamic_rnn: bool = False) -> None:
         self._cell, self._use_dynamic_rnn = cell, use_dynamic_rnn
 
     def __call__(
-        self, inputs: Any, initial_state: Any = None, dtype: Any = None, sequence_length: Any = None, scope: Any = None
-    ) -> Any:
+        self,
+        inputs: Nest,
+        initial_state: Nest = None,
+        dtype: DTypeLike | None = None,
+        sequence_length: TensorLike | None = None,
+        scope: ScopeLike | None = None,
+    ) -> tuple[Nest, Nest]:
         is_list = isinstance(inputs, list)
         if self._use_dynamic_rnn:
             x = packing.stack(inputs) if is_list else inputs
@@ -108,8 +123,13 @@ class TimeReversedFusedRNN(FusedRNNCell):
         self._cell = cell
 
     def __call__(
-        self, inputs: Any, initial_state: Any = None, dtype: Any = None, sequence_length: Any = None, scope: Any = None
-    ) -> Any:
+        self,
+        inputs: Nest,
+        initial_state: Nest = None,
+        dtype: DTypeLike | None = None,
+        sequence_length: TensorLike | None = None,
+        scope: ScopeLike | None = None,
+    ) -> tuple[Nest, Nest]:
         def turned(x: Any) -> Any:
             return x[::-1] if isinstance(x, list) else dynamic.reversed_in_time(x, sequence_length, 0)
 

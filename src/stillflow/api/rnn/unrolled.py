@@ -8,10 +8,11 @@ from stillflow.api.array import creation, packing, shaping
 from stillflow.api.flow import conditionals
 from stillflow.api.math import elementwise, reductions
 from stillflow.api.rnn import stepping
-from stillflow.api.rnn.base import assert_like_rnncell, batched_shape, extent_of, static_batched_shape
+from stillflow.api.rnn.base import RNNCell, assert_like_rnncell, batched_shape, extent_of, static_batched_shape
 from stillflow.api.variables import scopes
 from stillflow.core import dtypes, nest
 from stillflow.core.conversion import convert_to_tensor
+from stillflow.core.kinds import DTypeLike, Nest, ScopeLike, TensorLike
 from stillflow.core.scopes import control_dependencies
 from stillflow.core.tensor import Tensor
 
@@ -49,7 +50,12 @@ def _within_lengths(cell: Any, lengths: Tensor, zeros: Any) -> Any:
 
 
 def static_rnn(
-    cell: Any, inputs: Any, initial_state: Any = None, dtype: Any = None, sequence_length: Any = None, scope: Any = None
+    cell: RNNCell,
+    inputs: Nest,
+    initial_state: Nest = None,
+    dtype: DTypeLike | None = None,
+    sequence_length: TensorLike | None = None,
+    scope: ScopeLike | None = None,
 ) -> tuple[list[Any], Any]:
     """Builds `cell` once for each [batch, depth] tensor in the list `inputs`, and gives (outputs, last state).
 
@@ -80,7 +86,12 @@ def static_rnn(
 
 
 def static_state_saving_rnn(
-    cell: Any, inputs: Any, state_saver: Any, state_name: Any, sequence_length: Any = None, scope: Any = None
+    cell: RNNCell,
+    inputs: Nest,
+    state_saver: Any,
+    state_name: Nest,
+    sequence_length: TensorLike | None = None,
+    scope: ScopeLike | None = None,
 ) -> tuple[list[Any], Any]:
     """`static_rnn` that starts from `state_saver.state(name)`, and stores its last state with `save_state`."""
     names = nest.flatten(state_name)
@@ -100,14 +111,14 @@ def _reversed_steps(steps: Any, lengths: Any) -> list[Any]:
 
 
 def static_bidirectional_rnn(
-    cell_fw: Any,
-    cell_bw: Any,
-    inputs: Any,
-    initial_state_fw: Any = None,
-    initial_state_bw: Any = None,
-    dtype: Any = None,
-    sequence_length: Any = None,
-    scope: Any = None,
+    cell_fw: RNNCell,
+    cell_bw: RNNCell,
+    inputs: Nest,
+    initial_state_fw: Nest = None,
+    initial_state_bw: Nest = None,
+    dtype: DTypeLike | None = None,
+    sequence_length: TensorLike | None = None,
+    scope: ScopeLike | None = None,
 ) -> tuple[list[Any], Any, Any]:
     """`static_rnn` in both directions: (outputs, forward state, backward state).
 

@@ -8,6 +8,7 @@ from stillflow.api.math.elementwise import sigmoid, tanh
 from stillflow.api.public import tf
 from stillflow.api.rnn.base import LayerRNNCell, LSTMSizes, LSTMStateTuple, RNNCell, UnitSizes, input_depth
 from stillflow.api.rnn.projections import project
+from stillflow.core.kinds import FloatLike, InitializerLike, Nest, Reuse, ScopeLike, TensorFunction
 from stillflow.core.shapes import TensorShape
 from stillflow.core.tensor import Tensor
 
@@ -20,13 +21,13 @@ class LayerNormBasicLSTMCell(LSTMSizes, RNNCell):
         num_units: int,
         forget_bias: float = 1.0,
         input_size: Any = None,
-        activation: Any = tanh,
+        activation: TensorFunction = tanh,
         layer_norm: bool = True,
         norm_gain: float = 1.0,
         norm_shift: float = 0.0,
-        dropout_keep_prob: Any = 1.0,
+        dropout_keep_prob: FloatLike = 1.0,
         dropout_prob_seed: int | None = None,
-        reuse: Any = None,
+        reuse: Reuse | None = None,
     ) -> None:
         super().__init__(_reuse=reuse)
         self._num_units, self._forget_bias, self._activation = num_units, forget_bias, activation
@@ -41,7 +42,7 @@ class LayerNormBasicLSTMCell(LSTMSizes, RNNCell):
                 tf.get_variable(name, x.shape[-1:], x.dtype, tf.constant_initializer(start))
         return tf.contrib.layers.layer_norm(x, reuse=True, scope=scope)
 
-    def call(self, inputs: Any, state: Any) -> Any:
+    def call(self, inputs: Nest, state: Nest) -> tuple[Nest, Nest]:
         joined, width = tf.concat([inputs, state[1]], 1), 4 * self._num_units
         totals = tf.matmul(joined, tf.get_variable("kernel", [joined.shape[-1], width], joined.dtype))
         if not self._layer_norm:
@@ -59,12 +60,17 @@ class NASCell(LSTMSizes, LayerRNNCell):
     """The cell that Zoph and Le's architecture search found: a tree over eight gates."""
 
     def __init__(
-        self, num_units: int, num_proj: int | None = None, use_bias: bool = False, reuse: Any = None, **kwargs: Any
+        self,
+        num_units: int,
+        num_proj: int | None = None,
+        use_bias: bool = False,
+        reuse: Reuse | None = None,
+        **kwargs: Any,
     ) -> None:
         super().__init__(_reuse=reuse, **kwargs)
         self._num_units, self._num_proj, self._use_bias = num_units, num_proj, use_bias
 
-    def build(self, inputs_shape: Any) -> None:
+    def build(self, inputs_shape: Nest) -> None:
         width = 8 * self._num_units
         self.recurrent_kernel = self.add_variable("recurrent_kernel", [self.output_size, width])
         self.kernel = self.add_variable("kernel", [input_depth(inputs_shape), width])
@@ -74,7 +80,7 @@ class NASCell(LSTMSizes, LayerRNNCell):
             self.projection_weights = self.add_variable("projection_weights", [self._num_units, self._num_proj])
         self.built = True
 
-    def call(self, inputs: Any, state: Any) -> Any:
+    def call(self, inputs: Nest, state: Nest) -> tuple[Nest, Nest]:
         past, present = tf.matmul(state[1], self.recurrent_kernel), tf.matmul(inputs, self.kernel)
         past = tf.split(tf.nn.bias_add(past, self.bias) if self._use_bias else past, 8, 1)
         squashes = (sigmoid, tf.nn.relu) * 2 + (tanh, sigmoid) * 2
@@ -97,16 +103,16 @@ class UGRNNCell(UnitSizes, RNNCell):
     def __init__(
         self,
         num_units: int,
-        initializer: Any = None,
+        initializer: InitializerLike | None = None,
         forget_bias: float = 1.0,
-        activation: Any = tanh,
-        reuse: Any = None,
+        activation: TensorFunction = tanh,
+        reuse: Reuse | None = None,
     ) -> None:
         super().__init__(_reuse=reuse)
         self._num_units, self._initializer = num_units, initializer
         self._forget_bias, self._activation = forget_bias, activation
 
-    def call(self, inputs: Any, state: Any) -> Any:
+    def call(self, inputs: Nest, state: Nest) -> tuple[Nest, Nest]:
         with tf.variable_scope(tf.get_variable_scope(), initializer=self._initializer):
             keep, new = tf.split(project(self, "_gates", tf.concat([inputs, state], 1), 2 * self._num_units), 2, 1)
             new, keep = self._activation(new), sigmoid(keep + self._forget_bias)
@@ -138,14 +144,14 @@ class ConvLSTMCell(RNNCell):
         self._use_bias, self._skip_connection, self._forget_bias = use_bias, skip_connection, forget_bias
 
     @property
-    def state_size(self) -> Any:
+    def state_size(self) -> Nest:
         return LSTMStateTuple(*[TensorShape([*self._input_shape[:-1], self._channels])] * 2)
 
     @property
-    def output_size(self) -> Any:
+    def output_size(self) -> Nest:
         return TensorShape([*self._input_shape[:-1], self._channels + self._input_shape[-1] * self._skip_connection])
 
-    def call(self, inputs: Any, state: Any, scope: Any = None) -> Any:
+    def call(self, inputs: Nest, state: Nest, scope: ScopeLike | None = None) -> tuple[Nest, Nest]:
         axis, width = len(self._input_shape), 4 * self._channels
         depth = inputs.shape[-1].value + state[1].shape[-1].value
         kernel = tf.get_variable("kernel", [*self._kernel_shape, depth, width], inputs.dtype)

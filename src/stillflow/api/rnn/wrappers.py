@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from stillflow.api.array import packing
@@ -17,6 +17,7 @@ from stillflow.api.rnn.base import LSTMStateTuple, RNNCell, assert_like_rnncell,
 from stillflow.core import nest, scopes
 from stillflow.core.conversion import convert_to_tensor
 from stillflow.core.dtypes import as_dtype
+from stillflow.core.kinds import DeviceLike, DTypeLike, FloatLike, IntLike, Nest, ScopeLike
 from stillflow.core.shapes import as_shape
 from stillflow.core.tensor import Tensor
 from stillflow.ops.known_values import constant_value
@@ -25,7 +26,7 @@ from stillflow.ops.known_values import constant_value
 class Wrapper(RNNCell):
     """A cell with the sizes and the initial state of the one inside it."""
 
-    def __init__(self, cell: Any, **kwargs: Any) -> None:
+    def __init__(self, cell: RNNCell, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         assert_like_rnncell("cell", cell)
         self.cell = cell
@@ -39,19 +40,19 @@ class Wrapper(RNNCell):
         return {"name": self.name, **config, "cell": cell_config(self.cell)}
 
     @classmethod
-    def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> Any:
+    def from_config(cls, config: dict[str, Any], custom_objects: Mapping[str, Any] | None = None) -> Any:
         """Undoes `get_config`."""
         return cls(**config | {"cell": cell_from(config["cell"], custom_objects)})
 
     @property
-    def state_size(self) -> Any:
+    def state_size(self) -> Nest:
         return self._cell.state_size
 
     @property
-    def output_size(self) -> Any:
+    def output_size(self) -> Nest:
         return self._cell.output_size
 
-    def zero_state(self, batch_size: Any, dtype: Any) -> Any:
+    def zero_state(self, batch_size: IntLike, dtype: DTypeLike) -> Nest:
         with self._zero_state_scope(batch_size):
             return self._cell.zero_state(batch_size, dtype)
 
@@ -91,15 +92,15 @@ class DropoutWrapper(Wrapper):
 
     def __init__(
         self,
-        cell: Any,
-        input_keep_prob: Any = 1.0,
-        output_keep_prob: Any = 1.0,
-        state_keep_prob: Any = 1.0,
+        cell: RNNCell,
+        input_keep_prob: FloatLike = 1.0,
+        output_keep_prob: FloatLike = 1.0,
+        state_keep_prob: FloatLike = 1.0,
         variational_recurrent: bool = False,
         input_size: Any = None,
-        dtype: Any = None,
+        dtype: DTypeLike | None = None,
         seed: int | None = None,
-        dropout_state_filter_visitor: Any = None,
+        dropout_state_filter_visitor: Callable[..., Any] | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(cell, dtype=dtype, **kwargs)
@@ -152,7 +153,7 @@ class DropoutWrapper(Wrapper):
         chosen = _chosen_parts(self._dropout_state_filter, values) if part == "state" else values
         return nest.map_structure_up_to(chosen, drop, chosen, values, *([self._noise[part]] if self._noise else []))
 
-    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:
+    def __call__(self, inputs: Nest, state: Nest, scope: ScopeLike | None = None) -> tuple[Nest, Nest]:
         output, state = self._cell(self._dropout("input", inputs), state, scope=scope)
         state = self._dropout("state", state)
         return self._dropout("output", output), state
@@ -166,11 +167,11 @@ def _added(inputs: Tensor, outputs: Tensor) -> Tensor:
 class ResidualWrapper(Wrapper):
     """A cell that adds its input to the output of `cell`, or gives `residual_fn(input, output)`."""
 
-    def __init__(self, cell: Any, residual_fn: Any = None, **kwargs: Any) -> None:
+    def __init__(self, cell: RNNCell, residual_fn: Callable[..., Any] | None = None, **kwargs: Any) -> None:
         super().__init__(cell, **kwargs)
         self._residual_fn = residual_fn
 
-    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:
+    def __call__(self, inputs: Nest, state: Nest, scope: ScopeLike | None = None) -> tuple[Nest, Nest]:
         outputs, state = self._cell(inputs, state, scope=scope)
         if self._residual_fn:
             return self._residual_fn(inputs, outputs), state
@@ -180,14 +181,14 @@ class ResidualWrapper(Wrapper):
 class DeviceWrapper(Wrapper):
     """A cell that builds the ops of `cell` under `tf.device(device)`."""
 
-    def __init__(self, cell: Any, device: Any, **kwargs: Any) -> None:
+    def __init__(self, cell: RNNCell, device: DeviceLike, **kwargs: Any) -> None:
         super().__init__(cell, **kwargs)
         self._device = device
 
-    def zero_state(self, batch_size: Any, dtype: Any) -> Any:
+    def zero_state(self, batch_size: IntLike, dtype: DTypeLike) -> Nest:
         with scopes.device(self._device):
             return super().zero_state(batch_size, dtype)
 
-    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:
+    def __call__(self, inputs: Nest, state: Nest, scope: ScopeLike | None = None) -> tuple[Nest, Nest]:
         with scopes.device(self._device):
             return self._cell(inputs, state, scope=scope)

@@ -11,6 +11,7 @@ from stillflow.core import dtypes
 from stillflow.core.attrs import to_text
 from stillflow.core.dtypes import DType
 from stillflow.core.graph import Graph
+from stillflow.core.kinds import Message, SessionLike
 from stillflow.core.shapes import TensorShape
 from stillflow.core.suggestions import did_you_mean
 from stillflow.formats import protos, tensor_proto
@@ -38,7 +39,7 @@ def _needs(node: Any) -> list[str]:
     return [*map(node_name, node.input), *(to_text(group).removeprefix("loc:@") for group in colocated)]
 
 
-def extract_sub_graph(graph_def: Any, dest_nodes: Iterable[str]) -> Any:
+def extract_sub_graph(graph_def: Message, dest_nodes: Iterable[str]) -> Message:
     """A new GraphDef with only the nodes that those named in `dest_nodes` need."""
     graph_def = protos.adopt(graph_def, protos.GraphDef)
     if isinstance(dest_nodes, str):
@@ -106,12 +107,12 @@ def _use_values_for_handles(graph_def: Any, handles: Mapping[str, DType]) -> Non
 
 
 def convert_variables_to_constants(
-    sess: Any,
-    input_graph_def: Any,
+    sess: SessionLike,
+    input_graph_def: Message,
     output_node_names: Iterable[str],
     variable_names_whitelist: Collection[str] | None = None,
     variable_names_blacklist: Collection[str] | None = None,
-) -> Any:
+) -> Message:
     """Freezes a graph: a GraphDef of what the outputs need, with the variables' values in `sess` as constants.
 
     The names are those of ops, without ":0". The two lists limit which variables are replaced.
@@ -140,7 +141,7 @@ def _drop_references(graph_def: Any, constants: set[str]) -> None:
             constants.add(node.name)
 
 
-def remove_training_nodes(input_graph: Any, protected_nodes: Collection[str] | None = None) -> Any:
+def remove_training_nodes(input_graph: Any, protected_nodes: Collection[str] | None = None) -> Message:
     """Splices out CheckNumerics nodes, and Identity nodes that carry no control edge."""
     result = protos.GraphDef()
     result.CopyFrom(protos.adopt(input_graph, protos.GraphDef))
@@ -169,7 +170,7 @@ def remove_training_nodes(input_graph: Any, protected_nodes: Collection[str] | N
     return protos.GraphDef(node=kept, **rest)
 
 
-def must_run_on_cpu(node: Any, pin_variables_on_cpu: bool = False) -> bool:
+def must_run_on_cpu(node: Message, pin_variables_on_cpu: bool = False) -> bool:
     """Whether 1.15 would keep this op or NodeDef on the CPU, as it does int32 and string constants."""
     node = getattr(node, "node_def", node)
     if pin_variables_on_cpu and node.op in _STATE_TYPES | {"TruncatedNormal", "Variable", "VariableV2"}:

@@ -9,6 +9,7 @@ from typing import Any
 from stillflow.core.attrs import to_text
 from stillflow.core.conversion import convert_to_tensor
 from stillflow.core.graph import GRAPH_DEF_VERSION, Graph, get_default_graph
+from stillflow.core.kinds import Message, PathLike
 from stillflow.core.scopes import name_scope
 from stillflow.core.suggestions import did_you_mean
 from stillflow.core.tensor import Tensor
@@ -61,12 +62,12 @@ def _colocations(graph_def: Any) -> dict[str, list[str]]:
 
 
 def import_graph_def(
-    graph_def: Any,
+    graph_def: Message,
     input_map: Mapping[Any, Any] | None = None,
     return_elements: Iterable[Any] | None = None,
     name: str | None = None,
     op_dict: Any = None,
-    producer_op_list: Any = None,
+    producer_op_list: Message | None = None,
 ) -> list[Any] | None:
     """Adds a GraphDef's nodes to the default graph. As in TensorFlow, the retired `op_dict` has no effect."""
     graph_def = protos.adopt(graph_def, protos.GraphDef)
@@ -105,7 +106,7 @@ def import_graph_def(
     return None if return_elements is None else [output(each) if ":" in each else ops[each] for each in wanted]
 
 
-def write_graph(graph_or_graph_def: Any, logdir: Any, name: Any, as_text: bool = True) -> str:
+def write_graph(graph_or_graph_def: Graph | Message, logdir: PathLike, name: str, as_text: bool = True) -> str:
     """Writes a graph or a message to the file `name` in `logdir`, as text by default, and gives the path."""
     message = graph_or_graph_def.as_graph_def() if isinstance(graph_or_graph_def, Graph) else graph_or_graph_def
     path = os.path.join(os.fsdecode(logdir), os.fsdecode(name))

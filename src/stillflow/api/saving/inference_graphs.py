@@ -11,6 +11,7 @@ import numpy as np
 from stillflow.api.saving import graph_util
 from stillflow.api.saving.graph_util import node_name
 from stillflow.core import dtypes
+from stillflow.core.kinds import Message
 from stillflow.core.suggestions import did_you_mean
 from stillflow.formats import protos, tensor_proto
 
@@ -23,8 +24,11 @@ _DEFAULT_EPSILON = 1e-4
 
 
 def strip_unused(
-    input_graph_def: Any, input_node_names: Sequence[str], output_node_names: Sequence[str], placeholder_type_enum: Any
-) -> Any:
+    input_graph_def: Message,
+    input_node_names: Sequence[str],
+    output_node_names: Sequence[str],
+    placeholder_type_enum: Any,
+) -> Message:
     """A GraphDef of what the outputs need, with the named inputs made placeholders.
 
     `placeholder_type_enum` is the number of their type, or a list with one for each.
@@ -44,7 +48,7 @@ def strip_unused(
     return graph_util.extract_sub_graph(graph_def, output_node_names)
 
 
-def ensure_graph_is_valid(graph_def: Any) -> None:
+def ensure_graph_is_valid(graph_def: Message) -> None:
     """Raises ValueError if two nodes share a name, or if a node reads one that is not there."""
     counts = Counter(node.name for node in graph_def.node)
     for node in graph_def.node:
@@ -54,7 +58,7 @@ def ensure_graph_is_valid(graph_def: Any) -> None:
             raise ValueError(f"The input {lacking[0]!r} of {node.name!r} is not in the graph.")
 
 
-def values_from_const(node_def: Any) -> np.ndarray:
+def values_from_const(node_def: Message) -> np.ndarray:
     """The value of a Const node, as an array."""
     if node_def.op != "Const":
         raise ValueError(f"{node_def.name!r} is a {node_def.op}, not a Const.")
@@ -92,7 +96,7 @@ def _fold(norm: Any, nodes: dict[str, Any], reads: Counter[str], graph_def: Any)
     return statistics
 
 
-def fold_batch_norms(input_graph_def: Any) -> Any:
+def fold_batch_norms(input_graph_def: Message) -> Message:
     """A copy of a frozen graph with each batch norm after a convolution folded into its weights and a bias."""
     graph_def = protos.GraphDef.FromString(input_graph_def.SerializeToString())
     ensure_graph_is_valid(graph_def)
@@ -108,12 +112,12 @@ def fold_batch_norms(input_graph_def: Any) -> Any:
 
 
 def optimize_for_inference(
-    input_graph_def: Any,
+    input_graph_def: Message,
     input_node_names: Sequence[str],
     output_node_names: Sequence[str],
-    placeholder_type_enum: Any,
+    placeholder_type_enum: int | Sequence[int],
     toco_compatible: bool = False,
-) -> Any:
+) -> Message:
     """The result always suits TOCO, since resizing and padding are never fused into a convolution."""
     ensure_graph_is_valid(input_graph_def)
     stripped = strip_unused(input_graph_def, input_node_names, output_node_names, placeholder_type_enum)

@@ -13,6 +13,7 @@ from stillflow.api.saving import readers, restore_checks, saveables
 from stillflow.api.variables import store
 from stillflow.api.variables.variable import Variable
 from stillflow.core import scopes, shapes
+from stillflow.core.kinds import PathLike
 from stillflow.core.scopes import GraphKeys
 from stillflow.core.tensor import Tensor
 from stillflow.formats.slices import Checkpoint
@@ -92,7 +93,7 @@ def _initialize_from(checkpoint: Checkpoint, key: str, variables: list[Variable]
         _initialize_with(variable, _read(checkpoint, key, info.spec if info else "", variable))
 
 
-def init_from_checkpoint(ckpt_dir_or_file: Any, assignment_map: Mapping[str, Any]) -> None:
+def init_from_checkpoint(ckpt_dir_or_file: PathLike, assignment_map: Mapping[str, Any]) -> None:
     """Makes variables' initializers read a checkpoint.
 
     `assignment_map` takes a stored name to a variable or its name, or a stored "scope/" to a scope here. The values
@@ -152,7 +153,7 @@ def _chosen_variables(choice: Any) -> dict[str, list[Variable]]:
 
 
 def warm_start(
-    ckpt_to_initialize_from: Any,
+    ckpt_to_initialize_from: PathLike,
     vars_to_warm_start: Any = ".*",
     var_name_to_vocab_info: Mapping[str, VocabInfo] | None = None,
     var_name_to_prev_var_name: Mapping[str, str] | None = None,

@@ -9,18 +9,19 @@ from typing import Any
 
 from stillflow.api.io.gfile import local_path
 from stillflow.api.platform import logs
+from stillflow.core.kinds import Message, PathLike
 from stillflow.formats import checkpoint_state, checkpoints, damage, protos
 
 STATE_FILE = "checkpoint"
 
 
 def generate_checkpoint_state_proto(
-    save_dir: Any,
-    model_checkpoint_path: Any,
+    save_dir: PathLike,
+    model_checkpoint_path: PathLike,
     all_model_checkpoint_paths: Iterable[Any] | None = None,
     all_model_checkpoint_timestamps: Sequence[float] | None = None,
     last_preserved_timestamp: float | None = None,
-) -> Any:
+) -> Message:
     """The CheckpointState that lists these checkpoints, with `model_checkpoint_path` as the latest."""
     folder, latest = local_path(save_dir), local_path(model_checkpoint_path)
     paths = [local_path(path) for path in all_model_checkpoint_paths or ()]
@@ -60,8 +61,8 @@ def write_state(folder: str, state: Any, latest_filename: str | None, relative: 
 
 
 def update_checkpoint_state(
-    save_dir: Any,
-    model_checkpoint_path: Any,
+    save_dir: PathLike,
+    model_checkpoint_path: PathLike,
     all_model_checkpoint_paths: Iterable[Any] | None = None,
     latest_filename: str | None = None,
     all_model_checkpoint_timestamps: Sequence[float] | None = None,
@@ -78,7 +79,7 @@ def update_checkpoint_state(
     write_state(local_path(save_dir), state, latest_filename)
 
 
-def get_checkpoint_state(checkpoint_dir: Any, latest_filename: str | None = None) -> Any:
+def get_checkpoint_state(checkpoint_dir: PathLike, latest_filename: str | None = None) -> Message:
     """None if the folder has no state file. A damaged one is a ValueError, lest training start over unnoticed."""
     folder, name = local_path(checkpoint_dir), latest_filename or STATE_FILE
     if not os.path.isfile(os.path.join(folder, name)):
@@ -87,7 +88,7 @@ def get_checkpoint_state(checkpoint_dir: Any, latest_filename: str | None = None
         return checkpoint_state.read_state(folder, name)
 
 
-def latest_checkpoint(checkpoint_dir: Any, latest_filename: str | None = None) -> str | None:
+def latest_checkpoint(checkpoint_dir: PathLike, latest_filename: str | None = None) -> str | None:
     """The prefix that the folder's file "checkpoint" names as the latest, or None if that is not there."""
     state = get_checkpoint_state(checkpoint_dir, latest_filename)
     if state is None:
@@ -100,7 +101,7 @@ def latest_checkpoint(checkpoint_dir: Any, latest_filename: str | None = None) -
     return None
 
 
-def checkpoint_exists(checkpoint_prefix: Any) -> bool:
+def checkpoint_exists(checkpoint_prefix: PathLike) -> bool:
     """Whether there is a checkpoint of either format with this prefix."""
     path = local_path(checkpoint_prefix)
     return checkpoints.exists(path) or os.path.isdir(path)
@@ -113,7 +114,7 @@ def get_checkpoint_mtimes(checkpoint_prefixes: Iterable[Any]) -> list[float]:
 
 
 def remove_checkpoint(
-    checkpoint_prefix: Any, checkpoint_format_version: int = 2, meta_graph_suffix: str = "meta"
+    checkpoint_prefix: PathLike, checkpoint_format_version: int = 2, meta_graph_suffix: str = "meta"
 ) -> None:
     """Deletes the files of a checkpoint, and its MetaGraph."""
     with damage.os_errors(path := local_path(checkpoint_prefix)):
@@ -126,7 +127,10 @@ def meta_graph_filename(checkpoint_filename: str, meta_graph_suffix: str = "meta
 
 
 def wait_for_new_checkpoint(
-    checkpoint_dir: Any, last_checkpoint: str | None = None, seconds_to_sleep: float = 1, timeout: float | None = None
+    checkpoint_dir: PathLike,
+    last_checkpoint: str | None = None,
+    seconds_to_sleep: float = 1,
+    timeout: float | None = None,
 ) -> str | None:
     """Waits until the folder's latest checkpoint is not `last_checkpoint`, and gives it, or None at `timeout`."""
     start = time.monotonic()
@@ -138,7 +142,7 @@ def wait_for_new_checkpoint(
 
 
 def checkpoints_iterator(
-    checkpoint_dir: Any,
+    checkpoint_dir: PathLike,
     min_interval_secs: float = 0,
     timeout: float | None = None,
     timeout_fn: Callable[[], bool] | None = None,

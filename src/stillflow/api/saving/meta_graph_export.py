@@ -14,6 +14,7 @@ from stillflow.api.saving import importer, meta_graph_import
 from stillflow.core import registry, scopes
 from stillflow.core.attrs import to_bytes, to_text
 from stillflow.core.graph import Graph, get_default_graph
+from stillflow.core.kinds import Message, PathLike
 from stillflow.core.scopes import GraphKeys
 from stillflow.formats import graph_proto, protos, staging
 
@@ -31,7 +32,7 @@ def stripped_op_list_for_graph(graph_def: Any) -> Any:
     return protos.OpList(op=[graph_proto.op_def_to_proto(each) for each in definitions if each])
 
 
-def strip_graph_default_valued_attrs(meta_graph_def: Any) -> None:
+def strip_graph_default_valued_attrs(meta_graph_def: Message) -> None:
     """Removes from a MetaGraphDef's nodes, in place, each attribute that has its default value."""
     op_defs = stripped_op_list_for_graph(meta_graph_def.graph_def).op
     defaults = {each.name: [attr for attr in each.attr if attr.HasField("default_value")] for each in op_defs}
@@ -62,7 +63,7 @@ def _fill_collection(collection: Any, key: str, values: list[Any], scope: str | 
 
 
 def add_collection_def(
-    meta_graph_def: Any,
+    meta_graph_def: Message,
     key: Any,
     graph: Graph | None = None,
     export_scope: str | None = None,
@@ -129,18 +130,18 @@ def _debug_info(graph: Graph, graph_def: Any, scope: str | None) -> Any:
 
 
 def export_scoped_meta_graph(
-    filename: Any = None,
-    graph_def: Any = None,
+    filename: PathLike | None = None,
+    graph_def: Message | None = None,
     graph: Graph | None = None,
     export_scope: str | None = None,
     as_text: bool = False,
     unbound_inputs_col_name: str | None = "unbound_inputs",
     clear_devices: bool = False,
-    saver_def: Any = None,
+    saver_def: Message | None = None,
     clear_extraneous_savers: bool = False,
     strip_default_attrs: bool = False,
     save_debug_info: bool = False,
-    meta_info_def: Any = None,
+    meta_info_def: Message | None = None,
     collection_list: Iterable[str] | None = None,
 ) -> tuple[Any, dict[str, Any]]:
     """Returns the MetaGraphDef, and the exported variables by their names in it."""
@@ -183,10 +184,10 @@ def export_scoped_meta_graph(
 
 
 def export_meta_graph(
-    filename: Any = None,
-    meta_info_def: Any = None,
-    graph_def: Any = None,
-    saver_def: Any = None,
+    filename: PathLike | None = None,
+    meta_info_def: Message | None = None,
+    graph_def: Message | None = None,
+    saver_def: Message | None = None,
     collection_list: Iterable[str] | None = None,
     as_text: bool = False,
     graph: Graph | None = None,
@@ -196,7 +197,7 @@ def export_meta_graph(
     strip_default_attrs: bool = False,
     save_debug_info: bool = False,
     **kwargs: Any,
-) -> Any:
+) -> Message:
     """A MetaGraphDef of a graph, its collections and a saver, also written to `filename` if that is given.
 
     It holds no values of variables.

@@ -14,6 +14,7 @@ from stillflow.api.saving import importer
 from stillflow.core import scopes
 from stillflow.core.attrs import to_text
 from stillflow.core.graph import Graph, get_default_graph
+from stillflow.core.kinds import Message, PathLike
 from stillflow.core.scopes import PROTO_FUNCTIONS, GraphKeys
 from stillflow.formats import message_files, protos, staging
 
@@ -43,7 +44,7 @@ def proto_functions(key: str) -> tuple[Any, Any, Any]:
     return getattr(protos, kind) if isinstance(kind, str) else kind, to_proto, from_proto
 
 
-def read_meta_graph_file(filename: Any) -> Any:
+def read_meta_graph_file(filename: PathLike | bytes) -> Message:
     """The MetaGraphDef in a binary or text file."""
     path = local_path(filename)
     if not staging.locate(*staging.split_suffix(path)):
@@ -149,7 +150,7 @@ def variables_under(graph: Graph, scope: str | None) -> dict[str, Any]:
 
 
 def import_scoped_meta_graph(
-    meta_graph_or_file: Any,
+    meta_graph_or_file: Message | PathLike,
     clear_devices: bool = False,
     graph: Graph | None = None,
     import_scope: str | None = None,

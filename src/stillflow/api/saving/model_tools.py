@@ -13,6 +13,7 @@ from stillflow.api.saving.saver_builders import V2
 from stillflow.api.session.session import Session
 from stillflow.core import errors
 from stillflow.core.graph import Graph
+from stillflow.core.kinds import Message, PathLike
 from stillflow.core.origin import printable
 from stillflow.formats import message_files
 
@@ -32,22 +33,22 @@ def _saver_by_names(graph: Graph, checkpoint: str) -> saver.Saver:
 
 
 def freeze_graph_with_def_protos(
-    input_graph_def: Any,
-    input_saver_def: Any,
+    input_graph_def: Message,
+    input_saver_def: Message,
     input_checkpoint: str,
     output_node_names: str,
-    restore_op_name: Any,
-    filename_tensor_name: Any,
-    output_graph: Any,
+    restore_op_name: str,
+    filename_tensor_name: str,
+    output_graph: PathLike,
     clear_devices: bool,
     initializer_nodes: str | None,
     variable_names_whitelist: str = "",
     variable_names_blacklist: str = "",
-    input_meta_graph_def: Any = None,
-    input_saved_model_dir: Any = None,
+    input_meta_graph_def: Message | None = None,
+    input_saved_model_dir: PathLike | None = None,
     saved_model_tags: Iterable[str] | None = None,
     checkpoint_version: int = V2,
-) -> Any:
+) -> Message:
     """As in TensorFlow, the names of the restore op and the filename tensor are unused; either format is read."""
     if not input_saved_model_dir and not management.checkpoint_exists(input_checkpoint):
         raise ValueError(f"Input checkpoint '{input_checkpoint}' doesn't exist!")
@@ -84,18 +85,18 @@ def freeze_graph(
     input_binary: bool,
     input_checkpoint: str,
     output_node_names: str,
-    restore_op_name: Any,
-    filename_tensor_name: Any,
-    output_graph: Any,
+    restore_op_name: str,
+    filename_tensor_name: str,
+    output_graph: PathLike,
     clear_devices: bool,
     initializer_nodes: str | None,
     variable_names_whitelist: str = "",
     variable_names_blacklist: str = "",
     input_meta_graph: Any = None,
-    input_saved_model_dir: Any = None,
+    input_saved_model_dir: PathLike | None = None,
     saved_model_tags: str = "serve",
     checkpoint_version: int = V2,
-) -> Any:
+) -> Message:
     """Whether a file is binary or text is seen from its content, so `input_binary` cannot be wrong."""
 
     def read(path: Any, kind: str) -> Any:
@@ -121,7 +122,7 @@ def freeze_graph(
 
 
 def print_tensors_in_checkpoint_file(
-    file_name: Any,
+    file_name: PathLike,
     tensor_name: str | None,
     all_tensors: bool,
     all_tensor_names: bool = False,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import time
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,7 +13,11 @@ from stillflow.api.saving.object_saver import LoadStatus, TrackableSaver, sessio
 from stillflow.api.tracking.trackable import AutoTrackable, is_trackable
 from stillflow.api.variables.variable import Variable
 from stillflow.core import dtypes, scopes
+from stillflow.core.kinds import PathLike
 from stillflow.formats.paths import local_path
+
+if TYPE_CHECKING:
+    from stillflow.api.session.session import Session
 
 
 class Checkpoint(AutoTrackable):
@@ -45,18 +49,18 @@ class Checkpoint(AutoTrackable):
         counter.load(number, session)
         return number
 
-    def write(self, file_prefix: Any, session: Any = None) -> str:
+    def write(self, file_prefix: PathLike, session: Session | None = None) -> str:
         """Writes a checkpoint under exactly this name."""
         return self._saver.save(file_prefix, session=session)
 
-    def save(self, file_prefix: Any, session: Any = None) -> str:
+    def save(self, file_prefix: PathLike, session: Session | None = None) -> str:
         """Writes a numbered checkpoint, and records it as the folder's latest."""
         session = session_or_default(session)
         path = self.write(f"{local_path(file_prefix)}-{self._count_save(session)}", session)
         _list_checkpoints(os.path.dirname(path), [path])
         return path
 
-    def restore(self, save_path: Any) -> LoadStatus:
+    def restore(self, save_path: PathLike) -> LoadStatus:
         """Reads a checkpoint. Variables get their values from the result's `run_restore_ops`."""
         _ = self.save_counter
         return self._saver.restore(save_path)
@@ -73,7 +77,7 @@ class CheckpointManager:
     def __init__(
         self,
         checkpoint: Checkpoint,
-        directory: Any,
+        directory: PathLike,
         max_to_keep: int | None,
         keep_checkpoint_every_n_hours: float | None = None,
         checkpoint_name: str = "ckpt",

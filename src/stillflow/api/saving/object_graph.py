@@ -93,7 +93,7 @@ class _Walk:
                     )
 
 
-def list_objects(root_trackable: Any) -> list[Any]:
+def list_objects(root_trackable: Trackable) -> list[Any]:
     """All that a checkpoint of this object would hold, nearest first."""
     return _Walk(root_trackable).objects
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from itertools import count
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -17,9 +17,13 @@ from stillflow.api.variables.partitions import PartitionedVariable
 from stillflow.api.variables.variable import Variable
 from stillflow.core import defaults, dtypes, errors, scopes
 from stillflow.core.attrs import to_bytes
+from stillflow.core.kinds import Message, PathLike
 from stillflow.formats import bundles, checkpoints, protos
 from stillflow.formats.paths import local_path
 from stillflow.formats.slices import Item
+
+if TYPE_CHECKING:
+    from stillflow.api.session.session import Session
 
 _restores = count()
 
@@ -197,13 +201,13 @@ class LoadStatus:
         catch_up()
 
 
-def streaming_restore(status: LoadStatus, session: Any = None) -> None:
+def streaming_restore(status: LoadStatus, session: Session | None = None) -> None:
     """Restores now, and goes on to restore the variables that layers and Keras's optimizers make later."""
     status._check_has_path()
     status._stream(session_or_default(session))
 
 
-def object_metadata(save_path: Any) -> Any:
+def object_metadata(save_path: PathLike) -> Message:
     """The TrackableObjectGraph that a checkpoint holds."""
     with checkpoints.open_checkpoint(local_path(save_path)) as checkpoint:
         if OBJECT_GRAPH_KEY not in checkpoint.tensors:

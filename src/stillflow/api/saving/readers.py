@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 import os
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from stillflow.api.io.gfile import local_path
 from stillflow.api.saving import management
 from stillflow.core.attrs import to_bytes, to_text
 from stillflow.core.dtypes import DType
+from stillflow.core.kinds import PathLike
 from stillflow.formats import checkpoints, slices
+
+if TYPE_CHECKING:
+    import numpy as np
 
 
 class CheckpointReader:
@@ -38,7 +42,7 @@ class CheckpointReader:
         )
 
 
-def NewCheckpointReader(filepattern: Any) -> CheckpointReader:
+def NewCheckpointReader(filepattern: PathLike) -> CheckpointReader:
     """A reader of the names, shapes and values in the checkpoint with this prefix. It needs no graph."""
     return CheckpointReader(filepattern)
 
@@ -56,11 +60,11 @@ def load_checkpoint(ckpt_dir_or_file: Any) -> CheckpointReader:
     return CheckpointReader(path)
 
 
-def load_variable(ckpt_dir_or_file: Any, name: str) -> Any:
+def load_variable(ckpt_dir_or_file: PathLike, name: str) -> np.ndarray:
     """One stored value, as an array, from a checkpoint or from the latest in a folder."""
     return load_checkpoint(ckpt_dir_or_file).get_tensor(name.removesuffix(":0"))
 
 
-def list_variables(ckpt_dir_or_file: Any) -> list[tuple[str, list[int]]]:
+def list_variables(ckpt_dir_or_file: PathLike) -> list[tuple[str, list[int]]]:
     """(name, shape) of each stored value, sorted, from a checkpoint or from the latest in a folder."""
     return sorted(load_checkpoint(ckpt_dir_or_file).get_variable_to_shape_map().items())

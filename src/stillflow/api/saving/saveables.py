@@ -7,6 +7,7 @@ from typing import Any
 
 from stillflow.api.variables.variable import Variable
 from stillflow.core import scopes, shapes
+from stillflow.core.kinds import DTypeLike
 from stillflow.core.scopes import GraphKeys
 from stillflow.core.tensor import Tensor
 from stillflow.ops import raw
@@ -18,7 +19,9 @@ _RESOURCE_TYPES = ("VarHandleOp", "ReadVariableOp")
 class SaveSpec:
     """One tensor of a checkpoint. `tensor` may be a function that builds it; `dtype` and `device` are needed then."""
 
-    def __init__(self, tensor: Any, slice_spec: str, name: str, dtype: Any = None, device: str | None = None) -> None:
+    def __init__(
+        self, tensor: Any, slice_spec: str, name: str, dtype: DTypeLike | None = None, device: str | None = None
+    ) -> None:
         if callable(tensor) and (dtype is None or device is None):
             raise AssertionError("A SaveSpec whose tensor is a function needs a dtype and a device.")
         self._tensor, self.slice_spec, self.name = tensor, slice_spec, name

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import os
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from stillflow.api.flow import grouping
 from stillflow.api.io import gfile
@@ -13,10 +13,14 @@ from stillflow.api.saving import importer, saved_model_loader, signatures
 from stillflow.api.saving.saver import Saver
 from stillflow.api.variables import listing
 from stillflow.core import dtypes, scopes
+from stillflow.core.kinds import PathLike, Runnable
 from stillflow.core.operation import Operation
 from stillflow.core.scopes import GraphKeys
 from stillflow.core.tensor import Tensor
 from stillflow.formats import protos
+
+if TYPE_CHECKING:
+    from stillflow.api.session.session import Session
 
 
 def _check_signatures(signature_def_map: Mapping[str, Any]) -> None:
@@ -42,7 +46,7 @@ def _add_main_op(op: Any) -> None:
 class SavedModelBuilder:
     """Writes a SavedModel to a new or empty folder: call `add_meta_graph_and_variables`, then `save`."""
 
-    def __init__(self, export_dir: Any) -> None:
+    def __init__(self, export_dir: PathLike) -> None:
         self._export_dir = gfile.local_path(export_dir)
         if gfile.exists(export_dir) and gfile.listdir(export_dir):
             raise AssertionError(f"The folder {self._export_dir} already exists and holds files. Export to a new one.")
@@ -102,9 +106,9 @@ class SavedModelBuilder:
         tags: Iterable[str],
         signature_def_map: Mapping[str, Any] | None = None,
         assets_collection: Iterable[Any] | None = None,
-        legacy_init_op: Any = None,
+        legacy_init_op: Runnable | None = None,
         clear_devices: bool = False,
-        main_op: Any = None,
+        main_op: Runnable | None = None,
         strip_default_attrs: bool = False,
         saver: Saver | None = None,
     ) -> None:
@@ -114,13 +118,13 @@ class SavedModelBuilder:
 
     def add_meta_graph_and_variables(
         self,
-        sess: Any,
+        sess: Session,
         tags: Iterable[str],
         signature_def_map: Mapping[str, Any] | None = None,
         assets_collection: Iterable[Any] | None = None,
-        legacy_init_op: Any = None,
+        legacy_init_op: Runnable | None = None,
         clear_devices: bool = False,
-        main_op: Any = None,
+        main_op: Runnable | None = None,
         strip_default_attrs: bool = False,
         saver: Saver | None = None,
     ) -> None:
@@ -136,7 +140,11 @@ class SavedModelBuilder:
 
 
 def simple_save(
-    session: Any, export_dir: Any, inputs: Mapping[str, Any], outputs: Mapping[str, Any], legacy_init_op: Any = None
+    session: Session,
+    export_dir: PathLike,
+    inputs: Mapping[str, Any],
+    outputs: Mapping[str, Any],
+    legacy_init_op: Runnable | None = None,
 ) -> None:
     """Writes a SavedModel with the tag "serve" and one default signature, from two dicts of tensors."""
     signature = signatures.predict_signature_def(inputs, outputs)
@@ -159,7 +167,7 @@ def main_op() -> Operation:
     return grouping.group(*variables, tables)
 
 
-def main_op_with_restore(restore_op_name: Any) -> Operation:
+def main_op_with_restore(restore_op_name: str) -> Operation:
     """An op that waits for `main_op()` and for the given restore op."""
     with scopes.control_dependencies([main_op()]):
         return grouping.group(restore_op_name)

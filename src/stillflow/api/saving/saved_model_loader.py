@@ -4,26 +4,31 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from stillflow.api.io.gfile import local_path
 from stillflow.api.saving import meta_graph_import, saver, signatures
 from stillflow.core import scopes
 from stillflow.core.attrs import to_text
 from stillflow.core.graph import Graph
+from stillflow.core.kinds import Message, PathLike
 from stillflow.formats import message_files, model_files, protos
+
+if TYPE_CHECKING:
+    from stillflow.api.saving.saver import Saver
+    from stillflow.api.session.session import Session
 
 
 def variables_prefix(export_dir: Any) -> str:
     return os.path.join(local_path(export_dir), signatures.VARIABLES_DIRECTORY, signatures.VARIABLES_FILENAME)
 
 
-def contains_saved_model(export_dir: Any) -> bool:
+def contains_saved_model(export_dir: PathLike) -> bool:
     """Whether the folder has a saved_model.pb or saved_model.pbtxt. The file is not read."""
     return model_files.saved_model_file(local_path(export_dir)) is not None
 
 
-def parse_saved_model(export_dir: Any) -> Any:
+def parse_saved_model(export_dir: PathLike) -> Message:
     """The SavedModel message in a folder. Raises OSError if there is none."""
     folder = local_path(export_dir)
     if path := model_files.saved_model_file(folder):
@@ -35,7 +40,7 @@ def parse_saved_model(export_dir: Any) -> Any:
 
 
 def get_asset_tensors(
-    export_dir: Any, meta_graph_def_to_load: Any, import_scope: str | None = None
+    export_dir: PathLike, meta_graph_def_to_load: Message, import_scope: str | None = None
 ) -> dict[str, bytes]:
     """The feeds that point the graph at the model's own assets, wherever its author had them."""
     assets, collections = list(meta_graph_def_to_load.asset_file_def), meta_graph_def_to_load.collection_def
@@ -66,11 +71,11 @@ def init_op_name(meta_graph: Any) -> str | None:
 class SavedModelLoader:
     """Loads a SavedModel in separate steps: the graph, the variables, and the initializing ops."""
 
-    def __init__(self, export_dir: Any) -> None:
+    def __init__(self, export_dir: PathLike) -> None:
         self.export_dir, self.variables_path = export_dir, variables_prefix(export_dir)
         self.saved_model = parse_saved_model(export_dir)
 
-    def get_meta_graph_def_from_tags(self, tags: Iterable[str]) -> Any:
+    def get_meta_graph_def_from_tags(self, tags: Iterable[str]) -> Message:
         """The MetaGraphDef with exactly these tags.
 
         Raises RuntimeError, naming the tags there are, if none has them.
@@ -93,14 +98,14 @@ class SavedModelLoader:
                 self.get_meta_graph_def_from_tags(tags), import_scope=import_scope, **saver_kwargs
             )
 
-    def restore_variables(self, sess: Any, saver: Any, import_scope: str | None = None) -> None:
+    def restore_variables(self, sess: Session, saver: Saver, import_scope: str | None = None) -> None:
         """Reads the model's variables into `sess`, with the saver that `load_graph` gave."""
         if saver is not None:
             saver.restore(sess, self.variables_path)
         elif sess.graph.get_collection(scopes.GraphKeys.GLOBAL_VARIABLES, import_scope):
             raise ValueError("The graph has variables, so restore_variables needs a Saver.")
 
-    def run_init_ops(self, sess: Any, tags: Iterable[str], import_scope: str | None = None) -> None:
+    def run_init_ops(self, sess: Session, tags: Iterable[str], import_scope: str | None = None) -> None:
         """Runs the model's main op, if any, which fills its tables from the asset files."""
         meta_graph = self.get_meta_graph_def_from_tags(tags)
         if name := init_op_name(meta_graph):
@@ -109,7 +114,7 @@ class SavedModelLoader:
                 get_asset_tensors(self.export_dir, meta_graph, import_scope),
             )
 
-    def load(self, sess: Any, tags: Iterable[str], import_scope: str | None = None, **saver_kwargs: Any) -> Any:
+    def load(self, sess: Session, tags: Iterable[str], import_scope: str | None = None, **saver_kwargs: Any) -> Message:
         """Does all three steps in `sess`, and gives the MetaGraphDef."""
         meta_graph = self.get_meta_graph_def_from_tags(tags)
         scope = sess.graph.unique_name(import_scope or "", mark_as_used=False)
@@ -121,7 +126,9 @@ class SavedModelLoader:
         return meta_graph
 
 
-def load(sess: Any, tags: Iterable[str], export_dir: Any, import_scope: str | None = None, **saver_kwargs: Any) -> Any:
+def load(
+    sess: Session, tags: Iterable[str], export_dir: PathLike, import_scope: str | None = None, **saver_kwargs: Any
+) -> Message:
     """Loads the graph with these tags, its variables and its tables into `sess`.
 
     Gives the MetaGraphDef, whose `signature_def` names the inputs and outputs.
@@ -129,11 +136,11 @@ def load(sess: Any, tags: Iterable[str], export_dir: Any, import_scope: str | No
     return SavedModelLoader(export_dir).load(sess, tags, import_scope, **saver_kwargs)
 
 
-def get_meta_graph_def(saved_model_dir: Any, tag_set: str) -> Any:
+def get_meta_graph_def(saved_model_dir: PathLike, tag_set: str) -> Message:
     """The MetaGraphDef of a SavedModel whose tags are `tag_set`, separated by commas."""
     return SavedModelLoader(saved_model_dir).get_meta_graph_def_from_tags(filter(None, tag_set.split(",")))
 
 
-def get_saved_model_tag_sets(saved_model_dir: Any) -> list[list[str]]:
+def get_saved_model_tag_sets(saved_model_dir: PathLike) -> list[list[str]]:
     """The tags of each graph in a SavedModel."""
     return [list(each.meta_info_def.tags) for each in parse_saved_model(saved_model_dir).meta_graphs]

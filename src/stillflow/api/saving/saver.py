@@ -8,7 +8,7 @@ import operator
 import os
 import time
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from stillflow.api.io.gfile import local_path
 from stillflow.api.platform import logs
@@ -16,8 +16,12 @@ from stillflow.api.saving import management, meta_graph_export, meta_graph_impor
 from stillflow.api.saving.saver_builders import V2, BulkSaverBuilder
 from stillflow.core import errors, scopes
 from stillflow.core.attrs import to_text
+from stillflow.core.kinds import IntLike, Message, Nest, PathLike
 from stillflow.core.scopes import GraphKeys
 from stillflow.formats import checkpoints, damage, protos, staging
+
+if TYPE_CHECKING:
+    from stillflow.api.session.session import Session
 
 _NAME_FIELDS = ("filename_tensor_name", "save_tensor_name", "restore_op_name")
 _SECONDS_AN_HOUR = 3600
@@ -51,7 +55,7 @@ class Saver:
 
     def __init__(
         self,
-        var_list: Any = None,
+        var_list: Nest = None,
         reshape: bool = False,
         sharded: bool = False,
         max_to_keep: int | None = 5,
@@ -123,11 +127,11 @@ class Saver:
         if not self._is_empty and self.saver_def.filename_tensor_name.partition(":")[0] not in sess.graph.ops:
             raise TypeError("This Saver's ops are not in the session's graph; make the Saver in the same graph.")
 
-    def as_saver_def(self) -> Any:
+    def as_saver_def(self) -> Message:
         """The SaverDef that names the saver's ops."""
         return self.saver_def
 
-    def to_proto(self, export_scope: str | None = None) -> Any:
+    def to_proto(self, export_scope: str | None = None) -> Message:
         """The SaverDef with `export_scope` taken off its names, or None if the saver is outside that scope."""
         if export_scope is None or self.saver_def is None:
             return self.saver_def
@@ -136,7 +140,7 @@ class Saver:
         return _renamed(self.saver_def, scopes.strip_name_scope, export_scope)
 
     @staticmethod
-    def from_proto(saver_def: Any, import_scope: str | None = None) -> Saver:
+    def from_proto(saver_def: Message, import_scope: str | None = None) -> Saver:
         """A saver for the ops that a SaverDef names, which the graph already holds."""
         return Saver(saver_def=saver_def, name=import_scope)
 
@@ -160,9 +164,9 @@ class Saver:
 
     def save(
         self,
-        sess: Any,
-        save_path: Any,
-        global_step: Any = None,
+        sess: Session,
+        save_path: PathLike,
+        global_step: IntLike | None = None,
         latest_filename: str | None = None,
         meta_graph_suffix: str = "meta",
         write_meta_graph: bool = True,
@@ -230,7 +234,7 @@ class Saver:
 
     def export_meta_graph(
         self,
-        filename: Any = None,
+        filename: PathLike | None = None,
         collection_list: Iterable[str] | None = None,
         as_text: bool = False,
         export_scope: str | None = None,
@@ -238,7 +242,7 @@ class Saver:
         clear_extraneous_savers: bool = False,
         strip_default_attrs: bool = False,
         save_debug_info: bool = False,
-    ) -> Any:
+    ) -> Message:
         """The default graph and this saver as a MetaGraphDef, also written to `filename` if that is given."""
         return meta_graph_export.export_meta_graph(
             filename,
@@ -252,7 +256,7 @@ class Saver:
             save_debug_info=save_debug_info,
         )
 
-    def restore(self, sess: Any, save_path: Any) -> None:
+    def restore(self, sess: Session, save_path: PathLike | None) -> None:
         """Sets the variables from the checkpoint with the prefix `save_path`. They need not be initialized first."""
         if self._is_empty:
             return
@@ -298,7 +302,7 @@ def import_with_saver(
 
 
 def import_meta_graph(
-    meta_graph_or_file: Any, clear_devices: bool = False, import_scope: str | None = None, **kwargs: Any
+    meta_graph_or_file: Message | PathLike, clear_devices: bool = False, import_scope: str | None = None, **kwargs: Any
 ) -> Saver | None:
     """Adds a MetaGraph's ops and collections to the default graph.
 

@@ -8,6 +8,7 @@ from typing import Any
 from stillflow.core import dtypes, scopes
 from stillflow.core.composites import SparseTensor
 from stillflow.core.graph import Graph, get_default_graph
+from stillflow.core.kinds import Message
 from stillflow.core.tensor import Tensor
 from stillflow.formats import model_files, protos
 
@@ -40,7 +41,7 @@ _OUTPUT_TYPES = {
 _SPARSE_PARTS = ("indices", "values", "dense_shape")
 
 
-def build_tensor_info(tensor: Any) -> Any:
+def build_tensor_info(tensor: Any) -> Message:
     """A TensorInfo with the name, type and static shape of a dense or sparse tensor."""
     info = protos.TensorInfo(dtype=int(tensor.dtype), tensor_shape=tensor.get_shape().as_proto())
     if isinstance(tensor, SparseTensor):
@@ -51,7 +52,9 @@ def build_tensor_info(tensor: Any) -> Any:
     return info
 
 
-def get_tensor_from_tensor_info(tensor_info: Any, graph: Graph | None = None, import_scope: str | None = None) -> Any:
+def get_tensor_from_tensor_info(
+    tensor_info: Message, graph: Graph | None = None, import_scope: str | None = None
+) -> Any:
     """The dense or sparse tensor that a TensorInfo names, in `graph` or the default one."""
 
     def named(name: str) -> Tensor:
@@ -67,7 +70,7 @@ def get_tensor_from_tensor_info(tensor_info: Any, graph: Graph | None = None, im
 
 def build_signature_def(
     inputs: Mapping[str, Any] | None = None, outputs: Mapping[str, Any] | None = None, method_name: str | None = None
-) -> Any:
+) -> Message:
     """A SignatureDef from two dicts of TensorInfo messages."""
     signature = protos.SignatureDef(method_name=method_name)
     for listed, given in ((signature.inputs, inputs), (signature.outputs, outputs)):
@@ -81,7 +84,7 @@ def _of_tensors(inputs: Mapping[str, Any], outputs: Mapping[str, Any], method: s
     return build_signature_def(infos[0], infos[1], method)
 
 
-def predict_signature_def(inputs: Mapping[str, Any], outputs: Mapping[str, Any]) -> Any:
+def predict_signature_def(inputs: Mapping[str, Any], outputs: Mapping[str, Any]) -> Message:
     """A SignatureDef for prediction, from two dicts of tensors."""
     if not inputs or not outputs:
         raise ValueError("A prediction signature needs at least one input and one output.")
@@ -96,19 +99,19 @@ def _of_examples(examples: Any, outputs: Mapping[str, Any], method: str) -> Any:
     return signature
 
 
-def regression_signature_def(examples: Any, predictions: Any) -> Any:
+def regression_signature_def(examples: Tensor, predictions: Tensor) -> Message:
     """A SignatureDef that takes serialized Examples, and gives float `predictions`."""
     return _of_examples(examples, {REGRESS_OUTPUTS: predictions}, REGRESS_METHOD_NAME)
 
 
-def classification_signature_def(examples: Any, classes: Any, scores: Any) -> Any:
+def classification_signature_def(examples: Tensor, classes: Any, scores: Any) -> Message:
     """A SignatureDef that takes serialized Examples, and gives string `classes`, float `scores` or both."""
     return _of_examples(
         examples, {CLASSIFY_OUTPUT_CLASSES: classes, CLASSIFY_OUTPUT_SCORES: scores}, CLASSIFY_METHOD_NAME
     )
 
 
-def is_valid_signature(signature_def: Any) -> bool:
+def is_valid_signature(signature_def: Message) -> bool:
     """Whether a SignatureDef has the keys and types that serving needs to predict, classify or regress."""
     if signature_def is None or not signature_def.inputs or not signature_def.outputs:
         return False

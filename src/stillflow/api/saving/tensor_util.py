@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from stillflow.core.dtypes import as_dtype
-from stillflow.core.shapes import Dimension
+from stillflow.core.kinds import DTypeLike, Message, TensorLike
+from stillflow.core.shapes import Dimension, TensorShape
 from stillflow.core.values import to_array
 from stillflow.formats import protos, tensor_proto
 
@@ -22,8 +24,12 @@ def _unwrapped(values: Any) -> Any:
 
 
 def make_tensor_proto(
-    values: Any, dtype: Any = None, shape: Any = None, verify_shape: bool = False, allow_broadcast: bool = False
-) -> Any:
+    values: TensorLike,
+    dtype: DTypeLike | None = None,
+    shape: TensorShape | Sequence[int | Dimension] | None = None,
+    verify_shape: bool = False,
+    allow_broadcast: bool = False,
+) -> Message:
     """A TensorProto for an array, a scalar or nested lists, with types and shapes as `constant` takes them."""
     if verify_shape and allow_broadcast:
         raise ValueError("allow_broadcast and verify_shape are not both allowed.")

@@ -16,6 +16,7 @@ from stillflow.arrays import blas_threads
 from stillflow.core import defaults, errors, interrupts
 from stillflow.core.garbage import collection_paused
 from stillflow.core.graph import Graph, get_default_graph
+from stillflow.core.kinds import FeedDict, Message, Nest
 from stillflow.core.operation import Operation
 from stillflow.core.private_names import also_private
 from stillflow.core.tensor import Tensor
@@ -78,7 +79,7 @@ class _Call:
 class Session:
     """Runs parts of a graph, and holds its variables' values."""
 
-    def __init__(self, target: str = "", graph: Graph | None = None, config: Any = None) -> None:
+    def __init__(self, target: str = "", graph: Graph | None = None, config: Message | None = None) -> None:
         if not isinstance(target, str | bytes | None):
             raise TypeError(
                 f"target must be a string, not {type(target).__name__}; pass a graph as graph=, a config as config=."
@@ -99,7 +100,7 @@ class Session:
         self._entered: list[defaults.Pushed] = []
 
     @property
-    def graph_def(self) -> Any:
+    def graph_def(self) -> Message:
         """The session's graph as a GraphDef, with shapes if the config asks for `infer_shapes`."""
         return self.graph.as_graph_def(
             add_shapes=self.resources.config is not None and self.resources.config.graph_options.infer_shapes
@@ -115,7 +116,13 @@ class Session:
         """A `with` block in which `Tensor.eval` and `Operation.run` use this session. It stays open afterwards."""
         return defaults.Pushed(defaults.stacks.sessions, self, self.keeps_nesting)
 
-    def run(self, fetches: Any, feed_dict: Any = None, options: Any = None, run_metadata: Any = None) -> Any:
+    def run(
+        self,
+        fetches: Nest,
+        feed_dict: FeedDict | None = None,
+        options: Message | None = None,
+        run_metadata: Message | None = None,
+    ) -> Nest:
         """The values of `fetches`, any nesting of tensors, operations and names, in the same nesting."""
         feed_dict = feed_dict or _NO_FEEDS
         is_list = type(fetches) is list
@@ -178,7 +185,7 @@ class Session:
             self.resources.deadline.at = None
 
     def make_callable(
-        self, fetches: Any, feed_list: Sequence[Any] | None = None, accept_options: bool = False
+        self, fetches: Nest, feed_list: Sequence[Any] | None = None, accept_options: bool = False
     ) -> Callable[..., Any]:
         """A function that takes one value for each of `feed_list`, and runs `fetches`."""
         if not isinstance(feed_list, list | tuple | None):
@@ -207,14 +214,14 @@ class Session:
 
         return run
 
-    def partial_run_setup(self, fetches: Any, feeds: Any = None) -> Any:
+    def partial_run_setup(self, fetches: Nest, feeds: Any = None) -> Any:
         """The handle of a run whose `feeds` and `fetches` are then spread over calls of `partial_run`."""
         from stillflow.api.session.partial_runs import PartialRun
 
         self._check_open()
         return PartialRun(self.resources, fetching.leaves(fetches), [] if feeds is None else fetching.leaves(feeds))
 
-    def partial_run(self, handle: Any, fetches: Any, feed_dict: Any = None) -> Any:
+    def partial_run(self, handle: Any, fetches: Nest, feed_dict: FeedDict | None = None) -> Nest:
         """Goes on with a run that `partial_run_setup` began. What earlier calls computed is not computed again."""
         from stillflow.api.session.partial_runs import PartialRun
 
@@ -259,7 +266,7 @@ class InteractiveSession(Session):
 
     keeps_nesting = False
 
-    def __init__(self, target: str = "", graph: Graph | None = None, config: Any = None) -> None:
+    def __init__(self, target: str = "", graph: Graph | None = None, config: Message | None = None) -> None:
         super().__init__(target, graph, config)
         if any(isinstance(each, InteractiveSession) for each in defaults.stacks.sessions):
             warnings.warn("Another InteractiveSession is still open, and keeps its memory; close() it.", stacklevel=2)

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from stillflow.api.keras.engine.weights import make_variable
 from stillflow.api.saving.object_graph import list_objects
 from stillflow.api.tracking.trackable import Trackable
 from stillflow.api.variables import initializers
 from stillflow.api.variables.variable import Variable
 from stillflow.core import dtypes
-from stillflow.core.kinds import DTypeLike, ShapeLike
+from stillflow.core.kinds import DTypeLike, InitializerLike, ShapeLike
 from stillflow.core.operation import Operation
 
 
@@ -19,7 +17,7 @@ def add_variable(
     name: str,
     shape: ShapeLike | None = None,
     dtype: DTypeLike = dtypes.float32,
-    initializer: Any = None,
+    initializer: InitializerLike | None = None,
     trainable: bool = True,
 ) -> Variable:
     """Makes a resource variable, and tracks it as a child of the object. `initializer` may be the value itself."""
@@ -32,7 +30,7 @@ def add_variable(
     )
 
 
-def gather_initializers(root_trackable: Any) -> list[Operation]:
+def gather_initializers(root_trackable: Trackable) -> list[Operation]:
     """The initializers of all variables, tables and iterators that the object leads to."""
     found = (getattr(each, "initializer", None) for each in list_objects(root_trackable))
     return [each for each in found if isinstance(each, Operation)]

@@ -16,6 +16,7 @@ from stillflow.api.train.queue_runners import QueueRunner, add_queue_runner
 from stillflow.core import dtypes
 from stillflow.core.composites import SparseTensor
 from stillflow.core.conversion import constant, convert_to_tensor
+from stillflow.core.kinds import IntLike, Nest, TensorLike
 from stillflow.core.operation import Operation
 from stillflow.core.scopes import name_scope
 from stillflow.core.shapes import TensorShape
@@ -151,17 +152,17 @@ def _of_several(label: str, tensors_list: Any, **options: Any) -> Any:
 
 
 def batch(
-    tensors: Any,
-    batch_size: Any,
+    tensors: Nest,
+    batch_size: IntLike,
     num_threads: int = 1,
     capacity: int = 32,
     enqueue_many: bool = False,
-    shapes: Any = None,
+    shapes: Nest = None,
     dynamic_pad: bool = False,
     allow_smaller_final_batch: bool = False,
     shared_name: str | None = None,
     name: str | None = None,
-) -> Any:
+) -> Nest:
     """Gathers examples into tensors of [batch_size, ...] through a queue, which `start_queue_runners` fills.
 
     `tensors` is a list or dict for one example, or for several with `enqueue_many`. Their shapes must be known, unless
@@ -171,66 +172,66 @@ def batch(
 
 
 def maybe_batch(
-    tensors: Any,
-    keep_input: Any,
-    batch_size: Any,
+    tensors: Nest,
+    keep_input: TensorLike,
+    batch_size: IntLike,
     num_threads: int = 1,
     capacity: int = 32,
     enqueue_many: bool = False,
-    shapes: Any = None,
+    shapes: Nest = None,
     dynamic_pad: bool = False,
     allow_smaller_final_batch: bool = False,
     shared_name: str | None = None,
     name: str | None = None,
-) -> Any:
+) -> Nest:
     """`batch` of only the examples for which `keep_input` is true."""
     return _of_one("batch", **locals())
 
 
 def batch_join(
-    tensors_list: Any,
-    batch_size: Any,
+    tensors_list: Sequence[Nest],
+    batch_size: IntLike,
     capacity: int = 32,
     enqueue_many: bool = False,
-    shapes: Any = None,
+    shapes: Nest = None,
     dynamic_pad: bool = False,
     allow_smaller_final_batch: bool = False,
     shared_name: str | None = None,
     name: str | None = None,
-) -> Any:
+) -> Nest:
     """`batch` from several sources, each an item of `tensors_list` with a thread of its own."""
     return _of_several("batch_join", **locals())
 
 
 def maybe_batch_join(
-    tensors_list: Any,
-    keep_input: Any,
-    batch_size: Any,
+    tensors_list: Sequence[Nest],
+    keep_input: TensorLike,
+    batch_size: IntLike,
     capacity: int = 32,
     enqueue_many: bool = False,
-    shapes: Any = None,
+    shapes: Nest = None,
     dynamic_pad: bool = False,
     allow_smaller_final_batch: bool = False,
     shared_name: str | None = None,
     name: str | None = None,
-) -> Any:
+) -> Nest:
     """`batch_join` of only the examples for which `keep_input` is true."""
     return _of_several("batch_join", **locals())
 
 
 def shuffle_batch(
-    tensors: Any,
-    batch_size: Any,
+    tensors: Nest,
+    batch_size: IntLike,
     capacity: int,
     min_after_dequeue: int,
     num_threads: int = 1,
     seed: int | None = None,
     enqueue_many: bool = False,
-    shapes: Any = None,
+    shapes: Nest = None,
     allow_smaller_final_batch: bool = False,
     shared_name: str | None = None,
     name: str | None = None,
-) -> Any:
+) -> Nest:
     """`batch` that draws its examples at random from a queue of up to `capacity`.
 
     Until the input ends, `min_after_dequeue` of them stay behind, which sets how well they are mixed.
@@ -239,51 +240,51 @@ def shuffle_batch(
 
 
 def maybe_shuffle_batch(
-    tensors: Any,
-    batch_size: Any,
+    tensors: Nest,
+    batch_size: IntLike,
     capacity: int,
     min_after_dequeue: int,
-    keep_input: Any,
+    keep_input: TensorLike,
     num_threads: int = 1,
     seed: int | None = None,
     enqueue_many: bool = False,
-    shapes: Any = None,
+    shapes: Nest = None,
     allow_smaller_final_batch: bool = False,
     shared_name: str | None = None,
     name: str | None = None,
-) -> Any:
+) -> Nest:
     """`shuffle_batch` of only the examples for which `keep_input` is true."""
     return _of_one("shuffle_batch", **locals())
 
 
 def shuffle_batch_join(
-    tensors_list: Any,
-    batch_size: Any,
+    tensors_list: Sequence[Nest],
+    batch_size: IntLike,
     capacity: int,
     min_after_dequeue: int,
     seed: int | None = None,
     enqueue_many: bool = False,
-    shapes: Any = None,
+    shapes: Nest = None,
     allow_smaller_final_batch: bool = False,
     shared_name: str | None = None,
     name: str | None = None,
-) -> Any:
+) -> Nest:
     """`shuffle_batch` from several sources, each an item of `tensors_list` with a thread of its own."""
     return _of_several("shuffle_batch_join", **locals())
 
 
 def maybe_shuffle_batch_join(
-    tensors_list: Any,
-    batch_size: Any,
+    tensors_list: Sequence[Nest],
+    batch_size: IntLike,
     capacity: int,
     min_after_dequeue: int,
-    keep_input: Any,
+    keep_input: TensorLike,
     seed: int | None = None,
     enqueue_many: bool = False,
-    shapes: Any = None,
+    shapes: Nest = None,
     allow_smaller_final_batch: bool = False,
     shared_name: str | None = None,
     name: str | None = None,
-) -> Any:
+) -> Nest:
     """`shuffle_batch_join` of only the examples for which `keep_input` is true."""
     return _of_several("shuffle_batch_join", **locals())

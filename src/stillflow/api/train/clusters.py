@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from stillflow.core.devices import DeviceSpec
+from stillflow.core.kinds import Message
 from stillflow.formats import protos
 
 _STATE_OPS = (
@@ -67,7 +68,7 @@ class ClusterSpec:
             for name, tasks in self._jobs.items()
         }
 
-    def as_cluster_def(self) -> Any:
+    def as_cluster_def(self) -> Message:
         """The cluster as a ClusterDef."""
         return protos.ClusterDef(job=[{"name": name, "tasks": tasks} for name, tasks in sorted(self._jobs.items())])
 

@@ -9,18 +9,19 @@ from stillflow.api.variables.settings import VariableAggregation
 from stillflow.api.variables.variable import Variable
 from stillflow.core import dtypes
 from stillflow.core.graph import Graph, get_default_graph
+from stillflow.core.kinds import SessionLike, Symbolic
 from stillflow.core.scopes import GraphKeys
 from stillflow.core.tensor import Tensor
 
 _READ = "global step read"
 
 
-def global_step(sess: Any, global_step_tensor: Any) -> int:
+def global_step(sess: SessionLike, global_step_tensor: Any) -> int:
     """The global step's present value, as an int."""
     return int(sess.run(global_step_tensor))
 
 
-def assert_global_step(global_step_tensor: Any) -> None:
+def assert_global_step(global_step_tensor: Symbolic) -> None:
     """Raises TypeError unless this is an integer scalar variable or tensor."""
     step = global_step_tensor
     if not isinstance(step, Variable | Tensor) or not step.dtype.base_dtype.is_integer:
@@ -29,7 +30,7 @@ def assert_global_step(global_step_tensor: Any) -> None:
         raise TypeError(f"The global step must be a scalar, not {step!r}.")
 
 
-def get_global_step(graph: Graph | None = None) -> Any:
+def get_global_step(graph: Graph | None = None) -> Variable | None:
     """The one member of the GLOBAL_STEP collection or, if that is empty, the tensor `global_step:0`; or else None."""
     graph = graph or get_default_graph()
     found = graph.get_collection(GraphKeys.GLOBAL_STEP)
@@ -58,7 +59,7 @@ def create_global_step(graph: Graph | None = None) -> Variable:
         )
 
 
-def get_or_create_global_step(graph: Graph | None = None) -> Any:
+def get_or_create_global_step(graph: Graph | None = None) -> Variable:
     """The graph's global step, which is made if there is none yet."""
     found = get_global_step(graph)
     return create_global_step(graph) if found is None else found

@@ -3,7 +3,11 @@
 from __future__ import annotations
 
 import time
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+if TYPE_CHECKING:
+    from stillflow.api.session.session import Session
+    from stillflow.api.train.coordinator import Coordinator
 
 
 class SessionRunArgs(NamedTuple):
@@ -25,7 +29,7 @@ class SessionRunValues(NamedTuple):
 class SessionRunContext:
     """The caller's own arguments, and a session whose runs call no hook."""
 
-    def __init__(self, original_args: SessionRunArgs, session: Any) -> None:
+    def __init__(self, original_args: SessionRunArgs, session: Session) -> None:
         self.original_args, self.session, self.stop_requested = original_args, session, False
 
     def request_stop(self) -> None:
@@ -39,7 +43,7 @@ class SessionRunHook:
     def begin(self) -> None:
         """Called while ops can still be added to the graph."""
 
-    def after_create_session(self, session: Any, coord: Any) -> None:
+    def after_create_session(self, session: Session, coord: Coordinator) -> None:
         """Called when a session is ready, which happens again after a recovery."""
 
     def before_run(self, run_context: SessionRunContext) -> SessionRunArgs | None:
@@ -49,7 +53,7 @@ class SessionRunHook:
     def after_run(self, run_context: SessionRunContext, run_values: SessionRunValues) -> None:
         """Gets the values that `before_run` asked for."""
 
-    def end(self, session: Any) -> None:
+    def end(self, session: Session) -> None:
         """Called before the session closes, unless an error ends it."""
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -18,6 +18,11 @@ from stillflow.api.train.hook_protocol import (
     SessionRunValues,
 )
 from stillflow.core.graph import get_default_graph
+from stillflow.core.kinds import FeedDict, Nest, Symbolic
+
+if TYPE_CHECKING:
+    from stillflow.api.session.session import Session
+    from stillflow.api.train.coordinator import Coordinator
 
 _SECONDS_BETWEEN_LOOKS = 0.5
 
@@ -43,7 +48,7 @@ class StopAtStepHook(StepHook):
         self._num_steps: Any = num_steps
         self._last_step: Any = last_step
 
-    def after_create_session(self, session: Any, coord: Any) -> None:
+    def after_create_session(self, session: Session, coord: Coordinator) -> None:
         if self._last_step is None:
             self._last_step = self._step(session) + self._num_steps
 
@@ -117,7 +122,7 @@ class LoggingTensorHook(SessionRunHook):
             self._log(run_values.results)
         self._iter_count += 1
 
-    def end(self, session: Any) -> None:
+    def end(self, session: Session) -> None:
         if self._log_at_end:
             self._log(session.run(self._current_tensors))
 
@@ -132,7 +137,7 @@ class NanLossDuringTrainingError(RuntimeError):
 class NanTensorHook(SessionRunHook):
     """Raises NanLossDuringTrainingError when the loss is NaN, or only stops without `fail_on_nan_loss`."""
 
-    def __init__(self, loss_tensor: Any, fail_on_nan_loss: bool = True) -> None:
+    def __init__(self, loss_tensor: Symbolic, fail_on_nan_loss: bool = True) -> None:
         self._loss_tensor, self._fail_on_nan_loss = loss_tensor, fail_on_nan_loss
 
     def before_run(self, run_context: SessionRunContext) -> SessionRunArgs:
@@ -149,11 +154,11 @@ class NanTensorHook(SessionRunHook):
 class FinalOpsHook(SessionRunHook):
     """Runs `final_ops` as the session ends, and keeps the results as `final_ops_values`."""
 
-    def __init__(self, final_ops: Any, final_ops_feed_dict: Any = None) -> None:
+    def __init__(self, final_ops: Nest, final_ops_feed_dict: FeedDict | None = None) -> None:
         self._final_ops, self._final_ops_feed_dict = final_ops, final_ops_feed_dict
         self.final_ops_values = None
 
-    def end(self, session: Any) -> None:
+    def end(self, session: Session) -> None:
         if self._final_ops is not None:
             self.final_ops_values = session.run(self._final_ops, self._final_ops_feed_dict)
 

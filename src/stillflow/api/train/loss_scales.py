@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, Self
 
 from stillflow.api.flow import conditionals, grouping
@@ -13,6 +13,7 @@ from stillflow.api.variables.variable import Variable
 from stillflow.core import dtypes, nest, scopes
 from stillflow.core.composites import IndexedSlices
 from stillflow.core.conversion import convert_to_tensor
+from stillflow.core.kinds import Nest
 from stillflow.core.operation import Operation
 from stillflow.core.tensor import Tensor
 from stillflow.ops import raw
@@ -130,11 +131,11 @@ class MixedPrecisionLossScaleOptimizer(Optimizer):
     def compute_gradients(
         self,
         loss: Tensor | Callable[[], Tensor],
-        var_list: Any = None,
+        var_list: Nest = None,
         gate_gradients: int = Optimizer.GATE_OP,
-        aggregation_method: Any = None,
+        aggregation_method: int | None = None,
         colocate_gradients_with_ops: bool = False,
-        grad_loss: Any = None,
+        grad_loss: Tensor | None = None,
     ) -> list[tuple[Any, Any]]:
         scale = self._loss_scale()
         options = var_list, gate_gradients, aggregation_method, colocate_gradients_with_ops, grad_loss
@@ -147,7 +148,12 @@ class MixedPrecisionLossScaleOptimizer(Optimizer):
 
         return [(unscaled(grad), var) for grad, var in pairs]
 
-    def apply_gradients(self, grads_and_vars: Any, global_step: Any = None, name: str | None = None) -> Operation:
+    def apply_gradients(
+        self,
+        grads_and_vars: Iterable[tuple[Any, Variable]],
+        global_step: Variable | None = None,
+        name: str | None = None,
+    ) -> Operation:
         pairs, name = list(grads_and_vars), name or self.get_name()
         if not isinstance(self._loss_scale, DynamicLossScale):
             return self._optimizer.apply_gradients(pairs, global_step, name)

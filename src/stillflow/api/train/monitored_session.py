@@ -3,20 +3,24 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from stillflow.api.platform import logs
 from stillflow.api.train import queue_runners, saving_hooks
 from stillflow.api.train.coordinator import Coordinator
-from stillflow.api.train.hook_protocol import SessionRunArgs, SessionRunContext, SessionRunValues
+from stillflow.api.train.hook_protocol import SessionRunArgs, SessionRunContext, SessionRunHook, SessionRunValues
 from stillflow.api.train.scaffold import Scaffold
 from stillflow.api.train.session_manager import SessionManager
 from stillflow.core import errors
 from stillflow.core.graph import Graph, get_default_graph
+from stillflow.core.kinds import FeedDict, Message, Nest, PathLike
 from stillflow.core.scopes import GraphKeys
 from stillflow.formats import protos
+
+if TYPE_CHECKING:
+    from stillflow.api.session.session import Session
 
 Result = TypeVar("Result")
 USE_DEFAULT: Any = object()
@@ -26,7 +30,7 @@ _RECOVERABLE = (errors.AbortedError, errors.UnavailableError)
 class SessionCreator:
     """What a MonitoredSession gets its session from, at the start and after a failure."""
 
-    def create_session(self) -> Any:
+    def create_session(self) -> Session:
         """A new session that is ready to run the model."""
         raise NotImplementedError(f"{type(self).__name__} must define create_session.")
 
@@ -43,14 +47,14 @@ class ChiefSessionCreator(SessionCreator):
         self,
         scaffold: Scaffold | None = None,
         master: str = "",
-        config: Any = None,
-        checkpoint_dir: Any = None,
-        checkpoint_filename_with_path: Any = None,
+        config: Message | None = None,
+        checkpoint_dir: PathLike | None = None,
+        checkpoint_filename_with_path: PathLike | None = None,
     ) -> None:
         self._scaffold, self._master, self._config = scaffold or Scaffold(), master, config
         self._checkpoint = checkpoint_dir, checkpoint_filename_with_path
 
-    def create_session(self) -> Any:
+    def create_session(self) -> Session:
         scaffold = self._scaffold
         return _manager_for(scaffold).prepare_session(
             self._master,
@@ -67,11 +71,15 @@ class WorkerSessionCreator(SessionCreator):
     """Makes sessions that do not initialize the model, but wait up to `max_wait_secs` for it to be ready."""
 
     def __init__(
-        self, scaffold: Scaffold | None = None, master: str = "", config: Any = None, max_wait_secs: float = 30 * 60
+        self,
+        scaffold: Scaffold | None = None,
+        master: str = "",
+        config: Message | None = None,
+        max_wait_secs: float = 30 * 60,
     ) -> None:
         self._scaffold, self._arguments = scaffold or Scaffold(), (master, config, max_wait_secs)
 
-    def create_session(self) -> Any:
+    def create_session(self) -> Session:
         return _manager_for(self._scaffold).wait_for_session(*self._arguments)
 
 
@@ -86,7 +94,7 @@ def _merge_options(options: Any, added: Any) -> None:
 class HookedSession:
     """A session whose runs call hooks."""
 
-    def __init__(self, sess: Any, hooks: Any) -> None:
+    def __init__(self, sess: Any, hooks: Sequence[SessionRunHook]) -> None:
         self._sess, self._hooks, self._stop_requested = sess, hooks, False
 
     @property
@@ -100,7 +108,13 @@ class HookedSession:
         """Whether it is closed, or a hook has asked to stop."""
         return self._sess is None or self._stop_requested
 
-    def run(self, fetches: Any, feed_dict: Any = None, options: Any = None, run_metadata: Any = None) -> Any:
+    def run(
+        self,
+        fetches: Nest,
+        feed_dict: FeedDict | None = None,
+        options: Message | None = None,
+        run_metadata: Message | None = None,
+    ) -> Nest:
         """One run, with what the hooks add to it."""
         if self.should_stop():
             raise RuntimeError("Run called even after should_stop requested; loop `while not sess.should_stop()`.")
@@ -142,7 +156,12 @@ class MonitoredSession:
         def request_stop(self) -> None:
             raise StopIteration("The step function asked to stop.")
 
-    def __init__(self, session_creator: Any = None, hooks: Any = None, stop_grace_period_secs: float = 120) -> None:
+    def __init__(
+        self,
+        session_creator: Any = None,
+        hooks: Sequence[SessionRunHook] | None = None,
+        stop_grace_period_secs: float = 120,
+    ) -> None:
         self._graph = get_default_graph()
         self._was_finalized = self._graph.finalized
         self._creator, self._hooks = session_creator or ChiefSessionCreator(), list(hooks or ())
@@ -212,7 +231,13 @@ class MonitoredSession:
             self._coord.raise_requested_exception()
             raise
 
-    def run(self, fetches: Any, feed_dict: Any = None, options: Any = None, run_metadata: Any = None) -> Any:
+    def run(
+        self,
+        fetches: Nest,
+        feed_dict: FeedDict | None = None,
+        options: Message | None = None,
+        run_metadata: Message | None = None,
+    ) -> Nest:
         """`Session.run` with the hooks' fetches and feeds added.
 
         After an AbortedError or UnavailableError, it tries again in a new session.
@@ -270,18 +295,18 @@ class SingularMonitoredSession(MonitoredSession):
 
     def __init__(
         self,
-        hooks: Any = None,
+        hooks: Sequence[SessionRunHook] | None = None,
         scaffold: Scaffold | None = None,
         master: str = "",
-        config: Any = None,
-        checkpoint_dir: Any = None,
+        config: Message | None = None,
+        checkpoint_dir: PathLike | None = None,
         stop_grace_period_secs: float = 120,
-        checkpoint_filename_with_path: Any = None,
+        checkpoint_filename_with_path: PathLike | None = None,
     ) -> None:
         creator = ChiefSessionCreator(scaffold, master, config, checkpoint_dir, checkpoint_filename_with_path)
         super().__init__(creator, hooks, stop_grace_period_secs)
 
-    def raw_session(self) -> Any:
+    def raw_session(self) -> Session:
         """The plain Session inside, whose runs call no hooks."""
         return self._session
 
@@ -297,19 +322,19 @@ def _period(secs: Any, steps: Any, default: dict[str, int]) -> dict[str, Any]:
 def MonitoredTrainingSession(
     master: str = "",
     is_chief: bool = True,
-    checkpoint_dir: Any = None,
+    checkpoint_dir: PathLike | None = None,
     scaffold: Scaffold | None = None,
-    hooks: Any = None,
-    chief_only_hooks: Any = None,
+    hooks: Sequence[SessionRunHook] | None = None,
+    chief_only_hooks: Sequence[SessionRunHook] | None = None,
     save_checkpoint_secs: Any = USE_DEFAULT,
     save_summaries_steps: Any = USE_DEFAULT,
     save_summaries_secs: Any = USE_DEFAULT,
-    config: Any = None,
+    config: Message | None = None,
     stop_grace_period_secs: float = 120,
     log_step_count_steps: int | None = 100,
     max_wait_secs: float = 7200,
     save_checkpoint_steps: Any = USE_DEFAULT,
-    summary_dir: Any = None,
+    summary_dir: PathLike | None = None,
 ) -> MonitoredSession:
     """A MonitoredSession that restores from `checkpoint_dir` or initializes, and saves there as it trains.
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from itertools import chain, count
 from typing import Any
 
@@ -14,11 +15,15 @@ from stillflow.api.variables.variable import Variable
 from stillflow.core import dtypes, scopes
 from stillflow.core.conversion import convert_to_tensor
 from stillflow.core.graph import get_default_graph
+from stillflow.core.kinds import CollectionKeys, FloatLike, IntLike, Nest, Symbolic, TensorLike
 from stillflow.core.operation import Operation
 from stillflow.core.scopes import GraphKeys
+from stillflow.core.tensor import Tensor
 
 
-def assign_moving_average(variable: Any, value: Any, decay: Any, zero_debias: bool = True, name: Any = None) -> Any:
+def assign_moving_average(
+    variable: Variable, value: TensorLike, decay: FloatLike, zero_debias: bool = True, name: str | None = None
+) -> Tensor:
     """With `zero_debias`, the average is corrected for having started at zero, as in Adam."""
     with scopes.name_scope(name, "AssignMovingAvg", [variable, value, decay]) as scope:
         weight = convert_to_tensor(1.0 - decay, name="decay")
@@ -47,8 +52,13 @@ def _assign_unbiased(variable: Any, value: Any, weight: Any) -> Any:
 
 
 def weighted_moving_average(
-    value: Any, decay: Any, weight: Any, truediv: bool = True, collections: Any = None, name: str | None = None
-) -> Any:
+    value: Symbolic,
+    decay: FloatLike,
+    weight: Symbolic,
+    truediv: bool = True,
+    collections: CollectionKeys | None = None,
+    name: str | None = None,
+) -> Tensor:
     """The moving average of `value * weight` over that of `weight`. Each run of the result updates both."""
     with variable_scope(name, "WeightedMovingAvg", [value, weight, decay]) as scope:
         weighted, weights = (
@@ -64,7 +74,11 @@ class ExponentialMovingAverage:
     """Keeps a shadow variable for each variable or tensor that `apply` is given."""
 
     def __init__(
-        self, decay: Any, num_updates: Any = None, zero_debias: bool = False, name: str = "ExponentialMovingAverage"
+        self,
+        decay: FloatLike,
+        num_updates: IntLike | None = None,
+        zero_debias: bool = False,
+        name: str = "ExponentialMovingAverage",
     ) -> None:
         self._decay, self._num_updates, self._zero_debias, self._name = decay, num_updates, zero_debias, name
         self._averages: dict[Any, Variable] = {}
@@ -83,7 +97,7 @@ class ExponentialMovingAverage:
             scopes.add_to_collection(GraphKeys.MOVING_AVERAGE_VARIABLES, var)
             return slots.create_slot(var, var.initialized_value(), self.name)
 
-    def apply(self, var_list: Any = None) -> Operation:
+    def apply(self, var_list: Nest = None) -> Operation:
         """The op that moves each average one step."""
         var_list = listing.trainable_variables() if var_list is None else list(var_list)
         # As in TensorFlow, only the call that makes an average corrects its bias.
@@ -101,17 +115,17 @@ class ExponentialMovingAverage:
             moves = [assign_moving_average(self._averages[var], var, decay, var in unbiased) for var in var_list]
             return grouping.group(*moves, name=scope)
 
-    def average(self, var: Any) -> Variable | None:
+    def average(self, var: Variable) -> Variable | None:
         """The variable that holds the average of `var`, or None if `apply` was not given it."""
         return self._averages.get(var)
 
-    def average_name(self, var: Any) -> str:
+    def average_name(self, var: Variable) -> str:
         """The name that the average of `var` has in a checkpoint, even before `apply`."""
         if var in self._averages:
             return self._averages[var].op.name
         return get_default_graph().unique_name(f"{var.op.name}/{self.name}", mark_as_used=False)
 
-    def variables_to_restore(self, moving_avg_variables: Any = None) -> dict[str, Any]:
+    def variables_to_restore(self, moving_avg_variables: Sequence[Variable] | None = None) -> dict[str, Any]:
         """A Saver's `var_list` that loads the averages into the variables themselves."""
         if moving_avg_variables is None:
             moving_avg_variables = listing.trainable_variables() + listing.moving_average_variables()

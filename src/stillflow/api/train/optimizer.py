@@ -15,13 +15,14 @@ from stillflow.api.variables.variable import Variable
 from stillflow.core import dtypes, nest, scopes
 from stillflow.core.composites import IndexedSlices, convert_to_tensor_or_indexed_slices
 from stillflow.core.graph import get_default_graph
+from stillflow.core.kinds import Nest
 from stillflow.core.operation import Operation
 from stillflow.core.scopes import GraphKeys
 from stillflow.core.tensor import Tensor
 from stillflow.ops import raw
 
 
-def var_key(var: Any) -> tuple[Any, str]:
+def var_key(var: Variable) -> tuple[Any, str]:
     """What a variable's slots are filed under: its graph and its name."""
     return var.op.graph, var.op.name
 
@@ -67,14 +68,14 @@ class Optimizer(Trackable):
 
     def minimize(
         self,
-        loss: Any,
-        global_step: Any = None,
-        var_list: Any = None,
+        loss: Tensor | Callable[[], Tensor],
+        global_step: Variable | None = None,
+        var_list: Nest = None,
         gate_gradients: int = GATE_OP,
-        aggregation_method: Any = None,
+        aggregation_method: int | None = None,
         colocate_gradients_with_ops: bool = False,
         name: str | None = None,
-        grad_loss: Any = None,
+        grad_loss: Tensor | None = None,
     ) -> Operation:
         """An op that takes one step down `loss`, and adds 1 to `global_step` if that is given.
 
@@ -95,12 +96,12 @@ class Optimizer(Trackable):
 
     def compute_gradients(
         self,
-        loss: Any,
-        var_list: Any = None,
+        loss: Tensor | Callable[[], Tensor],
+        var_list: Nest = None,
         gate_gradients: int = GATE_OP,
-        aggregation_method: Any = None,
+        aggregation_method: int | None = None,
         colocate_gradients_with_ops: bool = False,
-        grad_loss: Any = None,
+        grad_loss: Tensor | None = None,
     ) -> list[tuple[Any, Any]]:
         """A list of (gradient, variable) for `var_list`, by default all trainable variables.
 
@@ -126,7 +127,12 @@ class Optimizer(Trackable):
         self._assert_valid_dtypes([var for grad, var in pairs if grad is not None and var.dtype != dtypes.resource])
         return pairs
 
-    def apply_gradients(self, grads_and_vars: Any, global_step: Any = None, name: str | None = None) -> Operation:
+    def apply_gradients(
+        self,
+        grads_and_vars: Iterable[tuple[Any, Variable]],
+        global_step: Variable | None = None,
+        name: str | None = None,
+    ) -> Operation:
         """An op that updates each variable from its gradient, then adds 1 to `global_step` if that is given.
 
         Pairs whose gradient is None are skipped.
@@ -177,7 +183,7 @@ class Optimizer(Trackable):
         with scopes.control_dependencies([step]):
             return var.assign(var.constraint(var))
 
-    def get_slot(self, var: Any, name: str) -> Any:
+    def get_slot(self, var: Variable, name: str) -> Any:
         """The variable in which the optimizer keeps the state `name` for `var`, such as Adam's "m", or None."""
         return self._slots.get(name, {}).get(var_key(var))
 

@@ -17,6 +17,7 @@ from stillflow.api.variables.variable import Variable
 from stillflow.core import dtypes, scopes
 from stillflow.core.composites import IndexedSlices
 from stillflow.core.conversion import constant, convert_to_tensor
+from stillflow.core.kinds import FloatLike
 from stillflow.core.tensor import Tensor
 from stillflow.ops import optimizer_steps, raw  # noqa: F401 (defines op types that no file spells out)
 
@@ -27,8 +28,8 @@ _PENALTIES = {"l1": "l1_regularization_strength", "l2": "l2_regularization_stren
 class _ShowsOptimizerAsBase(ABCMeta):
     """GPflow takes only optimizers whose `__base__` is `Optimizer`, as TensorFlow's is."""
 
-    @property
-    def __base__(cls) -> type:  # type: ignore[override]
+    @property  # type: ignore[misc]
+    def __base__(cls) -> type:
         return Optimizer if cls.__bases__ == (_OneOpOptimizer,) else vars(type)["__base__"].__get__(cls)
 
 
@@ -109,7 +110,7 @@ class GradientDescentOptimizer(_OneOpOptimizer):
     _op_type, _grad_input = "ApplyGradientDescent", "delta"
     _settings: ClassVar[dict[str, str]] = {"alpha": "learning_rate"}
 
-    def __init__(self, learning_rate: Any, use_locking: bool = False, name: str = "GradientDescent") -> None:
+    def __init__(self, learning_rate: FloatLike, use_locking: bool = False, name: str = "GradientDescent") -> None:
         super().__init__(use_locking, name)
         self._learning_rate = learning_rate
 
@@ -129,9 +130,9 @@ class ProximalGradientDescentOptimizer(_OneOpOptimizer):
 
     def __init__(
         self,
-        learning_rate: Any,
-        l1_regularization_strength: Any = 0.0,
-        l2_regularization_strength: Any = 0.0,
+        learning_rate: FloatLike,
+        l1_regularization_strength: FloatLike = 0.0,
+        l2_regularization_strength: FloatLike = 0.0,
         use_locking: bool = False,
         name: str = "ProximalGradientDescent",
     ) -> None:
@@ -152,8 +153,8 @@ class MomentumOptimizer(_OneOpOptimizer):
 
     def __init__(
         self,
-        learning_rate: Any,
-        momentum: Any,
+        learning_rate: FloatLike,
+        momentum: FloatLike,
         use_locking: bool = False,
         name: str = "Momentum",
         use_nesterov: bool = False,
@@ -172,7 +173,7 @@ class AdagradOptimizer(_OneOpOptimizer):
 
     def __init__(
         self,
-        learning_rate: Any,
+        learning_rate: FloatLike,
         initial_accumulator_value: float = 0.1,
         use_locking: bool = False,
         name: str = "Adagrad",
@@ -194,10 +195,10 @@ class ProximalAdagradOptimizer(_OneOpOptimizer):
 
     def __init__(
         self,
-        learning_rate: Any,
+        learning_rate: FloatLike,
         initial_accumulator_value: float = 0.1,
-        l1_regularization_strength: Any = 0.0,
-        l2_regularization_strength: Any = 0.0,
+        l1_regularization_strength: FloatLike = 0.0,
+        l2_regularization_strength: FloatLike = 0.0,
         use_locking: bool = False,
         name: str = "ProximalAdagrad",
     ) -> None:
@@ -222,11 +223,11 @@ class AdagradDAOptimizer(_OneOpOptimizer):
 
     def __init__(
         self,
-        learning_rate: Any,
-        global_step: Any,
+        learning_rate: FloatLike,
+        global_step: Variable,
         initial_gradient_squared_accumulator_value: float = 0.1,
-        l1_regularization_strength: Any = 0.0,
-        l2_regularization_strength: Any = 0.0,
+        l1_regularization_strength: FloatLike = 0.0,
+        l2_regularization_strength: FloatLike = 0.0,
         use_locking: bool = False,
         name: str = "AdagradDA",
     ) -> None:
@@ -256,9 +257,9 @@ class AdadeltaOptimizer(_OneOpOptimizer):
 
     def __init__(
         self,
-        learning_rate: Any = 0.001,
-        rho: Any = 0.95,
-        epsilon: Any = 1e-8,
+        learning_rate: FloatLike = 0.001,
+        rho: FloatLike = 0.95,
+        epsilon: FloatLike = 1e-8,
         use_locking: bool = False,
         name: str = "Adadelta",
     ) -> None:
@@ -276,10 +277,10 @@ class RMSPropOptimizer(_OneOpOptimizer):
 
     def __init__(
         self,
-        learning_rate: Any,
-        decay: Any = 0.9,
-        momentum: Any = 0.0,
-        epsilon: Any = 1e-10,
+        learning_rate: FloatLike,
+        decay: FloatLike = 0.9,
+        momentum: FloatLike = 0.0,
+        epsilon: FloatLike = 1e-10,
         use_locking: bool = False,
         centered: bool = False,
         name: str = "RMSProp",
@@ -311,7 +312,7 @@ class FtrlOptimizer(_OneOpOptimizer):
 
     def __init__(
         self,
-        learning_rate: Any,
+        learning_rate: FloatLike,
         learning_rate_power: float = -0.5,
         initial_accumulator_value: float = 0.1,
         l1_regularization_strength: float = 0.0,
@@ -363,10 +364,10 @@ class AdamOptimizer(_OneOpOptimizer):
 
     def __init__(
         self,
-        learning_rate: Any = 0.001,
-        beta1: Any = 0.9,
-        beta2: Any = 0.999,
-        epsilon: Any = 1e-8,
+        learning_rate: FloatLike = 0.001,
+        beta1: FloatLike = 0.9,
+        beta2: FloatLike = 0.999,
+        epsilon: FloatLike = 1e-8,
         use_locking: bool = False,
         name: str = "Adam",
     ) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 from stillflow.api.array import creation, gathering, shaping
@@ -15,6 +16,7 @@ from stillflow.api.variables.variable import Variable
 from stillflow.core import dtypes
 from stillflow.core.composites import convert_to_tensor_or_indexed_slices, is_tensor
 from stillflow.core.conversion import constant, convert_to_tensor
+from stillflow.core.kinds import IntLike, Runnable, ShapeLike, TensorLike
 from stillflow.core.scopes import GraphKeys, control_dependencies, name_scope
 from stillflow.core.tensor import Tensor
 from stillflow.ops import raw
@@ -24,13 +26,13 @@ def _local_variable(value: Tensor, name: str, validate_shape: bool = True) -> Va
     return Variable(value, False, [GraphKeys.LOCAL_VARIABLES], validate_shape, name=name)
 
 
-def match_filenames_once(pattern: Any, name: str | None = None) -> Variable:
+def match_filenames_once(pattern: TensorLike, name: str | None = None) -> Variable:
     """A local variable with the names of the files that fit a pattern. The local initializer fills it."""
     with name_scope(name, "matching_filenames", [pattern]) as scope:
         return _local_variable(raw.MatchingFiles(pattern), scope, validate_shape=False)
 
 
-def limit_epochs(tensor: Any, num_epochs: int | None = None, name: str | None = None) -> Any:
+def limit_epochs(tensor: Any, num_epochs: int | None = None, name: str | None = None) -> Tensor:
     """A copy of `tensor` that raises OutOfRangeError after `num_epochs` runs. It counts in a local variable."""
     if num_epochs is None:
         return tensor
@@ -47,8 +49,8 @@ def summarize_fullness(queue: QueueBase, capacity: int, name: str) -> None:
 
 
 def input_producer(
-    input_tensor: Any,
-    element_shape: Any = None,
+    input_tensor: TensorLike,
+    element_shape: ShapeLike | None = None,
     num_epochs: int | None = None,
     shuffle: bool = True,
     seed: int | None = None,
@@ -56,7 +58,7 @@ def input_producer(
     shared_name: str | None = None,
     summary_name: str | None = None,
     name: str | None = None,
-    cancel_op: Any = None,
+    cancel_op: Runnable | None = None,
 ) -> FIFOQueue:
     """A queue that a runner fills with the rows of `input_tensor`, shuffled in each epoch by default.
 
@@ -83,7 +85,7 @@ def string_input_producer(
     capacity: int = 32,
     shared_name: str | None = None,
     name: str | None = None,
-    cancel_op: Any = None,
+    cancel_op: Runnable | None = None,
 ) -> FIFOQueue:
     """A queue that a runner fills with the strings, usually file names, shuffled in each epoch by default.
 
@@ -101,7 +103,7 @@ def string_input_producer(
 
 
 def range_input_producer(
-    limit: Any,
+    limit: IntLike,
     num_epochs: int | None = None,
     shuffle: bool = True,
     seed: int | None = None,
@@ -126,7 +128,7 @@ def as_tensors(values: Any) -> list[Any]:
 
 
 def slice_input_producer(
-    tensor_list: Any,
+    tensor_list: Sequence[TensorLike],
     num_epochs: int | None = None,
     shuffle: bool = True,
     seed: int | None = None,

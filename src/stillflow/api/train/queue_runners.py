@@ -4,17 +4,23 @@ from __future__ import annotations
 
 import threading
 import weakref
+from collections.abc import Sequence
 from contextlib import nullcontext, suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from stillflow.api.session.session import Session
 from stillflow.api.train.coordinator import Coordinator
 from stillflow.core import defaults, errors, scopes
 from stillflow.core.cores import usable_cores
 from stillflow.core.graph import get_default_graph
+from stillflow.core.kinds import Message, Runnable, SessionLike
+from stillflow.core.operation import Operation
 from stillflow.core.private_names import also_private
 from stillflow.core.scopes import GraphKeys
 from stillflow.formats import protos
+
+if TYPE_CHECKING:
+    from stillflow.api.io.queues import QueueBase
 
 
 def _run_unless_closed(sess: Any, op: Any) -> None:
@@ -28,12 +34,12 @@ class QueueRunner:
 
     def __init__(
         self,
-        queue: Any = None,
-        enqueue_ops: Any = None,
-        close_op: Any = None,
-        cancel_op: Any = None,
+        queue: QueueBase | None = None,
+        enqueue_ops: Sequence[Operation] | None = None,
+        close_op: Runnable | None = None,
+        cancel_op: Runnable | None = None,
         queue_closed_exception_types: Any = None,
-        queue_runner_def: Any = None,
+        queue_runner_def: Message | None = None,
         import_scope: str | None = None,
     ) -> None:
         endings = queue_closed_exception_types
@@ -108,7 +114,7 @@ class QueueRunner:
         _run_unless_closed(sess, cancel_op)
 
     def create_threads(
-        self, sess: Any, coord: Coordinator | None = None, daemon: bool = False, start: bool = False
+        self, sess: SessionLike, coord: Coordinator | None = None, daemon: bool = False, start: bool = False
     ) -> list[threading.Thread]:
         """A thread for each enqueue op, and with `coord` one that closes the queue when it stops.
 
@@ -132,7 +138,7 @@ class QueueRunner:
                 thread.start()
         return threads
 
-    def to_proto(self, export_scope: str | None = None) -> Any:
+    def to_proto(self, export_scope: str | None = None) -> Message:
         """The runner as a QueueRunnerDef, or None if its queue is outside `export_scope`."""
         if not self.name.startswith(export_scope or ""):
             return None
@@ -149,7 +155,7 @@ class QueueRunner:
         )
 
     @staticmethod
-    def from_proto(queue_runner_def: Any, import_scope: str | None = None) -> QueueRunner:
+    def from_proto(queue_runner_def: Message, import_scope: str | None = None) -> QueueRunner:
         """The runner that a QueueRunnerDef describes, whose ops the graph already holds."""
         return QueueRunner(queue_runner_def=queue_runner_def, import_scope=import_scope)
 

@@ -3,18 +3,24 @@
 from __future__ import annotations
 
 import os
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from stillflow.api.io import gfile
 from stillflow.api.platform import logs, timeline
 from stillflow.api.saving import meta_graph_export
-from stillflow.api.summary.writer import FileWriterCache
+from stillflow.api.summary.writer import FileWriter, FileWriterCache
 from stillflow.api.train.hook_protocol import SecondOrStepTimer, SessionRunArgs, SessionRunContext, SessionRunValues
 from stillflow.api.train.hooks import StepHook
 from stillflow.core import scopes
 from stillflow.core.graph import Graph
+from stillflow.core.kinds import PathLike
 from stillflow.core.scopes import GraphKeys
 from stillflow.formats import protos
+
+if TYPE_CHECKING:
+    from stillflow.api.saving.saver import Saver
+    from stillflow.api.session.session import Session
+    from stillflow.api.train.coordinator import Coordinator
 
 
 def record_graph(graph: Graph, saver: Any, folder: Any, writer: Any) -> None:
@@ -63,13 +69,13 @@ class CheckpointSaverListener:
     def begin(self) -> None:
         """Called while ops can still be added to the graph."""
 
-    def before_save(self, session: Any, global_step_value: int) -> None:
+    def before_save(self, session: Session, global_step_value: int) -> None:
         """Called before each checkpoint."""
 
-    def after_save(self, session: Any, global_step_value: int) -> Any:
+    def after_save(self, session: Session, global_step_value: int) -> Any:
         """A true result stops the training."""
 
-    def end(self, session: Any, global_step_value: int) -> None:
+    def end(self, session: Session, global_step_value: int) -> None:
         """Called after the last checkpoint."""
 
 
@@ -81,10 +87,10 @@ class CheckpointSaverHook(_WritingHook):
 
     def __init__(
         self,
-        checkpoint_dir: Any,
+        checkpoint_dir: PathLike,
         save_secs: float | None = None,
         save_steps: int | None = None,
-        saver: Any = None,
+        saver: Saver | None = None,
         checkpoint_basename: str = "model.ckpt",
         scaffold: Any = None,
         listeners: Any = None,
@@ -117,7 +123,7 @@ class CheckpointSaverHook(_WritingHook):
         for listener in self._listeners:
             listener.begin()
 
-    def after_create_session(self, session: Any, coord: Any) -> None:
+    def after_create_session(self, session: Session, coord: Coordinator) -> None:
         record_graph(session.graph, self._get_saver(), self._output_dir, self._summary_writer)
         self._save(session, self._step(session))
 
@@ -126,7 +132,7 @@ class CheckpointSaverHook(_WritingHook):
         if self._timer.should_trigger_for_step(step) and self._save(run_context.session, step):
             run_context.request_stop()
 
-    def end(self, session: Any) -> None:
+    def end(self, session: Session) -> None:
         if (step := self._step(session)) != self._timer.last_triggered_step():
             self._save(session, step)
         for listener in self._listeners:
@@ -140,8 +146,8 @@ class StepCounterHook(_WritingHook):
         self,
         every_n_steps: int | None = 100,
         every_n_secs: float | None = None,
-        output_dir: Any = None,
-        summary_writer: Any = None,
+        output_dir: PathLike | None = None,
+        summary_writer: FileWriter | None = None,
     ) -> None:
         super().__init__(every_n_secs, every_n_steps, output_dir, summary_writer)
 
@@ -157,8 +163,8 @@ class SummarySaverHook(_WritingHook):
         self,
         save_steps: int | None = None,
         save_secs: float | None = None,
-        output_dir: Any = None,
-        summary_writer: Any = None,
+        output_dir: PathLike | None = None,
+        summary_writer: FileWriter | None = None,
         scaffold: Any = None,
         summary_op: Any = None,
     ) -> None:
@@ -183,7 +189,7 @@ class SummarySaverHook(_WritingHook):
                 self._summary_writer.add_summary(summary, step)
         self._next_step = step + 1
 
-    def end(self, session: Any = None) -> None:
+    def end(self, session: Session | None = None) -> None:
         if self._summary_writer:
             self._summary_writer.flush()
 

@@ -8,13 +8,14 @@ from typing import Any
 
 from stillflow.api.array import packing
 from stillflow.api.flow import grouping
-from stillflow.api.saving.saver import default_saver
+from stillflow.api.saving.saver import Saver, default_saver
 from stillflow.api.summary import summaries
 from stillflow.api.text import table_initializers
 from stillflow.api.train import resources
 from stillflow.api.variables import listing
 from stillflow.core import scopes
 from stillflow.core.graph import get_default_graph
+from stillflow.core.kinds import FeedDict, Runnable
 from stillflow.core.operation import Operation
 from stillflow.core.tensor import Tensor
 
@@ -34,14 +35,14 @@ class Scaffold:
 
     def __init__(
         self,
-        init_op: Any = None,
-        init_feed_dict: Any = None,
+        init_op: Runnable | None = None,
+        init_feed_dict: FeedDict | None = None,
         init_fn: Callable[[Scaffold, Any], None] | None = None,
-        ready_op: Any = None,
-        ready_for_local_init_op: Any = None,
-        local_init_op: Any = None,
+        ready_op: Tensor | None = None,
+        ready_for_local_init_op: Tensor | None = None,
+        local_init_op: Runnable | None = None,
         summary_op: Any = None,
-        saver: Any = None,
+        saver: Saver | None = None,
         copy_from_scaffold: Scaffold | None = None,
     ) -> None:
         if not isinstance(copy_from_scaffold, Scaffold | None):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -12,6 +12,7 @@ from stillflow.api.math import elementwise as ops
 from stillflow.api.random import sampling
 from stillflow.core import dtypes
 from stillflow.core.conversion import constant, convert_n_to_tensor, convert_to_tensor
+from stillflow.core.kinds import FloatLike, IntLike, TensorLike
 from stillflow.core.scopes import name_scope
 from stillflow.core.tensor import Tensor
 
@@ -35,7 +36,12 @@ def _one_plus_cosine(half_turns: Tensor) -> Tensor:
 
 
 def exponential_decay(
-    learning_rate: Any, global_step: Any, decay_steps: Any, decay_rate: Any, staircase: bool = False, name: Any = None
+    learning_rate: FloatLike,
+    global_step: IntLike,
+    decay_steps: IntLike,
+    decay_rate: FloatLike,
+    staircase: bool = False,
+    name: str | None = None,
 ) -> Tensor:
     """`learning_rate * decay_rate ** (global_step / decay_steps)`. `staircase` rounds the quotient down."""
     with _schedule(name or "ExponentialDecay", learning_rate, decay_steps, decay_rate, global_step) as given:
@@ -44,7 +50,12 @@ def exponential_decay(
 
 
 def natural_exp_decay(
-    learning_rate: Any, global_step: Any, decay_steps: Any, decay_rate: Any, staircase: bool = False, name: Any = None
+    learning_rate: FloatLike,
+    global_step: IntLike,
+    decay_steps: IntLike,
+    decay_rate: FloatLike,
+    staircase: bool = False,
+    name: str | None = None,
 ) -> Tensor:
     """`learning_rate * exp(-decay_rate * global_step / decay_steps)`. `staircase` rounds the periods down."""
     factor = ops.exp(ops.negative(decay_rate))
@@ -52,7 +63,12 @@ def natural_exp_decay(
 
 
 def inverse_time_decay(
-    learning_rate: Any, global_step: Any, decay_steps: Any, decay_rate: Any, staircase: bool = False, name: Any = None
+    learning_rate: FloatLike,
+    global_step: IntLike,
+    decay_steps: IntLike,
+    decay_rate: FloatLike,
+    staircase: bool = False,
+    name: str | None = None,
 ) -> Tensor:
     """`learning_rate / (1 + decay_rate * global_step / decay_steps)`. `staircase` rounds the periods down."""
     with _schedule(name or "InverseTimeDecay", learning_rate, decay_steps, decay_rate, global_step) as given:
@@ -61,7 +77,9 @@ def inverse_time_decay(
         return ops.divide(rate, ops.add(ops.cast(constant(1), rate.dtype), ops.multiply(slope, periods)), name=scope)
 
 
-def piecewise_constant(x: Any, boundaries: Any, values: Any, name: str | None = None) -> Tensor:
+def piecewise_constant(
+    x: Any, boundaries: Sequence[TensorLike], values: Sequence[TensorLike], name: str | None = None
+) -> Tensor:
     """`values[i]` for `boundaries[i - 1] < x <= boundaries[i]`."""
     if len(boundaries) != len(values) - 1:
         raise ValueError(f"{len(boundaries)} boundaries need {len(boundaries) + 1} values, not {len(values)}.")
@@ -81,11 +99,11 @@ def piecewise_constant(x: Any, boundaries: Any, values: Any, name: str | None = 
 
 
 def polynomial_decay(
-    learning_rate: Any,
-    global_step: Any,
-    decay_steps: Any,
-    end_learning_rate: Any = 0.0001,
-    power: Any = 1.0,
+    learning_rate: FloatLike,
+    global_step: IntLike,
+    decay_steps: IntLike,
+    end_learning_rate: FloatLike = 0.0001,
+    power: FloatLike = 1.0,
     cycle: bool = False,
     name: str | None = None,
 ) -> Tensor:
@@ -109,7 +127,13 @@ def polynomial_decay(
         return ops.add(ops.multiply(rate - end, ops.pow(1 - done, power)), end, name=scope)
 
 
-def cosine_decay(learning_rate: Any, global_step: Any, decay_steps: Any, alpha: Any = 0.0, name: Any = None) -> Tensor:
+def cosine_decay(
+    learning_rate: FloatLike,
+    global_step: IntLike,
+    decay_steps: IntLike,
+    alpha: FloatLike = 0.0,
+    name: str | None = None,
+) -> Tensor:
     """Falls along half a cosine wave to `alpha * learning_rate` in `decay_steps`, and stays there."""
     with _schedule(name or "CosineDecay", learning_rate, decay_steps, global_step) as (_, rate, length, step):
         wave = 0.5 * _one_plus_cosine(ops.minimum(step, length) / length)
@@ -117,12 +141,12 @@ def cosine_decay(learning_rate: Any, global_step: Any, decay_steps: Any, alpha: 
 
 
 def cosine_decay_restarts(
-    learning_rate: Any,
-    global_step: Any,
-    first_decay_steps: Any,
-    t_mul: Any = 2.0,
-    m_mul: Any = 1.0,
-    alpha: Any = 0.0,
+    learning_rate: FloatLike,
+    global_step: IntLike,
+    first_decay_steps: IntLike,
+    t_mul: FloatLike = 2.0,
+    m_mul: FloatLike = 1.0,
+    alpha: FloatLike = 0.0,
     name: str | None = None,
 ) -> Tensor:
     """`cosine_decay` over and over, each period `t_mul` times as long as the last and `m_mul` times as high."""
@@ -156,12 +180,12 @@ def _linear_cosine(given: list[Any], noise: list[Tensor]) -> Tensor:
 
 
 def linear_cosine_decay(
-    learning_rate: Any,
-    global_step: Any,
-    decay_steps: Any,
-    num_periods: Any = 0.5,
-    alpha: Any = 0.0,
-    beta: Any = 0.001,
+    learning_rate: FloatLike,
+    global_step: IntLike,
+    decay_steps: IntLike,
+    num_periods: FloatLike = 0.5,
+    alpha: FloatLike = 0.0,
+    beta: FloatLike = 0.001,
     name: str | None = None,
 ) -> Tensor:
     """`learning_rate * ((alpha + line) * wave + beta)`.
@@ -174,14 +198,14 @@ def linear_cosine_decay(
 
 
 def noisy_linear_cosine_decay(
-    learning_rate: Any,
-    global_step: Any,
-    decay_steps: Any,
-    initial_variance: Any = 1.0,
-    variance_decay: Any = 0.55,
-    num_periods: Any = 0.5,
-    alpha: Any = 0.0,
-    beta: Any = 0.001,
+    learning_rate: FloatLike,
+    global_step: IntLike,
+    decay_steps: IntLike,
+    initial_variance: FloatLike = 1.0,
+    variance_decay: FloatLike = 0.55,
+    num_periods: FloatLike = 0.5,
+    alpha: FloatLike = 0.0,
+    beta: FloatLike = 0.001,
     name: str | None = None,
 ) -> Tensor:
     """`linear_cosine_decay` with normal noise on its line.

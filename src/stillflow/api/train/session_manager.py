@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import time
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,6 +14,11 @@ from stillflow.api.session.session import Session
 from stillflow.core import errors
 from stillflow.core.attrs import to_text
 from stillflow.core.graph import Graph, get_default_graph
+from stillflow.core.kinds import FeedDict, Message, PathLike, Runnable
+from stillflow.core.tensor import Tensor
+
+if TYPE_CHECKING:
+    from stillflow.api.saving.saver import Saver
 
 
 def _why_not_ready(sess: Session, ready_op: Any) -> str | None:
@@ -34,12 +39,12 @@ class SessionManager:
 
     def __init__(
         self,
-        local_init_op: Any = None,
-        ready_op: Any = None,
-        ready_for_local_init_op: Any = None,
+        local_init_op: Runnable | None = None,
+        ready_op: Tensor | None = None,
+        ready_for_local_init_op: Tensor | None = None,
         graph: Graph | None = None,
         recovery_wait_secs: float = 30,
-        local_init_run_options: Any = None,
+        local_init_run_options: Message | None = None,
     ) -> None:
         if ready_for_local_init_op is not None and local_init_op is None:
             raise ValueError("A ready_for_local_init_op needs a local_init_op.")
@@ -75,14 +80,14 @@ class SessionManager:
     def prepare_session(
         self,
         master: str,
-        init_op: Any = None,
-        saver: Any = None,
-        checkpoint_dir: Any = None,
-        checkpoint_filename_with_path: Any = None,
+        init_op: Runnable | None = None,
+        saver: Saver | None = None,
+        checkpoint_dir: PathLike | None = None,
+        checkpoint_filename_with_path: PathLike | None = None,
         wait_for_checkpoint: bool = False,
         max_wait_secs: float = 7200,
-        config: Any = None,
-        init_feed_dict: Any = None,
+        config: Message | None = None,
+        init_feed_dict: FeedDict | None = None,
         init_fn: Callable[[Session], Any] | None = None,
     ) -> Session:
         """A session restored from a checkpoint if there is one, or else set up by `init_op` and `init_fn`.
@@ -104,19 +109,21 @@ class SessionManager:
     def recover_session(
         self,
         master: str,
-        saver: Any = None,
-        checkpoint_dir: Any = None,
-        checkpoint_filename_with_path: Any = None,
+        saver: Saver | None = None,
+        checkpoint_dir: PathLike | None = None,
+        checkpoint_filename_with_path: PathLike | None = None,
         wait_for_checkpoint: bool = False,
         max_wait_secs: float = 7200,
-        config: Any = None,
+        config: Message | None = None,
     ) -> tuple[Session, bool]:
         """The session, and whether a checkpoint made it ready."""
         sess, wait_secs = Session(master, self._graph, config), max_wait_secs if wait_for_checkpoint else 0
         restored = self._restore(sess, saver, checkpoint_dir, checkpoint_filename_with_path, wait_secs)
         return sess, self._finish(sess) is None and restored
 
-    def wait_for_session(self, master: str, config: Any = None, max_wait_secs: float | None = math.inf) -> Session:
+    def wait_for_session(
+        self, master: str, config: Message | None = None, max_wait_secs: float | None = math.inf
+    ) -> Session:
         """Sessions share no state, so a model that is not ready at once never will be, and this does not wait."""
         sess = Session(master, self._graph, config)
         if problem := self._finish(sess):

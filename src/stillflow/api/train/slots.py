@@ -8,6 +8,7 @@ from typing import Any
 from stillflow.api.array import creation, shaping
 from stillflow.api.variables import initializers, scopes, updates
 from stillflow.api.variables.variable import Variable
+from stillflow.core.kinds import DTypeLike, InitializerLike, ShapeLike
 from stillflow.core.scopes import colocate_with
 
 
@@ -31,13 +32,18 @@ def _slot(primary: Any, name: str, colocate: bool, initializer: Any, shape: Any,
     return slot
 
 
-def create_slot(primary: Any, val: Any, name: str, colocate_with_primary: bool = True) -> Variable:
+def create_slot(primary: Variable, val: Any, name: str, colocate_with_primary: bool = True) -> Variable:
     """An untrainable variable named under `primary`, which starts at `val`."""
     return _slot(primary, name, colocate_with_primary, val, val.shape, None)
 
 
 def create_slot_with_initializer(
-    primary: Any, initializer: Any, shape: Any, dtype: Any, name: str, colocate_with_primary: bool = True
+    primary: Variable,
+    initializer: InitializerLike,
+    shape: ShapeLike,
+    dtype: DTypeLike,
+    name: str,
+    colocate_with_primary: bool = True,
 ) -> Variable:
     """An untrainable variable named under `primary`, which `initializer` starts."""
     return _slot(primary, name, colocate_with_primary, initializer, shape, dtype)
@@ -48,7 +54,7 @@ def shape_at_start(primary: Any) -> Any:
     return shaping.shape(primary.initialized_value() if isinstance(primary, Variable) else primary)
 
 
-def create_zeros_slot(primary: Any, name: str, dtype: Any = None, colocate_with_primary: bool = True) -> Variable:
+def create_zeros_slot(primary: Variable, name: str, dtype: Any = None, colocate_with_primary: bool = True) -> Variable:
     """An untrainable variable named under `primary`, which has its shape and starts at zero."""
     dtype = (dtype or primary.dtype).base_dtype
     if primary.shape.is_fully_defined():

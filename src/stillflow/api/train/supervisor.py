@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from stillflow.api.flow import grouping
 from stillflow.api.saving.saver import Saver
@@ -21,7 +21,11 @@ from stillflow.api.train.session_manager import SessionManager
 from stillflow.api.variables import listing
 from stillflow.core import errors, scopes
 from stillflow.core.graph import Graph, get_default_graph
+from stillflow.core.kinds import FeedDict, Message, SessionLike
 from stillflow.core.scopes import GraphKeys
+
+if TYPE_CHECKING:
+    from stillflow.api.session.session import Session
 
 
 def _chosen(given: Any, key: str, build: Callable[[], Any]) -> Any:
@@ -59,7 +63,7 @@ class Supervisor:
         ready_for_local_init_op: Any = USE_DEFAULT,
         is_chief: bool = True,
         init_op: Any = USE_DEFAULT,
-        init_feed_dict: Any = None,
+        init_feed_dict: FeedDict | None = None,
         local_init_op: Any = USE_DEFAULT,
         logdir: Any = None,
         summary_op: Any = USE_DEFAULT,
@@ -73,7 +77,7 @@ class Supervisor:
         session_manager: SessionManager | None = None,
         summary_writer: Any = USE_DEFAULT,
         init_fn: Callable[[Any], Any] | None = None,
-        local_init_run_options: Any = None,
+        local_init_run_options: Message | None = None,
     ) -> None:
         self._graph = graph = graph or get_default_graph()
         with graph.as_default():
@@ -112,11 +116,11 @@ class Supervisor:
     def prepare_or_wait_for_session(
         self,
         master: str = "",
-        config: Any = None,
+        config: Message | None = None,
         wait_for_checkpoint: bool = False,
         max_wait_secs: float = 7200,
         start_standard_services: bool = True,
-    ) -> Any:
+    ) -> Session:
         """A session with the model restored or initialized.
 
         By default the services and the queue runners are started.
@@ -141,7 +145,7 @@ class Supervisor:
             self.start_queue_runners(sess)
         return sess
 
-    def start_standard_services(self, sess: Any) -> list[LooperThread] | None:
+    def start_standard_services(self, sess: SessionLike) -> list[LooperThread] | None:
         """Starts and gives the threads that write summaries, the speed and checkpoints.
 
         Without a `logdir` there are none.
@@ -173,12 +177,18 @@ class Supervisor:
             threads.append(self.loop(self.save_model_secs, save_model))
         return threads
 
-    def start_queue_runners(self, sess: Any, queue_runners: Any = None) -> list[Any]:
+    def start_queue_runners(self, sess: SessionLike, queue_runners: Any = None) -> list[Any]:
         """Starts and gives the threads of the runners, by default all of the graph's."""
         runners = self._graph.get_collection(GraphKeys.QUEUE_RUNNERS) if queue_runners is None else queue_runners
         return [thread for each in runners for thread in each.create_threads(sess, self.coord, daemon=True, start=True)]
 
-    def loop(self, timer_interval_secs: Any, target: Any, args: Any = None, kwargs: Any = None) -> LooperThread:
+    def loop(
+        self,
+        timer_interval_secs: Any,
+        target: Any,
+        args: Sequence[Any] | None = None,
+        kwargs: Mapping[str, Any] | None = None,
+    ) -> LooperThread:
         """Starts and gives a thread that calls `target` every `timer_interval_secs` until the supervisor stops."""
         return LooperThread.loop(self.coord, timer_interval_secs, target, args, kwargs)
 
@@ -209,7 +219,7 @@ class Supervisor:
         """Waits until a thread asks to stop."""
         self.coord.wait_for_stop()
 
-    def summary_computed(self, sess: Any, summary: Any, global_step: int | None = None) -> None:
+    def summary_computed(self, sess: SessionLike, summary: Any, global_step: int | None = None) -> None:
         """Writes a summary that the program ran itself, by default at the present global step."""
         if not self.summary_writer:
             raise RuntimeError("Writing a summary needs a logdir or a summary_writer.")
@@ -219,7 +229,7 @@ class Supervisor:
     def managed_session(
         self,
         master: str = "",
-        config: Any = None,
+        config: Message | None = None,
         start_standard_services: bool = True,
         close_summary_writer: bool = True,
     ) -> Iterator[Any]:
@@ -243,7 +253,11 @@ class Supervisor:
 
 
 def basic_train_loop(
-    supervisor: Supervisor, train_step_fn: Any, args: Any = None, kwargs: Any = None, master: str = ""
+    supervisor: Supervisor,
+    train_step_fn: Callable[..., Any],
+    args: Sequence[Any] | None = None,
+    kwargs: Mapping[str, Any] | None = None,
+    master: str = "",
 ) -> None:
     """Calls `train_step_fn(session, ...)` until the supervisor stops, starting over after an AbortedError."""
     while True:

@@ -13,6 +13,7 @@ from stillflow.api.transforms import eight_bits, folding, tidying
 from stillflow.api.transforms.draft import Draft
 from stillflow.core import errors
 from stillflow.core.attrs import to_text
+from stillflow.core.kinds import Message
 from stillflow.core.suggestions import did_you_mean
 from stillflow.formats import protos
 
@@ -65,8 +66,8 @@ def _arguments(name: str, options: dict[str, list[str]]) -> dict[str, Any]:
 
 
 def TransformGraph(
-    input_graph_def: Any, inputs: Sequence[str], outputs: Sequence[str], transforms: Sequence[str]
-) -> Any:
+    input_graph_def: Message, inputs: Sequence[str], outputs: Sequence[str], transforms: Sequence[str]
+) -> Message:
     """A new GraphDef, rewritten by transforms such as `"remove_nodes(op=Identity)"`. `docs/tools.md` lists them."""
     if any(isinstance(each, str | bytes) for each in (inputs, outputs, transforms)):
         raise TypeError("inputs, outputs and transforms are each a list of strings, not one string.")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,8 @@ from stillflow.api.array import creation
 from stillflow.api.random import sampling
 from stillflow.core.conversion import constant
 from stillflow.core.dtypes import DType, as_dtype, float32
+from stillflow.core.kinds import DTypeLike, FloatLike, TensorLike
+from stillflow.core.shapes import Dimension, TensorShape
 from stillflow.core.tensor import Tensor
 from stillflow.ops import raw
 
@@ -26,7 +29,12 @@ class Initializer:
     # Version 2's initializers draw their numbers in another way.
     _sampling: Any = sampling
 
-    def __call__(self, shape: Any, dtype: Any = None, partition_info: Any = None) -> Tensor:
+    def __call__(
+        self,
+        shape: TensorShape | Sequence[int | Dimension],
+        dtype: DTypeLike | None = None,
+        partition_info: object = None,
+    ) -> Tensor:
         return self._build(shape, self.dtype if dtype is None else dtype, partition_info)
 
     def _build(self, shape: Any, dtype: Any, partition_info: Any) -> Tensor:
@@ -55,7 +63,7 @@ def _whole_shape(shape: Any, partition_info: Any) -> list[int]:
 class _Filled(Initializer):
     _config = ("dtype",)
 
-    def __init__(self, dtype: Any = float32) -> None:
+    def __init__(self, dtype: DTypeLike = float32) -> None:
         self.dtype = as_dtype(dtype)
 
 
@@ -78,7 +86,7 @@ class Constant(Initializer):
 
     _config = ("value", "dtype")
 
-    def __init__(self, value: Any = 0, dtype: Any = float32, verify_shape: bool = False) -> None:
+    def __init__(self, value: TensorLike = 0, dtype: DTypeLike = float32, verify_shape: bool = False) -> None:
         if not (np.isscalar(value) or isinstance(value, list | tuple | np.ndarray)):
             raise TypeError(
                 f"The value of a constant initializer is a number, a list or an array, not a {type(value).__name__}. "
@@ -86,7 +94,13 @@ class Constant(Initializer):
             )
         self.value, self.dtype, self._verify_shape = value, as_dtype(dtype), verify_shape
 
-    def __call__(self, shape: Any, dtype: Any = None, partition_info: Any = None, verify_shape: Any = None) -> Tensor:
+    def __call__(
+        self,
+        shape: TensorShape | Sequence[int | Dimension],
+        dtype: DTypeLike | None = None,
+        partition_info: object = None,
+        verify_shape: bool | None = None,
+    ) -> Tensor:
         verify_shape = self._verify_shape if verify_shape is None else verify_shape
         return constant(self.value, self.dtype if dtype is None else dtype, shape, verify_shape=verify_shape)
 
@@ -96,7 +110,13 @@ class RandomUniform(Initializer):
 
     _config = ("minval", "maxval", "seed", "dtype")
 
-    def __init__(self, minval: Any = 0, maxval: Any = None, seed: Any = None, dtype: Any = float32) -> None:
+    def __init__(
+        self,
+        minval: FloatLike = 0,
+        maxval: FloatLike | None = None,
+        seed: int | None = None,
+        dtype: DTypeLike = float32,
+    ) -> None:
         self.minval, self.maxval, self.seed, self.dtype = minval, maxval, seed, as_dtype(dtype)
 
     def _build(self, shape: Any, dtype: Any, partition_info: Any) -> Tensor:
@@ -106,7 +126,9 @@ class RandomUniform(Initializer):
 class _Bell(Initializer):
     _config = ("mean", "stddev", "seed", "dtype")
 
-    def __init__(self, mean: Any = 0.0, stddev: Any = 1.0, seed: Any = None, dtype: Any = float32) -> None:
+    def __init__(
+        self, mean: FloatLike = 0.0, stddev: FloatLike = 1.0, seed: int | None = None, dtype: DTypeLike = float32
+    ) -> None:
         self.mean, self.stddev, self.seed, self.dtype = mean, stddev, seed, _floating(dtype)
 
 
@@ -129,7 +151,7 @@ class UniformUnitScaling(Initializer):
 
     _config = ("factor", "seed", "dtype")
 
-    def __init__(self, factor: float = 1.0, seed: Any = None, dtype: Any = float32) -> None:
+    def __init__(self, factor: float = 1.0, seed: int | None = None, dtype: DTypeLike = float32) -> None:
         self.factor, self.seed, self.dtype = factor, seed, _floating(dtype)
 
     def _build(self, shape: Any, dtype: Any, partition_info: Any) -> Tensor:
@@ -137,7 +159,7 @@ class UniformUnitScaling(Initializer):
         return self._sampling.random_uniform(shape, -limit, limit, dtype, self.seed)
 
 
-def compute_fans(shape: Any) -> tuple[int, int]:
+def compute_fans(shape: TensorShape | Sequence[int | Dimension]) -> tuple[int, int]:
     """How many inputs feed one output of a weight of this shape, and how many outputs one input feeds."""
     extents = [int(extent) for extent in shape]
     if len(extents) < 2:
@@ -159,8 +181,8 @@ class VarianceScaling(Initializer):
         scale: float = 1.0,
         mode: str = "fan_in",
         distribution: str = "truncated_normal",
-        seed: Any = None,
-        dtype: Any = float32,
+        seed: int | None = None,
+        dtype: DTypeLike = float32,
     ) -> None:
         if scale <= 0:
             raise ValueError(f"scale must be positive, not {scale}.")
@@ -188,7 +210,7 @@ class GlorotUniform(VarianceScaling):
 
     _config = ("seed", "dtype")
 
-    def __init__(self, seed: Any = None, dtype: Any = float32) -> None:
+    def __init__(self, seed: int | None = None, dtype: DTypeLike = float32) -> None:
         super().__init__(1.0, "fan_avg", "uniform", seed, dtype)
 
 
@@ -197,26 +219,26 @@ class GlorotNormal(VarianceScaling):
 
     _config = ("seed", "dtype")
 
-    def __init__(self, seed: Any = None, dtype: Any = float32) -> None:
+    def __init__(self, seed: int | None = None, dtype: DTypeLike = float32) -> None:
         super().__init__(1.0, "fan_avg", "truncated_normal", seed, dtype)
 
 
-def lecun_normal(seed: Any = None) -> VarianceScaling:
+def lecun_normal(seed: int | None = None) -> VarianceScaling:
     """An initializer that draws from a truncated normal distribution with the variance `1 / fan_in`."""
     return VarianceScaling(1.0, seed=seed)
 
 
-def lecun_uniform(seed: Any = None) -> VarianceScaling:
+def lecun_uniform(seed: int | None = None) -> VarianceScaling:
     """An initializer that draws evenly within `sqrt(3 / fan_in)` of zero."""
     return VarianceScaling(1.0, distribution="uniform", seed=seed)
 
 
-def he_normal(seed: Any = None) -> VarianceScaling:
+def he_normal(seed: int | None = None) -> VarianceScaling:
     """An initializer that draws from a truncated normal distribution with the variance `2 / fan_in`."""
     return VarianceScaling(2.0, seed=seed)
 
 
-def he_uniform(seed: Any = None) -> VarianceScaling:
+def he_uniform(seed: int | None = None) -> VarianceScaling:
     """An initializer that draws evenly within `sqrt(6 / fan_in)` of zero."""
     return VarianceScaling(2.0, distribution="uniform", seed=seed)
 
@@ -226,7 +248,7 @@ class Orthogonal(Initializer):
 
     _config = ("gain", "seed", "dtype")
 
-    def __init__(self, gain: Any = 1.0, seed: Any = None, dtype: Any = float32) -> None:
+    def __init__(self, gain: FloatLike = 1.0, seed: int | None = None, dtype: DTypeLike = float32) -> None:
         self.gain, self.seed, self.dtype = gain, seed, _floating(dtype)
 
     def _build(self, shape: Any, dtype: Any, partition_info: Any) -> Tensor:
@@ -248,7 +270,7 @@ class Identity(Initializer):
 
     _config = ("gain", "dtype")
 
-    def __init__(self, gain: Any = 1.0, dtype: Any = float32) -> None:
+    def __init__(self, gain: FloatLike = 1.0, dtype: DTypeLike = float32) -> None:
         self.gain, self.dtype = gain, _floating(dtype)
 
     def _build(self, shape: Any, dtype: Any, partition_info: Any) -> Tensor:

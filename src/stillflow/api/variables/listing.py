@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
 from stillflow.api.flow import grouping
 from stillflow.api.variables import updates
@@ -13,6 +14,9 @@ from stillflow.core.operation import Operation
 from stillflow.core.scopes import GraphKeys
 from stillflow.core.tensor import Tensor
 from stillflow.ops import raw
+
+if TYPE_CHECKING:
+    from stillflow.api.variables.variable import Variable
 
 
 def global_variables(scope: str | None = None) -> list[Any]:
@@ -51,7 +55,7 @@ def all_variables() -> list[Any]:
     return global_variables()
 
 
-def variables_initializer(var_list: Any, name: str = "init") -> Operation:
+def variables_initializer(var_list: Sequence[Variable], name: str = "init") -> Operation:
     """An op that sets each of the variables to its initial value."""
     return grouping.group(*[variable.initializer for variable in var_list or ()], name=name)
 
@@ -66,7 +70,7 @@ def local_variables_initializer() -> Operation:
     return variables_initializer(local_variables())
 
 
-def is_variable_initialized(variable: Any) -> Tensor:
+def is_variable_initialized(variable: Variable) -> Tensor:
     """A boolean scalar: whether the variable has a value in the session."""
     return updates.is_variable_initialized(variable)
 
@@ -78,13 +82,15 @@ def _every_variable() -> list[Any]:
     ]
 
 
-def assert_variables_initialized(var_list: Any = None) -> Tensor | None:
+def assert_variables_initialized(var_list: Sequence[Variable] | None = None) -> Tensor | None:
     """A tensor whose run fails if one of the variables has no value."""
     ranks = [raw.Rank(variable) for variable in var_list or _every_variable()]
     return raw.Pack(ranks, name="stack") if len(ranks) > 1 else ranks[0] if ranks else None
 
 
-def report_uninitialized_variables(var_list: Any = None, name: str = "report_uninitialized_variables") -> Tensor:
+def report_uninitialized_variables(
+    var_list: Sequence[Variable] | None = None, name: str = "report_uninitialized_variables"
+) -> Tensor:
     """A vector of the names of the variables that have no value yet. By default it checks the global and local ones."""
     from stillflow.api.array import gathering, packing
 

@@ -10,6 +10,7 @@ from stillflow.api.tracking.trackable import Trackable
 from stillflow.core import dtypes, scopes
 from stillflow.core.conversion import register_tensor_conversion_function
 from stillflow.core.dtypes import DType
+from stillflow.core.kinds import TensorLike
 from stillflow.core.shapes import TensorShape
 from stillflow.core.tensor import Tensor
 from stillflow.ops import raw
@@ -91,7 +92,9 @@ def slices(shape: list[int], partitions: Sequence[int]) -> Iterator[tuple[list[i
 class PartitionedVariable(Trackable):
     """Iterates over its parts, and converts to their concatenation."""
 
-    def __init__(self, name: str, shape: Any, dtype: DType, variable_list: Sequence[Any], partitions: Any) -> None:
+    def __init__(
+        self, name: str, shape: Any, dtype: DType, variable_list: Sequence[Any], partitions: Sequence[int]
+    ) -> None:
         if not variable_list or not all(each._save_slice_info for each in variable_list):
             raise ValueError("variable_list must hold one variable or more, each with its SaveSliceInfo.")
         if any(list(each._save_slice_info.full_shape) != list(shape) for each in variable_list):
@@ -139,15 +142,21 @@ class PartitionedVariable(Trackable):
             value = packing.split(value, [part.shape.as_list()[self._axis] for part in self], self._axis)
         return [getattr(part, method)(piece, *options) for part, piece in zip(self, value, strict=True)]
 
-    def assign(self, value: Any, use_locking: bool = False, name: Any = None, read_value: bool = True) -> list[Any]:
+    def assign(
+        self, value: TensorLike, use_locking: bool = False, name: str | None = None, read_value: bool = True
+    ) -> list[Any]:
         """Sets each part to its slice of `value`, and gives a list of the updates."""
         return self._update("assign", value, use_locking, name, read_value)
 
-    def assign_add(self, value: Any, use_locking: bool = False, name: Any = None, read_value: bool = True) -> list[Any]:
+    def assign_add(
+        self, value: TensorLike, use_locking: bool = False, name: str | None = None, read_value: bool = True
+    ) -> list[Any]:
         """Adds to each part its slice of `value`, and gives a list of the updates."""
         return self._update("assign_add", value, use_locking, name, read_value)
 
-    def assign_sub(self, value: Any, use_locking: bool = False, name: Any = None, read_value: bool = True) -> list[Any]:
+    def assign_sub(
+        self, value: TensorLike, use_locking: bool = False, name: str | None = None, read_value: bool = True
+    ) -> list[Any]:
         """Takes from each part its slice of `value`, and gives a list of the updates."""
         return self._update("assign_sub", value, use_locking, name, read_value)
 

@@ -3,17 +3,30 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ContextDecorator, ExitStack, contextmanager
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from stillflow.api.variables import settings, store
 from stillflow.api.variables.settings import VariableAggregation, VariableSynchronization
 from stillflow.api.variables.store import AUTO_REUSE
 from stillflow.core import dtypes, scopes
 from stillflow.core.conversion import convert_to_tensor
+from stillflow.core.kinds import (
+    CollectionKeys,
+    DeviceLike,
+    DTypeLike,
+    InitializerLike,
+    Reuse,
+    ScopeLike,
+    ShapeLike,
+    TensorFunction,
+)
 from stillflow.core.scopes import GraphKeys
+
+if TYPE_CHECKING:
+    from stillflow.api.variables.variable import Variable
 
 # What a scope supplies where `get_variable` is given None.
 _DEFAULTS = (
@@ -31,17 +44,17 @@ class VariableScope:
 
     def __init__(
         self,
-        reuse: Any,
+        reuse: Reuse,
         name: str = "",
-        initializer: Any = None,
-        regularizer: Any = None,
-        caching_device: Any = None,
-        partitioner: Any = None,
-        custom_getter: Any = None,
+        initializer: InitializerLike | None = None,
+        regularizer: TensorFunction | None = None,
+        caching_device: DeviceLike | None = None,
+        partitioner: Callable[..., Any] | None = None,
+        custom_getter: Callable[..., Any] | None = None,
         name_scope: str = "",
-        dtype: Any = dtypes.float32,
+        dtype: DTypeLike = dtypes.float32,
         use_resource: bool | None = None,
-        constraint: Any = None,
+        constraint: TensorFunction | None = None,
     ) -> None:
         self._reuse, self._name, self._name_scope, self._dtype = reuse, name, name_scope, dtype
         self._initializer, self._regularizer, self._constraint = initializer, regularizer, constraint
@@ -60,31 +73,31 @@ class VariableScope:
     dtype = _field("dtype", "The type of variables that are made without one.")
     use_resource = _field("use_resource", "Whether new variables are resource variables, or None for the default.")
 
-    def set_initializer(self, initializer: Any) -> None:
+    def set_initializer(self, initializer: InitializerLike | None) -> None:
         """Sets the initializer of variables that are made here without one."""
         self._initializer = initializer
 
-    def set_regularizer(self, regularizer: Any) -> None:
+    def set_regularizer(self, regularizer: TensorFunction | None) -> None:
         """Sets the regularizer of variables that are made here without one."""
         self._regularizer = regularizer
 
-    def set_caching_device(self, caching_device: Any) -> None:
+    def set_caching_device(self, caching_device: DeviceLike | None) -> None:
         """Sets the device on which reads of new variables are placed."""
         self._caching_device = caching_device
 
-    def set_partitioner(self, partitioner: Any) -> None:
+    def set_partitioner(self, partitioner: Callable[..., Any] | None) -> None:
         """Sets the function that cuts new variables into parts."""
         self._partitioner = partitioner
 
-    def set_custom_getter(self, custom_getter: Any) -> None:
+    def set_custom_getter(self, custom_getter: Callable[..., Any] | None) -> None:
         """Sets the function that `get_variable` calls, with the plain getter as its first argument."""
         self._custom_getter = custom_getter
 
-    def set_dtype(self, dtype: Any) -> None:
+    def set_dtype(self, dtype: DTypeLike) -> None:
         """Sets the type of variables that are made here without one."""
         self._dtype = dtype
 
-    def set_use_resource(self, use_resource: Any) -> None:
+    def set_use_resource(self, use_resource: bool) -> None:
         """Sets whether new variables are resource variables."""
         self._use_resource = use_resource
 
@@ -116,22 +129,22 @@ class VariableScope:
         self,
         var_store: store.VariableStore,
         name: str,
-        shape: Any = None,
-        dtype: Any = None,
-        initializer: Any = None,
-        regularizer: Any = None,
-        reuse: Any = None,
+        shape: ShapeLike | None = None,
+        dtype: DTypeLike | None = None,
+        initializer: InitializerLike | None = None,
+        regularizer: TensorFunction | None = None,
+        reuse: Reuse | None = None,
         trainable: bool | None = None,
-        collections: Any = None,
-        caching_device: Any = None,
-        partitioner: Any = None,
+        collections: CollectionKeys | None = None,
+        caching_device: DeviceLike | None = None,
+        partitioner: Callable[..., Any] | None = None,
         validate_shape: bool = True,
         use_resource: bool | None = None,
-        custom_getter: Any = None,
-        constraint: Any = None,
-        synchronization: Any = VariableSynchronization.AUTO,
-        aggregation: Any = VariableAggregation.NONE,
-    ) -> Any:
+        custom_getter: Callable[..., Any] | None = None,
+        constraint: TensorFunction | None = None,
+        synchronization: VariableSynchronization = VariableSynchronization.AUTO,
+        aggregation: VariableAggregation = VariableAggregation.NONE,
+    ) -> Variable:
         """`tf.get_variable` in this scope, for the variables that `var_store` holds."""
         options = {key: value for key, value in locals().items() if key not in ("self", "var_store", "name")}
         with scopes.name_scope(None):
@@ -166,7 +179,7 @@ def _chained(inner: Callable[..., Any], outer: Callable[..., Any]) -> Callable[.
 
 @contextmanager
 def pure_variable_scope(
-    name_or_scope: Any, reuse: Any = None, old_name_scope: str | None = None, **options: Any
+    name_or_scope: Any, reuse: Reuse | None = None, old_name_scope: str | None = None, **options: Any
 ) -> Iterator[VariableScope]:
     """A variable scope that opens no name scope."""
     state, outer = settings.open_scopes(), get_variable_scope()
@@ -196,18 +209,18 @@ class variable_scope(ContextDecorator):
 
     def __init__(
         self,
-        name_or_scope: Any,
+        name_or_scope: ScopeLike | None,
         default_name: str | None = None,
-        values: Any = None,
-        initializer: Any = None,
-        regularizer: Any = None,
-        caching_device: Any = None,
-        partitioner: Any = None,
-        custom_getter: Any = None,
-        reuse: Any = None,
-        dtype: Any = None,
+        values: Sequence[Any] | None = None,
+        initializer: InitializerLike | None = None,
+        regularizer: TensorFunction | None = None,
+        caching_device: DeviceLike | None = None,
+        partitioner: Callable[..., Any] | None = None,
+        custom_getter: Callable[..., Any] | None = None,
+        reuse: Reuse | None = None,
+        dtype: DTypeLike | None = None,
         use_resource: bool | None = None,
-        constraint: Any = None,
+        constraint: TensorFunction | None = None,
         auxiliary_name_scope: bool = True,
     ) -> None:
         if name_or_scope is None and default_name is None:
@@ -259,18 +272,18 @@ class variable_scope(ContextDecorator):
 
 
 def variable_op_scope(
-    values: Any,
-    name_or_scope: Any,
+    values: Sequence[Any],
+    name_or_scope: ScopeLike | None,
     default_name: str | None = None,
-    initializer: Any = None,
-    regularizer: Any = None,
-    caching_device: Any = None,
-    partitioner: Any = None,
-    custom_getter: Any = None,
-    reuse: Any = None,
-    dtype: Any = None,
+    initializer: InitializerLike | None = None,
+    regularizer: TensorFunction | None = None,
+    caching_device: DeviceLike | None = None,
+    partitioner: Callable[..., Any] | None = None,
+    custom_getter: Callable[..., Any] | None = None,
+    reuse: Reuse | None = None,
+    dtype: DTypeLike | None = None,
     use_resource: bool | None = None,
-    constraint: Any = None,
+    constraint: TensorFunction | None = None,
 ) -> variable_scope:
     """The older form of `variable_scope`, with `values` first."""
     return variable_scope(**locals())
@@ -278,42 +291,42 @@ def variable_op_scope(
 
 def get_variable(
     name: str,
-    shape: Any = None,
-    dtype: Any = None,
-    initializer: Any = None,
-    regularizer: Any = None,
+    shape: ShapeLike | None = None,
+    dtype: DTypeLike | None = None,
+    initializer: InitializerLike | None = None,
+    regularizer: TensorFunction | None = None,
     trainable: bool | None = None,
-    collections: Any = None,
-    caching_device: Any = None,
-    partitioner: Any = None,
+    collections: CollectionKeys | None = None,
+    caching_device: DeviceLike | None = None,
+    partitioner: Callable[..., Any] | None = None,
     validate_shape: bool = True,
     use_resource: bool | None = None,
-    custom_getter: Any = None,
-    constraint: Any = None,
-    synchronization: Any = VariableSynchronization.AUTO,
-    aggregation: Any = VariableAggregation.NONE,
-) -> Any:
+    custom_getter: Callable[..., Any] | None = None,
+    constraint: TensorFunction | None = None,
+    synchronization: VariableSynchronization = VariableSynchronization.AUTO,
+    aggregation: VariableAggregation = VariableAggregation.NONE,
+) -> Variable:
     """Makes the variable of this name in the current scope or, if the scope reuses, finds it."""
     return get_variable_scope().get_variable(store.default_store(), **locals())
 
 
 def get_local_variable(
     name: str,
-    shape: Any = None,
-    dtype: Any = None,
-    initializer: Any = None,
-    regularizer: Any = None,
+    shape: ShapeLike | None = None,
+    dtype: DTypeLike | None = None,
+    initializer: InitializerLike | None = None,
+    regularizer: TensorFunction | None = None,
     trainable: bool = False,
-    collections: Any = None,
-    caching_device: Any = None,
-    partitioner: Any = None,
+    collections: CollectionKeys | None = None,
+    caching_device: DeviceLike | None = None,
+    partitioner: Callable[..., Any] | None = None,
     validate_shape: bool = True,
     use_resource: bool | None = None,
-    custom_getter: Any = None,
-    constraint: Any = None,
-    synchronization: Any = VariableSynchronization.AUTO,
-    aggregation: Any = VariableAggregation.NONE,
-) -> Any:
+    custom_getter: Callable[..., Any] | None = None,
+    constraint: TensorFunction | None = None,
+    synchronization: VariableSynchronization = VariableSynchronization.AUTO,
+    aggregation: VariableAggregation = VariableAggregation.NONE,
+) -> Variable:
     """A local variable is never trainable."""
     trainable, collections = False, [*(collections or ()), GraphKeys.LOCAL_VARIABLES]
     return get_variable(**locals())
@@ -324,14 +337,14 @@ def no_regularizer(_: Any) -> None:
 
 
 def create_partitioned_variables(
-    shape: Any,
-    slicing: Any,
-    initializer: Any,
-    dtype: Any = dtypes.float32,
+    shape: ShapeLike,
+    slicing: Sequence[int],
+    initializer: InitializerLike,
+    dtype: DTypeLike = dtypes.float32,
     trainable: bool = True,
-    collections: Any = None,
+    collections: CollectionKeys | None = None,
     name: str | None = None,
-    reuse: Any = None,
+    reuse: Reuse | None = None,
 ) -> list[Any]:
     """A list of variables that together have `shape`. `slicing` gives the number of parts along each axis."""
     with variable_scope(name, "PartitionedVariable", reuse=reuse) as scope, scopes.name_scope(None):

@@ -6,17 +6,24 @@ from collections.abc import Callable
 from typing import Any
 
 from stillflow.core.conversion import convert_to_tensor
+from stillflow.core.kinds import DTypeLike, ShapeLike, Symbolic, TensorLike
 from stillflow.core.scopes import name_scope
 from stillflow.core.tensor import Tensor
 from stillflow.ops import raw
 
 
-def is_resource_variable(var: Any) -> bool:
+def is_resource_variable(var: object) -> bool:
     """Whether this is a variable of the resource form."""
     return hasattr(var, "_lazy_read")
 
 
-def assign(ref: Any, value: Any, validate_shape: Any = None, use_locking: Any = None, name: str | None = None) -> Any:
+def assign(
+    ref: Symbolic,
+    value: TensorLike,
+    validate_shape: bool | None = None,
+    use_locking: bool | None = None,
+    name: str | None = None,
+) -> Tensor:
     """Sets a variable to `value` when it runs, and gives the new value.
 
     Without `validate_shape`, a ref variable may change its shape.
@@ -26,14 +33,14 @@ def assign(ref: Any, value: Any, validate_shape: Any = None, use_locking: Any = 
     return _assignable(ref).assign(value, name=name)
 
 
-def assign_add(ref: Any, value: Any, use_locking: Any = None, name: str | None = None) -> Any:
+def assign_add(ref: Symbolic, value: TensorLike, use_locking: bool | None = None, name: str | None = None) -> Tensor:
     """Adds `value`, which has the same shape, to a variable when it runs, and gives the new value."""
     if ref.dtype.is_ref:
         return raw.AssignAdd(ref, value, use_locking=use_locking, name=name)
     return _assignable(ref).assign_add(value)
 
 
-def assign_sub(ref: Any, value: Any, use_locking: Any = None, name: str | None = None) -> Any:
+def assign_sub(ref: Symbolic, value: TensorLike, use_locking: bool | None = None, name: str | None = None) -> Tensor:
     """Subtracts `value`, which has the same shape, from a variable when it runs, and gives the new value."""
     if ref.dtype.is_ref:
         return raw.AssignSub(ref, value, use_locking=use_locking, name=name)
@@ -47,7 +54,9 @@ def _assignable(ref: Any) -> Any:
 
 
 def _scatter(op_type: str, effect: str, locks: bool = False) -> Callable[..., Any]:
-    def scatter(ref: Any, indices: Any, updates: Any, use_locking: bool = locks, name: str | None = None) -> Any:
+    def scatter(
+        ref: Any, indices: TensorLike, updates: TensorLike, use_locking: bool = locks, name: str | None = None
+    ) -> Any:
         if not is_resource_variable(_assignable(ref) if not ref.dtype.is_ref else ref):
             return getattr(raw, op_type)(ref, indices, updates, use_locking=use_locking, name=name)
         build = getattr(raw, "Resource" + op_type)
@@ -70,7 +79,9 @@ scatter_nd_add = _scatter("ScatterNdAdd", "Adds `updates` to")
 scatter_nd_sub = _scatter("ScatterNdSub", "Subtracts `updates` from")
 
 
-def batch_scatter_update(ref: Any, indices: Any, updates: Any, use_locking: bool = True, name: Any = None) -> Any:
+def batch_scatter_update(
+    ref: Symbolic, indices: TensorLike, updates: TensorLike, use_locking: bool = True, name: str | None = None
+) -> Tensor:
     """All axes of `indices` but the last pair up with the variable's own."""
     from stillflow.api.array import creation, packing, shaping
 
@@ -101,6 +112,8 @@ def is_variable_initialized(ref: Any, name: str | None = None) -> Tensor:
     return ref.is_initialized(name) if is_resource_variable(ref) else raw.IsVariableInitialized(ref, name=name)
 
 
-def variable_op_v2(shape: Any, dtype: Any, name: str = "Variable", container: str = "", shared_name: str = "") -> Any:
+def variable_op_v2(
+    shape: ShapeLike, dtype: DTypeLike, name: str = "Variable", container: str = "", shared_name: str = ""
+) -> Tensor:
     """The bare reference of a new variable, with no initializer and in no collection."""
     return raw.VariableV2(shape=shape, dtype=dtype, name=name, container=container, shared_name=shared_name)

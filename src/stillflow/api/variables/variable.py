@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import islice
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from stillflow.api.tracking.trackable import Trackable
 from stillflow.api.variables import initial_values, settings, updates
@@ -16,12 +16,24 @@ from stillflow.core.composites import IndexedSlices
 from stillflow.core.conversion import convert_to_tensor, register_tensor_conversion_function
 from stillflow.core.dtypes import DType
 from stillflow.core.graph import Graph, get_default_graph
-from stillflow.core.kinds import TensorLike
+from stillflow.core.kinds import (
+    CollectionKeys,
+    DeviceLike,
+    DTypeLike,
+    InitializerLike,
+    Message,
+    ShapeLike,
+    TensorFunction,
+    TensorLike,
+)
 from stillflow.core.operation import Operation
 from stillflow.core.scopes import GraphKeys, name_scope
 from stillflow.core.shapes import TensorShape, format_shape, is_static
 from stillflow.core.tensor import Operators, Tensor
 from stillflow.ops import raw
+
+if TYPE_CHECKING:
+    from stillflow.api.session.session import Session
 
 
 def _create(use_resource: bool | None = None, **arguments: Any) -> Variable:
@@ -51,7 +63,7 @@ class _ChoosesForm(type):
 
 
 def _scatter_method(function: Callable[..., Any]) -> Callable[..., Any]:
-    def method(self: Variable, sparse_delta: IndexedSlices, use_locking: bool = False, name: Any = None) -> Any:
+    def method(self: Variable, sparse_delta: IndexedSlices, use_locking: bool = False, name: str | None = None) -> Any:
         if not isinstance(sparse_delta, IndexedSlices):
             raise TypeError(f"sparse_delta must be an IndexedSlices, not {sparse_delta!r}.")
         return function(self, sparse_delta.indices, sparse_delta.values, use_locking, name)
@@ -82,21 +94,21 @@ class Variable(Operators, Trackable, metaclass=_ChoosesForm):
 
     def __init__(
         self,
-        initial_value: Any = None,
+        initial_value: InitializerLike | None = None,
         trainable: bool | None = None,
-        collections: Any = None,
+        collections: CollectionKeys | None = None,
         validate_shape: bool = True,
-        caching_device: Any = None,
+        caching_device: DeviceLike | None = None,
         name: str | None = None,
-        variable_def: Any = None,
-        dtype: Any = None,
-        expected_shape: Any = None,
+        variable_def: Message | None = None,
+        dtype: DTypeLike | None = None,
+        expected_shape: ShapeLike | None = None,
         import_scope: str | None = None,
-        constraint: Callable[[Tensor], Tensor] | None = None,
+        constraint: TensorFunction | None = None,
         use_resource: bool | None = None,
-        synchronization: Any = VariableSynchronization.AUTO,
-        aggregation: Any = VariableAggregation.NONE,
-        shape: Any = None,
+        synchronization: VariableSynchronization = VariableSynchronization.AUTO,
+        aggregation: VariableAggregation = VariableAggregation.NONE,
+        shape: ShapeLike | None = None,
     ) -> None:
         if (variable_def is None) == (initial_value is None):
             raise ValueError("A variable needs either an initial_value or a variable_def.")
@@ -164,11 +176,11 @@ class Variable(Operators, Trackable, metaclass=_ChoosesForm):
             )
 
     @staticmethod
-    def from_proto(variable_def: Any, import_scope: str | None = None) -> Variable:
+    def from_proto(variable_def: Message, import_scope: str | None = None) -> Variable:
         """The variable that a VariableDef describes, whose ops the default graph already holds."""
         return _create(variable_def=variable_def, import_scope=import_scope)
 
-    def to_proto(self, export_scope: str | None = None) -> Any:
+    def to_proto(self, export_scope: str | None = None) -> Message:
         """A VariableDef that names the variable's ops, or None if it is outside `export_scope`."""
         from stillflow.formats import protos
 
@@ -207,7 +219,7 @@ class Variable(Operators, Trackable, metaclass=_ChoosesForm):
         return self._trainable
 
     @property
-    def constraint(self) -> Callable[[Tensor], Tensor] | None:
+    def constraint(self) -> TensorFunction | None:
         """The function that optimizers apply to the value after each update, if any."""
         return self._constraint
 
@@ -257,7 +269,7 @@ class Variable(Operators, Trackable, metaclass=_ChoosesForm):
         """The static shape."""
         return self.shape
 
-    def set_shape(self, shape: Any) -> None:
+    def set_shape(self, shape: ShapeLike | None) -> None:
         """Adds to what is known of the static shape."""
         self._as_graph_element().set_shape(shape)
         self._snapshot.set_shape(shape)
@@ -299,11 +311,11 @@ class Variable(Operators, Trackable, metaclass=_ChoosesForm):
         with scopes.init_scope():
             return conditionals.cond(updates.is_variable_initialized(self), self.read_value, lambda: initial)
 
-    def eval(self, session: Any = None) -> Any:
+    def eval(self, session: Session | None = None) -> Any:
         """The present value as a NumPy array, from `session` or the default one."""
         return self._as_graph_element().eval(session=session)
 
-    def load(self, value: Any, session: Any = None) -> None:
+    def load(self, value: TensorLike, session: Session | None = None) -> None:
         """Sets the value without adding an op to the graph."""
         defaults.session_for(self, session).run(self.initializer, {self.initializer.inputs[1]: value})
 
@@ -311,15 +323,21 @@ class Variable(Operators, Trackable, metaclass=_ChoosesForm):
         updated = getattr(raw, op_type)(self._variable, value, use_locking=use_locking, name=name)
         return updated if read_value else updated.op
 
-    def assign(self, value: Any, use_locking: bool = False, name: str | None = None, read_value: bool = True) -> Any:
+    def assign(
+        self, value: TensorLike, use_locking: bool = False, name: str | None = None, read_value: bool = True
+    ) -> Any:
         """Sets the variable to `value` when it runs. Gives the new value, or only the op without `read_value`."""
         return self._update("Assign", value, use_locking, name, read_value)
 
-    def assign_add(self, delta: Any, use_locking: bool = False, name: Any = None, read_value: bool = True) -> Any:
+    def assign_add(
+        self, delta: TensorLike, use_locking: bool = False, name: str | None = None, read_value: bool = True
+    ) -> Any:
         """Adds `delta` to the variable when it runs. Gives the new value, or only the op without `read_value`."""
         return self._update("AssignAdd", delta, use_locking, name, read_value)
 
-    def assign_sub(self, delta: Any, use_locking: bool = False, name: Any = None, read_value: bool = True) -> Any:
+    def assign_sub(
+        self, delta: TensorLike, use_locking: bool = False, name: str | None = None, read_value: bool = True
+    ) -> Any:
         """Subtracts `delta` when it runs. Gives the new value, or only the op without `read_value`."""
         return self._update("AssignSub", delta, use_locking, name, read_value)
 
@@ -404,7 +422,7 @@ class ResourceVariable(Variable):
             value = self._read()
         return raw.Identity(value)
 
-    def set_shape(self, shape: Any) -> None:
+    def set_shape(self, shape: ShapeLike | None) -> None:
         super().set_shape(shape)
         self._variable.handle_data = (self.shape.extents, self.dtype)
 
@@ -412,13 +430,13 @@ class ResourceVariable(Variable):
         """A boolean scalar: whether the variable has a value in the session."""
         return raw.VarIsInitializedOp(self._variable, name=name)
 
-    def sparse_read(self, indices: Any, name: str | None = None) -> Tensor:
+    def sparse_read(self, indices: TensorLike, name: str | None = None) -> Tensor:
         """The rows at `indices`, read without a copy of the whole variable."""
         with name_scope(name, "Gather") as name:
             rows = raw.ResourceGather(self._variable, indices, dtype=self.dtype, name=name)
         return raw.Identity(rows)
 
-    def gather_nd(self, indices: Any, name: str | None = None) -> Tensor:
+    def gather_nd(self, indices: TensorLike, name: str | None = None) -> Tensor:
         """The slices at the coordinates in the last axis of `indices`, as `tf.gather_nd` gives them."""
         with name_scope(name, "GatherNd") as name:
             slices = raw.ResourceGatherNd(self._variable, indices, dtype=self.dtype, name=name)
@@ -478,7 +496,7 @@ def _to_tensor(value: Variable, dtype: DType | None, name: str | None, as_ref: b
     return value._ref() if as_ref else value.value()
 
 
-def to_proto(v: Variable, export_scope: str | None = None) -> Any:
+def to_proto(v: Variable, export_scope: str | None = None) -> Message:
     """The VariableDef of a variable, or None if it is outside `export_scope`."""
     return v.to_proto(export_scope=export_scope)
 

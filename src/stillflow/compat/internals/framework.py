@@ -12,6 +12,7 @@ from stillflow.api.flow.contexts import Branch, Loop, loop_of
 from stillflow.api.public import tf
 from stillflow.core import defaults, nest
 from stillflow.core.graph import Graph
+from stillflow.core.kinds import CollectionKeys, IntLike, Nest, ShapeLike
 from stillflow.core.operation import Operation
 from stillflow.core.shapes import TensorShape, as_shape
 from stillflow.core.tensor import Tensor
@@ -46,7 +47,7 @@ def evaluate_constant(graph: Graph, tensor: Tensor) -> Any:
     return known_value(tensor)
 
 
-def broadcast_shape(shape_x: Any, shape_y: Any) -> TensorShape:
+def broadcast_shape(shape_x: ShapeLike, shape_y: ShapeLike) -> TensorShape:
     """The static shape of an elementwise result."""
     return tf.broadcast_static_shape(as_shape(shape_x), as_shape(shape_y))
 
@@ -67,7 +68,7 @@ def case_with(
     name: str | None,
     allow_python_preds: bool = False,
     **cond_kwargs: Any,
-) -> Any:
+) -> Nest:
     """`tf.case`, built from the caller's own `cond`."""
 
     def choose(pred: Any, true_fn: Any, false_fn: Any) -> Any:
@@ -138,13 +139,13 @@ class _DefaultStack:
 default_graph_stack, default_session_stack = _DefaultStack("graphs"), _DefaultStack("sessions")
 
 
-def collect_summary(val: Tensor, collections: Any, default_collections: Any) -> None:
+def collect_summary(val: Tensor, collections: CollectionKeys, default_collections: CollectionKeys) -> None:
     """Adds a summary to the given collections, or else to the usual ones."""
     val.graph.add_to_collections(default_collections if collections is None else collections, val)
 
 
 @contextmanager
-def summary_scope(name: str, family: Any = None, default_name: Any = None, values: Any = None) -> Iterator[Any]:
+def summary_scope(name: str, family: Any = None, default_name: str | None = None, values: Any = None) -> Iterator[Any]:
     """Opens a summary's name scope, and gives its tag and the scope."""
     from stillflow.api.summary.summaries import clean_tag
     from stillflow.core.scopes import name_scope
@@ -182,14 +183,14 @@ def reachable_from(inputs: Any, targets: Any = None) -> set[Any]:
 def while_loop_v2(
     cond: Callable[..., Any],
     body: Callable[..., Any],
-    loop_vars: Any,
-    shape_invariants: Any = None,
+    loop_vars: Nest,
+    shape_invariants: Nest = None,
     parallel_iterations: int = 10,
-    maximum_iterations: Any = None,
+    maximum_iterations: IntLike | None = None,
     name: str | None = None,
     return_same_structure: bool = True,
     back_prop: bool = True,
-) -> Any:
+) -> Nest:
     """`tf.while_loop`, in which a lone variable is treated as any other."""
 
     def step(marker: Tensor, *values: Any) -> Any:

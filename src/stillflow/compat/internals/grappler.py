@@ -7,17 +7,18 @@ from typing import Any
 from stillflow.api.saving.graph_util import node_name
 from stillflow.api.transforms.draft import Draft
 from stillflow.api.transforms.folding import fold_constants
+from stillflow.core.kinds import Message
 from stillflow.formats import protos
 
 
 def OptimizeGraph(
-    config_proto: Any,
-    metagraph: Any,
+    config_proto: Message,
+    metagraph: Message,
     verbose: bool = True,
     graph_id: bytes = b"graph_to_optimize",
     cluster: Any = None,
     strip_default_attributes: bool = False,
-) -> Any:
+) -> Message:
     """A graph that computes the same for the nodes in the collection "train_op".
 
     Of the optimizers that `config_proto` may choose, only constant folding changes it; the others affect only speed.

@@ -6,6 +6,7 @@ from collections.abc import Iterator, MutableMapping
 from typing import Any
 
 from stillflow.core import registry
+from stillflow.core.kinds import Message
 from stillflow.formats import protos
 from stillflow.formats.graph_proto import op_def_to_proto
 from stillflow.ops import families
@@ -52,7 +53,7 @@ def serialized_op_list() -> bytes:
 class ApiDefMap:
     """Looks up definitions by name."""
 
-    def get_op_def(self, op_name: str) -> Any:
+    def get_op_def(self, op_name: str) -> Message:
         """An op type's `OpDef`."""
         if op_name not in _definitions:
             raise ValueError(f"There is no op type named {op_name}.")

@@ -8,6 +8,7 @@ from typing import Any
 
 from stillflow.api.random import sampling
 from stillflow.api.variables import initializers
+from stillflow.core.kinds import FloatLike
 from stillflow.core.tensor import Tensor
 
 
@@ -64,21 +65,21 @@ class Constant(_Untyped, initializers.Constant):
 class RandomUniform(_Untyped, initializers.RandomUniform):
     """Uniform values, by default small ones."""
 
-    def __init__(self, minval: Any = -0.05, maxval: Any = 0.05, seed: int | None = None) -> None:
+    def __init__(self, minval: FloatLike = -0.05, maxval: FloatLike = 0.05, seed: int | None = None) -> None:
         super().__init__(minval, maxval, seed)
 
 
 class RandomNormal(_Untyped, initializers.RandomNormal):
     """Normal values, by default small ones."""
 
-    def __init__(self, mean: Any = 0.0, stddev: Any = 0.05, seed: int | None = None) -> None:
+    def __init__(self, mean: Any = 0.0, stddev: FloatLike = 0.05, seed: int | None = None) -> None:
         super().__init__(mean, stddev, seed)
 
 
 class TruncatedNormal(_Untyped, initializers.TruncatedNormal):
     """Normal values within two standard deviations."""
 
-    def __init__(self, mean: Any = 0.0, stddev: Any = 0.05, seed: int | None = None) -> None:
+    def __init__(self, mean: Any = 0.0, stddev: FloatLike = 0.05, seed: int | None = None) -> None:
         super().__init__(mean, stddev, seed)
 
 
@@ -112,7 +113,7 @@ class GlorotNormal(VarianceScaling):
 class Orthogonal(_Untyped, initializers.Orthogonal):
     """A random orthogonal matrix, times `gain`."""
 
-    def __init__(self, gain: Any = 1.0, seed: int | None = None) -> None:
+    def __init__(self, gain: FloatLike = 1.0, seed: int | None = None) -> None:
         super().__init__(gain, seed)
 
 

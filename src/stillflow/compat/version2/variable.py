@@ -7,7 +7,7 @@ from typing import Any
 
 from stillflow.api.variables import variable
 from stillflow.api.variables.settings import VariableAggregation, VariableSynchronization
-from stillflow.core.kinds import DTypeLike, ShapeLike
+from stillflow.core.kinds import DeviceLike, DTypeLike, InitializerLike, Message, ShapeLike
 
 
 class _MakesResources(type(variable.Variable)):  # type: ignore[misc]
@@ -31,17 +31,17 @@ class Variable(variable.Variable, metaclass=_MakesResources):
 
     def __init__(
         self,
-        initial_value: Any = None,
+        initial_value: InitializerLike | None = None,
         trainable: bool | None = None,
         validate_shape: bool = True,
-        caching_device: Any = None,
+        caching_device: DeviceLike | None = None,
         name: str | None = None,
-        variable_def: Any = None,
+        variable_def: Message | None = None,
         dtype: DTypeLike | None = None,
         import_scope: str | None = None,
         constraint: Callable[..., Any] | None = None,
-        synchronization: Any = VariableSynchronization.AUTO,
-        aggregation: Any = VariableAggregation.NONE,
+        synchronization: VariableSynchronization = VariableSynchronization.AUTO,
+        aggregation: VariableAggregation = VariableAggregation.NONE,
         shape: ShapeLike | None = None,
     ) -> None:
         raise NotImplementedError(f"{type(self).__name__} must define __init__.")

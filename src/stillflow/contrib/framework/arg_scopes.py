@@ -23,12 +23,12 @@ def arg_scope_func_key(op: Any) -> str:
     return getattr(op, "_key_op", str(op))
 
 
-def has_arg_scope(func: Any) -> bool:
+def has_arg_scope(func: Callable[..., Any]) -> bool:
     """Whether the function was wrapped by `add_arg_scope`."""
     return hasattr(func, "_key_op")
 
 
-def arg_scoped_arguments(func: Any) -> tuple[str, ...]:
+def arg_scoped_arguments(func: Callable[..., Any]) -> tuple[str, ...]:
     """The names of the function's parameters that have defaults."""
     parameters = inspect.signature(func).parameters.values()
     return tuple(each.name for each in parameters if each.default is not each.empty)

@@ -7,7 +7,9 @@ from typing import Any
 from stillflow.api.flow.grouping import with_dependencies
 from stillflow.api.public import tf
 from stillflow.core.graph import Graph
+from stillflow.core.kinds import ShapeLike, TensorLike
 from stillflow.core.scopes import graph_of
+from stillflow.core.tensor import Tensor
 
 
 def get_graph_from_inputs(op_input_list: Any, graph: Graph | None = None) -> Graph:
@@ -20,7 +22,7 @@ def get_graph_from_inputs(op_input_list: Any, graph: Graph | None = None) -> Gra
     return graph or graph_of(members)
 
 
-def assert_scalar_int(tensor: Any, name: str | None = None) -> Any:
+def assert_scalar_int(tensor: TensorLike, name: str | None = None) -> Tensor:
     """The value as a tensor. Raises ValueError unless it is an integer with the static shape []."""
     tensor = tf.convert_to_tensor(tensor)
     if not tensor.dtype.base_dtype.is_integer:
@@ -28,7 +30,7 @@ def assert_scalar_int(tensor: Any, name: str | None = None) -> Any:
     return tf.assert_scalar(tensor, name)
 
 
-def with_shape(expected_shape: Any, tensor: Any) -> Any:
+def with_shape(expected_shape: ShapeLike, tensor: Tensor) -> Tensor:
     """Checks now what is known now, and the rest when the tensor is computed."""
     known = tf.python.framework.tensor_util.constant_value_as_shape(tf.convert_to_tensor(expected_shape, tf.int32))
     tensor.shape.assert_is_compatible_with(known)
@@ -41,6 +43,6 @@ def with_shape(expected_shape: Any, tensor: Any) -> Any:
     return checked
 
 
-def with_same_shape(expected_tensor: Any, tensor: Any) -> Any:
+def with_same_shape(expected_tensor: TensorLike, tensor: Tensor) -> Tensor:
     """`tensor`, checked to have the shape of `expected_tensor`."""
     return with_shape(tf.shape(expected_tensor), tensor)

@@ -5,22 +5,49 @@ from __future__ import annotations
 import functools
 import itertools
 import re
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
 
 from stillflow.api.public import tf
 from stillflow.contrib.framework.arg_scopes import add_arg_scope
 from stillflow.core import dtypes
 from stillflow.core.devices import DeviceSpec
+from stillflow.core.graph import Graph
+from stillflow.core.kinds import (
+    CollectionKeys,
+    DeviceLike,
+    DTypeLike,
+    InitializerLike,
+    Nest,
+    ScopeLike,
+    ShapeLike,
+    Symbolic,
+    TensorFunction,
+)
 from stillflow.core.scopes import GraphKeys
 
+if TYPE_CHECKING:
+    from stillflow.api.variables.settings import VariableAggregation, VariableSynchronization
+    from stillflow.api.variables.variable import Variable
 
-def local_variable(initial_value: Any, validate_shape: bool = True, name: Any = None, use_resource: Any = None) -> Any:
+
+def local_variable(
+    initial_value: InitializerLike,
+    validate_shape: bool = True,
+    name: str | None = None,
+    use_resource: bool | None = None,
+) -> Variable:
     """An untrainable variable that is not saved, and that the local initializer sets."""
     keys = [GraphKeys.LOCAL_VARIABLES]
     return tf.Variable(initial_value, False, keys, validate_shape, name=name, use_resource=use_resource)
 
 
-def global_variable(initial_value: Any, validate_shape: bool = True, name: Any = None, use_resource: Any = None) -> Any:
+def global_variable(
+    initial_value: InitializerLike,
+    validate_shape: bool = True,
+    name: str | None = None,
+    use_resource: bool | None = None,
+) -> Variable:
     """An untrainable variable that is saved."""
     return tf.Variable(initial_value, False, None, validate_shape, name=name, use_resource=use_resource)
 
@@ -28,20 +55,20 @@ def global_variable(initial_value: Any, validate_shape: bool = True, name: Any =
 @add_arg_scope
 def variable(
     name: str,
-    shape: Any = None,
-    dtype: Any = None,
-    initializer: Any = None,
-    regularizer: Any = None,
+    shape: ShapeLike | None = None,
+    dtype: DTypeLike | None = None,
+    initializer: InitializerLike | None = None,
+    regularizer: TensorFunction | None = None,
     trainable: bool = True,
-    collections: Any = None,
-    caching_device: Any = None,
-    device: Any = None,
-    partitioner: Any = None,
-    custom_getter: Any = None,
+    collections: CollectionKeys | None = None,
+    caching_device: DeviceLike | None = None,
+    device: DeviceLike | None = None,
+    partitioner: Callable[..., Any] | None = None,
+    custom_getter: Callable[..., Any] | None = None,
     use_resource: bool | None = None,
-    synchronization: Any = tf.VariableSynchronization.AUTO,
-    aggregation: Any = tf.VariableAggregation.NONE,
-) -> Any:
+    synchronization: VariableSynchronization = tf.VariableSynchronization.AUTO,
+    aggregation: VariableAggregation = tf.VariableAggregation.NONE,
+) -> Variable:
     """`custom_getter` stands in for `tf.get_variable`; it does not wrap it."""
     options = {key: value for key, value in locals().items() if key not in ("name", "device", "custom_getter")}
     options["collections"] = list(dict.fromkeys([GraphKeys.GLOBAL_VARIABLES] if collections is None else collections))
@@ -53,32 +80,34 @@ def variable(
 @add_arg_scope
 def model_variable(
     name: str,
-    shape: Any = None,
-    dtype: Any = dtypes.float32,
-    initializer: Any = None,
-    regularizer: Any = None,
+    shape: ShapeLike | None = None,
+    dtype: DTypeLike = dtypes.float32,
+    initializer: InitializerLike | None = None,
+    regularizer: TensorFunction | None = None,
     trainable: bool = True,
-    collections: Any = None,
-    caching_device: Any = None,
-    device: Any = None,
-    partitioner: Any = None,
-    custom_getter: Any = None,
+    collections: CollectionKeys | None = None,
+    caching_device: DeviceLike | None = None,
+    device: DeviceLike | None = None,
+    partitioner: Callable[..., Any] | None = None,
+    custom_getter: Callable[..., Any] | None = None,
     use_resource: bool | None = None,
-    synchronization: Any = tf.VariableSynchronization.AUTO,
-    aggregation: Any = tf.VariableAggregation.NONE,
-) -> Any:
+    synchronization: VariableSynchronization = tf.VariableSynchronization.AUTO,
+    aggregation: VariableAggregation = tf.VariableAggregation.NONE,
+) -> Variable:
     """`variable` that is also listed in MODEL_VARIABLES, as part of what inference needs."""
     collections = [*(collections or ()), GraphKeys.GLOBAL_VARIABLES, GraphKeys.MODEL_VARIABLES]
     return variable(**locals())
 
 
-def add_model_variable(var: Any) -> None:
+def add_model_variable(var: Variable) -> None:
     """Lists a variable in MODEL_VARIABLES, unless it is there."""
     if var not in tf.get_collection_ref(GraphKeys.MODEL_VARIABLES):
         tf.add_to_collection(GraphKeys.MODEL_VARIABLES, var)
 
 
-def get_variables(scope: Any = None, suffix: str | None = None, collection: str = GraphKeys.GLOBAL_VARIABLES) -> Any:
+def get_variables(
+    scope: ScopeLike | None = None, suffix: str | None = None, collection: str = GraphKeys.GLOBAL_VARIABLES
+) -> list[Variable]:
     """The variables whose names start with `scope` and end with `suffix`. Both are regular expressions."""
     pattern = getattr(scope, "name", scope)
     if suffix is not None:
@@ -86,32 +115,32 @@ def get_variables(scope: Any = None, suffix: str | None = None, collection: str 
     return tf.get_collection(collection, pattern)
 
 
-def get_model_variables(scope: Any = None, suffix: str | None = None) -> list[Any]:
+def get_model_variables(scope: ScopeLike | None = None, suffix: str | None = None) -> list[Any]:
     """`get_variables` among the model variables."""
     return get_variables(scope, suffix, GraphKeys.MODEL_VARIABLES)
 
 
-def get_local_variables(scope: Any = None, suffix: str | None = None) -> list[Any]:
+def get_local_variables(scope: ScopeLike | None = None, suffix: str | None = None) -> list[Any]:
     """`get_variables` among the local variables."""
     return get_variables(scope, suffix, GraphKeys.LOCAL_VARIABLES)
 
 
-def get_trainable_variables(scope: Any = None, suffix: str | None = None) -> list[Any]:
+def get_trainable_variables(scope: ScopeLike | None = None, suffix: str | None = None) -> list[Any]:
     """`get_variables` among the trainable variables."""
     return get_variables(scope, suffix, GraphKeys.TRAINABLE_VARIABLES)
 
 
-def get_variables_by_suffix(suffix: str, scope: Any = None) -> list[Any]:
+def get_variables_by_suffix(suffix: str, scope: ScopeLike | None = None) -> list[Any]:
     """The global variables whose names end with `suffix`, before the ":0"."""
     return get_variables(scope, suffix)
 
 
-def get_variables_by_name(given_name: str, scope: Any = None) -> list[Any]:
+def get_variables_by_name(given_name: str, scope: ScopeLike | None = None) -> list[Any]:
     """The global variables whose names have `given_name` as their last part, such as "weights"."""
     return get_variables(scope, f"/{given_name}:|^{given_name}:")
 
 
-def get_variables_to_restore(include: Any = None, exclude: Any = None) -> list[Any]:
+def get_variables_to_restore(include: Sequence[str] | None = None, exclude: Sequence[str] | None = None) -> list[Any]:
     """The global variables under any scope in `include` (by default, all) and under none in `exclude`."""
     if not all(isinstance(scopes, list | tuple | None) for scopes in (include, exclude)):
         raise TypeError("include and exclude are lists of scopes; put a single scope in brackets.")
@@ -120,7 +149,7 @@ def get_variables_to_restore(include: Any = None, exclude: Any = None) -> list[A
     return [each for scope in scopes for each in get_variables(scope) if each not in excluded]
 
 
-def get_unique_variable(var_op_name: str) -> Any:
+def get_unique_variable(var_op_name: str) -> Variable:
     """The global variable whose op has exactly this name. Raises ValueError if there is none."""
     for candidate in get_variables():
         if candidate.op.name == var_op_name:
@@ -128,13 +157,16 @@ def get_unique_variable(var_op_name: str) -> Any:
     raise ValueError(f"No variable is called {var_op_name!r}; give its whole name, without ':0'.")
 
 
-def get_variable_full_name(var: Any) -> str:
+def get_variable_full_name(var: Variable) -> str:
     """The name in a checkpoint, which the parts of a partitioned variable share."""
     return var._save_slice_info.full_name if var._save_slice_info else var.op.name
 
 
 def filter_variables(
-    var_list: Any, include_patterns: Any = None, exclude_patterns: Any = None, reg_search: bool = True
+    var_list: Nest,
+    include_patterns: Sequence[str] | None = None,
+    exclude_patterns: Sequence[str] | None = None,
+    reg_search: bool = True,
 ) -> list[Any]:
     """The variables whose names fit any of `include_patterns` and none of `exclude_patterns`.
 
@@ -149,7 +181,7 @@ def filter_variables(
     return [each for each in included if not matches(each, exclude_patterns or ())]
 
 
-def assert_or_get_global_step(graph: Any = None, global_step_tensor: Any = None) -> Any:
+def assert_or_get_global_step(graph: Graph | None = None, global_step_tensor: Symbolic | None = None) -> Any:
     """The given global step, once checked, or else the graph's, which may be None."""
     if global_step_tensor is None:
         return tf.train.get_global_step(graph)

@@ -9,6 +9,7 @@ import numpy as np
 
 from stillflow.api.public import tf
 from stillflow.contrib.framework.model_variables import get_variable_full_name, get_variables
+from stillflow.core.kinds import Nest
 
 
 def load_checkpoint(filepattern: str) -> Any:
@@ -21,7 +22,7 @@ def list_variables(checkpoint_dir: str) -> Any:
     return tf.train.list_variables(checkpoint_dir)
 
 
-def load_variable(checkpoint_dir: str, name: str) -> Any:
+def load_variable(checkpoint_dir: str, name: str) -> np.ndarray:
     """One stored value, as an array, from a checkpoint or from the latest in a folder."""
     return tf.train.load_variable(checkpoint_dir, name)
 
@@ -73,7 +74,7 @@ def _present(reader: Any, name: str, model_path: str, may_be_missing: bool) -> b
     return False
 
 
-def assign_from_checkpoint(model_path: str, var_list: Any, ignore_missing_vars: bool = False) -> tuple[Any, Any]:
+def assign_from_checkpoint(model_path: str, var_list: Nest, ignore_missing_vars: bool = False) -> tuple[Any, Any]:
     """(op, feed_dict) that set variables to a checkpoint's values, which are read now.
 
     `var_list` is a list, or a dict from stored names to variables.
@@ -96,7 +97,7 @@ def assign_from_checkpoint(model_path: str, var_list: Any, ignore_missing_vars: 
 
 
 def assign_from_checkpoint_fn(
-    model_path: str, var_list: Any, ignore_missing_vars: bool = False, reshape_variables: bool = False
+    model_path: str, var_list: Nest, ignore_missing_vars: bool = False, reshape_variables: bool = False
 ) -> Callable[[Any], None] | None:
     """A function of a session that restores `var_list` from a checkpoint, to serve as an `init_fn`.
 

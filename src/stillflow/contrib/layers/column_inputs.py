@@ -17,6 +17,7 @@ from stillflow.api.feature_column.interfaces import (
 )
 from stillflow.api.feature_column.state import model_collections
 from stillflow.api.public import tf
+from stillflow.core.kinds import ScopeLike
 from stillflow.core.tensor import Tensor
 
 
@@ -34,7 +35,7 @@ def input_from_feature_columns(
     feature_columns: Iterable[Column],
     weight_collections: Collections = None,
     trainable: bool = True,
-    scope: Any = None,
+    scope: ScopeLike | None = None,
     cols_to_outs: ByColumn = None,
 ) -> Tensor:
     """A float32 matrix with a row for each example."""
@@ -52,7 +53,7 @@ def weighted_sum_from_feature_columns(
     num_outputs: int,
     weight_collections: Collections = None,
     trainable: bool = True,
-    scope: Any = None,
+    scope: ScopeLike | None = None,
 ) -> tuple[Tensor, dict[Column, list[Any]], Any]:
     """The logits of a linear model, each column's weights, and the bias."""
     cache, collections = LazyBuilder(columns_to_tensors), model_collections(weight_collections)

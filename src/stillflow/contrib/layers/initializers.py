@@ -8,6 +8,7 @@ from typing import Any
 
 from stillflow.api.public import tf
 from stillflow.core import dtypes
+from stillflow.core.kinds import DTypeLike
 
 
 def _require_floating(dtype: Any) -> None:
@@ -16,7 +17,11 @@ def _require_floating(dtype: Any) -> None:
 
 
 def variance_scaling_initializer(
-    factor: float = 2.0, mode: str = "FAN_IN", uniform: bool = False, seed: Any = None, dtype: Any = dtypes.float32
+    factor: float = 2.0,
+    mode: str = "FAN_IN",
+    uniform: bool = False,
+    seed: int | None = None,
+    dtype: DTypeLike = dtypes.float32,
 ) -> Callable[..., Any]:
     """An initializer that draws around zero with a variance of about `factor / n`; He's by default.
 
@@ -40,6 +45,8 @@ def variance_scaling_initializer(
     return initialize
 
 
-def xavier_initializer(uniform: bool = True, seed: Any = None, dtype: Any = dtypes.float32) -> Callable[..., Any]:
+def xavier_initializer(
+    uniform: bool = True, seed: int | None = None, dtype: DTypeLike = dtypes.float32
+) -> Callable[..., Any]:
     """Glorot's initializer: it draws around zero with a variance of about `2 / (fan_in + fan_out)`."""
     return variance_scaling_initializer(1.0, "FAN_AVG", uniform, seed, dtype)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Mapping, Sequence
 from types import SimpleNamespace
 from typing import Any
 
@@ -13,7 +14,9 @@ from stillflow.api.public import tf
 from stillflow.contrib.framework.arg_scopes import add_arg_scope
 from stillflow.contrib.layers import outputs as named
 from stillflow.contrib.layers import variables
+from stillflow.core.kinds import BoolLike, CollectionKeys, FloatLike, Reuse, ScopeLike, TensorFunction, TensorLike
 from stillflow.core.scopes import GraphKeys
+from stillflow.core.tensor import Tensor
 
 _INITIALIZERS = {"beta": ZEROS, "gamma": ONES, "moving_mean": ZEROS, "moving_variance": ONES}
 # A function's arguments by name. The functions here share most of theirs, and hand them on as a whole.
@@ -153,30 +156,30 @@ def _batch_norm_layer(given: Given, inputs: Any, scope: Any) -> Any:
 
 @add_arg_scope
 def batch_norm(
-    inputs: Any,
-    decay: Any = 0.999,
+    inputs: TensorLike,
+    decay: FloatLike = 0.999,
     center: bool = True,
     scale: bool = False,
     epsilon: float = 0.001,
-    activation_fn: Any = None,
-    param_initializers: Any = None,
-    param_regularizers: Any = None,
-    updates_collections: Any = GraphKeys.UPDATE_OPS,
-    is_training: Any = True,
-    reuse: Any = None,
-    variables_collections: Any = None,
-    outputs_collections: Any = None,
+    activation_fn: TensorFunction | None = None,
+    param_initializers: Mapping[str, Any] | None = None,
+    param_regularizers: Mapping[str, Any] | None = None,
+    updates_collections: str | CollectionKeys | None = GraphKeys.UPDATE_OPS,
+    is_training: BoolLike = True,
+    reuse: Reuse | None = None,
+    variables_collections: CollectionKeys | Mapping[str, CollectionKeys] | None = None,
+    outputs_collections: str | CollectionKeys | None = None,
     trainable: bool = True,
-    batch_weights: Any = None,
+    batch_weights: TensorLike | None = None,
     fused: bool | None = None,
     data_format: str = "NHWC",
     zero_debias_moving_mean: bool = False,
-    scope: Any = None,
+    scope: ScopeLike | None = None,
     renorm: bool = False,
-    renorm_clipping: Any = None,
-    renorm_decay: Any = 0.99,
-    adjustment: Any = None,
-) -> Any:
+    renorm_clipping: Mapping[str, Any] | None = None,
+    renorm_decay: FloatLike = 0.99,
+    adjustment: Callable[..., Any] | None = None,
+) -> Tensor:
     """Normalizes each channel by the batch's statistics while `is_training`, and by their moving averages otherwise.
 
     The averages change only if the ops in `updates_collections` run, or at once if that is None. There is no gamma
@@ -200,18 +203,18 @@ def batch_norm(
 
 @add_arg_scope
 def layer_norm(
-    inputs: Any,
+    inputs: TensorLike,
     center: bool = True,
     scale: bool = True,
-    activation_fn: Any = None,
-    reuse: Any = None,
-    variables_collections: Any = None,
-    outputs_collections: Any = None,
+    activation_fn: TensorFunction | None = None,
+    reuse: Reuse | None = None,
+    variables_collections: CollectionKeys | Mapping[str, CollectionKeys] | None = None,
+    outputs_collections: str | CollectionKeys | None = None,
     trainable: bool = True,
     begin_norm_axis: int = 1,
     begin_params_axis: int = -1,
-    scope: Any = None,
-) -> Any:
+    scope: ScopeLike | None = None,
+) -> Tensor:
     """Normalizes each example over its axes from `begin_norm_axis` on, then scales and shifts it.
 
     The learned gamma and beta span the axes from `begin_params_axis` on.
@@ -236,19 +239,19 @@ def layer_norm(
 
 @add_arg_scope
 def instance_norm(
-    inputs: Any,
+    inputs: TensorLike,
     center: bool = True,
     scale: bool = True,
     epsilon: float = 1e-6,
-    activation_fn: Any = None,
-    param_initializers: Any = None,
-    reuse: Any = None,
-    variables_collections: Any = None,
-    outputs_collections: Any = None,
+    activation_fn: TensorFunction | None = None,
+    param_initializers: Mapping[str, Any] | None = None,
+    reuse: Reuse | None = None,
+    variables_collections: CollectionKeys | Mapping[str, CollectionKeys] | None = None,
+    outputs_collections: str | CollectionKeys | None = None,
     trainable: bool = True,
     data_format: str = "NHWC",
-    scope: Any = None,
-) -> Any:
+    scope: ScopeLike | None = None,
+) -> Tensor:
     """Normalizes each channel of each example over its positions, then scales and shifts each channel."""
     given = Given(**locals())
     inputs = tf.convert_to_tensor(inputs)
@@ -262,22 +265,22 @@ def instance_norm(
 
 @add_arg_scope
 def group_norm(
-    inputs: Any,
+    inputs: TensorLike,
     groups: int = 32,
     channels_axis: int = -1,
-    reduction_axes: Any = (-3, -2),
+    reduction_axes: Sequence[int] = (-3, -2),
     center: bool = True,
     scale: bool = True,
     epsilon: float = 1e-6,
-    activation_fn: Any = None,
-    param_initializers: Any = None,
-    reuse: Any = None,
-    variables_collections: Any = None,
-    outputs_collections: Any = None,
+    activation_fn: TensorFunction | None = None,
+    param_initializers: Mapping[str, Any] | None = None,
+    reuse: Reuse | None = None,
+    variables_collections: CollectionKeys | Mapping[str, CollectionKeys] | None = None,
+    outputs_collections: str | CollectionKeys | None = None,
     trainable: bool = True,
-    scope: Any = None,
+    scope: ScopeLike | None = None,
     mean_close_to_zero: bool = False,
-) -> Any:
+) -> Tensor:
     """Normalizes each example over `reduction_axes` and within each of `groups` equal groups of channels.
 
     Each channel is then scaled and shifted.

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from stillflow.api.keras.layers import arguments
 from stillflow.api.public import tf
+from stillflow.core.kinds import BoolLike, CollectionKeys, DTypeLike, Nest, ShapeLike
 
 
 class NamedOutputs(NamedTuple):
@@ -23,7 +24,7 @@ def append_tensor_alias(tensor: Any, alias: str) -> Any:
     return tensor
 
 
-def collect_named_outputs(collections: Any, alias: str, outputs: Any) -> Any:
+def collect_named_outputs(collections: str | CollectionKeys | None, alias: str, outputs: Any) -> Any:
     """Gives `outputs` back, after listing it under the name `alias` in the collections, if there are any."""
     if collections:
         tf.add_to_collections(collections, append_tensor_alias(outputs, alias))
@@ -48,12 +49,12 @@ def convert_collection_to_dict(collection: str, clear_collection: bool = False) 
     return named
 
 
-def get_variable_collections(variables_collections: Any, name: str) -> Any:
+def get_variable_collections(variables_collections: CollectionKeys | Mapping[str, CollectionKeys], name: str) -> Any:
     """The collections for the variable `name`, from a dict by name or from a list that serves all."""
     return variables_collections.get(name) if isinstance(variables_collections, dict) else variables_collections
 
 
-def constant_value(value_or_tensor_or_var: Any, dtype: Any = None) -> Any:
+def constant_value(value_or_tensor_or_var: Any, dtype: DTypeLike | None = None) -> Any:
     """A Python value as it is, or a tensor's value if that is known without a run. Otherwise None."""
     value = value_or_tensor_or_var
     if value is None:
@@ -65,12 +66,12 @@ def constant_value(value_or_tensor_or_var: Any, dtype: Any = None) -> Any:
     return tf.get_static_value(value) if isinstance(value, tf.Tensor) else None
 
 
-def static_cond(pred: Any, fn1: Callable[[], Any], fn2: Callable[[], Any]) -> Any:
+def static_cond(pred: BoolLike, fn1: Callable[[], Any], fn2: Callable[[], Any]) -> Nest:
     """`fn1()` if the Python value `pred` is true, and otherwise `fn2()`."""
     return fn1() if pred else fn2()
 
 
-def smart_cond(pred: Any, fn1: Callable[[], Any], fn2: Callable[[], Any], name: str | None = None) -> Any:
+def smart_cond(pred: BoolLike, fn1: Callable[[], Any], fn2: Callable[[], Any], name: str | None = None) -> Nest:
     """`tf.cond`, except that only one branch is built if `pred` is known already."""
     value = constant_value(pred)
     return tf.cond(pred, fn1, fn2, name=name) if value is None else static_cond(value, fn1, fn2)
@@ -82,12 +83,12 @@ def known_extent(shape: Any, axis: int, min_rank: int = 1) -> int:
     return shape[axis].value
 
 
-def channel_dimension(shape: Any, data_format: str, min_rank: int = 1) -> int:
+def channel_dimension(shape: ShapeLike, data_format: str, min_rank: int = 1) -> int:
     """The number of channels in a static shape. Raises ValueError if it is unknown."""
     return known_extent(shape, 1 if data_format == "channels_first" else -1, min_rank)
 
 
-def last_dimension(shape: Any, min_rank: int = 1) -> int:
+def last_dimension(shape: ShapeLike, min_rank: int = 1) -> int:
     """The last extent of a static shape. Raises ValueError if it is unknown."""
     return known_extent(shape, -1, min_rank)
 

@@ -2,26 +2,43 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any
 
 from stillflow.api.public import tf
 from stillflow.contrib.framework.arg_scopes import add_arg_scope
 from stillflow.contrib.framework.model_variables import model_variable
 from stillflow.contrib.layers import outputs as named
 from stillflow.contrib.layers import variables
+from stillflow.core.composites import SparseTensor
+from stillflow.core.kinds import (
+    BoolLike,
+    CollectionKeys,
+    FloatLike,
+    InitializerLike,
+    IntLike,
+    Ints,
+    Reuse,
+    Symbolic,
+    TensorFunction,
+    TensorLike,
+)
+from stillflow.core.tensor import Tensor
+
+if TYPE_CHECKING:
+    from stillflow.api.variables.scopes import VariableScope
 
 
 def _pooling(name: str, default_scope: str, layer: str, channels_last: str, channels_first: str) -> Callable[..., Any]:
     def function(
-        inputs: Any,
-        kernel_size: Any,
-        stride: Any = 2,
+        inputs: TensorLike,
+        kernel_size: Ints,
+        stride: Ints = 2,
         padding: str = "VALID",
         data_format: str = channels_last,
-        outputs_collections: Any = None,
-        scope: Any = None,
-    ) -> Any:
+        outputs_collections: str | CollectionKeys | None = None,
+        scope: str | VariableScope | None = None,
+    ) -> Tensor:
         data_format = named.layer_format(data_format, channels_last, channels_first)
         with tf.name_scope(scope, default_scope, [inputs]) as opened:
             inputs = tf.convert_to_tensor(inputs)
@@ -44,16 +61,16 @@ avg_pool3d = _pooling("avg_pool3d", "AvgPool3D", "AveragePooling3D", "NDHWC", "N
 
 @add_arg_scope
 def pool(
-    inputs: Any,
-    kernel_size: Any,
+    inputs: TensorLike,
+    kernel_size: Ints,
     pooling_type: str,
     padding: str = "VALID",
     data_format: str | None = None,
-    dilation_rate: Any = 1,
-    stride: Any = 1,
-    outputs_collections: Any = None,
-    scope: Any = None,
-) -> Any:
+    dilation_rate: Ints = 1,
+    stride: Ints = 1,
+    outputs_collections: str | CollectionKeys | None = None,
+    scope: str | VariableScope | None = None,
+) -> Tensor:
     """The "MAX" or "AVG" of each window of `inputs` [batch, *positions, channels], for 1 to 3 axes of positions."""
     with tf.name_scope(scope, f"{pooling_type.lower()}_pool", [inputs]) as opened:
         inputs = tf.convert_to_tensor(inputs)
@@ -65,14 +82,14 @@ def pool(
 
 @add_arg_scope
 def dropout(
-    inputs: Any,
-    keep_prob: Any = 0.5,
-    noise_shape: Any = None,
-    is_training: Any = True,
-    outputs_collections: Any = None,
-    scope: Any = None,
+    inputs: TensorLike,
+    keep_prob: FloatLike = 0.5,
+    noise_shape: TensorLike | None = None,
+    is_training: BoolLike = True,
+    outputs_collections: str | CollectionKeys | None = None,
+    scope: str | VariableScope | None = None,
     seed: int | None = None,
-) -> Any:
+) -> Tensor:
     """While `is_training`, keeps each element with the chance `keep_prob` and divides it by that. Otherwise a copy."""
     with tf.variable_scope(scope, "Dropout", [inputs]) as opened:
         inputs = tf.convert_to_tensor(inputs)
@@ -81,7 +98,11 @@ def dropout(
 
 
 @add_arg_scope
-def flatten(inputs: Any, outputs_collections: Any = None, scope: Any = None) -> Any:
+def flatten(
+    inputs: TensorLike,
+    outputs_collections: str | CollectionKeys | None = None,
+    scope: str | VariableScope | None = None,
+) -> Tensor:
     """Reshapes [batch, ...] to [batch, everything else]."""
     with tf.name_scope(scope, "Flatten", [inputs]) as opened:
         return named.collect_named_outputs(outputs_collections, opened, tf.layers.flatten(tf.convert_to_tensor(inputs)))
@@ -89,13 +110,13 @@ def flatten(inputs: Any, outputs_collections: Any = None, scope: Any = None) -> 
 
 @add_arg_scope
 def one_hot_encoding(
-    labels: Any,
-    num_classes: Any,
-    on_value: Any = 1.0,
-    off_value: Any = 0.0,
-    outputs_collections: Any = None,
-    scope: Any = None,
-) -> Any:
+    labels: TensorLike,
+    num_classes: IntLike,
+    on_value: TensorLike = 1.0,
+    off_value: TensorLike = 0.0,
+    outputs_collections: str | CollectionKeys | None = None,
+    scope: str | VariableScope | None = None,
+) -> Tensor:
     """Adds a last axis of `num_classes` to integer labels, with `on_value` at each label and `off_value` elsewhere."""
     with tf.name_scope(scope, "OneHotEncoding", [labels, num_classes]) as opened:
         labels = tf.convert_to_tensor(labels)
@@ -105,7 +126,12 @@ def one_hot_encoding(
 
 
 @add_arg_scope
-def dense_to_sparse(tensor: Any, eos_token: Any = 0, outputs_collections: Any = None, scope: Any = None) -> Any:
+def dense_to_sparse(
+    tensor: TensorLike,
+    eos_token: Any = 0,
+    outputs_collections: str | CollectionKeys | None = None,
+    scope: str | VariableScope | None = None,
+) -> SparseTensor:
     """A SparseTensor of the elements that are not `eos_token`, as CTC wants its labels."""
     with tf.variable_scope(scope, "dense_to_sparse", [tensor]) as opened:
         tensor = tf.convert_to_tensor(tensor)
@@ -115,7 +141,7 @@ def dense_to_sparse(tensor: Any, eos_token: Any = 0, outputs_collections: Any = 
 
 
 @add_arg_scope
-def softmax(logits: Any, scope: Any = None) -> Any:
+def softmax(logits: Symbolic, scope: str | VariableScope | None = None) -> Tensor:
     """Probabilities along the last axis, whose extent must be known."""
     with tf.variable_scope(scope, "softmax", [logits]):
         rows = tf.reshape(logits, [-1, named.last_dimension(logits.shape, min_rank=2)])
@@ -126,13 +152,13 @@ def softmax(logits: Any, scope: Any = None) -> Any:
 
 @add_arg_scope
 def spatial_softmax(
-    features: Any,
+    features: Symbolic,
     temperature: float | None = None,
-    name: Any = None,
-    variables_collections: Any = None,
+    name: str | None = None,
+    variables_collections: CollectionKeys | Mapping[str, CollectionKeys] | None = None,
     trainable: bool = True,
     data_format: str = "NHWC",
-) -> Any:
+) -> Tensor:
     """The expected position, from -1 to 1, of each channel's activity."""
     with tf.variable_scope(name, "spatial_softmax"):
         channels = named.channel_dimension(features.shape, named.layer_format(data_format, "NHWC", "NCHW"), 4)
@@ -153,7 +179,7 @@ def spatial_softmax(
 
 
 @add_arg_scope
-def maxout(inputs: Any, num_units: int, axis: int = -1, scope: Any = None) -> Any:
+def maxout(inputs: TensorLike, num_units: int, axis: int = -1, scope: str | VariableScope | None = None) -> Tensor:
     """Cuts the channels into `num_units` equal groups, and keeps the largest of each."""
     with tf.variable_scope(scope, "MaxOut", [inputs]):
         inputs = tf.convert_to_tensor(inputs)
@@ -166,7 +192,7 @@ def maxout(inputs: Any, num_units: int, axis: int = -1, scope: Any = None) -> An
 
 
 @add_arg_scope
-def unit_norm(inputs: Any, dim: int, epsilon: float = 1e-7, scope: Any = None) -> Any:
+def unit_norm(inputs: Symbolic, dim: int, epsilon: float = 1e-7, scope: str | VariableScope | None = None) -> Tensor:
     """Divides by `sqrt(epsilon + sum of squares)` along the axis `dim`."""
 
     def ones(count: int) -> list[Any]:
@@ -183,12 +209,14 @@ def unit_norm(inputs: Any, dim: int, epsilon: float = 1e-7, scope: Any = None) -
         return tf.div(inputs, tf.tile(lengths, tf.concat([*before, along, *after], 0)))
 
 
-def scale_gradient(inputs: Any, gradient_multiplier: Any) -> Any:
+def scale_gradient(inputs: TensorLike, gradient_multiplier: Any) -> Tensor:
     """`inputs` unchanged, with a multiplied gradient."""
     return tf.custom_gradient(lambda x: (tf.identity(x), lambda grad: grad * gradient_multiplier))(inputs)
 
 
-def embedding_lookup_unique(params: Any, ids: Any, partition_strategy: str = "mod", name: str | None = None) -> Any:
+def embedding_lookup_unique(
+    params: Any, ids: TensorLike, partition_strategy: str = "mod", name: str | None = None
+) -> Tensor:
     """`embedding_lookup` that fetches each distinct id once. The result has the shape [*ids.shape, width]."""
     with tf.name_scope(name, "EmbeddingLookupUnique", [params, ids]):
         ids = tf.convert_to_tensor(ids)
@@ -201,16 +229,16 @@ def embedding_lookup_unique(params: Any, ids: Any, partition_strategy: str = "mo
 
 
 def embed_sequence(
-    ids: Any,
+    ids: TensorLike,
     vocab_size: int | None = None,
     embed_dim: int | None = None,
     unique: bool = False,
-    initializer: Any = None,
-    regularizer: Any = None,
+    initializer: InitializerLike | None = None,
+    regularizer: TensorFunction | None = None,
     trainable: bool = True,
-    scope: Any = None,
-    reuse: Any = None,
-) -> Any:
+    scope: str | VariableScope | None = None,
+    reuse: Reuse | None = None,
+) -> Tensor:
     """Looks `ids` [batch, time] up in a variable "embeddings", which gives [batch, time, embed_dim]."""
     shape = [vocab_size, embed_dim] if vocab_size and embed_dim else None
     if not (shape or reuse):
@@ -231,12 +259,12 @@ def _chain(inputs: Any, layer: Any, argument_lists: Any, default_scope: str, sco
         return outputs
 
 
-def repeat(inputs: Any, repetitions: int, layer: Any, *args: Any, **kwargs: Any) -> Any:
+def repeat(inputs: TensorLike, repetitions: int, layer: Callable[..., Any], *args: Any, **kwargs: Any) -> Tensor:
     """Applies `layer` so many times with the same arguments, in the scopes "scope/scope_1" and so on."""
     return _chain(inputs, layer, [args] * repetitions, "Repeat", **kwargs)
 
 
-def stack(inputs: Any, layer: Any, stack_args: Any, **kwargs: Any) -> Any:
+def stack(inputs: TensorLike, layer: Callable[..., Any], stack_args: Any, **kwargs: Any) -> Tensor:
     """Applies `layer` once for each item of `stack_args`, in the scopes "scope/scope_1" and so on."""
     if not isinstance(stack_args, list | tuple):
         raise ValueError("stack_args must be a list with the arguments of each layer.")

@@ -7,6 +7,8 @@ from collections.abc import Callable
 from typing import Any
 
 from stillflow.api.public import tf
+from stillflow.core.kinds import FloatLike
+from stillflow.core.tensor import Tensor
 
 Regularizer = Callable[[Any], Any]
 
@@ -31,26 +33,27 @@ def _scaled(measure: Regularizer, scale: Any, scope: str | None, default_scope: 
     return regularize
 
 
-def l1_regularizer(scale: Any, scope: str | None = None) -> Regularizer:
+def l1_regularizer(scale: FloatLike, scope: str | None = None) -> Regularizer:
     """A function that gives `scale * sum(abs(weights))`, or None if `scale` is 0.0."""
     return _scaled(lambda weights: tf.reduce_sum(tf.abs(weights)), scale, scope, "l1_regularizer")
 
 
-def l2_regularizer(scale: Any, scope: str | None = None) -> Regularizer:
+def l2_regularizer(scale: FloatLike, scope: str | None = None) -> Regularizer:
     """A function that gives `scale * sum(weights ** 2) / 2`, or None if `scale` is 0.0."""
     return _scaled(tf.nn.l2_loss, scale, scope, "l2_regularizer")
 
 
-def l1_l2_regularizer(scale_l1: Any = 1.0, scale_l2: Any = 1.0, scope: str | None = None) -> Regularizer | None:
+def l1_l2_regularizer(
+    scale_l1: FloatLike = 1.0, scale_l2: FloatLike = 1.0, scope: str | None = None
+) -> Regularizer | None:
     """A function that gives `scale_l1 * sum(abs(weights)) + scale_l2 * sum(weights ** 2) / 2`."""
     _refuse_integer(scale_l1)
     _refuse_integer(scale_l2)
     scope = scope or "l1_l2_regularizer"
-    if scale_l1 == 0:
-        return l2_regularizer(scale_l2, scope)
-    if scale_l2 == 0:
-        return l1_regularizer(scale_l1, scope)
-    return sum_regularizer([l1_regularizer(scale_l1), l2_regularizer(scale_l2)], scope)
+    if scale_l1 != 0 and scale_l2 != 0:
+        return sum_regularizer([l1_regularizer(scale_l1), l2_regularizer(scale_l2)], scope)
+    # A lone penalty needs no sum, and takes the scope itself.
+    return l2_regularizer(scale_l2, scope) if scale_l1 == 0 else l1_regularizer(scale_l1, scope)
 
 
 def sum_regularizer(regularizer_list: Any, scope: str | None = None) -> Regularizer | None:
@@ -65,7 +68,7 @@ def sum_regularizer(regularizer_list: Any, scope: str | None = None) -> Regulari
     return regularize if parts else None
 
 
-def apply_regularization(regularizer: Regularizer, weights_list: Any = None) -> Any:
+def apply_regularization(regularizer: Regularizer, weights_list: Any = None) -> Tensor:
     """The total penalty of the weights, by default the collection WEIGHTS. It joins the regularization losses."""
     weights_list = weights_list or tf.get_collection(tf.GraphKeys.WEIGHTS)
     if not weights_list:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from types import SimpleNamespace
 from typing import Any
 
@@ -17,6 +17,17 @@ from stillflow.contrib.framework.arg_scopes import add_arg_scope
 from stillflow.contrib.layers import outputs as named
 from stillflow.contrib.layers import variables
 from stillflow.contrib.layers.initializers import xavier_initializer
+from stillflow.core.kinds import (
+    CollectionKeys,
+    InitializerLike,
+    Ints,
+    Reuse,
+    ScopeLike,
+    Symbolic,
+    TensorFunction,
+    TensorLike,
+)
+from stillflow.core.tensor import Tensor
 
 _XAVIER = xavier_initializer()
 _RELU = tf.nn.relu
@@ -80,21 +91,21 @@ def _own_variable(given: Given, name: str, role: str, shape: list[int], dtype: A
 
 @add_arg_scope
 def fully_connected(
-    inputs: Any,
+    inputs: TensorLike,
     num_outputs: int,
-    activation_fn: Any = _RELU,
-    normalizer_fn: Any = None,
-    normalizer_params: Any = None,
-    weights_initializer: Any = _XAVIER,
-    weights_regularizer: Any = None,
-    biases_initializer: Any = ZEROS,
-    biases_regularizer: Any = None,
-    reuse: Any = None,
-    variables_collections: Any = None,
-    outputs_collections: Any = None,
+    activation_fn: TensorFunction | None = _RELU,
+    normalizer_fn: Callable[..., Any] | None = None,
+    normalizer_params: Mapping[str, Any] | None = None,
+    weights_initializer: InitializerLike = _XAVIER,
+    weights_regularizer: TensorFunction | None = None,
+    biases_initializer: InitializerLike | None = ZEROS,
+    biases_regularizer: TensorFunction | None = None,
+    reuse: Reuse | None = None,
+    variables_collections: CollectionKeys | Mapping[str, CollectionKeys] | None = None,
+    outputs_collections: str | CollectionKeys | None = None,
     trainable: bool = True,
-    scope: Any = None,
-) -> Any:
+    scope: ScopeLike | None = None,
+) -> Tensor:
     """A dense layer on the last axis, with the variables "weights" and "biases", and ReLU by default.
 
     A `normalizer_fn` takes the place of the biases.
@@ -114,25 +125,25 @@ linear = functools.partial(fully_connected, activation_fn=None)
 def convolution(
     inputs: Any,
     num_outputs: int,
-    kernel_size: Any,
-    stride: Any = 1,
+    kernel_size: Ints,
+    stride: Ints = 1,
     padding: str = "SAME",
     data_format: str | None = None,
-    rate: Any = 1,
-    activation_fn: Any = _RELU,
-    normalizer_fn: Any = None,
-    normalizer_params: Any = None,
-    weights_initializer: Any = _XAVIER,
-    weights_regularizer: Any = None,
-    biases_initializer: Any = ZEROS,
-    biases_regularizer: Any = None,
-    reuse: Any = None,
-    variables_collections: Any = None,
-    outputs_collections: Any = None,
+    rate: Ints = 1,
+    activation_fn: TensorFunction | None = _RELU,
+    normalizer_fn: Callable[..., Any] | None = None,
+    normalizer_params: Mapping[str, Any] | None = None,
+    weights_initializer: InitializerLike = _XAVIER,
+    weights_regularizer: TensorFunction | None = None,
+    biases_initializer: InitializerLike | None = ZEROS,
+    biases_regularizer: TensorFunction | None = None,
+    reuse: Reuse | None = None,
+    variables_collections: CollectionKeys | Mapping[str, CollectionKeys] | None = None,
+    outputs_collections: str | CollectionKeys | None = None,
     trainable: bool = True,
-    scope: Any = None,
+    scope: ScopeLike | None = None,
     conv_dims: int | None = None,
-) -> Any:
+) -> Tensor:
     """A convolution layer over the 1 to 3 axes between batch and channels, with "SAME" padding and ReLU by default.
 
     Its variables are "weights" and "biases". A `normalizer_fn` takes the place of the biases.
@@ -171,24 +182,24 @@ convolution1d, convolution2d, convolution3d = map(_convolution_in, (1, 2, 3))
 
 def _transposed_convolution_in(dimensions: int, channels_last: str, channels_first: str) -> Callable[..., Any]:
     def function(
-        inputs: Any,
+        inputs: TensorLike,
         num_outputs: int,
-        kernel_size: Any,
-        stride: Any = 1,
+        kernel_size: Ints,
+        stride: Ints = 1,
         padding: str = "SAME",
         data_format: str = channels_last,
-        activation_fn: Any = _RELU,
-        normalizer_fn: Any = None,
-        normalizer_params: Any = None,
-        weights_initializer: Any = _XAVIER,
-        weights_regularizer: Any = None,
-        biases_initializer: Any = ZEROS,
-        biases_regularizer: Any = None,
-        reuse: Any = None,
-        variables_collections: Any = None,
-        outputs_collections: Any = None,
+        activation_fn: TensorFunction | None = _RELU,
+        normalizer_fn: Callable[..., Any] | None = None,
+        normalizer_params: Mapping[str, Any] | None = None,
+        weights_initializer: InitializerLike = _XAVIER,
+        weights_regularizer: TensorFunction | None = None,
+        biases_initializer: InitializerLike | None = ZEROS,
+        biases_regularizer: TensorFunction | None = None,
+        reuse: Reuse | None = None,
+        variables_collections: CollectionKeys | Mapping[str, CollectionKeys] | None = None,
+        outputs_collections: str | CollectionKeys | None = None,
         trainable: bool = True,
-        scope: Any = None,
+        scope: ScopeLike | None = None,
     ) -> Any:
         given = Given(**locals())
         make = _windowed(given, getattr(tf.layers, f"Conv{dimensions}DTranspose"), channels_last, channels_first)
@@ -219,28 +230,28 @@ def _depthwise(given: Given, inputs: Any, weights: Any, scope: Any, data_format:
 
 @add_arg_scope
 def separable_convolution2d(
-    inputs: Any,
+    inputs: TensorLike,
     num_outputs: int | None,
-    kernel_size: Any,
+    kernel_size: Ints,
     depth_multiplier: int = 1,
-    stride: Any = 1,
+    stride: Ints = 1,
     padding: str = "SAME",
     data_format: str = "NHWC",
-    rate: Any = 1,
-    activation_fn: Any = _RELU,
-    normalizer_fn: Any = None,
-    normalizer_params: Any = None,
-    weights_initializer: Any = _XAVIER,
-    pointwise_initializer: Any = None,
-    weights_regularizer: Any = None,
-    biases_initializer: Any = ZEROS,
-    biases_regularizer: Any = None,
-    reuse: Any = None,
-    variables_collections: Any = None,
-    outputs_collections: Any = None,
+    rate: Ints = 1,
+    activation_fn: TensorFunction | None = _RELU,
+    normalizer_fn: Callable[..., Any] | None = None,
+    normalizer_params: Mapping[str, Any] | None = None,
+    weights_initializer: InitializerLike = _XAVIER,
+    pointwise_initializer: InitializerLike | None = None,
+    weights_regularizer: TensorFunction | None = None,
+    biases_initializer: InitializerLike | None = ZEROS,
+    biases_regularizer: TensorFunction | None = None,
+    reuse: Reuse | None = None,
+    variables_collections: CollectionKeys | Mapping[str, CollectionKeys] | None = None,
+    outputs_collections: str | CollectionKeys | None = None,
     trainable: bool = True,
-    scope: Any = None,
-) -> Any:
+    scope: ScopeLike | None = None,
+) -> Tensor:
     """Without `num_outputs`, only the depthwise half."""
     given = Given(**locals())
     if num_outputs is not None:
@@ -258,23 +269,23 @@ def separable_convolution2d(
 
 @add_arg_scope
 def convolution2d_in_plane(
-    inputs: Any,
-    kernel_size: Any,
-    stride: Any = 1,
+    inputs: Symbolic,
+    kernel_size: Ints,
+    stride: Ints = 1,
     padding: str = "SAME",
-    activation_fn: Any = _RELU,
-    normalizer_fn: Any = None,
-    normalizer_params: Any = None,
-    weights_initializer: Any = _XAVIER,
-    weights_regularizer: Any = None,
-    biases_initializer: Any = ZEROS,
-    biases_regularizer: Any = None,
-    reuse: Any = None,
-    variables_collections: Any = None,
-    outputs_collections: Any = None,
+    activation_fn: TensorFunction | None = _RELU,
+    normalizer_fn: Callable[..., Any] | None = None,
+    normalizer_params: Mapping[str, Any] | None = None,
+    weights_initializer: InitializerLike = _XAVIER,
+    weights_regularizer: TensorFunction | None = None,
+    biases_initializer: InitializerLike | None = ZEROS,
+    biases_regularizer: TensorFunction | None = None,
+    reuse: Reuse | None = None,
+    variables_collections: CollectionKeys | Mapping[str, CollectionKeys] | None = None,
+    outputs_collections: str | CollectionKeys | None = None,
     trainable: bool = True,
-    scope: Any = None,
-) -> Any:
+    scope: ScopeLike | None = None,
+) -> Tensor:
     """Applies one filter to every channel."""
     given = Given(**locals())
     with tf.variable_scope(scope, "ConvInPlane", [inputs], reuse=reuse) as opened:
@@ -287,17 +298,17 @@ def convolution2d_in_plane(
 
 @add_arg_scope
 def bias_add(
-    inputs: Any,
-    activation_fn: Any = None,
+    inputs: TensorLike,
+    activation_fn: TensorFunction | None = None,
     initializer: Any = ZEROS,
     regularizer: Any = None,
-    reuse: Any = None,
-    variables_collections: Any = None,
-    outputs_collections: Any = None,
+    reuse: Reuse | None = None,
+    variables_collections: CollectionKeys | Mapping[str, CollectionKeys] | None = None,
+    outputs_collections: str | CollectionKeys | None = None,
     trainable: bool = True,
     data_format: str = "NHWC",
-    scope: Any = None,
-) -> Any:
+    scope: ScopeLike | None = None,
+) -> Tensor:
     """Adds a variable "biases", with one value for each channel, and applies `activation_fn`."""
     with tf.variable_scope(scope, "BiasAdd", [inputs], reuse=reuse) as opened:
         inputs = tf.convert_to_tensor(inputs)

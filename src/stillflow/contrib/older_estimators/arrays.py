@@ -15,6 +15,7 @@ from stillflow.api.train.hook_protocol import SessionRunArgs, SessionRunContext,
 from stillflow.contrib.layers.columns import infer_real_valued_columns
 from stillflow.contrib.mnist import Dataset
 from stillflow.core import errors, nest
+from stillflow.core.kinds import PathLike
 
 _SHUFFLING_SEED = 42
 
@@ -96,11 +97,15 @@ def _table(path: Any, skipped: int, target_dtype: Any, features_dtype: Any, targ
     return Dataset(np.array(rows).astype(features_dtype), np.array(targets).astype(target_dtype))
 
 
-def load_csv_with_header(filename: Any, target_dtype: Any, features_dtype: Any, target_column: int = -1) -> Dataset:
+def load_csv_with_header(
+    filename: PathLike, target_dtype: Any, features_dtype: Any, target_column: int = -1
+) -> Dataset:
     """The features and targets of a CSV file whose first line counts its rows and features."""
     return _table(filename, 1, target_dtype, features_dtype, target_column)
 
 
-def load_csv_without_header(filename: Any, target_dtype: Any, features_dtype: Any, target_column: int = -1) -> Dataset:
+def load_csv_without_header(
+    filename: PathLike, target_dtype: Any, features_dtype: Any, target_column: int = -1
+) -> Dataset:
     """The features and targets of a CSV file that has only data."""
     return _table(filename, 0, target_dtype, features_dtype, target_column)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from stillflow.api.public import tf
 from stillflow.api.train.moving_averages import assign_moving_average
+from stillflow.core.kinds import Reuse
 from stillflow.core.tensor import Tensor
 
 _STEP = "fake_quantization_step"
@@ -67,7 +68,7 @@ def LastValueQuantize(
     init_max: float = 6.0,
     vars_collection: str | None = None,
     name_prefix: str = "LastValueQuant",
-    reuse: Any = None,
+    reuse: Reuse | None = None,
     is_training: bool = True,
     num_bits: int = 8,
     narrow_range: bool = False,
@@ -91,7 +92,7 @@ def MovingAvgQuantize(
     ema_decay: float = 0.999,
     vars_collection: str | None = "moving_average_variables",
     name_prefix: str = "MovingAvgQuantize",
-    reuse: Any = None,
+    reuse: Reuse | None = None,
     is_training: bool = True,
     num_bits: int = 8,
     narrow_range: bool = False,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import namedtuple
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from stillflow.api.public import tf
@@ -11,6 +11,7 @@ from stillflow.api.rnn import stepping
 from stillflow.api.rnn.base import RNNCell, assert_like_rnncell, extent_of, zero_state_tensors
 from stillflow.contrib.seq2seq.attention import AttentionMechanism
 from stillflow.core import nest
+from stillflow.core.kinds import DTypeLike, IntLike, Nest
 from stillflow.core.shapes import TensorShape
 from stillflow.core.tensor import Tensor
 
@@ -40,7 +41,7 @@ class AttentionWrapperState(
         return nest.map_structure(with_old_shape, self, self._replace(**kwargs))
 
 
-def compute_attention(mechanism: Any, cell_output: Tensor, attention_state: Any, layer: Any) -> tuple[Any, Any, Any]:
+def compute_attention(mechanism: Any, cell_output: Tensor, attention_state: Nest, layer: Any) -> tuple[Any, Any, Any]:
     """(attention [batch, depth], alignments [batch, time], next state) of one mechanism for a cell's output.
 
     With a `layer`, the attention is that layer of the output and the context side by side.
@@ -63,17 +64,17 @@ class AttentionWrapper(RNNCell):
 
     def __init__(
         self,
-        cell: Any,
+        cell: RNNCell,
         attention_mechanism: Any,
         attention_layer_size: Any = None,
         alignment_history: bool = False,
-        cell_input_fn: Any = None,
+        cell_input_fn: Callable[..., Any] | None = None,
         output_attention: bool = True,
-        initial_cell_state: Any = None,
+        initial_cell_state: Nest = None,
         name: str | None = None,
         attention_layer: Any = None,
-        attention_fn: Any = None,
-        dtype: Any = None,
+        attention_fn: Callable[..., Any] | None = None,
+        dtype: DTypeLike | None = None,
     ) -> None:
         super().__init__(name=name, dtype=dtype)
         assert_like_rnncell("cell", cell)
@@ -117,11 +118,11 @@ class AttentionWrapper(RNNCell):
         return tuple(seq) if self._is_multi else next(iter(seq))
 
     @property
-    def output_size(self) -> Any:
+    def output_size(self) -> Nest:
         return self._attention_layer_size if self._output_attention else self._cell.output_size
 
     @property
-    def state_size(self) -> Any:
+    def state_size(self) -> Nest:
         widths = [each.alignments_size for each in self._attention_mechanisms]
         return AttentionWrapperState(
             self._cell.state_size,
@@ -132,7 +133,7 @@ class AttentionWrapper(RNNCell):
             self._item_or_tuple(each.state_size for each in self._attention_mechanisms),
         )
 
-    def zero_state(self, batch_size: Any, dtype: Any) -> Any:
+    def zero_state(self, batch_size: IntLike, dtype: DTypeLike) -> Nest:
         with self._zero_state_scope(batch_size):
             inner = stepping.first_state(self._cell, self._initial_cell_state, batch_size, dtype)
             inner = self._checked(inner, batch_size, "checked_cell_state")
@@ -151,7 +152,7 @@ class AttentionWrapper(RNNCell):
                 ),
             )
 
-    def call(self, inputs: Any, state: Any) -> Any:
+    def call(self, inputs: Nest, state: Nest) -> tuple[Nest, Nest]:
         if not isinstance(state, AttentionWrapperState):
             raise TypeError(
                 f"The state must be an AttentionWrapperState, not {type(state).__name__}. "

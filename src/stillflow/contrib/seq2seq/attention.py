@@ -3,14 +3,19 @@
 from __future__ import annotations
 
 import math
-from typing import Any
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from stillflow.api.public import tf
 from stillflow.api.rnn.base import extent_of, zero_state_tensors
 from stillflow.core import nest
+from stillflow.core.kinds import DTypeLike, FloatLike, IntLike, Nest, TensorLike
 from stillflow.core.tensor import Tensor
+
+if TYPE_CHECKING:
+    from stillflow.api.keras.engine.layer import Layer
 
 
 class AttentionMechanism:
@@ -40,13 +45,13 @@ class BaseAttentionMechanism(AttentionMechanism):
     def __init__(
         self,
         query_layer: Any,
-        memory: Any,
+        memory: TensorLike,
         probability_fn: Any,
-        memory_sequence_length: Any = None,
-        memory_layer: Any = None,
+        memory_sequence_length: TensorLike | None = None,
+        memory_layer: Layer | None = None,
         check_inner_dims_defined: bool = True,
-        score_mask_value: Any = None,
-        custom_key_value_fn: Any = None,
+        score_mask_value: FloatLike | None = None,
+        custom_key_value_fn: Callable[..., Any] | None = None,
         name: str | None = None,
     ) -> None:
         if not callable(probability_fn):
@@ -90,11 +95,11 @@ class BaseAttentionMechanism(AttentionMechanism):
         """The width of the state, which is the last alignments."""
         return self._alignments_size
 
-    def initial_alignments(self, batch_size: Any, dtype: Any) -> Tensor:
+    def initial_alignments(self, batch_size: IntLike, dtype: DTypeLike) -> Tensor:
         """The alignments before the first step, [batch, time]: zeros, or for monotonic attention a 1 at the start."""
         return zero_state_tensors(self._alignments_size, batch_size, dtype)
 
-    def initial_state(self, batch_size: Any, dtype: Any) -> Tensor:
+    def initial_state(self, batch_size: IntLike, dtype: DTypeLike) -> Tensor:
         """The state before the first step, which is the initial alignments."""
         return self.initial_alignments(batch_size, dtype)
 
@@ -118,7 +123,14 @@ class _Scored(BaseAttentionMechanism):
     _projects_query = False
 
     def __init__(
-        self, units: int, memory: Any, lengths: Any, gain: bool, probability: Any, dtype: Any, **rest: Any
+        self,
+        units: int,
+        memory: TensorLike,
+        lengths: Any,
+        gain: bool,
+        probability: Any,
+        dtype: DTypeLike | None,
+        **rest: Any,
     ) -> None:
         self._num_units, self._gain = units, gain
         query_layer = _projection(units, "query_layer", dtype) if self._projects_query else None
@@ -146,7 +158,7 @@ class _Scored(BaseAttentionMechanism):
     def _score(self, query: Tensor) -> Tensor:
         return self._additive(query) if self._projects_query else self._multiplicative(query)
 
-    def __call__(self, query: Any, state: Any) -> tuple[Tensor, Tensor]:
+    def __call__(self, query: Tensor, state: Nest) -> tuple[Tensor, Tensor]:
         with tf.variable_scope(None, self._scope_name, [query]):
             score = self._score(query)
         alignments = self._probability_fn(score, state)
@@ -168,13 +180,13 @@ class LuongAttention(_Scored):
     def __init__(
         self,
         num_units: int,
-        memory: Any,
-        memory_sequence_length: Any = None,
+        memory: TensorLike,
+        memory_sequence_length: TensorLike | None = None,
         scale: bool = False,
-        probability_fn: Any = None,
-        score_mask_value: Any = None,
-        dtype: Any = None,
-        custom_key_value_fn: Any = None,
+        probability_fn: Callable[..., Any] | None = None,
+        score_mask_value: FloatLike | None = None,
+        dtype: DTypeLike | None = None,
+        custom_key_value_fn: Callable[..., Any] | None = None,
         name: str = "LuongAttention",
     ) -> None:
         rest = {"score_mask_value": score_mask_value, "custom_key_value_fn": custom_key_value_fn, "name": name}
@@ -192,13 +204,13 @@ class BahdanauAttention(_Scored):
     def __init__(
         self,
         num_units: int,
-        memory: Any,
-        memory_sequence_length: Any = None,
+        memory: TensorLike,
+        memory_sequence_length: TensorLike | None = None,
         normalize: bool = False,
-        probability_fn: Any = None,
-        score_mask_value: Any = None,
-        dtype: Any = None,
-        custom_key_value_fn: Any = None,
+        probability_fn: Callable[..., Any] | None = None,
+        score_mask_value: FloatLike | None = None,
+        dtype: DTypeLike | None = None,
+        custom_key_value_fn: Callable[..., Any] | None = None,
         name: str = "BahdanauAttention",
     ) -> None:
         rest = {"score_mask_value": score_mask_value, "custom_key_value_fn": custom_key_value_fn, "name": name}
@@ -222,7 +234,7 @@ def safe_cumprod(x: Any, *args: Any, **kwargs: Any) -> Tensor:
         return tf.exp(tf.cumsum(tf.log(tf.clip_by_value(x, np.finfo(x.dtype.as_numpy_dtype).tiny, 1)), *args, **kwargs))
 
 
-def monotonic_attention(p_choose_i: Any, previous_attention: Any, mode: str) -> Tensor:
+def monotonic_attention(p_choose_i: TensorLike, previous_attention: TensorLike, mode: str) -> Tensor:
     """The chance of stopping at each position, moving on from the previous one (Raffel and others, 2017)."""
     stop = tf.convert_to_tensor(p_choose_i, name="p_choose_i")
     previous = tf.convert_to_tensor(previous_attention, name="previous_attention")
@@ -253,7 +265,7 @@ def _monotonic(noise: float, seed: int | None, mode: str) -> Any:
 class _Monotonic(_Scored):
     _score_bias_init: Any
 
-    def initial_alignments(self, batch_size: Any, dtype: Any) -> Tensor:
+    def initial_alignments(self, batch_size: IntLike, dtype: DTypeLike) -> Tensor:
         return tf.one_hot(tf.zeros((batch_size,), tf.int32), self._alignments_size, dtype=dtype)
 
     def _score(self, query: Tensor) -> Tensor:
@@ -269,15 +281,15 @@ class LuongMonotonicAttention(_Monotonic):
     def __init__(
         self,
         num_units: int,
-        memory: Any,
-        memory_sequence_length: Any = None,
+        memory: TensorLike,
+        memory_sequence_length: TensorLike | None = None,
         scale: bool = False,
-        score_mask_value: Any = None,
+        score_mask_value: FloatLike | None = None,
         sigmoid_noise: float = 0.0,
         sigmoid_noise_seed: int | None = None,
-        score_bias_init: Any = 0.0,
+        score_bias_init: float = 0.0,
         mode: str = "parallel",
-        dtype: Any = None,
+        dtype: DTypeLike | None = None,
         name: str = "LuongMonotonicAttention",
     ) -> None:
         self._score_bias_init, probability = score_bias_init, _monotonic(sigmoid_noise, sigmoid_noise_seed, mode)
@@ -293,15 +305,15 @@ class BahdanauMonotonicAttention(_Monotonic):
     def __init__(
         self,
         num_units: int,
-        memory: Any,
-        memory_sequence_length: Any = None,
+        memory: TensorLike,
+        memory_sequence_length: TensorLike | None = None,
         normalize: bool = False,
-        score_mask_value: Any = None,
+        score_mask_value: FloatLike | None = None,
         sigmoid_noise: float = 0.0,
         sigmoid_noise_seed: int | None = None,
-        score_bias_init: Any = 0.0,
+        score_bias_init: float = 0.0,
         mode: str = "parallel",
-        dtype: Any = None,
+        dtype: DTypeLike | None = None,
         name: str = "BahdanauMonotonicAttention",
     ) -> None:
         self._score_bias_init, probability = score_bias_init, _monotonic(sigmoid_noise, sigmoid_noise_seed, mode)

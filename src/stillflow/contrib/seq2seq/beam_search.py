@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from stillflow.api.public import tf
-from stillflow.api.rnn.base import extent_of
+from stillflow.api.rnn.base import RNNCell, extent_of
 from stillflow.contrib.seq2seq.attending import AttentionWrapperState
 from stillflow.contrib.seq2seq.decoding import CellDecoder
 from stillflow.contrib.seq2seq.feeding import as_embedding_function, of_rank
 from stillflow.core import nest
-from stillflow.core.kinds import Nest
+from stillflow.core.kinds import FloatLike, IntLike, Nest, TensorLike
 from stillflow.core.shapes import TensorShape
 from stillflow.core.tensor import Tensor
 from stillflow.ops import raw
@@ -50,7 +51,7 @@ def _regrouped(x: Tensor, replaced: int, leading: list[Any]) -> Tensor:
     return tf.reshape(x, leading + [extent_of(x, axis) for axis in range(replaced, x.shape.rank)])
 
 
-def tile_batch(t: Any, multiplier: Any, name: str | None = None) -> Any:
+def tile_batch(t: Nest, multiplier: IntLike, name: str | None = None) -> Nest:
     """Repeats each example of each tensor in `t` `multiplier` times in a row, as a beam search needs its memory."""
 
     def repeated(value: Any) -> Tensor:
@@ -84,15 +85,15 @@ class BeamSearchDecoder(CellDecoder):
 
     def __init__(
         self,
-        cell: Any,
-        embedding: Any,
-        start_tokens: Any,
-        end_token: Any,
-        initial_state: Any,
+        cell: RNNCell,
+        embedding: TensorLike | Callable[[Tensor], Tensor],
+        start_tokens: TensorLike,
+        end_token: IntLike,
+        initial_state: Nest,
         beam_width: int,
         output_layer: Any = None,
-        length_penalty_weight: Any = 0.0,
-        coverage_penalty_weight: Any = 0.0,
+        length_penalty_weight: FloatLike = 0.0,
+        coverage_penalty_weight: FloatLike = 0.0,
         reorder_tensor_arrays: bool = True,
     ) -> None:
         super().__init__(cell, output_layer)
@@ -115,12 +116,12 @@ class BeamSearchDecoder(CellDecoder):
         return True
 
     @property
-    def output_size(self) -> Any:
+    def output_size(self) -> Nest:
         """The shape of one example's scores, ids and parents at one step: [beam_width] each."""
         return BeamSearchDecoderOutput(*[TensorShape([self._beam_width])] * 3)
 
     @property
-    def output_dtype(self) -> Any:
+    def output_dtype(self) -> Nest:
         """The types of the scores, ids and parents."""
         return BeamSearchDecoderOutput(nest.flatten(self._initial_cell_state)[0].dtype, tf.int32, tf.int32)
 
@@ -183,7 +184,7 @@ class BeamSearchDecoder(CellDecoder):
                 new.set_shape(old.shape)
         return BeamSearchDecoderOutput(scores, tokens, parents), reached
 
-    def step(self, time: Any, inputs: Any, state: Any, name: str | None = None) -> Any:
+    def step(self, time: IntLike, inputs: Nest, state: Nest, name: str | None = None) -> Any:
         with tf.name_scope(name, "BeamSearchDecoderStep"):
             logits, cell_state = _on_batched(
                 self._split, tuple(self._cell(*_on_batched(self._merge, (inputs, state.cell_state))))
@@ -206,7 +207,7 @@ class BeamSearchDecoder(CellDecoder):
         entries = tf.reshape(history, [steps * self._rows * width, -1])
         return tf.reshape(tf.gather(entries, places + starts), tf.shape(history))
 
-    def finalize(self, outputs: Any, final_state: Any, sequence_lengths: Any) -> Any:
+    def finalize(self, outputs: Nest, final_state: Nest, sequence_lengths: TensorLike) -> Any:
         parents, lengths = outputs.parent_ids, final_state.lengths
         tokens = raw.GatherTree(
             outputs.predicted_ids, parents, tf.cast(tf.reduce_max(lengths, 1), tf.int32), self._end_token

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 from stillflow.api.layers.base import Layer
 from stillflow.api.public import tf
 from stillflow.api.rnn import stepping
-from stillflow.api.rnn.base import assert_like_rnncell, zero_state_tensors
+from stillflow.api.rnn.base import RNNCell, assert_like_rnncell, zero_state_tensors
 from stillflow.contrib.seq2seq.feeding import Helper, of_rank
 from stillflow.core import nest
-from stillflow.core.kinds import TensorLike
+from stillflow.core.kinds import Nest, ScopeLike, TensorLike
 from stillflow.core.shapes import TensorShape
 from stillflow.core.tensor import Tensor
 from stillflow.ops.known_values import constant_value
@@ -33,11 +33,11 @@ class Decoder:
         """Which rows have ended before they begin, the first input, and the first state."""
         raise NotImplementedError(f"{type(self).__name__} must define initialize.")
 
-    def step(self, time: Tensor, inputs: Any, state: Any, name: str | None = None) -> tuple[Any, Any, Any, Tensor]:
+    def step(self, time: Tensor, inputs: Nest, state: Nest, name: str | None = None) -> tuple[Any, Any, Any, Tensor]:
         """What the step emits, the next state, the next input, and which rows end here."""
         raise NotImplementedError(f"{type(self).__name__} must define step.")
 
-    def finalize(self, outputs: Any, final_state: Any, sequence_lengths: Tensor) -> tuple[Any, Any]:
+    def finalize(self, outputs: Nest, final_state: Nest, sequence_lengths: Tensor) -> tuple[Any, Any]:
         """May rework the time-major outputs and the last state, once all steps are known."""
         return outputs, final_state
 
@@ -45,7 +45,7 @@ class Decoder:
 class CellDecoder(Decoder):
     """A decoder whose scores come from a recurrent cell, and perhaps a layer after it."""
 
-    def __init__(self, cell: Any, output_layer: Any) -> None:
+    def __init__(self, cell: RNNCell, output_layer: Any) -> None:
         assert_like_rnncell("cell", cell)
         if not isinstance(output_layer, Layer | None):
             raise TypeError(f"output_layer must be a Layer, such as tf.layers.Dense, not {output_layer!r}.")
@@ -69,7 +69,7 @@ class BasicDecoderOutput(NamedTuple):
 class BasicDecoder(CellDecoder):
     """Follows one sequence for each row. The helper chooses from the scores, and says what is fed next."""
 
-    def __init__(self, cell: Any, helper: Helper, initial_state: Any, output_layer: Any = None) -> None:
+    def __init__(self, cell: RNNCell, helper: Helper, initial_state: Nest, output_layer: Any = None) -> None:
         super().__init__(cell, output_layer)
         if not isinstance(helper, Helper):
             raise TypeError(f"helper must be a Helper, not {helper!r}.")
@@ -102,7 +102,7 @@ class BasicDecoder(CellDecoder):
             "state": after,
         }
 
-    def step(self, time: Tensor, inputs: Any, state: Any, name: str | None = None) -> tuple[Any, Any, Any, Tensor]:
+    def step(self, time: Tensor, inputs: Nest, state: Nest, name: str | None = None) -> tuple[Any, Any, Any, Tensor]:
         """Runs the cell once, and asks the helper."""
         with tf.name_scope(name, "BasicDecoderStep"):
             told = self._scored(time, inputs, state)
@@ -172,7 +172,7 @@ def dynamic_decode(
     maximum_iterations: TensorLike | None = None,
     parallel_iterations: int = 32,
     swap_memory: bool = False,
-    scope: Any = None,
+    scope: ScopeLike | None = None,
     **kwargs: Any,
 ) -> tuple[Any, Any, Tensor]:
     """Takes steps until every row has ended, or up to a limit. Gives the outputs, the last state and the lengths."""

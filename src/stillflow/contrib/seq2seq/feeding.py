@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 from stillflow.api.public import tf
 from stillflow.api.rnn.stepping import transpose_batch_time
 from stillflow.core import dtypes
+from stillflow.core.kinds import FloatLike, IntLike, Nest, ShapeLike, TensorLike
 from stillflow.core.shapes import TensorShape
 from stillflow.core.tensor import Tensor
 
@@ -38,7 +40,7 @@ class Helper:
     _sample_ids_dtype = dtypes.int32
 
     @property
-    def batch_size(self) -> Any:
+    def batch_size(self) -> Tensor:
         """The number of examples, as a scalar tensor."""
         if self._batch_size is None:
             raise ValueError(f"This {type(self).__name__} has no batch_size yet: call initialize first.")
@@ -51,11 +53,11 @@ class Helper:
         """Which sequences are finished from the start, and the first inputs."""
         raise NotImplementedError(f"{type(self).__name__} must define initialize.")
 
-    def sample(self, time: Any, outputs: Any, state: Any, name: str | None = None) -> Any:
+    def sample(self, time: Tensor, outputs: Nest, state: Nest, name: str | None = None) -> Nest:
         """What the decoder emits at step `time`, given the cell's `outputs`: usually ids, [batch]."""
         raise NotImplementedError(f"{type(self).__name__} must define sample.")
 
-    def next_inputs(self, time: Any, outputs: Any, state: Any, sample_ids: Any, name: str | None = None) -> Any:
+    def next_inputs(self, time: Tensor, outputs: Nest, state: Nest, sample_ids: Nest, name: str | None = None) -> Any:
         """Which sequences are finished, the next inputs, and the next state."""
         raise NotImplementedError(f"{type(self).__name__} must define next_inputs.")
 
@@ -65,10 +67,10 @@ class CustomHelper(Helper):
 
     def __init__(
         self,
-        initialize_fn: Any,
-        sample_fn: Any,
-        next_inputs_fn: Any,
-        sample_ids_shape: Any = None,
+        initialize_fn: Callable[..., Any],
+        sample_fn: Callable[..., Any],
+        next_inputs_fn: Callable[..., Any],
+        sample_ids_shape: ShapeLike | None = None,
         sample_ids_dtype: Any = None,
     ) -> None:
         self._initialize_fn, self._sample_fn, self._next_inputs_fn = initialize_fn, sample_fn, next_inputs_fn
@@ -84,11 +86,11 @@ class CustomHelper(Helper):
                 self._batch_size = tf.size(finished)
             return finished, inputs
 
-    def sample(self, time: Any, outputs: Any, state: Any, name: str | None = None) -> Any:
+    def sample(self, time: Tensor, outputs: Nest, state: Nest, name: str | None = None) -> Nest:
         with tf.name_scope(name, type(self).__name__ + "Sample"):
             return self._sample_fn(time=time, outputs=outputs, state=state)
 
-    def next_inputs(self, time: Any, outputs: Any, state: Any, sample_ids: Any, name: str | None = None) -> Any:
+    def next_inputs(self, time: Tensor, outputs: Nest, state: Nest, sample_ids: Nest, name: str | None = None) -> Any:
         with tf.name_scope(name, type(self).__name__ + "NextInputs"):
             return self._next_inputs_fn(time=time, outputs=outputs, state=state, sample_ids=sample_ids)
 
@@ -96,7 +98,9 @@ class CustomHelper(Helper):
 class TrainingHelper(Helper):
     """Feeds the true sequence, whatever the decoder said."""
 
-    def __init__(self, inputs: Any, sequence_length: Any, time_major: bool = False, name: str | None = None) -> None:
+    def __init__(
+        self, inputs: Nest, sequence_length: TensorLike, time_major: bool = False, name: str | None = None
+    ) -> None:
         with tf.name_scope(name, "TrainingHelper", [inputs, sequence_length]):
             self._inputs = steps = tf.convert_to_tensor(inputs, name="inputs")
             steps = steps if time_major else transpose_batch_time(steps)
@@ -116,11 +120,13 @@ class TrainingHelper(Helper):
             finished = tf.equal(0, self._sequence_length)
             return finished, self._read(0, finished)
 
-    def sample(self, time: Any, outputs: Any, name: str | None = None, **unused_kwargs: Any) -> Any:  # type: ignore[override]
+    def sample(self, time: Tensor, outputs: Nest, name: str | None = None, **unused_kwargs: Any) -> Nest:  # type: ignore[override]
         with tf.name_scope(name, "TrainingHelperSample"):
             return tf.cast(tf.argmax(outputs, -1), tf.int32)
 
-    def next_inputs(self, time: Any, outputs: Any, state: Any, name: str | None = None, **unused_kwargs: Any) -> Any:  # type: ignore[override]
+    def next_inputs(  # type: ignore[override]
+        self, time: Tensor, outputs: Nest, state: Nest, name: str | None = None, **unused_kwargs: Any
+    ) -> Any:
         with tf.name_scope(name, "TrainingHelperNextInputs"):
             later = time + 1
             finished = later >= self._sequence_length
@@ -130,7 +136,9 @@ class TrainingHelper(Helper):
 class _ScheduledHelper(TrainingHelper):
     """Now and then feeds a sequence what the decoder said, instead of the truth."""
 
-    def __init__(self, inputs: Any, sequence_length: Any, probability: Any, time_major: bool, name: str | None) -> None:
+    def __init__(
+        self, inputs: Nest, sequence_length: TensorLike, probability: Any, time_major: bool, name: str | None
+    ) -> None:
         self._sampling_probability = of_rank(probability, (0, 1), "sampling_probability")
         super().__init__(inputs, sequence_length, time_major, name)
 
@@ -144,7 +152,7 @@ class _ScheduledHelper(TrainingHelper):
         """Which sequences go on from their own output, and inputs that are right for those."""
         raise NotImplementedError
 
-    def next_inputs(self, time: Any, outputs: Any, state: Any, sample_ids: Any, name: str | None = None) -> Any:  # type: ignore[override]
+    def next_inputs(self, time: Tensor, outputs: Nest, state: Nest, sample_ids: Nest, name: str | None = None) -> Any:  # type: ignore[override]
         with tf.name_scope(name, type(self).__name__ + "NextInputs"):
             finished, truth, state = super().next_inputs(time, outputs, state, name)
             mixed = tf.cond(
@@ -163,10 +171,10 @@ class ScheduledEmbeddingTrainingHelper(_ScheduledHelper):
 
     def __init__(
         self,
-        inputs: Any,
-        sequence_length: Any,
-        embedding: Any,
-        sampling_probability: Any,
+        inputs: Nest,
+        sequence_length: TensorLike,
+        embedding: TensorLike | Callable[[Tensor], Tensor],
+        sampling_probability: FloatLike,
         time_major: bool = False,
         seed: int | None = None,
         scheduling_seed: int | None = None,
@@ -176,7 +184,7 @@ class ScheduledEmbeddingTrainingHelper(_ScheduledHelper):
         with tf.name_scope(name, "ScheduledEmbeddingSamplingWrapper"):
             super().__init__(inputs, sequence_length, sampling_probability, time_major, name)
 
-    def sample(self, time: Any, outputs: Any, state: Any, name: str | None = None) -> Any:  # type: ignore[override]
+    def sample(self, time: Tensor, outputs: Nest, state: Nest, name: str | None = None) -> Nest:  # type: ignore[override]
         with tf.name_scope(name, "ScheduledEmbeddingTrainingHelperSample"):
             chosen = self._toss(self._scheduling_seed)
             return tf.where(chosen, _draw_classes(outputs, self._seed), tf.fill([self.batch_size], -1))
@@ -190,13 +198,13 @@ class ScheduledOutputTrainingHelper(_ScheduledHelper):
 
     def __init__(
         self,
-        inputs: Any,
-        sequence_length: Any,
-        sampling_probability: Any,
+        inputs: Nest,
+        sequence_length: TensorLike,
+        sampling_probability: FloatLike,
         time_major: bool = False,
         seed: int | None = None,
-        next_inputs_fn: Any = None,
-        auxiliary_inputs: Any = None,
+        next_inputs_fn: Callable[..., Any] | None = None,
+        auxiliary_inputs: TensorLike | None = None,
         name: str | None = None,
     ) -> None:
         self._seed, self._next_inputs_fn, self._auxiliary = seed, next_inputs_fn, None
@@ -207,7 +215,7 @@ class ScheduledOutputTrainingHelper(_ScheduledHelper):
                 self._auxiliary = _by_step(more if time_major else transpose_batch_time(more))
             super().__init__(inputs, sequence_length, sampling_probability, time_major, name)
 
-    def sample(self, time: Any, outputs: Any, state: Any, name: str | None = None) -> Any:  # type: ignore[override]
+    def sample(self, time: Tensor, outputs: Nest, state: Nest, name: str | None = None) -> Nest:  # type: ignore[override]
         with tf.name_scope(name, "ScheduledOutputTrainingHelperSample"):
             return tf.cast(self._toss(self._seed), tf.int32)
 
@@ -226,17 +234,19 @@ class _FreeRunningHelper(Helper):
 class GreedyEmbeddingHelper(_FreeRunningHelper):
     """Feeds the embedding of the likeliest token."""
 
-    def __init__(self, embedding: Any, start_tokens: Any, end_token: Any) -> None:
+    def __init__(
+        self, embedding: TensorLike | Callable[[Tensor], Tensor], start_tokens: TensorLike, end_token: IntLike
+    ) -> None:
         self._embedding_fn = as_embedding_function(embedding)
         self._start_tokens = of_rank(start_tokens, (1,), "start_tokens", tf.int32)
         self._end_token = of_rank(end_token, (0,), "end_token", tf.int32)
         self._batch_size = tf.size(start_tokens)
         self._start_inputs = self._embedding_fn(self._start_tokens)
 
-    def sample(self, time: Any, outputs: Any, state: Any, name: str | None = None) -> Any:
+    def sample(self, time: Tensor, outputs: Nest, state: Nest, name: str | None = None) -> Nest:
         return tf.argmax(outputs, -1, output_type=tf.int32)
 
-    def next_inputs(self, time: Any, outputs: Any, state: Any, sample_ids: Any, name: str | None = None) -> Any:
+    def next_inputs(self, time: Tensor, outputs: Nest, state: Nest, sample_ids: Nest, name: str | None = None) -> Any:
         finished = tf.equal(sample_ids, self._end_token)
         inputs = tf.cond(tf.reduce_all(finished), lambda: self._start_inputs, lambda: self._embedding_fn(sample_ids))
         return finished, inputs, state
@@ -247,16 +257,16 @@ class SampleEmbeddingHelper(GreedyEmbeddingHelper):
 
     def __init__(
         self,
-        embedding: Any,
-        start_tokens: Any,
-        end_token: Any,
-        softmax_temperature: Any = None,
+        embedding: TensorLike | Callable[[Tensor], Tensor],
+        start_tokens: TensorLike,
+        end_token: IntLike,
+        softmax_temperature: FloatLike | None = None,
         seed: int | None = None,
     ) -> None:
         super().__init__(embedding, start_tokens, end_token)
         self._softmax_temperature, self._seed = softmax_temperature, seed
 
-    def sample(self, time: Any, outputs: Any, state: Any, name: str | None = None) -> Any:
+    def sample(self, time: Tensor, outputs: Nest, state: Nest, name: str | None = None) -> Nest:
         temperature = self._softmax_temperature
         return _draw_classes(outputs if temperature is None else outputs / temperature, self._seed)
 
@@ -266,21 +276,21 @@ class InferenceHelper(_FreeRunningHelper):
 
     def __init__(
         self,
-        sample_fn: Any,
-        sample_shape: Any,
+        sample_fn: Callable[..., Any],
+        sample_shape: ShapeLike,
         sample_dtype: Any,
-        start_inputs: Any,
-        end_fn: Any,
-        next_inputs_fn: Any = None,
+        start_inputs: Nest,
+        end_fn: Callable[..., Any],
+        next_inputs_fn: Callable[..., Any] | None = None,
     ) -> None:
         self._sample_fn, self._end_fn, self._next_inputs_fn = sample_fn, end_fn, next_inputs_fn
         self._sample_ids_shape, self._sample_ids_dtype = TensorShape(sample_shape), sample_dtype
         self._batch_size = tf.shape(start_inputs)[0]
         self._start_inputs = tf.convert_to_tensor(start_inputs, name="start_inputs")
 
-    def sample(self, time: Any, outputs: Any, state: Any, name: str | None = None) -> Any:
+    def sample(self, time: Tensor, outputs: Nest, state: Nest, name: str | None = None) -> Nest:
         return self._sample_fn(outputs)
 
-    def next_inputs(self, time: Any, outputs: Any, state: Any, sample_ids: Any, name: str | None = None) -> Any:
+    def next_inputs(self, time: Tensor, outputs: Nest, state: Nest, sample_ids: Nest, name: str | None = None) -> Any:
         inputs = self._next_inputs_fn(sample_ids) if self._next_inputs_fn else sample_ids
         return self._end_fn(sample_ids), inputs, state

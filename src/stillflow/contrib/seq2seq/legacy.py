@@ -3,20 +3,25 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from stillflow.api.public import tf
-from stillflow.api.rnn.base import extent_of
+from stillflow.api.rnn.base import RNNCell, extent_of
 from stillflow.api.rnn.projections import EmbeddingWrapper, Linear, OutputProjectionWrapper, additive_context
 from stillflow.api.rnn.unrolled import static_rnn
 from stillflow.core import dtypes, nest
+from stillflow.core.kinds import BoolLike, DTypeLike, Nest, ScopeLike, TensorLike
 from stillflow.core.tensor import Tensor
 
 Decoded = tuple[list[Any], Any]
 
 
-def argmax_feedback(embedding: Any, output_projection: Any = None, update_embedding: bool = True) -> Any:
+def argmax_feedback(
+    embedding: TensorLike | Callable[[Tensor], Tensor],
+    output_projection: tuple[TensorLike, TensorLike] | None = None,
+    update_embedding: bool = True,
+) -> Any:
     """A loop function that feeds the embedding of the likeliest symbol."""
 
     def loop_function(previous: Tensor, _: int) -> Tensor:
@@ -65,7 +70,11 @@ def _encode(cell: Any, inputs: Any, symbols: int, embedding_size: int) -> Decode
 
 
 def rnn_decoder(
-    decoder_inputs: Any, initial_state: Any, cell: Any, loop_function: Any = None, scope: Any = None
+    decoder_inputs: Iterable[Tensor],
+    initial_state: Nest,
+    cell: RNNCell,
+    loop_function: Callable[..., Any] | None = None,
+    scope: ScopeLike | None = None,
 ) -> Decoded:
     """Runs `cell` over a list of [batch, depth] inputs, and gives (outputs, last state).
 
@@ -76,7 +85,11 @@ def rnn_decoder(
 
 
 def basic_rnn_seq2seq(
-    encoder_inputs: Any, decoder_inputs: Any, cell: Any, dtype: Any = dtypes.float32, scope: Any = None
+    encoder_inputs: Sequence[Tensor],
+    decoder_inputs: Sequence[Tensor],
+    cell: RNNCell,
+    dtype: DTypeLike = dtypes.float32,
+    scope: ScopeLike | None = None,
 ) -> Decoded:
     """Encodes with a copy of `cell`, and decodes from its last state: (outputs, state). Inputs are lists of steps."""
     with tf.variable_scope(scope or "basic_rnn_seq2seq"):
@@ -84,12 +97,12 @@ def basic_rnn_seq2seq(
 
 
 def tied_rnn_seq2seq(
-    encoder_inputs: Any,
-    decoder_inputs: Any,
-    cell: Any,
-    loop_function: Any = None,
-    dtype: Any = dtypes.float32,
-    scope: Any = None,
+    encoder_inputs: Sequence[Tensor],
+    decoder_inputs: Sequence[Tensor],
+    cell: RNNCell,
+    loop_function: Callable[..., Any] | None = None,
+    dtype: DTypeLike = dtypes.float32,
+    scope: ScopeLike | None = None,
 ) -> Decoded:
     """`basic_rnn_seq2seq` in which the encoder and the decoder share their variables."""
     scope = scope or "tied_rnn_seq2seq"
@@ -100,15 +113,15 @@ def tied_rnn_seq2seq(
 
 
 def embedding_rnn_decoder(
-    decoder_inputs: Any,
-    initial_state: Any,
-    cell: Any,
+    decoder_inputs: Sequence[Tensor],
+    initial_state: Nest,
+    cell: RNNCell,
     num_symbols: int,
     embedding_size: int,
-    output_projection: Any = None,
+    output_projection: tuple[TensorLike, TensorLike] | None = None,
     feed_previous: bool = False,
     update_embedding_for_previous: bool = True,
-    scope: Any = None,
+    scope: ScopeLike | None = None,
 ) -> Decoded:
     """`rnn_decoder` for a list of [batch] ids.
 
@@ -126,16 +139,16 @@ def embedding_rnn_decoder(
 
 
 def embedding_rnn_seq2seq(
-    encoder_inputs: Any,
-    decoder_inputs: Any,
-    cell: Any,
+    encoder_inputs: Sequence[Tensor],
+    decoder_inputs: Sequence[Tensor],
+    cell: RNNCell,
     num_encoder_symbols: int,
     num_decoder_symbols: int,
     embedding_size: int,
-    output_projection: Any = None,
-    feed_previous: Any = False,
-    dtype: Any = None,
-    scope: Any = None,
+    output_projection: tuple[TensorLike, TensorLike] | None = None,
+    feed_previous: BoolLike = False,
+    dtype: DTypeLike | None = None,
+    scope: ScopeLike | None = None,
 ) -> Decoded:
     """An encoder and a decoder for lists of [batch] ids, each with its own embedding: (outputs, state).
 
@@ -150,16 +163,16 @@ def embedding_rnn_seq2seq(
 
 
 def embedding_tied_rnn_seq2seq(
-    encoder_inputs: Any,
-    decoder_inputs: Any,
-    cell: Any,
+    encoder_inputs: Sequence[Tensor],
+    decoder_inputs: Sequence[Tensor],
+    cell: RNNCell,
     num_symbols: int,
     embedding_size: int,
     num_decoder_symbols: int | None = None,
-    output_projection: Any = None,
-    feed_previous: Any = False,
-    dtype: Any = None,
-    scope: Any = None,
+    output_projection: tuple[TensorLike, TensorLike] | None = None,
+    feed_previous: BoolLike = False,
+    dtype: DTypeLike | None = None,
+    scope: ScopeLike | None = None,
 ) -> Decoded:
     """`embedding_rnn_seq2seq` in which both sides share one embedding and one cell."""
     with tf.variable_scope(scope or "embedding_tied_rnn_seq2seq", dtype=dtype) as opened:
@@ -179,16 +192,16 @@ def embedding_tied_rnn_seq2seq(
 
 
 def one2many_rnn_seq2seq(
-    encoder_inputs: Any,
+    encoder_inputs: Sequence[Tensor],
     decoder_inputs_dict: Any,
-    enc_cell: Any,
+    enc_cell: RNNCell,
     dec_cells_dict: Any,
     num_encoder_symbols: int,
     num_decoder_symbols_dict: Any,
     embedding_size: int,
-    feed_previous: Any = False,
-    dtype: Any = None,
-    scope: Any = None,
+    feed_previous: BoolLike = False,
+    dtype: DTypeLike | None = None,
+    scope: ScopeLike | None = None,
 ) -> tuple[dict[Any, Any], dict[Any, Any]]:
     """`embedding_rnn_seq2seq` with one encoder and a dict of decoders: (outputs by name, states by name)."""
     if set(dec_cells_dict) != set(decoder_inputs_dict):
@@ -217,15 +230,15 @@ def _mapped(args: Any, size: Any) -> Tensor:
 
 
 def attention_decoder(
-    decoder_inputs: Any,
-    initial_state: Any,
-    attention_states: Any,
-    cell: Any,
+    decoder_inputs: Sequence[Tensor],
+    initial_state: Nest,
+    attention_states: Tensor,
+    cell: RNNCell,
     output_size: int | None = None,
     num_heads: int = 1,
-    loop_function: Any = None,
-    dtype: Any = None,
-    scope: Any = None,
+    loop_function: Callable[..., Any] | None = None,
+    dtype: DTypeLike | None = None,
+    scope: ScopeLike | None = None,
     initial_state_attention: bool = False,
 ) -> Decoded:
     """`rnn_decoder` that attends to `attention_states` [batch, time, depth] with `num_heads` additive heads."""
@@ -264,19 +277,19 @@ def attention_decoder(
 
 
 def embedding_attention_decoder(
-    decoder_inputs: Any,
-    initial_state: Any,
-    attention_states: Any,
-    cell: Any,
+    decoder_inputs: Sequence[Tensor],
+    initial_state: Nest,
+    attention_states: Tensor,
+    cell: RNNCell,
     num_symbols: int,
     embedding_size: int,
     num_heads: int = 1,
     output_size: int | None = None,
-    output_projection: Any = None,
+    output_projection: tuple[TensorLike, TensorLike] | None = None,
     feed_previous: bool = False,
     update_embedding_for_previous: bool = True,
-    dtype: Any = None,
-    scope: Any = None,
+    dtype: DTypeLike | None = None,
+    scope: ScopeLike | None = None,
     initial_state_attention: bool = False,
 ) -> Decoded:
     """`attention_decoder` for a list of [batch] ids. With `feed_previous`, later steps read the last chosen id."""
@@ -292,17 +305,17 @@ def embedding_attention_decoder(
 
 
 def embedding_attention_seq2seq(
-    encoder_inputs: Any,
-    decoder_inputs: Any,
-    cell: Any,
+    encoder_inputs: Sequence[Tensor],
+    decoder_inputs: Sequence[Tensor],
+    cell: RNNCell,
     num_encoder_symbols: int,
     num_decoder_symbols: int,
     embedding_size: int,
     num_heads: int = 1,
-    output_projection: Any = None,
-    feed_previous: Any = False,
-    dtype: Any = None,
-    scope: Any = None,
+    output_projection: tuple[TensorLike, TensorLike] | None = None,
+    feed_previous: BoolLike = False,
+    dtype: DTypeLike | None = None,
+    scope: ScopeLike | None = None,
     initial_state_attention: bool = False,
 ) -> Decoded:
     """`embedding_rnn_seq2seq` whose decoder attends to the encoder's outputs."""
@@ -332,10 +345,10 @@ def embedding_attention_seq2seq(
 
 def sequence_loss_by_example(
     logits: Any,
-    targets: Any,
-    weights: Any,
+    targets: Sequence[Tensor],
+    weights: Sequence[Tensor],
     average_across_timesteps: bool = True,
-    softmax_loss_function: Any = None,
+    softmax_loss_function: Callable[..., Any] | None = None,
     name: str | None = None,
 ) -> Tensor:
     """Each example's weighted cross-entropy, [batch], from lists of [batch, symbols] logits and [batch] targets.
@@ -358,11 +371,11 @@ def sequence_loss_by_example(
 
 def sequence_loss(
     logits: Any,
-    targets: Any,
-    weights: Any,
+    targets: Sequence[Tensor],
+    weights: Sequence[Tensor],
     average_across_timesteps: bool = True,
     average_across_batch: bool = True,
-    softmax_loss_function: Any = None,
+    softmax_loss_function: Callable[..., Any] | None = None,
     name: str | None = None,
 ) -> Tensor:
     """The sum of `sequence_loss_by_example`, by default divided by the batch size."""
@@ -374,13 +387,13 @@ def sequence_loss(
 
 
 def model_with_buckets(
-    encoder_inputs: Any,
-    decoder_inputs: Any,
-    targets: Any,
-    weights: Any,
-    buckets: Any,
-    seq2seq: Any,
-    softmax_loss_function: Any = None,
+    encoder_inputs: Sequence[Tensor],
+    decoder_inputs: Sequence[Tensor],
+    targets: Sequence[Tensor],
+    weights: Sequence[Tensor],
+    buckets: Sequence[tuple[int, int]],
+    seq2seq: Callable[..., Any],
+    softmax_loss_function: Callable[..., Any] | None = None,
     per_example_loss: bool = False,
     name: str | None = None,
 ) -> tuple[list[Any], list[Tensor]]:

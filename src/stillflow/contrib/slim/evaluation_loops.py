@@ -3,14 +3,22 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any
 
 from stillflow.api.public import tf
 from stillflow.contrib.slim.train_ops import USE_DEFAULT
+from stillflow.core.kinds import FeedDict, Message, Nest, PathLike
+
+if TYPE_CHECKING:
+    from stillflow.api.session.session import Session
+    from stillflow.api.summary.writer import FileWriter
+    from stillflow.api.train.hook_protocol import SessionRunContext, SessionRunHook, SessionRunValues
+    from stillflow.api.train.scaffold import Scaffold
+    from stillflow.api.variables.variable import Variable
 
 
-def get_or_create_eval_step() -> Any:
+def get_or_create_eval_step() -> Variable:
     """The local int64 variable that counts the runs of an evaluation."""
     found = tf.get_collection(tf.GraphKeys.EVAL_STEP)
     if len(found) > 1:
@@ -33,10 +41,10 @@ class StopAfterNEvalsHook(tf.train.SessionRunHook):
     def _set_evals_completed_tensor(self, updated_eval_step: Any) -> None:
         self._completed = updated_eval_step
 
-    def before_run(self, run_context: Any) -> Any:
+    def before_run(self, run_context: SessionRunContext) -> Any:
         return tf.train.SessionRunArgs(self._completed)
 
-    def after_run(self, run_context: Any, run_values: Any) -> None:
+    def after_run(self, run_context: SessionRunContext, run_values: SessionRunValues) -> None:
         done, total = run_values.results, self._num_evals
         if self._log_progress and done % max(1, (total or 0) // 10) == 0:
             tf.logging.info("Evaluation [%d/%s]", done, total or "?")
@@ -48,7 +56,11 @@ class SummaryAtEndHook(tf.train.SessionRunHook):
     """Writes `summary_op`, or all summaries, once as the session ends."""
 
     def __init__(
-        self, log_dir: Any = None, summary_writer: Any = None, summary_op: Any = None, feed_dict: Any = None
+        self,
+        log_dir: PathLike | None = None,
+        summary_writer: FileWriter | None = None,
+        summary_op: Any = None,
+        feed_dict: FeedDict | None = None,
     ) -> None:
         if log_dir is None and summary_writer is None:
             raise ValueError("Summaries need a log_dir or a summary_writer.")
@@ -58,7 +70,7 @@ class SummaryAtEndHook(tf.train.SessionRunHook):
         self._summary = tf.summary.merge_all() if self._given is None else self._given
         self._step = tf.train.get_or_create_global_step()
 
-    def end(self, session: Any) -> None:
+    def end(self, session: Session) -> None:
         writer = self._writer or (self._log_dir and tf.summary.FileWriterCache.get(self._log_dir))
         if writer and self._summary is not None:
             writer.add_summary(*session.run([self._summary, self._step], self._feeds))
@@ -96,14 +108,14 @@ def _evaluate(
 def evaluate_once(
     checkpoint_path: str,
     master: str = "",
-    scaffold: Any = None,
-    eval_ops: Any = None,
-    feed_dict: Any = None,
-    final_ops: Any = None,
-    final_ops_feed_dict: Any = None,
-    hooks: Any = None,
-    config: Any = None,
-) -> Any:
+    scaffold: Scaffold | None = None,
+    eval_ops: Nest = None,
+    feed_dict: FeedDict | None = None,
+    final_ops: Nest = None,
+    final_ops_feed_dict: FeedDict | None = None,
+    hooks: Sequence[SessionRunHook] | None = None,
+    config: Message | None = None,
+) -> Nest:
     """Restores a checkpoint, runs `eval_ops` until a hook or the input stops it, and gives `final_ops`' values."""
     return _evaluate(
         [checkpoint_path], master, scaffold, eval_ops, feed_dict, final_ops, final_ops_feed_dict, hooks, config
@@ -113,18 +125,18 @@ def evaluate_once(
 def evaluate_repeatedly(
     checkpoint_dir: str,
     master: str = "",
-    scaffold: Any = None,
-    eval_ops: Any = None,
-    feed_dict: Any = None,
-    final_ops: Any = None,
-    final_ops_feed_dict: Any = None,
+    scaffold: Scaffold | None = None,
+    eval_ops: Nest = None,
+    feed_dict: FeedDict | None = None,
+    final_ops: Nest = None,
+    final_ops_feed_dict: FeedDict | None = None,
     eval_interval_secs: float = 60,
-    hooks: Any = None,
-    config: Any = None,
+    hooks: Sequence[SessionRunHook] | None = None,
+    config: Message | None = None,
     max_number_of_evaluations: int | None = None,
     timeout: float | None = None,
-    timeout_fn: Any = None,
-) -> Any:
+    timeout_fn: Callable[..., Any] | None = None,
+) -> Nest:
     """`evaluate_once` for each new checkpoint in a folder, until `timeout` or `max_number_of_evaluations`."""
     arriving = tf.train.checkpoints_iterator(checkpoint_dir, eval_interval_secs, timeout, timeout_fn)
     paths = itertools.islice(arriving, max_number_of_evaluations)
@@ -159,17 +171,17 @@ def slim_evaluate_once(
     logdir: str,
     num_evals: int = 1,
     initial_op: Any = None,
-    initial_op_feed_dict: Any = None,
-    eval_op: Any = None,
-    eval_op_feed_dict: Any = None,
-    final_op: Any = None,
-    final_op_feed_dict: Any = None,
+    initial_op_feed_dict: FeedDict | None = None,
+    eval_op: Nest = None,
+    eval_op_feed_dict: FeedDict | None = None,
+    final_op: Nest = None,
+    final_op_feed_dict: FeedDict | None = None,
     summary_op: Any = USE_DEFAULT,
-    summary_op_feed_dict: Any = None,
+    summary_op_feed_dict: FeedDict | None = None,
     variables_to_restore: Any = None,
-    session_config: Any = None,
-    hooks: Any = None,
-) -> Any:
+    session_config: Message | None = None,
+    hooks: Sequence[SessionRunHook] | None = None,
+) -> Nest:
     """Restores a checkpoint, runs `eval_op` `num_evals` times, writes summaries, and gives the value of `final_op`."""
     return evaluate_once(checkpoint_path, **_from_slim(locals()))
 
@@ -180,22 +192,22 @@ def evaluation_loop(
     logdir: str,
     num_evals: int = 1,
     initial_op: Any = None,
-    initial_op_feed_dict: Any = None,
-    init_fn: Any = None,
-    eval_op: Any = None,
-    eval_op_feed_dict: Any = None,
-    final_op: Any = None,
-    final_op_feed_dict: Any = None,
+    initial_op_feed_dict: FeedDict | None = None,
+    init_fn: Callable[..., Any] | None = None,
+    eval_op: Nest = None,
+    eval_op_feed_dict: FeedDict | None = None,
+    final_op: Nest = None,
+    final_op_feed_dict: FeedDict | None = None,
     summary_op: Any = USE_DEFAULT,
-    summary_op_feed_dict: Any = None,
+    summary_op_feed_dict: FeedDict | None = None,
     variables_to_restore: Any = None,
     eval_interval_secs: float = 60,
     max_number_of_evaluations: int | None = None,
-    session_config: Any = None,
+    session_config: Message | None = None,
     timeout: float | None = None,
-    timeout_fn: Any = None,
-    hooks: Any = None,
-) -> Any:
+    timeout_fn: Callable[..., Any] | None = None,
+    hooks: Sequence[SessionRunHook] | None = None,
+) -> Nest:
     """slim's `evaluate_once` for each new checkpoint in a folder, until `timeout` or `max_number_of_evaluations`."""
     return evaluate_repeatedly(
         checkpoint_dir,

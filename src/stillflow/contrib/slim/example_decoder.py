@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import abc
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from stillflow.api.public import tf
 from stillflow.core import dtypes
+from stillflow.core.kinds import DTypeLike, ShapeLike, TensorLike
 
 Features = dict[str, Any]
 
@@ -16,7 +17,7 @@ class DataDecoder(abc.ABC):
     """Turns a stored record into named tensors, its items."""
 
     @abc.abstractmethod
-    def decode(self, data: Any, items: Any) -> list[Any]:
+    def decode(self, data: Any, items: Sequence[str]) -> list[Any]:
         """A list with a tensor for each of the named `items` of one record."""
 
     @abc.abstractmethod
@@ -27,7 +28,7 @@ class DataDecoder(abc.ABC):
 class ItemHandler(abc.ABC):
     """Makes one item from the features that `keys` names."""
 
-    def __init__(self, keys: Any) -> None:
+    def __init__(self, keys: str | Sequence[str]) -> None:
         self._keys = keys if isinstance(keys, list | tuple) else [keys]
 
     @property
@@ -47,7 +48,7 @@ def _dense(feature: Any, default: Any = 0) -> Any:
 class ItemHandlerCallback(ItemHandler):
     """An item that `func` makes from a dict of the features `keys`."""
 
-    def __init__(self, keys: Any, func: Callable[[Features], Any]) -> None:
+    def __init__(self, keys: str | Sequence[str], func: Callable[[Features], Any]) -> None:
         super().__init__(keys)
         self._func = func
 
@@ -58,7 +59,7 @@ class ItemHandlerCallback(ItemHandler):
 class BoundingBox(ItemHandler):
     """Boxes [count, 4] from four features, by default `prefix` and "ymin", "xmin", "ymax" and "xmax"."""
 
-    def __init__(self, keys: Any = None, prefix: str = "") -> None:
+    def __init__(self, keys: str | Sequence[str] | None = None, prefix: str = "") -> None:
         if keys is not None and len(keys) != 4:
             raise ValueError(f"A box has 4 sides, so it needs 4 keys, not {keys}.")
         super().__init__([prefix + key for key in keys or ("ymin", "xmin", "ymax", "xmax")])
@@ -71,7 +72,13 @@ class BoundingBox(ItemHandler):
 class Tensor(ItemHandler):
     """One feature as a dense tensor, reshaped to `shape` or to the extents that the features `shape_keys` hold."""
 
-    def __init__(self, tensor_key: str, shape_keys: Any = None, shape: Any = None, default_value: Any = 0) -> None:
+    def __init__(
+        self,
+        tensor_key: str,
+        shape_keys: str | Sequence[str] | None = None,
+        shape: ShapeLike | None = None,
+        default_value: TensorLike = 0,
+    ) -> None:
         if shape_keys and shape is not None:
             raise ValueError("Give shape_keys or shape, not both.")
         super().__init__([tensor_key, *tf.nest.flatten(shape_keys or [])])
@@ -89,7 +96,12 @@ class LookupTensor(Tensor):
     """A `Tensor` item whose elements are looked up in `table`."""
 
     def __init__(
-        self, tensor_key: str, table: Any, shape_keys: Any = None, shape: Any = None, default_value: Any = ""
+        self,
+        tensor_key: str,
+        table: Any,
+        shape_keys: str | Sequence[str] | None = None,
+        shape: ShapeLike | None = None,
+        default_value: TensorLike = "",
     ) -> None:
         super().__init__(tensor_key, shape_keys, shape, default_value)
         self._table = table
@@ -120,9 +132,9 @@ class SparseTensor(ItemHandler):
         indices_key: str | None = None,
         values_key: str | None = None,
         shape_key: str | None = None,
-        shape: Any = None,
+        shape: ShapeLike | None = None,
         densify: bool = False,
-        default_value: Any = 0,
+        default_value: TensorLike = 0,
     ) -> None:
         super().__init__([indices_key or "indices", values_key or "values", *filter(None, [shape_key])])
         self._shape, self._densify, self._default_value = shape, densify, default_value
@@ -142,9 +154,9 @@ class Image(ItemHandler):
         self,
         image_key: str | None = None,
         format_key: str | None = None,
-        shape: Any = None,
+        shape: ShapeLike | None = None,
         channels: int = 3,
-        dtype: Any = dtypes.uint8,
+        dtype: DTypeLike = dtypes.uint8,
         repeated: bool = False,
         dct_method: str = "",
     ) -> None:
@@ -184,7 +196,7 @@ class TFExampleDecoder(DataDecoder):
     def list_items(self) -> list[str]:
         return list(self._items_to_handlers)
 
-    def decode(self, serialized_example: Any, items: Any = None) -> list[Any]:
+    def decode(self, serialized_example: Any, items: Sequence[str] | None = None) -> list[Any]:
         features = tf.parse_single_example(serialized_example, self._keys_to_features)
         handlers = [self._items_to_handlers[item] for item in items or self.list_items()]
         return [handler.tensors_to_item({key: features[key] for key in handler.keys}) for handler in handlers]

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from stillflow.api.public import tf
+from stillflow.core.kinds import FloatLike, IntLike
 
 Pairs = list[tuple[Any, Any]]
 
@@ -25,14 +26,14 @@ def scaled(gradient: Any, factor: Any) -> Any:
     return edited(gradient, lambda values: values * tf.cast(factor, values.dtype))
 
 
-def clip_gradient_norms(gradients_to_variables: Pairs, max_norm: Any) -> Pairs:
+def clip_gradient_norms(gradients_to_variables: Pairs, max_norm: FloatLike) -> Pairs:
     """The (gradient, variable) pairs with each gradient, on its own, scaled down to a norm of at most `max_norm`."""
     return [
         (edited(grad, lambda values: tf.clip_by_norm(values, max_norm)), var) for grad, var in gradients_to_variables
     ]
 
 
-def clip_gradient_norms_fn(max_norm: Any) -> Callable[[Pairs], Pairs]:
+def clip_gradient_norms_fn(max_norm: FloatLike) -> Callable[[Pairs], Pairs]:
     """`clip_gradient_norms` as a function of the pairs alone, to serve as a `transform_grads_fn`."""
     return lambda pairs: clip_gradient_norms(pairs, max_norm)
 
@@ -76,10 +77,10 @@ def adaptive_clipping_fn(
     std_factor: float = 2.0,
     decay: float = 0.95,
     static_max_norm: Any = None,
-    global_step: Any = None,
+    global_step: IntLike | None = None,
     report_summary: bool = False,
     epsilon: float = 1e-8,
-    name: Any = None,
+    name: str | None = None,
 ) -> Callable[[Pairs], Pairs]:
     """Scales gradients back to their usual norm when its logarithm is `std_factor` deviations above the mean."""
 

@@ -6,11 +6,13 @@ from typing import Any
 
 from stillflow.api.metrics.thresholds import outcome_counts
 from stillflow.api.public import tf
+from stillflow.core.kinds import CollectionKeys, TensorLike
+from stillflow.core.tensor import Tensor
 
 _OUTCOMES = {"tp": "true_positives", "fn": "false_negatives", "tn": "true_negatives", "fp": "false_positives"}
 
 
-def aggregate_variable(v: Any, collections: Any) -> Any:
+def aggregate_variable(v: Any, collections: CollectionKeys) -> Tensor:
     """A tensor with a metric variable's value, which is also added to `collections`."""
     value = tf.identity(v)
     tf.add_to_collections(collections or (), value)
@@ -18,7 +20,11 @@ def aggregate_variable(v: Any, collections: Any) -> Any:
 
 
 def confusion_matrix_at_thresholds(
-    labels: Any, predictions: Any, thresholds: Any, weights: Any = None, includes: Any = None
+    labels: TensorLike,
+    predictions: TensorLike,
+    thresholds: Any,
+    weights: TensorLike | None = None,
+    includes: Any = None,
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     """The counts and their updates, each by outcome."""
     keys = list(includes or _OUTCOMES)

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+from stillflow.core.graph import Graph
+
 
 def tensor_description(var: Any) -> str:
     """A tensor's type and static shape as text, such as "(float32 3x3x64)"."""
@@ -18,7 +20,7 @@ def _print_table(heading: str, rows: list[str]) -> None:
     print("-" * 9, heading, "-" * 9, *rows, sep="\n")
 
 
-def analyze_ops(graph: Any, print_info: bool = False) -> int:
+def analyze_ops(graph: Graph, print_info: bool = False) -> int:
     """The total number of elements in the outputs of all ops. `print_info` prints a line for each op."""
     sizes = {op: sum(map(_size, op.outputs)) for op in graph.get_operations()}
     if print_info:

@@ -13,6 +13,7 @@ from stillflow.contrib.layers.plain import dropout, max_pool2d, repeat
 from stillflow.contrib.layers.regularizers import l2_regularizer
 from stillflow.contrib.layers.weighted import convolution2d as conv2d
 from stillflow.contrib.layers.weighted import fully_connected
+from stillflow.core.kinds import BoolLike, FloatLike, ScopeLike
 
 
 def _defaults(weight_decay: float, biases: Any, **pooling: Any) -> Scope:
@@ -54,10 +55,10 @@ def _classifier(name: str, features: Callable[[Any], Any], window: int, small_he
     def network(
         inputs: Any,
         num_classes: int = 1000,
-        is_training: Any = True,
-        dropout_keep_prob: Any = 0.5,
+        is_training: BoolLike = True,
+        dropout_keep_prob: FloatLike = 0.5,
         spatial_squeeze: bool = True,
-        scope: Any = name,
+        scope: ScopeLike = name,
     ) -> tuple[Any, Any]:
         """Classifies images [batch, 224, 224, 3], and gives (logits [batch, num_classes], end points by name).
 

@@ -2,10 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Mapping, Sequence
 from types import SimpleNamespace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from stillflow.api.public import tf
+from stillflow.core.kinds import IntLike, ScopeLike
+from stillflow.core.tensor import Tensor
+
+if TYPE_CHECKING:
+    from stillflow.api.io.queues import QueueBase
 
 
 class Dataset(SimpleNamespace):
@@ -15,13 +21,19 @@ class Dataset(SimpleNamespace):
     """
 
     def __init__(
-        self, data_sources: Any, reader: Any, decoder: Any, num_samples: int, items_to_descriptions: Any, **kwargs: Any
+        self,
+        data_sources: str | Sequence[str],
+        reader: Any,
+        decoder: Any,
+        num_samples: int,
+        items_to_descriptions: Any,
+        **kwargs: Any,
     ) -> None:
         self.data_sources, self.reader, self.decoder = data_sources, reader, decoder
         super().__init__(num_samples=num_samples, items_to_descriptions=items_to_descriptions, **kwargs)
 
 
-def get_data_files(data_sources: Any) -> list[str]:
+def get_data_files(data_sources: str | Sequence[str]) -> list[str]:
     """The files that a pattern, or a list of them, names. Raises ValueError if there are none."""
     files: list[str] = []
     for source in tf.nest.flatten(data_sources):
@@ -38,7 +50,13 @@ def _summarize_fullness(queue: Any, capacity: int) -> None:
 class ParallelReader:
     """Several readers that fill one queue of (key, record) pairs."""
 
-    def __init__(self, reader_class: Any, common_queue: Any, num_readers: int = 4, reader_kwargs: Any = None) -> None:
+    def __init__(
+        self,
+        reader_class: Callable[..., Any],
+        common_queue: QueueBase,
+        num_readers: int = 4,
+        reader_kwargs: Mapping[str, Any] | None = None,
+    ) -> None:
         if list(common_queue.dtypes) != [tf.string, tf.string]:
             raise TypeError(f"common_queue must hold [tf.string, tf.string], not {common_queue.dtypes}.")
         self._readers = [reader_class(**(reader_kwargs or {})) for _ in range(num_readers)]
@@ -49,35 +67,35 @@ class ParallelReader:
         tf.train.add_queue_runner(tf.train.QueueRunner(self.common_queue, enqueues))
         return self.common_queue
 
-    def read(self, queue: Any, name: str | None = None) -> Any:
+    def read(self, queue: QueueBase, name: str | None = None) -> Any:
         """The next (key, record) from any of the readers, which take their file names from `queue`."""
         return self._filled_from(queue).dequeue(name)
 
-    def read_up_to(self, queue: Any, num_records: Any, name: str | None = None) -> Any:
+    def read_up_to(self, queue: QueueBase, num_records: IntLike, name: str | None = None) -> Any:
         """(keys, records): two vectors of at most `num_records`, from any of the readers."""
         return self._filled_from(queue).dequeue_up_to(num_records, name)
 
-    def num_records_produced(self, name: str | None = None) -> Any:
+    def num_records_produced(self, name: str | None = None) -> Tensor:
         """How many records all the readers have read."""
         return tf.add_n([reader.num_records_produced() for reader in self._readers], name)
 
-    def num_work_units_completed(self, name: str | None = None) -> Any:
+    def num_work_units_completed(self, name: str | None = None) -> Tensor:
         """How many files all the readers have finished."""
         return tf.add_n([reader.num_work_units_completed() for reader in self._readers], name)
 
 
 def parallel_read(
-    data_sources: Any,
-    reader_class: Any,
+    data_sources: str | Sequence[str],
+    reader_class: Callable[..., Any],
     num_epochs: int | None = None,
     num_readers: int = 4,
-    reader_kwargs: Any = None,
+    reader_kwargs: Mapping[str, Any] | None = None,
     shuffle: bool = True,
     dtypes: Any = None,
     capacity: int = 256,
     min_after_dequeue: int = 128,
     seed: int | None = None,
-    scope: Any = None,
+    scope: ScopeLike | None = None,
 ) -> Any:
     """(key, record) from the files, which `num_readers` readers put in one queue, shuffled by default."""
     files, dtypes = get_data_files(data_sources), dtypes or [tf.string, tf.string]
@@ -91,7 +109,12 @@ def parallel_read(
         return ParallelReader(reader_class, queue, num_readers, reader_kwargs).read(names)
 
 
-def single_pass_read(data_sources: Any, reader_class: Any, reader_kwargs: Any = None, scope: Any = None) -> Any:
+def single_pass_read(
+    data_sources: str | Sequence[str],
+    reader_class: Callable[..., Any],
+    reader_kwargs: Mapping[str, Any] | None = None,
+    scope: ScopeLike | None = None,
+) -> Any:
     """(key, record) from one reader that goes through the files once, in order."""
     with tf.name_scope(scope, "single_pass_read"):
         names = tf.train.string_input_producer(get_data_files(data_sources), 1, False, capacity=1, name="filenames")
@@ -104,7 +127,7 @@ def prefetch_queue(
     num_threads: int = 1,
     dynamic_pad: bool = False,
     shared_name: Any = None,
-    name: Any = None,
+    name: str | None = None,
 ) -> Any:
     """A queue that a runner keeps filled with `tensors`, usually whole batches. Take them with `dequeue()`."""
     names, listed = sorted(tensors) if isinstance(tensors, dict) else None, tf.nest.flatten(tensors)
@@ -122,7 +145,7 @@ class DataProvider:
     def __init__(self, items_to_tensors: dict[str, Any], num_samples: int) -> None:
         self._items_to_tensors, self._num_samples = items_to_tensors, num_samples
 
-    def get(self, items: Any) -> list[Any]:
+    def get(self, items: Sequence[str]) -> list[Any]:
         """A list with the tensor of each named item."""
         if not isinstance(items, list | tuple) or not set(items).issubset(self.list_items()):
             raise ValueError(f"Expected a list of items from {list(self.list_items())}, not {items!r}.")
@@ -144,7 +167,7 @@ class DatasetDataProvider(DataProvider):
         self,
         dataset: Any,
         num_readers: int = 1,
-        reader_kwargs: Any = None,
+        reader_kwargs: Mapping[str, Any] | None = None,
         shuffle: bool = True,
         num_epochs: int | None = None,
         common_queue_capacity: int = 256,

@@ -18,6 +18,7 @@ from stillflow.contrib.layers.normalization import batch_norm
 from stillflow.contrib.layers.plain import max_pool2d, softmax
 from stillflow.contrib.layers.regularizers import l2_regularizer
 from stillflow.contrib.layers.weighted import convolution2d as conv2d
+from stillflow.core.kinds import BoolLike, CollectionKeys, Reuse
 from stillflow.core.tensor import Tensor
 
 Settings = dict[str, Any]
@@ -71,7 +72,10 @@ def _unit_settings(blocks: Sequence[Block], wanted_stride: float | None) -> list
 
 @add_arg_scope
 def stack_blocks_dense(
-    net: Tensor, blocks: Sequence[Block], output_stride: float | None = None, outputs_collections: Any = None
+    net: Tensor,
+    blocks: Sequence[Block],
+    output_stride: float | None = None,
+    outputs_collections: str | CollectionKeys | None = None,
 ) -> Tensor:
     """Builds the blocks in turn. The result is at most `output_stride` times smaller than `net`."""
     for (name, unit, _), plan in zip(blocks, _unit_settings(blocks, output_stride)):
@@ -125,7 +129,7 @@ class _Design:
         depth_bottleneck: int,
         stride: int,
         rate: int = 1,
-        outputs_collections: Any = None,
+        outputs_collections: str | CollectionKeys | None = None,
         scope: str | None = None,
     ) -> Tensor:
         """Narrows to `depth_bottleneck` channels, convolves, widens to `depth`, and adds the input."""
@@ -191,10 +195,10 @@ class _Design:
         def network(
             inputs: Tensor,
             num_classes: int | None = None,
-            is_training: Any = True,
+            is_training: BoolLike = True,
             global_pool: bool = True,
             output_stride: int | None = None,
-            reuse: Any = None,
+            reuse: Reuse | None = None,
             scope: str | None = f"resnet_{self._name}_{layers}",
         ) -> tuple[Tensor, dict[str, Tensor]]:
             """A network of the papers. Each block doubles the width, and all but the last halve the image."""

@@ -2,11 +2,18 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
 
 from stillflow.api.flow.grouping import with_dependencies
 from stillflow.api.public import tf
 from stillflow.contrib.slim import gradient_edits as edits
+from stillflow.core.kinds import FloatLike
+from stillflow.core.tensor import Tensor
+
+if TYPE_CHECKING:
+    from stillflow.api.train.optimizer import Optimizer
+    from stillflow.api.variables.variable import Variable
 
 # A default that differs from None, which means "none at all".
 USE_DEFAULT = 0
@@ -27,18 +34,18 @@ def _updates(update_ops: Any) -> list[Any]:
 
 
 def create_train_op(
-    total_loss: Any,
-    optimizer: Any,
+    total_loss: Tensor,
+    optimizer: Optimizer,
     global_step: Any = USE_DEFAULT,
     update_ops: Any = None,
-    variables_to_train: Any = None,
-    transform_grads_fn: Any = None,
+    variables_to_train: Sequence[Variable] | None = None,
+    transform_grads_fn: Callable[..., Any] | None = None,
     summarize_gradients: bool = False,
     gate_gradients: int = tf.train.Optimizer.GATE_OP,
-    aggregation_method: Any = None,
+    aggregation_method: int | None = None,
     colocate_gradients_with_ops: bool = False,
     check_numerics: bool = True,
-) -> Any:
+) -> Tensor:
     """A tensor that takes a training step and gives the loss.
 
     It runs `update_ops` first, by default the collection UPDATE_OPS, and counts the global step. `transform_grads_fn`
@@ -71,19 +78,19 @@ def create_train_op(
 
 
 def create_slim_train_op(
-    total_loss: Any,
-    optimizer: Any,
+    total_loss: Tensor,
+    optimizer: Optimizer,
     global_step: Any = USE_DEFAULT,
     update_ops: Any = None,
-    variables_to_train: Any = None,
+    variables_to_train: Sequence[Variable] | None = None,
     clip_gradient_norm: float = 0,
     summarize_gradients: bool = False,
     gate_gradients: int = tf.train.Optimizer.GATE_OP,
-    aggregation_method: Any = None,
+    aggregation_method: int | None = None,
     colocate_gradients_with_ops: bool = False,
     gradient_multipliers: Any = None,
     check_numerics: bool = True,
-) -> Any:
+) -> Tensor:
     """A tensor that takes a training step and gives the loss.
 
     It runs `update_ops` first, by default the collection UPDATE_OPS, and counts the global step. Gradients are
@@ -142,21 +149,21 @@ def _clipped(pairs: edits.Pairs, limit: Any) -> edits.Pairs:
 
 
 def optimize_loss(
-    loss: Any,
-    global_step: Any,
-    learning_rate: Any,
-    optimizer: Any,
-    gradient_noise_scale: Any = None,
+    loss: Tensor | Callable[[], Tensor],
+    global_step: Variable,
+    learning_rate: FloatLike,
+    optimizer: Optimizer,
+    gradient_noise_scale: FloatLike | None = None,
     gradient_multipliers: Any = None,
     clip_gradients: Any = None,
-    learning_rate_decay_fn: Any = None,
+    learning_rate_decay_fn: Callable[..., Any] | None = None,
     update_ops: Any = None,
     variables: Any = None,
-    name: Any = None,
+    name: str | None = None,
     summaries: Any = None,
     colocate_gradients_with_ops: bool = False,
     increment_global_step: bool = True,
-) -> Any:
+) -> Tensor:
     """A tensor that takes a training step and gives the loss, with optional noise, clipping, decay and summaries.
 
     `optimizer` is a name such as "Adam", a class, an instance, or a function of the learning rate.

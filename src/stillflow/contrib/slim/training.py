@@ -5,15 +5,24 @@ from __future__ import annotations
 import contextlib
 import os
 import time
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
 
 from stillflow.api.platform.timeline import Timeline
 from stillflow.api.public import tf
 from stillflow.contrib.slim.train_ops import USE_DEFAULT
+from stillflow.core.graph import Graph
+from stillflow.core.kinds import FeedDict, Message, Runnable, SessionLike
+
+if TYPE_CHECKING:
+    from stillflow.api.session.session import Session
+    from stillflow.api.train.hook_protocol import SessionRunHook
+    from stillflow.api.train.scaffold import Scaffold
 
 
-def train_step(sess: Any, train_op: Any, global_step: Any, train_step_kwargs: dict[str, Any]) -> tuple[Any, bool]:
+def train_step(
+    sess: SessionLike, train_op: Runnable, global_step: Any, train_step_kwargs: dict[str, Any]
+) -> tuple[Any, bool]:
     """The loss of one step, and whether to stop."""
 
     def should(action: str) -> bool:
@@ -46,20 +55,20 @@ def _step_conditions(step: Any, last: int | None, log_every: int, trace_every: i
 
 
 def train(
-    train_op: Any,
+    train_op: Runnable,
     logdir: str | None,
-    train_step_fn: Any = train_step,
+    train_step_fn: Callable[..., Any] = train_step,
     train_step_kwargs: Any = USE_DEFAULT,
     log_every_n_steps: int = 1,
-    graph: Any = None,
+    graph: Graph | None = None,
     master: str = "",
     is_chief: bool = True,
     global_step: Any = None,
     number_of_steps: int | None = None,
     init_op: Any = USE_DEFAULT,
-    init_feed_dict: Any = None,
+    init_feed_dict: FeedDict | None = None,
     local_init_op: Any = USE_DEFAULT,
-    init_fn: Any = None,
+    init_fn: Callable[..., Any] | None = None,
     ready_op: Any = USE_DEFAULT,
     summary_op: Any = USE_DEFAULT,
     save_summaries_secs: float = 600,
@@ -68,8 +77,8 @@ def train(
     saver: Any = None,
     save_interval_secs: float = 600,
     sync_optimizer: Any = None,
-    session_config: Any = None,
-    session_wrapper: Any = None,
+    session_config: Message | None = None,
+    session_wrapper: Callable[..., Any] | None = None,
     trace_every_n_steps: int | None = None,
     ignore_live_threads: bool = False,
 ) -> Any:
@@ -125,18 +134,18 @@ def train(
 
 
 def train_monitored(
-    train_op: Any,
+    train_op: Runnable,
     logdir: str | None,
     master: str = "",
     is_chief: bool = True,
-    scaffold: Any = None,
-    hooks: Any = None,
-    chief_only_hooks: Any = None,
+    scaffold: Scaffold | None = None,
+    hooks: Sequence[SessionRunHook] | None = None,
+    chief_only_hooks: Sequence[SessionRunHook] | None = None,
     save_checkpoint_secs: float | None = 600,
     save_summaries_steps: int | None = 100,
-    config: Any = None,
+    config: Message | None = None,
     max_wait_secs: float = 7200,
-    run_metadata: Any = None,
+    run_metadata: Message | None = None,
 ) -> Any:
     """Runs `train_op` in a MonitoredTrainingSession until a hook or the input stops it, and gives its last value."""
     options = {key: value for key, value in locals().items() if key not in ("train_op", "logdir", "run_metadata")}
@@ -150,7 +159,7 @@ def train_monitored(
 
 
 @contextlib.contextmanager
-def QueueRunners(session: Any) -> Iterator[None]:
+def QueueRunners(session: Session) -> Iterator[None]:
     """Keeps the graph's queues filled inside the block."""
     coordinator = tf.train.Coordinator()
     threads = tf.train.start_queue_runners(session, coordinator)

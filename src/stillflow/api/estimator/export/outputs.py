@@ -8,6 +8,7 @@ from typing import Any
 from stillflow.api.platform import logs
 from stillflow.api.public import tf
 from stillflow.api.saving import signatures
+from stillflow.core.kinds import Message
 from stillflow.core.operation import Operation
 from stillflow.core.tensor import Tensor
 
@@ -46,7 +47,7 @@ def _serialized_examples(receiver_tensors: Mapping[str, Tensor]) -> Tensor:
 class ExportOutput:
     """One signature's outputs."""
 
-    def as_signature_def(self, receiver_tensors: Mapping[str, Tensor]) -> Any:
+    def as_signature_def(self, receiver_tensors: Mapping[str, Tensor]) -> Message:
         """The signature from these inputs, or a ValueError if they do not suit it."""
         raise NotImplementedError(f"{type(self).__name__} must define as_signature_def.")
 
@@ -61,7 +62,7 @@ class ClassificationOutput(ExportOutput):
             _check_type("classes", classes, is_text=True)
         self.scores, self.classes = scores, classes
 
-    def as_signature_def(self, receiver_tensors: Mapping[str, Tensor]) -> Any:
+    def as_signature_def(self, receiver_tensors: Mapping[str, Tensor]) -> Message:
         return signatures.classification_signature_def(
             _serialized_examples(receiver_tensors), self.classes, self.scores
         )
@@ -74,7 +75,7 @@ class RegressionOutput(ExportOutput):
         _check_type("value", value, is_text=False)
         self.value = value
 
-    def as_signature_def(self, receiver_tensors: Mapping[str, Tensor]) -> Any:
+    def as_signature_def(self, receiver_tensors: Mapping[str, Tensor]) -> Message:
         return signatures.regression_signature_def(_serialized_examples(receiver_tensors), self.value)
 
 
@@ -84,7 +85,7 @@ class PredictOutput(ExportOutput):
     def __init__(self, outputs: Tensors) -> None:
         self.outputs = _named_tensors(outputs, "output")
 
-    def as_signature_def(self, receiver_tensors: Mapping[str, Tensor]) -> Any:
+    def as_signature_def(self, receiver_tensors: Mapping[str, Tensor]) -> Message:
         return signatures.predict_signature_def(receiver_tensors, self.outputs)
 
 
@@ -107,7 +108,7 @@ class _SupervisedOutput(ExportOutput):
                     update = tf.constant([], name="metric_op_wrapper")
             self.metrics |= {f"{key}/value": value, f"{key}/update_op": update}
 
-    def as_signature_def(self, receiver_tensors: Mapping[str, Tensor]) -> Any:
+    def as_signature_def(self, receiver_tensors: Mapping[str, Tensor]) -> Message:
         signature = signatures.predict_signature_def(receiver_tensors, self.loss | self.predictions | self.metrics)
         signature.method_name = self._method
         return signature

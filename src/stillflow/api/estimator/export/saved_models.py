@@ -17,6 +17,7 @@ from stillflow.api.saving import signatures
 from stillflow.api.saving.saved_model_builder import SavedModelBuilder
 from stillflow.api.session.session import Session
 from stillflow.core import errors
+from stillflow.core.kinds import PathLike
 from stillflow.core.scopes import GraphKeys
 
 # The graph with the most variables comes first, since only the first one's are saved.
@@ -35,7 +36,7 @@ def versions_in(base: Any) -> list[str]:
     return [os.path.join(base, name) for name in sorted(names) if len(name) == 10 and name.isdigit()]
 
 
-def get_timestamped_export_dir(export_dir_base: Any) -> bytes:
+def get_timestamped_export_dir(export_dir_base: PathLike) -> bytes:
     """A path named by the second, or by the first later one that comes after all exports so far."""
     newest = max((int(os.path.basename(path)) for path in versions_in(export_dir_base)), default=0)
     return os.fsencode(os.path.join(gfile.local_path(export_dir_base), str(max(int(time.time()), newest + 1))))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from stillflow.api.estimator.arguments import call_with_named, check_parameters
 from stillflow.api.estimator.export.outputs import DEFAULT_KEY, ExportOutput, PredictOutput
@@ -12,9 +12,13 @@ from stillflow.api.estimator.heads.keys import MetricKeys
 from stillflow.api.estimator.spec import EstimatorSpec, ModeKeys
 from stillflow.api.feature_column.cache import Features
 from stillflow.api.public import tf
+from stillflow.core.kinds import Nest
 from stillflow.core.operation import Operation
 from stillflow.core.scopes import GraphKeys
 from stillflow.core.tensor import Tensor
+
+if TYPE_CHECKING:
+    from stillflow.api.variables.variable import Variable
 
 Named = dict[Any, Any]
 LossFn = Callable[..., Tensor] | None
@@ -55,13 +59,13 @@ class Head:
         self,
         features: Features,
         mode: str,
-        logits: Any,
-        labels: Any = None,
+        logits: Nest,
+        labels: Nest = None,
         optimizer: Any = None,
         train_op_fn: TrainOpFn = None,
         regularization_losses: Sequence[Tensor] | None = None,
         *,
-        trainable_variables: Any = None,
+        trainable_variables: Sequence[Variable] | None = None,
         update_ops: Sequence[Any] | None = None,
     ) -> EstimatorSpec:
         """What a model function returns."""
@@ -108,7 +112,7 @@ class SingleHead(Head):
     def _key(self, metric: str) -> str:
         return f"{metric}/{self.name}" if self.name else metric
 
-    def predictions(self, logits: Any, keys: Sequence[str] | None = None) -> Named:
+    def predictions(self, logits: Nest, keys: Sequence[str] | None = None) -> Named:
         """All the predictions that the logits give, or those named."""
         with tf.name_scope("predictions"):
             made = self._predictions(checks.checked_logits(logits, self.logits_dimension))
@@ -116,7 +120,7 @@ class SingleHead(Head):
             raise ValueError(f"This head predicts {list(made)}, not {sorted(unknown)}.")
         return {key: made[key] for key in keys or made}
 
-    def create_loss(self, features: Features, mode: str | None, logits: Any, labels: Any) -> LossSpec:
+    def create_loss(self, features: Features, mode: str | None, logits: Nest, labels: Nest) -> LossSpec:
         """The loss to train on, and its parts."""
         logits = checks.checked_logits(logits, self.logits_dimension)
         labels = self._labels(labels, logits)
@@ -131,8 +135,8 @@ class SingleHead(Head):
 
     def loss(
         self,
-        labels: Any,
-        logits: Any,
+        labels: Nest,
+        logits: Nest,
         features: Features | None = None,
         mode: str | None = None,
         regularization_losses: Sequence[Tensor] | None = None,
@@ -163,13 +167,13 @@ class SingleHead(Head):
         self,
         features: Features,
         mode: str,
-        logits: Any,
-        labels: Any = None,
+        logits: Nest,
+        labels: Nest = None,
         optimizer: Any = None,
         train_op_fn: TrainOpFn = None,
         regularization_losses: Sequence[Tensor] | None = None,
         *,
-        trainable_variables: Any = None,
+        trainable_variables: Sequence[Variable] | None = None,
         update_ops: Sequence[Any] | None = None,
     ) -> EstimatorSpec:
         with tf.name_scope(self.name, "head"):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from stillflow.api.estimator.export.outputs import DEFAULT_KEY, ExportOutput, PredictOutput
 from stillflow.api.estimator.heads import checks
@@ -11,7 +11,11 @@ from stillflow.api.estimator.heads.base import Head, LossSpec, Named, TrainOpFn,
 from stillflow.api.estimator.spec import EstimatorSpec, ModeKeys
 from stillflow.api.feature_column.cache import Features
 from stillflow.api.public import tf
+from stillflow.core.kinds import Nest
 from stillflow.core.tensor import Tensor
+
+if TYPE_CHECKING:
+    from stillflow.api.variables.variable import Variable
 
 
 def _all_served(specs: dict[str, EstimatorSpec]) -> dict[str, ExportOutput]:
@@ -50,12 +54,12 @@ class MultiHead(Head):
     def _sum(self, losses: Named, penalties: Sequence[Tensor] | None = None) -> Tensor:
         return tf.add_n([*self._weighted(losses).values(), *(penalties or ())], "merge_losses")
 
-    def predictions(self, logits: Any, keys: Sequence[str] | None = None) -> Named:
+    def predictions(self, logits: Nest, keys: Sequence[str] | None = None) -> Named:
         """Each head's predictions, under pairs of its name and their keys."""
         made = {name: self._heads[name].predictions(share, keys) for name, share in self._shares(logits).items()}
         return {(name, key): value for name, own in made.items() for key, value in own.items()}
 
-    def create_loss(self, features: Features, mode: str | None, logits: Any, labels: Named) -> LossSpec:
+    def create_loss(self, features: Features, mode: str | None, logits: Nest, labels: Named) -> LossSpec:
         """The summed loss, and its parts by head name."""
         shares = self._shares(logits)
         parts = [head.create_loss(features, mode, shares[name], labels[name]) for name, head in self._heads.items()]
@@ -66,13 +70,13 @@ class MultiHead(Head):
         self,
         features: Features,
         mode: str,
-        logits: Any,
-        labels: Any = None,
+        logits: Nest,
+        labels: Nest = None,
         optimizer: Any = None,
         train_op_fn: TrainOpFn = None,
         regularization_losses: Sequence[Tensor] | None = None,
         *,
-        trainable_variables: Any = None,
+        trainable_variables: Sequence[Variable] | None = None,
         update_ops: Sequence[Any] | None = None,
     ) -> EstimatorSpec:
         if mode != ModeKeys.PREDICT and not (isinstance(labels, dict) and self._heads.keys() <= labels.keys()):

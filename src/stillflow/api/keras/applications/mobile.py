@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from stillflow.api.keras import backend as K
 from stillflow.api.keras.applications.assembly import (
@@ -18,6 +18,9 @@ from stillflow.api.keras.applications.assembly import (
     padded_for_stride,
 )
 from stillflow.core.tensor import Tensor
+
+if TYPE_CHECKING:
+    from stillflow.api.keras.engine.model import Model
 
 _V1_ALPHAS = {0.25: "2_5", 0.5: "5_0", 0.75: "7_5", 1.0: "1_0"}
 _V1_WIDTHS = (64, 128, 128, 256, 256, *[512] * 6, 1024, 1024)
@@ -51,7 +54,7 @@ def MobileNet(
     input_tensor: Tensor | None = None,
     pooling: str | None = None,
     classes: int = 1000,
-) -> Any:
+) -> Model:
     """A small network of separable convolutions, whose widths are multiplied by `alpha`."""
     if weights == "imagenet" and depth_multiplier != 1:
         raise ValueError(f"ImageNet's weights exist for a depth_multiplier of 1, not {depth_multiplier}.")
@@ -93,7 +96,7 @@ def MobileNetV2(
     input_tensor: Tensor | None = None,
     pooling: str | None = None,
     classes: int = 1000,
-) -> Any:
+) -> Model:
     """A small network of inverted residual blocks, whose widths are multiplied by `alpha`."""
     shape = input_shape or (K.int_shape(input_tensor) if input_tensor is not None else None)
     parts, size = _begin(locals(), shape, (96, 128, 160, 192, 224), _V2_ALPHAS)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from stillflow.api.keras import backend as K
 from stillflow.api.keras.applications.assembly import (
@@ -16,6 +16,9 @@ from stillflow.api.keras.applications.assembly import (
     padded_for_stride,
 )
 from stillflow.core.tensor import Tensor
+
+if TYPE_CHECKING:
+    from stillflow.api.keras.engine.model import Model
 
 _RELEASE = "https://github.com/titu1994/Keras-NASNet/releases/download/v1.2/"
 _UNBIASED = {"use_bias": False, "kernel_initializer": "he_normal"}
@@ -139,7 +142,7 @@ def NASNetMobile(
     input_tensor: Tensor | None = None,
     pooling: str | None = None,
     classes: int = 1000,
-) -> Any:
+) -> Model:
     """The small NASNet-A, for pictures of 224x224."""
     return _nasnet(locals(), "mobile", 224, stem=32, filters=44, depth=4)
 
@@ -151,6 +154,6 @@ def NASNetLarge(
     input_tensor: Tensor | None = None,
     pooling: str | None = None,
     classes: int = 1000,
-) -> Any:
+) -> Model:
     """The large NASNet-A, for pictures of 331x331."""
     return _nasnet(locals(), "large", 331, stem=96, filters=168, depth=6)

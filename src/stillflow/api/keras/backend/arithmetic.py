@@ -11,7 +11,7 @@ from stillflow.api.keras.backend.settings import floatx
 from stillflow.api.keras.backend.variables import int_shape, is_sparse, ndim
 from stillflow.api.public import tf
 from stillflow.core.composites import is_tensor
-from stillflow.core.kinds import DTypeLike, TensorLike
+from stillflow.core.kinds import DTypeLike, FloatLike, Symbolic, TensorLike
 from stillflow.core.tensor import Tensor
 
 Axes: TypeAlias = int | Sequence[int] | None
@@ -73,7 +73,7 @@ def pow(x: TensorLike, a: TensorLike) -> Tensor:
     return tf.pow(x, a)
 
 
-def clip(x: Any, min_value: Any, max_value: Any) -> Tensor:
+def clip(x: Symbolic, min_value: FloatLike | None, max_value: FloatLike | None) -> Tensor:
     """`x` held between two bounds, of which None leaves one open."""
     low, high = -np.inf if min_value is None else min_value, np.inf if max_value is None else max_value
     if not (is_tensor(low) or is_tensor(high)) and high < low:
@@ -112,7 +112,7 @@ def _sizes(x: Tensor) -> tuple[Any, ...]:
     return tuple(late if known is None else known for known, late in zip(int_shape(x), at_run_time))
 
 
-def dot(x: Any, y: Any) -> Tensor:
+def dot(x: Tensor, y: Any) -> Tensor:
     """As `numpy.dot`: sums over the last axis of `x` and the last but one of `y`."""
     if ndim(x) is None or (ndim(x) <= 2 and ndim(y) <= 2):
         return tf.sparse_tensor_dense_matmul(x, y) if is_sparse(x) else tf.matmul(x, y)
@@ -123,7 +123,7 @@ def dot(x: Any, y: Any) -> Tensor:
     return tf.reshape(tf.matmul(left, right), (*rows, *stacked, columns))
 
 
-def batch_dot(x: Any, y: Any, axes: Axes = None) -> Tensor:
+def batch_dot(x: Tensor, y: Tensor, axes: Axes = None) -> Tensor:
     """A product for each example, summed over `axes[0]` of `x` and `axes[1]` of `y`."""
     ranks = ndim(x), ndim(y)
     first, second = (ranks[0] - 1, ranks[1] - 2) if axes is None else (axes, axes) if isinstance(axes, int) else axes

@@ -7,6 +7,7 @@ from typing import Any
 from stillflow.api.keras.backend.state import learning_phase
 from stillflow.api.public import tf
 from stillflow.core.composites import is_tensor
+from stillflow.core.kinds import BoolLike, Nest
 from stillflow.core.tensor import Tensor
 
 
@@ -14,7 +15,7 @@ def _built(expression: Any) -> Any:
     return expression() if callable(expression) else expression
 
 
-def switch(condition: Tensor, then_expression: Any, else_expression: Any) -> Any:
+def switch(condition: Tensor, then_expression: Any, else_expression: Any) -> Nest:
     """One of two tensors, or of two functions' results. A condition with axes chooses along the leading ones."""
     if condition.dtype != tf.bool:
         condition = tf.cast(condition, tf.bool)
@@ -33,12 +34,12 @@ def switch(condition: Tensor, then_expression: Any, else_expression: Any) -> Any
     return tf.where(condition, chosen, other)
 
 
-def in_train_phase(x: Any, alt: Any, training: Tensor | int | None = None) -> Any:
+def in_train_phase(x: Any, alt: Any, training: BoolLike | None = None) -> Nest:
     """`x` while training and `alt` otherwise. Either may be a function that builds it."""
     phase: Any = learning_phase() if training is None else training
     return switch(phase, x, alt) if is_tensor(phase) else _built(x if phase else alt)
 
 
-def in_test_phase(x: Any, alt: Any, training: Tensor | int | None = None) -> Any:
+def in_test_phase(x: Any, alt: Any, training: BoolLike | None = None) -> Nest:
     """`alt` while training and `x` otherwise."""
     return in_train_phase(alt, x, training)

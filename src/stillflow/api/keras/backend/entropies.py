@@ -7,7 +7,7 @@ from typing import Any
 from stillflow.api.keras.backend.settings import epsilon
 from stillflow.api.public import tf
 from stillflow.core.composites import SparseTensor
-from stillflow.core.kinds import TensorLike
+from stillflow.core.kinds import Symbolic, TensorLike
 from stillflow.core.tensor import Tensor
 
 
@@ -23,7 +23,7 @@ def _away_from_the_ends(probabilities: Tensor) -> Tensor:
     return tf.clip_by_value(probabilities, margin, 1.0 - margin)
 
 
-def categorical_crossentropy(target: Any, output: Any, from_logits: bool = False, axis: int = -1) -> Tensor:
+def categorical_crossentropy(target: Symbolic, output: Tensor, from_logits: bool = False, axis: int = -1) -> Tensor:
     """The cross-entropy between distributions over the classes along `axis`."""
     if (logits := _logits(output, from_logits, "Softmax")) is not None:
         return tf.nn.softmax_cross_entropy_with_logits_v2(target, logits, axis)
@@ -31,7 +31,7 @@ def categorical_crossentropy(target: Any, output: Any, from_logits: bool = False
     return -tf.reduce_sum(target * tf.log(shares), axis)
 
 
-def sparse_categorical_crossentropy(target: Any, output: Any, from_logits: bool = False, axis: int = -1) -> Tensor:
+def sparse_categorical_crossentropy(target: Any, output: Tensor, from_logits: bool = False, axis: int = -1) -> Tensor:
     """The cross-entropy for targets that are class numbers."""
     logits = _logits(output, from_logits, "Softmax")
     logits = tf.log(_away_from_the_ends(output)) if logits is None else logits
@@ -48,7 +48,7 @@ def sparse_categorical_crossentropy(target: Any, output: Any, from_logits: bool 
     return tf.reshape(flat, sizes[:-1]) if rank > 2 else flat
 
 
-def binary_crossentropy(target: Any, output: Any, from_logits: bool = False) -> Tensor:
+def binary_crossentropy(target: Symbolic, output: Tensor, from_logits: bool = False) -> Tensor:
     """The cross-entropy of each element, as a choice between 0 and 1."""
     if (logits := _logits(output, from_logits, "Sigmoid")) is not None:
         return tf.nn.sigmoid_cross_entropy_with_logits(labels=target, logits=logits)

@@ -14,6 +14,7 @@ from stillflow.api.session.feeds import AnyShape
 from stillflow.api.variables.variable import Variable
 from stillflow.core import nest
 from stillflow.core.composites import SparseTensor, SparseTensorValue
+from stillflow.core.kinds import DTypeLike, Identifier, Message, Nest
 from stillflow.core.operation import Operation
 from stillflow.core.shapes import compatible
 from stillflow.core.tensor import Tensor
@@ -22,7 +23,7 @@ from stillflow.plan.frames import needed_ops
 _SYMBOLIC = (Tensor, Variable, SparseTensor)
 
 
-def cast_variables_to_tensor(tensors: Any) -> Any:
+def cast_variables_to_tensor(tensors: Any) -> Nest:
     """The same nesting, with a read in place of each variable."""
     return nest.map_structure(lambda each: tf.identity(each) if isinstance(each, Variable) else each, tensors)
 
@@ -58,15 +59,15 @@ class GraphExecutionFunction:
 
     def __init__(
         self,
-        inputs: Any,
-        outputs: Any,
+        inputs: Nest,
+        outputs: Nest,
         updates: Sequence[Any] | None = None,
         name: str | None = None,
         *,
         feed_dict: dict[Any, Any] | None = None,
-        fetches: Any = (),
+        fetches: Nest = (),
         options: Any = None,
-        run_metadata: Any = None,
+        run_metadata: Message | None = None,
     ) -> None:
         if not isinstance(updates or (), list | tuple):
             raise TypeError(f"updates is a list of ops or of (variable, new value) pairs, not {updates!r}.")
@@ -84,7 +85,7 @@ class GraphExecutionFunction:
         self._targets = [self.updates_op] if updates else []
         self._shared: dict[tuple[Any, ...], list[Tensor]] = {}
 
-    def __call__(self, inputs: Any) -> Any:
+    def __call__(self, inputs: Nest) -> Any:
         is_flat = type(inputs) is list and len(inputs) == len(self.inputs)
         feeds = {
             key: each for key, each in zip(self.inputs, inputs if is_flat else _leaves(inputs)) if each is not None
@@ -127,7 +128,7 @@ class GraphExecutionFunction:
 
 
 def function(
-    inputs: Any, outputs: Any, updates: Sequence[Any] | None = None, name: str | None = None, **kwargs: Any
+    inputs: Nest, outputs: Nest, updates: Sequence[Any] | None = None, name: str | None = None, **kwargs: Any
 ) -> GraphExecutionFunction:
     """A Python function from values of `inputs` to values of `outputs`. `kwargs` are arguments of `Session.run`."""
     if unknown := kwargs.keys() - {"feed_dict", "fetches", "options", "run_metadata"}:
@@ -140,7 +141,7 @@ def gradients(loss: Tensor, variables: Any) -> list[Any]:
     return tf.gradients(loss, variables, colocate_gradients_with_ops=True)
 
 
-def stop_gradient(variables: Tensor | Iterable[Tensor]) -> Any:
+def stop_gradient(variables: Tensor | Iterable[Tensor]) -> Nest:
     """The tensor, or each of a list, as a constant to differentiation."""
     if isinstance(variables, list | tuple):
         return [tf.stop_gradient(each) for each in variables]
@@ -153,16 +154,16 @@ def print_tensor(x: Tensor, message: str = "") -> Tensor:
         return tf.identity(x)
 
 
-def map_fn(fn: Callable[..., Any], elems: Any, name: str | None = None, dtype: Any = None) -> Any:
+def map_fn(fn: Callable[..., Any], elems: Nest, name: str | None = None, dtype: DTypeLike | None = None) -> Nest:
     """`fn` of each row, stacked."""
     return tf.map_fn(fn, elems, name=name, dtype=dtype)
 
 
-def foldl(fn: Callable[..., Any], elems: Any, initializer: Any = None, name: str | None = None) -> Any:
+def foldl(fn: Callable[..., Any], elems: Nest, initializer: Identifier | None = None, name: str | None = None) -> Nest:
     """The rows combined by `fn(so_far, row)`, from the first."""
     return tf.foldl(fn, elems, initializer, name=name)
 
 
-def foldr(fn: Callable[..., Any], elems: Any, initializer: Any = None, name: str | None = None) -> Any:
+def foldr(fn: Callable[..., Any], elems: Nest, initializer: Identifier | None = None, name: str | None = None) -> Nest:
     """The rows combined by `fn(so_far, row)`, from the last."""
     return tf.foldr(fn, elems, initializer, name=name)

@@ -9,7 +9,7 @@ from stillflow.api.keras.backend.arithmetic import Axes
 from stillflow.api.keras.backend.settings import is_channels_first
 from stillflow.api.keras.backend.variables import int_shape, ndim
 from stillflow.api.public import tf
-from stillflow.core.kinds import TensorLike
+from stillflow.core.kinds import Symbolic, TensorLike
 from stillflow.core.tensor import Tensor
 
 
@@ -66,7 +66,7 @@ def in_top_k(predictions: TensorLike, targets: TensorLike, k: int) -> Tensor:
 
 
 def normalize_batch_in_training(
-    x: Tensor, gamma: Any, beta: Any, reduction_axes: Sequence[int], epsilon: float = 1e-3
+    x: Tensor, gamma: TensorLike, beta: TensorLike, reduction_axes: Sequence[int], epsilon: float = 1e-3
 ) -> tuple[Tensor, Tensor, Tensor]:
     """`x` normalized by its own statistics, with its mean and variance."""
     rank, axes = ndim(x), list(reduction_axes)
@@ -99,7 +99,7 @@ def batch_normalization(
     return tf.nn.fused_batch_norm(x, gamma, beta, mean, var, epsilon, layout, is_training=False)[0]
 
 
-def bias_add(x: Any, bias: Any, data_format: str | None = None) -> Tensor:
+def bias_add(x: Symbolic, bias: Any, data_format: str | None = None) -> Tensor:
     """Adds a bias for each channel, or for each position and channel."""
     channels_first, sizes, rank = is_channels_first(data_format), int_shape(bias), ndim(x)
     if rank is not None and rank < 2:

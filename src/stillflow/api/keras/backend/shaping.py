@@ -44,7 +44,7 @@ def gather(reference: TensorLike, indices: TensorLike) -> Tensor:
     return tf.gather(reference, indices)
 
 
-def concatenate(tensors: Sequence[Any], axis: int = -1) -> Any:
+def concatenate(tensors: Sequence[Any], axis: int = -1) -> Tensor:
     """The tensors joined along an axis. The result is sparse if they all are."""
     if axis < 0:
         axis %= ndim(tensors[0]) or 1

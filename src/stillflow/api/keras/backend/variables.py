@@ -82,7 +82,7 @@ def is_sparse(tensor: object) -> bool:
     return isinstance(tensor, SparseTensor)
 
 
-def to_dense(tensor: Any) -> Any:
+def to_dense(tensor: Any) -> Tensor:
     """A sparse tensor filled out with zeros; anything else as it is."""
     return tf.sparse_tensor_to_dense(tensor) if is_sparse(tensor) else tensor
 

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from stillflow.api.keras.engine.model import Model
 
 Logs = dict[str, Any]
 
@@ -22,7 +25,7 @@ class Callback:
         """Takes the settings of the run, such as "epochs", "steps" and "metrics"."""
         self.params = params
 
-    def set_model(self, model: Any) -> None:
+    def set_model(self, model: Model) -> None:
         """Takes the model. Setting its `stop_training` ends the run."""
         self.model = model
 
@@ -104,7 +107,7 @@ class CallbackList:
         for callback in self.callbacks:
             callback.set_params(params)
 
-    def set_model(self, model: Any) -> None:
+    def set_model(self, model: Model) -> None:
         """Gives all callbacks the model."""
         self.model = model
         for callback in self.callbacks:

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from stillflow.api.keras.callbacks.base import Callback, Logs
 from stillflow.api.keras.progress import Progbar
 from stillflow.api.public import tf
+
+if TYPE_CHECKING:
+    from stillflow.api.keras.engine.model import Model
 
 
 class History(Callback):
@@ -32,7 +35,7 @@ class BaseLogger(Callback):
     def __init__(self, stateful_metrics: Iterable[str] | None = None) -> None:
         self.stateful_metrics = set(stateful_metrics or ())
 
-    def set_model(self, model: Any) -> None:
+    def set_model(self, model: Model) -> None:
         super().set_model(model)
         self.stateful_metrics |= set(getattr(model, "metrics_names", ())[1:])
 

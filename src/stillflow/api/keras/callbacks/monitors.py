@@ -6,13 +6,16 @@ import inspect
 import os
 import re
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from stillflow.api.keras import backend as K
 from stillflow.api.keras.callbacks.base import Callback, Logs
 from stillflow.api.public import tf
+
+if TYPE_CHECKING:
+    from stillflow.api.keras.engine.model import Model
 
 
 def _announce(verbose: int, epoch: int, text: str) -> None:
@@ -123,7 +126,7 @@ class ModelCheckpoint(_Monitor):
         self.load_weights_on_restart = load_weights_on_restart
         self.epochs_since_last_save = self._samples_since_last_save = self._current_epoch = 0
 
-    def set_model(self, model: Any) -> None:
+    def set_model(self, model: Model) -> None:
         super().set_model(model)
         # A subclassed model has no config to save.
         self.save_weights_only |= not (model._is_graph_network or getattr(model, "_is_sequential", False))

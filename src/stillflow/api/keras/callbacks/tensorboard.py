@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -15,6 +15,9 @@ from stillflow.api.public import tf
 from stillflow.core import nest
 from stillflow.core.tensor import Tensor
 from stillflow.formats import staging
+
+if TYPE_CHECKING:
+    from stillflow.api.keras.engine.model import Model
 
 
 def _as_images(weight: Any) -> Tensor | None:
@@ -65,7 +68,7 @@ class TensorBoard(Callback):
         self._total_batches_seen = self._total_val_batches_seen = 0
         self._wants_histograms, self._watched = False, set[Any]()
 
-    def set_model(self, model: Any) -> None:
+    def set_model(self, model: Model) -> None:
         super().set_model(model)
         self.writer = tf.summary.FileWriter(self._folder(), K.get_graph() if self.write_graph else None)
 

@@ -8,9 +8,13 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from stillflow.api.tracking.trackable import Method
+from stillflow.core.kinds import BoolLike, Nest
+
+if TYPE_CHECKING:
+    from stillflow.api.keras.engine.layer import Layer
 
 
 class CallContext(threading.local):
@@ -34,7 +38,7 @@ class CallContext(threading.local):
             self.added.append((holder, item))
 
     @contextmanager
-    def enter(self, layer: Any, inputs: Any, build_graph: bool, training: Any) -> Iterator[None]:
+    def enter(self, layer: Layer, inputs: Nest, build_graph: bool, training: BoolLike | None) -> Iterator[None]:
         """Holds for the length of one call. Every call builds a graph, whatever `build_graph` says."""
         outer = dict(vars(self))
         vars(self).setdefault("added", [])

@@ -15,6 +15,7 @@ from stillflow.api.keras.serialization import CustomObjectScope
 from stillflow.api.public import tf
 from stillflow.api.tracking.containers import is_layer, leaves
 from stillflow.core import nest
+from stillflow.core.kinds import Nest
 
 Cloner = Callable[[Any], Any]
 
@@ -65,7 +66,7 @@ def _clone_graph(model: Any, input_tensors: Any, clone_layer: Cloner) -> Model:
     return clone
 
 
-def clone_model(model: Any, input_tensors: Any = None, clone_function: Cloner | None = None) -> Model:
+def clone_model(model: Model, input_tensors: Nest = None, clone_function: Cloner | None = None) -> Model:
     """A model of the same structure, on new inputs or the given ones. `clone_function` makes each layer's copy."""
     clone_layer = _from_own_config if clone_function is None else clone_function
     if not callable(clone_layer):
@@ -103,7 +104,7 @@ def _forget_building(model: Any) -> None:
     vars(model).get("_tracked_children", {}).pop("optimizer", None)
 
 
-def in_place_subclassed_model_state_restoration(model: Any) -> None:
+def in_place_subclassed_model_state_restoration(model: Model) -> None:
     """Undoes the `in_place_reset` of `clone_and_build_model`."""
     if state := vars(model).get("_original_attributes_cache"):
         vars(model).clear()
@@ -146,15 +147,15 @@ def _cloned_optimizer(optimizer: Any, iterations: Any, config: Any) -> Any:
 
 
 def clone_and_build_model(
-    model: Any,
-    input_tensors: Any = None,
-    target_tensors: Any = None,
+    model: Model,
+    input_tensors: Nest = None,
+    target_tensors: Nest = None,
     custom_objects: Mapping[str, Any] | None = None,
     compile_clone: bool = True,
     in_place_reset: bool = False,
     optimizer_iterations: Any = None,
     optimizer_config: Any = None,
-) -> Any:
+) -> Model:
     """A clone of any kind of model in the default graph, compiled as the original is."""
     optimizer = model.optimizer
     if compile_clone and not optimizer:

@@ -13,7 +13,7 @@ from stillflow.api.keras.serialization import Config
 from stillflow.api.tracking.containers import distinct
 from stillflow.core import nest
 from stillflow.core.composites import is_tensor
-from stillflow.core.kinds import DTypeLike, ShapeLike
+from stillflow.core.kinds import DTypeLike, Nest, ShapeLike
 from stillflow.core.shapes import TensorShape
 
 
@@ -22,7 +22,7 @@ class InputLayer(Layer):
 
     def __init__(
         self,
-        input_shape: Any = None,
+        input_shape: Nest = None,
         batch_size: int | None = None,
         dtype: DTypeLike | None = None,
         input_tensor: Any = None,
@@ -61,7 +61,7 @@ class InputLayer(Layer):
         noted, number = input_tensor.graph.attachments, input_tensor.op.id
         noted[OLDEST_INPUT] = min(number, noted.get(OLDEST_INPUT, number))
 
-    def compute_output_shape(self, input_shape: Any) -> Any:
+    def compute_output_shape(self, input_shape: Nest) -> Nest:
         """The same shape."""
         return input_shape
 

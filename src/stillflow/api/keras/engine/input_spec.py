@@ -6,6 +6,7 @@ from typing import Any
 
 from stillflow.core import nest
 from stillflow.core.dtypes import as_dtype
+from stillflow.core.kinds import DTypeLike, Nest
 from stillflow.core.shapes import dimension_value
 
 
@@ -14,7 +15,7 @@ class InputSpec:
 
     def __init__(
         self,
-        dtype: Any = None,
+        dtype: DTypeLike | None = None,
         shape: Any = None,
         ndim: int | None = None,
         max_ndim: int | None = None,
@@ -66,7 +67,7 @@ def _unmet(spec: InputSpec, tensor: Any) -> str | None:
     return None
 
 
-def assert_input_compatibility(input_spec: Any, inputs: Any, layer_name: str) -> None:
+def assert_input_compatibility(input_spec: Any, inputs: Nest, layer_name: str) -> None:
     """Raises a ValueError unless each input is as its spec says."""
     if not input_spec:
         return

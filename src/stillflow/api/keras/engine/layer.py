@@ -25,7 +25,7 @@ from stillflow.core.composites import is_tensor
 from stillflow.core.conversion import convert_to_tensor
 from stillflow.core.errors import OperatorNotAllowedInGraphError
 from stillflow.core.graph import get_default_graph
-from stillflow.core.kinds import DTypeLike
+from stillflow.core.kinds import DTypeLike, Nest
 from stillflow.core.scopes import name_scope
 from stillflow.core.tensor import Tensor
 
@@ -143,19 +143,19 @@ class Layer(SideOutputs, Connections):
     _expects_training_arg = cached_property(lambda self: has_arg(self.call, "training", accept_all=True))
     _expects_mask_arg = cached_property(lambda self: has_arg(self.call, "mask", accept_all=True))
 
-    def build(self, input_shape: Any) -> None:
+    def build(self, input_shape: Nest) -> None:
         """Makes the weights, once the shapes of the inputs are known."""
         self.built = True
 
-    def call(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
+    def call(self, inputs: Nest, *args: Any, **kwargs: Any) -> Nest:
         """Builds the layer's ops."""
         return inputs
 
-    def compute_output_shape(self, input_shape: Any) -> Any:
+    def compute_output_shape(self, input_shape: Nest) -> Nest:
         """The shapes of the outputs for inputs of these shapes."""
         raise NotImplementedError(f"{type(self).__name__} does not define compute_output_shape.")
 
-    def compute_output_signature(self, input_signature: Any) -> Any:
+    def compute_output_signature(self, input_signature: Nest) -> Nest:
         """A `TensorSpec` for each output, given one for each input."""
         specs = nest.flatten(input_signature)
         if not all(isinstance(spec, tf.TensorSpec) for spec in specs):
@@ -164,7 +164,7 @@ class Layer(SideOutputs, Connections):
         return nest.map_structure(lambda shape: tf.TensorSpec(shape, self._compute_dtype or specs[0].dtype), shapes)
 
     @default
-    def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
+    def compute_mask(self, inputs: Nest, mask: Nest = None) -> Nest:
         """The masks of the outputs. A layer that `supports_masking` passes its input's on."""
         if not self.supports_masking and any(each is not None for each in nest.flatten(mask)):
             raise TypeError(f"The layer {self.name!r} does not support masking, but was given the mask {mask}.")
@@ -200,11 +200,11 @@ class Layer(SideOutputs, Connections):
         """A new layer, with new weights, from what `get_config` gave."""
         return cls(**config)
 
-    def apply(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
+    def apply(self, inputs: Nest, *args: Any, **kwargs: Any) -> Nest:
         """Another way to call the layer."""
         return self(inputs, *args, **kwargs)
 
-    def __call__(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
+    def __call__(self, inputs: Nest, *args: Any, **kwargs: Any) -> Nest:
         """Runs `call` in the layer's name scope, building first if need be. `training` and `mask` are handed down."""
         is_symbolic = all(is_tensor(each) or isinstance(each, tuple(_symbolic_types)) for each in nest.flatten(inputs))
         if not is_symbolic and any(isinstance(each, np.ndarray | float | int) for each in nest.flatten(inputs)):
@@ -345,6 +345,6 @@ class Layer(SideOutputs, Connections):
 class ShapeKeeping(Layer):
     """A layer whose output has the shape of its input."""
 
-    def compute_output_shape(self, input_shape: Any) -> Any:
+    def compute_output_shape(self, input_shape: Nest) -> Nest:
         """The same shape."""
         return convert_shapes(input_shape, to_tuples=False)

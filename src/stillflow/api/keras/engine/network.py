@@ -19,6 +19,7 @@ from stillflow.api.tracking.containers import distinct, has_weights, layers_in, 
 from stillflow.api.tracking.trackable import Trackable, no_automatic_dependency_tracking
 from stillflow.core import errors, nest
 from stillflow.core.graph import get_default_graph
+from stillflow.core.kinds import BoolLike, Nest
 from stillflow.core.shapes import TensorShape
 from stillflow.core.tensor import Tensor
 
@@ -134,7 +135,7 @@ class Network(Layer):
         """The layers, from the inputs to the outputs, or in the order in which a subclass assigned them."""
         return layers_in(self._layers)
 
-    def get_layer(self, name: str | None = None, index: int | None = None) -> Any:
+    def get_layer(self, name: str | None = None, index: int | None = None) -> Layer:
         """The layer at this index of `layers`, or else the one with this name."""
         layers = self.layers
         if index is not None:
@@ -217,7 +218,7 @@ class Network(Layer):
         return TrackableSaver(self)
 
     @default
-    def build(self, input_shape: Any) -> None:
+    def build(self, input_shape: Nest) -> None:
         """Makes a subclass's weights by calling it on floating-point placeholders of these shapes."""
         if not self._is_graph_network:
             if not isinstance(input_shape, tuple | list | TensorShape):
@@ -239,7 +240,7 @@ class Network(Layer):
                 f"build tried floating-point inputs, which failed ({error}); call the model once."
             ) from error
 
-    def call(self, inputs: Any, training: Any = None, mask: Any = None) -> Any:
+    def call(self, inputs: Nest, training: BoolLike | None = None, mask: Nest = None) -> Nest:
         """Calls the layers again, in the same way, on other inputs."""
         if not self._is_graph_network:
             raise NotImplementedError(f"{type(self).__name__} was given no inputs and outputs, so it must define call.")
@@ -273,11 +274,11 @@ class Network(Layer):
     def _masks_of(self, inputs: Any) -> Any:
         return super()._masks_of(inputs) if self._is_graph_network else None
 
-    def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
+    def compute_mask(self, inputs: Nest, mask: Nest = None) -> Nest:
         """The masks of the outputs, for which the layers are called again."""
         return nest.map_structure(mask_of, Network.call(self, inputs, mask=mask)) if self._is_graph_network else None
 
-    def compute_output_shape(self, input_shape: Any) -> Any:
+    def compute_output_shape(self, input_shape: Nest) -> Nest:
         """Asks each layer in turn."""
         if not self._is_graph_network:
             return super().compute_output_shape(input_shape)

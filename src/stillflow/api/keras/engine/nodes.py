@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from stillflow.api.keras.engine.shapes import tuple_shape
 from stillflow.api.keras.serialization import Config
 from stillflow.core import nest
 from stillflow.core.kinds import Nest
+
+if TYPE_CHECKING:
+    from stillflow.api.keras.engine.layer import Layer
 
 
 class KerasHistory(NamedTuple):
@@ -39,9 +42,9 @@ class Node:
 
     def __init__(
         self,
-        outbound_layer: Any,
-        input_tensors: Any,
-        output_tensors: Any,
+        outbound_layer: Layer,
+        input_tensors: Nest,
+        output_tensors: Nest,
         arguments: dict[str, Any] | None = None,
         is_source: bool = False,
     ) -> None:
@@ -125,27 +128,27 @@ class Connections:
             raise AttributeError(f"The calls of the layer {self.name!r} differ in {field}; use get_{field[:-1]}_at.")
         return first
 
-    def get_input_at(self, node_index: int) -> Any:
+    def get_input_at(self, node_index: int) -> Nest:
         """The inputs of one call."""
         return self._from_node(node_index, "input_tensors")
 
-    def get_output_at(self, node_index: int) -> Any:
+    def get_output_at(self, node_index: int) -> Nest:
         """The outputs of one call."""
         return self._from_node(node_index, "output_tensors")
 
-    def get_input_shape_at(self, node_index: int) -> Any:
+    def get_input_shape_at(self, node_index: int) -> Nest:
         """The shapes of the inputs of one call."""
         return self._from_node(node_index, "input_shapes")
 
-    def get_output_shape_at(self, node_index: int) -> Any:
+    def get_output_shape_at(self, node_index: int) -> Nest:
         """The shapes of the outputs of one call."""
         return self._from_node(node_index, "output_shapes")
 
-    def get_input_mask_at(self, node_index: int) -> Any:
+    def get_input_mask_at(self, node_index: int) -> Nest:
         """The masks of the inputs of one call."""
         return nest.map_structure(mask_of, self.get_input_at(node_index))
 
-    def get_output_mask_at(self, node_index: int) -> Any:
+    def get_output_mask_at(self, node_index: int) -> Nest:
         """The masks of the outputs of one call."""
         return nest.map_structure(mask_of, self.get_output_at(node_index))
 

@@ -13,7 +13,7 @@ from stillflow.api.keras.engine.nodes import Node, has_history
 from stillflow.api.keras.serialization import Config
 from stillflow.api.public import tf
 from stillflow.core import errors, nest, scopes
-from stillflow.core.kinds import DTypeLike
+from stillflow.core.kinds import DTypeLike, Message, Nest
 from stillflow.core.operation import Operation
 from stillflow.core.tensor import Tensor
 
@@ -25,7 +25,7 @@ class TensorFlowOpLayer(Layer):
 
     def __init__(
         self,
-        node_def: Any,
+        node_def: Message,
         name: str,
         constants: Mapping[Any, Any] | None = None,
         trainable: bool = True,
@@ -53,7 +53,7 @@ class TensorFlowOpLayer(Layer):
         attrs = {key: late.attr_from_proto(value) for key, value in self.node_def.attr.items()}
         return list(definition.dtypes_of(definition.inputs, definition.complete_attrs(attrs)))
 
-    def call(self, inputs: Any) -> Any:
+    def call(self, inputs: Nest) -> Nest:
         """Builds the op on these inputs."""
         operands, types = nest.flatten(inputs), self._constant_types()
         graph = operands[0].graph
@@ -138,7 +138,7 @@ class AddLoss(Layer):
         self._autocast = False
         self.unconditional = unconditional
 
-    def call(self, inputs: Any) -> Any:
+    def call(self, inputs: Nest) -> Nest:
         """Adds the loss, and passes it on."""
         self.add_loss(inputs, None if self.unconditional else inputs)
         return inputs
@@ -153,7 +153,7 @@ class AddMetric(Layer):
         super().__init__(**kwargs)
         self.aggregation, self.metric_name = aggregation, metric_name
 
-    def call(self, inputs: Any) -> Any:
+    def call(self, inputs: Nest) -> Nest:
         """Adds the metric, and passes its input on."""
         self.add_metric(inputs, self.aggregation, self.metric_name)
         return inputs

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -18,6 +18,10 @@ from stillflow.api.keras.layers import registry
 from stillflow.api.keras.serialization import Config
 from stillflow.api.tracking.trackable import no_automatic_dependency_tracking
 from stillflow.core import nest
+from stillflow.core.kinds import BoolLike, Nest
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
 
 
 def _only(outputs: Any, layer: Layer, error: type[Exception]) -> Any:
@@ -99,7 +103,7 @@ class Sequential(Model):
             self.built = self._is_graph_network = False
 
     @default
-    def build(self, input_shape: Any = None) -> None:
+    def build(self, input_shape: Nest = None) -> None:
         """Makes the weights for inputs of this shape, which has the batch axis."""
         if not self._is_graph_network:
             if input_shape is None:
@@ -107,7 +111,7 @@ class Sequential(Model):
             self._build_input_shape = tuple(input_shape)
         super().build(self._build_input_shape)
 
-    def call(self, inputs: Any, training: Any = None, mask: Any = None) -> Any:
+    def call(self, inputs: Nest, training: BoolLike | None = None, mask: Nest = None) -> Nest:
         """Calls the layers in turn."""
         if self._is_graph_network:
             return super().call(inputs, training, mask)
@@ -117,21 +121,21 @@ class Sequential(Model):
             mask = mask_of(inputs)
         return inputs
 
-    def compute_output_shape(self, input_shape: Any) -> Any:
+    def compute_output_shape(self, input_shape: Nest) -> Nest:
         """Asks each layer in turn."""
         for layer in self.layers:
             input_shape = layer.compute_output_shape(input_shape)
         return input_shape
 
-    def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
+    def compute_mask(self, inputs: Nest, mask: Nest = None) -> Nest:
         """The mask of the output, for which the layers are called again."""
         return mask_of(self.call(inputs, mask=mask))
 
-    def predict_proba(self, x: Any, batch_size: int | None = 32, verbose: int = 0) -> np.ndarray:
+    def predict_proba(self, x: ArrayLike, batch_size: int | None = 32, verbose: int = 0) -> np.ndarray:
         """`predict`, for a model whose outputs are probabilities."""
         return self.predict(x, batch_size, verbose)
 
-    def predict_classes(self, x: Any, batch_size: int | None = 32, verbose: int = 0) -> np.ndarray:
+    def predict_classes(self, x: ArrayLike, batch_size: int | None = 32, verbose: int = 0) -> np.ndarray:
         """The likeliest class of each sample; with a single output, whether that exceeds 0.5."""
         scores = self.predict(x, batch_size, verbose)
         return scores.argmax(-1) if scores.shape[-1] > 1 else (scores > 0.5).astype(np.int32)

@@ -9,6 +9,7 @@ from typing import Any
 
 from stillflow.api.tracking.containers import entries
 from stillflow.core import nest
+from stillflow.core.kinds import Nest
 from stillflow.core.shapes import Dimension, TensorShape
 
 
@@ -27,7 +28,7 @@ def _is_one_shape(value: Any) -> bool:
     return isinstance(value, TensorShape) or all(isinstance(each, Integral | Dimension | None) for each in parts)
 
 
-def convert_shapes(input_shape: Any, to_tuples: bool = True) -> Any:
+def convert_shapes(input_shape: Nest, to_tuples: bool = True) -> Any:
     """The same nested shapes as tuples of numbers and None, or as TensorShapes."""
     convert = (lambda shape: tuple(TensorShape(shape).as_list())) if to_tuples else TensorShape
     return map_structure_with_atomic(_is_one_shape, convert, input_shape)

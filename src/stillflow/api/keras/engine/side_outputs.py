@@ -13,6 +13,7 @@ from stillflow.api.public import tf
 from stillflow.core import nest
 from stillflow.core.composites import SparseTensor, is_tensor
 from stillflow.core.conversion import convert_to_tensor
+from stillflow.core.kinds import Nest
 from stillflow.core.operation import Operation
 from stillflow.core.tensor import Tensor
 
@@ -86,7 +87,7 @@ class SideOutputs(WeightOwner):
         """The losses of all calls so far, and the penalties on weights, which are built anew each time."""
         return self._losses + built_losses(self._callable_losses) + self._gather_children_attribute("losses")
 
-    def add_loss(self, losses: Any, inputs: Any = None) -> None:
+    def add_loss(self, losses: Nest, inputs: Nest = None) -> None:
         """Adds tensors, or functions that build one. With `inputs`, they count only for the call with those."""
         for loss in nest.flatten(losses):
             if callable(loss):
@@ -98,7 +99,7 @@ class SideOutputs(WeightOwner):
         self._losses.append(loss)
         call_context().note(self._losses, loss)
 
-    def get_losses_for(self, inputs: Any) -> list[Any]:
+    def get_losses_for(self, inputs: Nest) -> list[Any]:
         """The losses of the call with these inputs; for None, those that belong to no call."""
         return _belonging_to(inputs, self.losses, "_unconditional_loss")
 
@@ -107,7 +108,7 @@ class SideOutputs(WeightOwner):
         """The ops that advance the layer's state. A frozen layer has none, unless it is stateful."""
         return self._updates + self._gather_children_attribute("updates") if self.trainable or self.stateful else []
 
-    def add_update(self, updates: Any, inputs: Any = None) -> None:
+    def add_update(self, updates: Nest, inputs: Nest = None) -> None:
         """Adds ops, or functions that build one. Which inputs they depend on is read from the graph."""
         context = call_context()
         sources = context.inputs if context.in_call else [node.input_tensors for node in self._inbound_nodes]
@@ -123,7 +124,7 @@ class SideOutputs(WeightOwner):
             self._updates.append(op)
             context.note(self._updates, op)
 
-    def get_updates_for(self, inputs: Any) -> list[Any]:
+    def get_updates_for(self, inputs: Nest) -> list[Any]:
         """The updates of the call with these inputs; for None, those that depend on no input."""
         return _belonging_to(inputs, self.updates, "_unconditional_update")
 

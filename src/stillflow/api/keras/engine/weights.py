@@ -19,7 +19,7 @@ from stillflow.api.variables.partitions import PartitionedVariable
 from stillflow.api.variables.settings import VariableAggregation, VariableSynchronization
 from stillflow.api.variables.variable import ResourceVariable, Variable, _Updated
 from stillflow.core import dtypes
-from stillflow.core.kinds import DTypeLike, ShapeLike
+from stillflow.core.kinds import DTypeLike, Identifier, ShapeLike
 from stillflow.core.scopes import name_scope
 
 
@@ -27,9 +27,9 @@ def make_variable(
     name: str | None,
     shape: ShapeLike | None = None,
     dtype: DTypeLike = dtypes.float32,
-    initializer: Any = None,
+    initializer: Identifier | None = None,
     use_resource: bool | None = None,
-    partitioner: Any = None,
+    partitioner: Callable[..., Any] | None = None,
     **options: Any,
 ) -> Variable:
     """A resource variable that no variable scope knows of. `options` go to `tf.Variable`."""
@@ -158,11 +158,11 @@ class WeightOwner(Module):
         name: str | None = None,
         shape: ShapeLike | None = None,
         dtype: DTypeLike | None = None,
-        initializer: Any = None,
-        regularizer: Any = None,
+        initializer: Identifier | None = None,
+        regularizer: Identifier | None = None,
         trainable: bool | None = None,
-        constraint: Any = None,
-        partitioner: Any = None,
+        constraint: Identifier | None = None,
+        partitioner: Callable[..., Any] | None = None,
         use_resource: bool | None = None,
         synchronization: VariableSynchronization = VariableSynchronization.AUTO,
         aggregation: VariableAggregation = VariableAggregation.NONE,
@@ -210,7 +210,7 @@ class WeightOwner(Module):
         for part in parts_of(variable):
             self.add_loss(partial(_penalty, name, regularizer, part))
 
-    def add_variable(self, *args: Any, **kwargs: Any) -> Any:
+    def add_variable(self, *args: Any, **kwargs: Any) -> Variable:
         """Another name for `add_weight`."""
         return self.add_weight(*args, **kwargs)
 

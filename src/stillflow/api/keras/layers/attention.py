@@ -7,6 +7,7 @@ from typing import Any
 
 from stillflow.api.keras.engine.layer import Layer
 from stillflow.api.public import tf
+from stillflow.core.kinds import Nest
 from stillflow.core.shapes import TensorShape
 from stillflow.core.tensor import Tensor
 
@@ -43,7 +44,7 @@ class BaseDenseAttention(Layer):
             raise ValueError(f"The mask of {type(self).__name__} must be the list [query_mask, value_mask].")
         return (None, None) if mask is None else mask[:2]
 
-    def call(self, inputs: Sequence[Tensor], mask: Any = None) -> Tensor:
+    def call(self, inputs: Sequence[Tensor], mask: Nest = None) -> Tensor:
         """Masked values get no weight, and masked queries give zeros."""
         query_mask, allowed = self._query_and_value_masks(inputs, mask)
         scores = self._calculate_scores(query=inputs[0], key=inputs[-1])
@@ -54,12 +55,12 @@ class BaseDenseAttention(Layer):
         mixed = self._apply_scores(scores=scores, value=inputs[1], scores_mask=allowed)
         return mixed if query_mask is None else mixed * tf.cast(tf.expand_dims(query_mask, -1), mixed.dtype)
 
-    def compute_mask(self, inputs: Any, mask: Any = None) -> Tensor | None:
+    def compute_mask(self, inputs: Nest, mask: Nest = None) -> Tensor | None:
         """The query's mask."""
         query_mask, _ = self._query_and_value_masks(inputs, mask)
         return None if query_mask is None else tf.convert_to_tensor(query_mask)
 
-    def compute_output_shape(self, input_shape: Any) -> TensorShape:
+    def compute_output_shape(self, input_shape: Nest) -> TensorShape:
         """The query's steps, with the value's depth."""
         return TensorShape(input_shape[0])[:-1].concatenate(TensorShape(input_shape[1])[-1:])
 
@@ -73,7 +74,7 @@ class Attention(BaseDenseAttention):
         super().__init__(**kwargs)
         self.use_scale = use_scale
 
-    def build(self, input_shape: Any) -> None:
+    def build(self, input_shape: Nest) -> None:
         """Makes the scale."""
         self.scale = self.add_weight("scale", (), initializer="ones") if self.use_scale else None
         self.built = True
@@ -92,7 +93,7 @@ class AdditiveAttention(BaseDenseAttention):
         super().__init__(**kwargs)
         self.use_scale = use_scale
 
-    def build(self, input_shape: Any) -> None:
+    def build(self, input_shape: Nest) -> None:
         """Makes the scale."""
         self.scale = self.add_weight("scale", TensorShape(input_shape[-1])[-1:]) if self.use_scale else None
         self.built = True

@@ -14,6 +14,7 @@ from stillflow.api.keras.engine.layer import ShapeKeeping
 from stillflow.api.keras.serialization import Config
 from stillflow.api.public import tf
 from stillflow.api.variables.settings import VariableAggregation, VariableSynchronization
+from stillflow.core.kinds import BoolLike, FloatLike, Identifier, Nest
 from stillflow.core.shapes import TensorShape
 
 SCALE_AND_OFFSET = ("beta_initializer", "gamma_initializer")
@@ -90,21 +91,21 @@ class BatchNormalization(ShapeKeeping):
     def __init__(
         self,
         axis: Any = -1,
-        momentum: Any = 0.99,
+        momentum: FloatLike = 0.99,
         epsilon: float = 1e-3,
         center: bool = True,
         scale: bool = True,
-        beta_initializer: Any = "zeros",
-        gamma_initializer: Any = "ones",
-        moving_mean_initializer: Any = "zeros",
-        moving_variance_initializer: Any = "ones",
-        beta_regularizer: Any = None,
-        gamma_regularizer: Any = None,
-        beta_constraint: Any = None,
-        gamma_constraint: Any = None,
+        beta_initializer: Identifier = "zeros",
+        gamma_initializer: Identifier = "ones",
+        moving_mean_initializer: Identifier = "zeros",
+        moving_variance_initializer: Identifier = "ones",
+        beta_regularizer: Identifier | None = None,
+        gamma_regularizer: Identifier | None = None,
+        beta_constraint: Identifier | None = None,
+        gamma_constraint: Identifier | None = None,
         renorm: bool = False,
         renorm_clipping: dict[str, Any] | None = None,
-        renorm_momentum: Any = 0.99,
+        renorm_momentum: FloatLike = 0.99,
         fused: bool | None = None,
         trainable: bool = True,
         virtual_batch_size: int | None = None,
@@ -144,7 +145,7 @@ class BatchNormalization(ShapeKeeping):
         """Moving statistics are assigned as a whole, so no variable scope may split them."""
         return nullcontext()
 
-    def build(self, input_shape: Any) -> None:
+    def build(self, input_shape: Nest) -> None:
         """Makes the scale, the offset and the moving statistics."""
         shape = self._settle_axes(TensorShape(input_shape))
         dtype = self._param_dtype = "float32" if self.dtype in (None, "float16", "bfloat16") else self.dtype
@@ -180,7 +181,7 @@ class BatchNormalization(ShapeKeeping):
                 self.renorm_stddev = statistic("renorm_stddev", initial_stddev)
         self.built = True
 
-    def call(self, inputs: Any, training: Any = None) -> Any:
+    def call(self, inputs: Nest, training: BoolLike | None = None) -> Nest:
         """Normalizes, and in training adds the updates of the moving statistics."""
         training = K.learning_phase() if training is None else training
         if self.fused:
@@ -304,7 +305,7 @@ class BatchNormalization(ShapeKeeping):
 class FreezableBatchNormalization(BatchNormalization):
     """TensorFlow 2's form: when it is not trainable, it uses the moving averages even in training."""
 
-    def call(self, inputs: Any, training: Any = None) -> Any:
+    def call(self, inputs: Nest, training: BoolLike | None = None) -> Nest:
         """Normalizes."""
         return super().call(inputs, training if self.trainable else False)
 

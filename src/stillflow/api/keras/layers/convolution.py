@@ -10,7 +10,7 @@ from stillflow.api.keras.engine.input_spec import InputSpec
 from stillflow.api.keras.layers import arguments
 from stillflow.api.keras.layers.dense import Weighted
 from stillflow.api.public import tf
-from stillflow.core.kinds import ShapeLike
+from stillflow.core.kinds import Identifier, ShapeLike
 from stillflow.core.shapes import TensorShape
 from stillflow.core.tensor import Tensor
 
@@ -35,15 +35,15 @@ class Conv(Weighted):
         padding: str = "valid",
         data_format: str | None = None,
         dilation_rate: Extents = 1,
-        activation: Any = None,
+        activation: Identifier | None = None,
         use_bias: bool = True,
-        kernel_initializer: Any = "glorot_uniform",
-        bias_initializer: Any = "zeros",
-        kernel_regularizer: Any = None,
-        bias_regularizer: Any = None,
-        activity_regularizer: Any = None,
-        kernel_constraint: Any = None,
-        bias_constraint: Any = None,
+        kernel_initializer: Identifier = "glorot_uniform",
+        bias_initializer: Identifier = "zeros",
+        kernel_regularizer: Identifier | None = None,
+        bias_regularizer: Identifier | None = None,
+        activity_regularizer: Identifier | None = None,
+        kernel_constraint: Identifier | None = None,
+        bias_constraint: Identifier | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)

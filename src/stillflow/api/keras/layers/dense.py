@@ -12,7 +12,7 @@ from stillflow.api.keras.engine.layer import Layer
 from stillflow.api.public import tf
 from stillflow.core.composites import SparseTensor
 from stillflow.core.dtypes import as_dtype, int32, int64
-from stillflow.core.kinds import ShapeLike
+from stillflow.core.kinds import Identifier, Nest, ShapeLike
 from stillflow.core.shapes import TensorShape
 from stillflow.core.tensor import Tensor
 from stillflow.ops import raw
@@ -44,15 +44,15 @@ class Dense(Weighted):
     def __init__(
         self,
         units: int,
-        activation: Any = None,
+        activation: Identifier | None = None,
         use_bias: bool = True,
-        kernel_initializer: Any = "glorot_uniform",
-        bias_initializer: Any = "zeros",
-        kernel_regularizer: Any = None,
-        bias_regularizer: Any = None,
-        activity_regularizer: Any = None,
-        kernel_constraint: Any = None,
-        bias_constraint: Any = None,
+        kernel_initializer: Identifier = "glorot_uniform",
+        bias_initializer: Identifier = "zeros",
+        kernel_regularizer: Identifier | None = None,
+        bias_regularizer: Identifier | None = None,
+        activity_regularizer: Identifier | None = None,
+        kernel_constraint: Identifier | None = None,
+        bias_constraint: Identifier | None = None,
         **kwargs: Any,
     ) -> None:
         if "input_dim" in kwargs:
@@ -82,7 +82,7 @@ class Dense(Weighted):
         self.kernel = self._add_configured_weight("kernel", [depth, self.units])
         self._add_bias(self.units)
 
-    def call(self, inputs: Any) -> Tensor:
+    def call(self, inputs: Nest) -> Tensor:
         """Takes a dense tensor of any rank from 2, or a sparse matrix."""
         rank = len(inputs.shape)
         if rank > 2:
@@ -111,10 +111,10 @@ class Embedding(Layer):
         self,
         input_dim: int,
         output_dim: int,
-        embeddings_initializer: Any = "uniform",
-        embeddings_regularizer: Any = None,
-        activity_regularizer: Any = None,
-        embeddings_constraint: Any = None,
+        embeddings_initializer: Identifier = "uniform",
+        embeddings_regularizer: Identifier | None = None,
+        activity_regularizer: Identifier | None = None,
+        embeddings_constraint: Identifier | None = None,
         mask_zero: bool = False,
         input_length: int | Sequence[int | None] | None = None,
         **kwargs: Any,
@@ -136,7 +136,7 @@ class Embedding(Layer):
         ids = inputs if inputs.dtype.base_dtype in (int32, int64) else tf.cast(inputs, int32)
         return tf.nn.embedding_lookup(self.embeddings, ids)
 
-    def compute_mask(self, inputs: Tensor, mask: Any = None) -> Tensor | None:
+    def compute_mask(self, inputs: Tensor, mask: Nest = None) -> Tensor | None:
         """Where the input is not padding."""
         return tf.not_equal(inputs, 0) if self.mask_zero else None
 

@@ -10,7 +10,7 @@ from stillflow.api.keras import regularizers
 from stillflow.api.keras.engine.input_spec import InputSpec
 from stillflow.api.keras.engine.layer import ShapeKeeping
 from stillflow.api.public import tf
-from stillflow.core.kinds import ShapeLike
+from stillflow.core.kinds import Identifier, Nest, ShapeLike
 from stillflow.core.shapes import TensorShape
 from stillflow.core.tensor import Tensor
 
@@ -32,7 +32,7 @@ class Activation(_Elementwise):
     _config = ("activation",)
     activation: Any
 
-    def __init__(self, activation: Any, **kwargs: Any) -> None:
+    def __init__(self, activation: Identifier | None, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self._keep(locals())
 
@@ -62,9 +62,9 @@ class PReLU(_Elementwise):
 
     def __init__(
         self,
-        alpha_initializer: Any = "zeros",
-        alpha_regularizer: Any = None,
-        alpha_constraint: Any = None,
+        alpha_initializer: Identifier = "zeros",
+        alpha_regularizer: Identifier | None = None,
+        alpha_constraint: Identifier | None = None,
         shared_axes: int | Sequence[int] | None = None,
         **kwargs: Any,
     ) -> None:
@@ -173,7 +173,7 @@ class Masking(_Elementwise):
     def _has_data(self, inputs: Tensor, keepdims: bool) -> Tensor:
         return K.any(tf.not_equal(inputs, self.mask_value), -1, keepdims)
 
-    def compute_mask(self, inputs: Tensor, mask: Any = None) -> Tensor:
+    def compute_mask(self, inputs: Tensor, mask: Nest = None) -> Tensor:
         """The steps to keep."""
         return self._has_data(inputs, keepdims=False)
 

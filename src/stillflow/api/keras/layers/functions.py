@@ -18,6 +18,7 @@ from stillflow.api.keras.serialization import Config, deserialize_keras_object, 
 from stillflow.api.public import tf
 from stillflow.core import nest
 from stillflow.core.graph import get_default_graph
+from stillflow.core.kinds import BoolLike, Nest
 from stillflow.core.shapes import TensorShape
 
 # Each argument that may be a function, with the config's key for that function's module.
@@ -62,7 +63,7 @@ class Lambda(Layer):
         self,
         function: Callable[..., Any],
         output_shape: Any = None,
-        mask: Any = None,
+        mask: Nest = None,
         arguments: dict[str, Any] | None = None,
         **kwargs: Any,
     ) -> None:
@@ -72,7 +73,7 @@ class Lambda(Layer):
         self.supports_masking = mask is not None
         self._made: dict[tuple[str | None, int], Any] = self._no_dependency({})  # type: ignore[assignment]
 
-    def call(self, inputs: Any, mask: Any = None, training: Any = None) -> Any:
+    def call(self, inputs: Nest, mask: Nest = None, training: BoolLike | None = None) -> Nest:
         """The variables that the function makes become the layer's, and later calls get the same ones."""
         counts: Counter[str | None] = Counter()
 
@@ -89,11 +90,11 @@ class Lambda(Layer):
         with tf.variable_creator_scope(make_once):
             return self.function(inputs, **self.arguments | taken)
 
-    def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
+    def compute_mask(self, inputs: Nest, mask: Nest = None) -> Nest:
         """The layer's `mask`, or its result if that is a function."""
         return self.mask(inputs, mask) if callable(self.mask) else self.mask
 
-    def compute_output_shape(self, input_shape: Any) -> Any:
+    def compute_output_shape(self, input_shape: Nest) -> Nest:
         """Goes by `output_shape`, or else tries the function on placeholders, outside the graph."""
         if callable(self._output_shape):
             return convert_shapes(self._output_shape(convert_shapes(input_shape)), to_tuples=False)

@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from stillflow.api.keras import backend as K
 from stillflow.api.keras.layers import arguments
+
+if TYPE_CHECKING:
+    from stillflow.api.keras.engine.layer import Layer
+    from stillflow.api.keras.engine.model import Model
 
 _FLIPPED = ("Conv1D", "Conv2D", "Conv3D", "Conv2DTranspose")
 
@@ -20,14 +24,14 @@ def convert_kernel(kernel: Any) -> np.ndarray:
     return np.flip(kernel, tuple(range(np.ndim(kernel) - 2))).copy()
 
 
-def convert_all_kernels_in_model(model: Any) -> None:
+def convert_all_kernels_in_model(model: Model) -> None:
     """Applies `convert_kernel` to each convolution layer."""
     kernels = [layer.kernel for layer in model.layers if type(layer).__name__ in _FLIPPED]
     K.batch_set_value(list(zip(kernels, map(convert_kernel, K.batch_get_value(kernels)))))
 
 
 def convert_dense_weights_data_format(
-    dense: Any, previous_feature_map_shape: Sequence[int], target_data_format: str = "channels_first"
+    dense: Layer, previous_feature_map_shape: Sequence[int], target_data_format: str = "channels_first"
 ) -> None:
     """Reorders the rows of a dense layer that follows `Flatten`. The shape is given in the target format."""
     shift = 1 if arguments.normalize_data_format(target_data_format) == "channels_first" else -1

@@ -8,7 +8,7 @@ from typing import Any
 from stillflow.api.keras.engine.layer import ShapeKeeping
 from stillflow.api.keras.layers.batch_normalization import PENALTIES, SCALE_AND_OFFSET, aligned_with, checked_axes
 from stillflow.api.public import tf
-from stillflow.core.kinds import ShapeLike
+from stillflow.core.kinds import Identifier, ShapeLike
 from stillflow.core.shapes import TensorShape
 from stillflow.core.tensor import Tensor
 
@@ -24,12 +24,12 @@ class LayerNormalization(ShapeKeeping):
         epsilon: float = 1e-3,
         center: bool = True,
         scale: bool = True,
-        beta_initializer: Any = "zeros",
-        gamma_initializer: Any = "ones",
-        beta_regularizer: Any = None,
-        gamma_regularizer: Any = None,
-        beta_constraint: Any = None,
-        gamma_constraint: Any = None,
+        beta_initializer: Identifier = "zeros",
+        gamma_initializer: Identifier = "ones",
+        beta_regularizer: Identifier | None = None,
+        gamma_regularizer: Identifier | None = None,
+        beta_constraint: Identifier | None = None,
+        gamma_constraint: Identifier | None = None,
         trainable: bool = True,
         name: str | None = None,
         **kwargs: Any,

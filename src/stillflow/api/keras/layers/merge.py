@@ -12,6 +12,7 @@ from stillflow.api.keras import backend as K
 from stillflow.api.keras.engine.layer import Layer
 from stillflow.api.keras.engine.shapes import convert_shapes
 from stillflow.api.public import tf
+from stillflow.core.kinds import Nest
 from stillflow.core.shapes import TensorShape
 from stillflow.core.tensor import Tensor
 
@@ -50,14 +51,14 @@ class _Merge(Layer):
         rest = [None if None in column else next(iter(column), 1) for column in reversed(columns)]
         return [next(iter(batches), None), *rest]
 
-    def build(self, input_shape: Any) -> None:
+    def build(self, input_shape: Nest) -> None:
         """Checks that the shapes go together."""
         shapes = self._shapes(input_shape)
         if all(shape.rank is not None for shape in shapes):
             self._merged_shape([shape.as_list() for shape in shapes])
         self.built = True
 
-    def compute_output_shape(self, input_shape: Any) -> TensorShape:
+    def compute_output_shape(self, input_shape: Nest) -> TensorShape:
         """The shape of the combination."""
         return TensorShape(self._merged_shape([shape.as_list() for shape in self._shapes(input_shape)]))
 
@@ -79,7 +80,7 @@ class _Merge(Layer):
     def _merged_mask(self, inputs: Sequence[Tensor], masks: Sequence[Tensor | None]) -> Tensor | None:
         return K.all(K.concatenate([tf.expand_dims(mask, 0) for mask in masks if mask is not None], 0), 0)
 
-    def compute_mask(self, inputs: Any, mask: Any = None) -> Tensor | None:
+    def compute_mask(self, inputs: Nest, mask: Nest = None) -> Tensor | None:
         """A step is kept only if every input keeps it."""
         if mask is None:
             return None
@@ -203,7 +204,7 @@ class Dot(_Merge):
         left, right = map(tf.nn.l2_normalize, inputs, axes) if self.normalize else inputs
         return K.batch_dot(left, right, axes)
 
-    def compute_mask(self, inputs: Any, mask: Any = None) -> None:
+    def compute_mask(self, inputs: Nest, mask: Nest = None) -> None:
         """The result has no mask."""
 
 

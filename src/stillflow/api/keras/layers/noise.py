@@ -13,6 +13,7 @@ from stillflow.api.keras.engine.layer import ShapeKeeping
 from stillflow.api.keras.layers import arguments
 from stillflow.api.keras.serialization import Config
 from stillflow.api.public import tf
+from stillflow.core.kinds import BoolLike, FloatLike, TensorLike
 from stillflow.core.tensor import Tensor
 
 
@@ -21,7 +22,7 @@ class Dropout(ShapeKeeping):
 
     _config = ("rate", "noise_shape", "seed")
 
-    def __init__(self, rate: Any, noise_shape: Any = None, seed: int | None = None, **kwargs: Any) -> None:
+    def __init__(self, rate: FloatLike, noise_shape: Any = None, seed: int | None = None, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.rate, self.noise_shape, self.seed = rate, noise_shape, seed
         self.supports_masking = True
@@ -32,7 +33,7 @@ class Dropout(ShapeKeeping):
         shape = tf.shape(inputs)
         return tf.convert_to_tensor([shape[axis] if n is None else n for axis, n in enumerate(self.noise_shape)])
 
-    def call(self, inputs: Tensor, training: Any = None) -> Tensor:
+    def call(self, inputs: Tensor, training: BoolLike | None = None) -> Tensor:
         """Without `training`, Keras's learning phase decides."""
         return smart_cond(
             K.learning_phase() if training is None else training,
@@ -44,7 +45,7 @@ class Dropout(ShapeKeeping):
 class _SpatialDropout(Dropout):
     rank: int
 
-    def __init__(self, rate: Any, data_format: str | None = None, **kwargs: Any) -> None:
+    def __init__(self, rate: FloatLike, data_format: str | None = None, **kwargs: Any) -> None:
         super().__init__(rate, **kwargs)
         self.data_format = arguments.normalize_data_format(data_format)
         self.input_spec = InputSpec(ndim=self.rank + 2)
@@ -63,7 +64,7 @@ class SpatialDropout1D(_SpatialDropout):
 
     rank = 1
 
-    def __init__(self, rate: Any, **kwargs: Any) -> None:
+    def __init__(self, rate: FloatLike, **kwargs: Any) -> None:
         super().__init__(rate, "channels_last", **kwargs)
 
 
@@ -98,7 +99,7 @@ class GaussianNoise(_Noise):
         super().__init__(**kwargs)
         self.stddev = stddev
 
-    def call(self, inputs: Tensor, training: Any = None) -> Tensor:
+    def call(self, inputs: Tensor, training: BoolLike | None = None) -> Tensor:
         """Without `training`, Keras's learning phase decides."""
         return K.in_train_phase(lambda: inputs + self._normal(inputs, 0.0, self.stddev), inputs, training)
 
@@ -112,7 +113,7 @@ class GaussianDropout(_Noise):
         super().__init__(**kwargs)
         self.rate = rate
 
-    def call(self, inputs: Tensor, training: Any = None) -> Tensor:
+    def call(self, inputs: Tensor, training: BoolLike | None = None) -> Tensor:
         """Without `training`, Keras's learning phase decides."""
         if not 0 < self.rate < 1:
             return inputs
@@ -125,11 +126,13 @@ class AlphaDropout(_Noise):
 
     _config = ("rate",)
 
-    def __init__(self, rate: float, noise_shape: Any = None, seed: int | None = None, **kwargs: Any) -> None:
+    def __init__(
+        self, rate: float, noise_shape: TensorLike | None = None, seed: int | None = None, **kwargs: Any
+    ) -> None:
         super().__init__(**kwargs)
         self.rate, self.noise_shape, self.seed = rate, noise_shape, seed
 
-    def call(self, inputs: Tensor, training: Any = None) -> Tensor:
+    def call(self, inputs: Tensor, training: BoolLike | None = None) -> Tensor:
         """Without `training`, Keras's learning phase decides."""
         if not 0 < self.rate < 1:
             return inputs

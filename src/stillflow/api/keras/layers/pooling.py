@@ -10,7 +10,7 @@ from stillflow.api.keras.engine.input_spec import InputSpec
 from stillflow.api.keras.engine.layer import Layer
 from stillflow.api.keras.layers import arguments
 from stillflow.api.public import tf
-from stillflow.core.kinds import ShapeLike
+from stillflow.core.kinds import Nest, ShapeLike
 from stillflow.core.shapes import TensorShape
 from stillflow.core.tensor import Tensor
 
@@ -147,7 +147,7 @@ class GlobalAveragePooling1D(_GlobalPooling):
         super().__init__(data_format, **kwargs)
         self.supports_masking = True
 
-    def call(self, inputs: Tensor, mask: Any = None) -> Tensor:
+    def call(self, inputs: Tensor, mask: Nest = None) -> Tensor:
         """Averages."""
         if mask is None:
             return super().call(inputs)
@@ -155,7 +155,7 @@ class GlobalAveragePooling1D(_GlobalPooling):
         weights = tf.expand_dims(tf.cast(mask, inputs.dtype), 3 - axis)
         return tf.reduce_sum(inputs * weights, axis) / tf.reduce_sum(weights, axis)
 
-    def compute_mask(self, inputs: Tensor, mask: Any = None) -> None:
+    def compute_mask(self, inputs: Tensor, mask: Nest = None) -> None:
         """No steps are left to mask."""
 
 

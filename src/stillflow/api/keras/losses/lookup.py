@@ -8,6 +8,7 @@ from typing import Any
 
 from stillflow.api.keras.losses import classes, functions
 from stillflow.api.keras.serialization import deserialize_keras_object, serialize_keras_object
+from stillflow.core.kinds import Identifier
 
 
 def defined_in(*modules: ModuleType) -> dict[str, Any]:
@@ -30,7 +31,7 @@ def deserialize(name: str | Mapping[str, Any], custom_objects: Mapping[str, Any]
     return deserialize_keras_object(name, defined_in(functions, classes), custom_objects, "loss function")
 
 
-def get(identifier: Any) -> Any:
+def get(identifier: Identifier | None) -> Any:
     """A loss, given itself, its name or its config. None stays None."""
     if isinstance(identifier, str | dict):
         return deserialize(identifier)

@@ -14,7 +14,7 @@ from stillflow.api.keras.engine.layer import Layer
 from stillflow.api.public import tf
 from stillflow.api.variables.settings import VariableAggregation, VariableSynchronization
 from stillflow.api.variables.variable import Variable
-from stillflow.core.kinds import DTypeLike, ShapeLike
+from stillflow.core.kinds import DTypeLike, Identifier, ShapeLike
 from stillflow.core.operation import Operation
 from stillflow.core.tensor import Tensor
 
@@ -107,7 +107,7 @@ class Metric(Layer):
         shape: ShapeLike = (),
         aggregation: VariableAggregation = VariableAggregation.SUM,
         synchronization: VariableSynchronization = VariableSynchronization.ON_READ,
-        initializer: Any = None,
+        initializer: Identifier | None = None,
         dtype: DTypeLike | None = None,
     ) -> Variable:
         """A variable that is neither trained nor listed in the graph's collections."""

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from stillflow.api.keras import backend as K
 from stillflow.api.public import tf
-from stillflow.core.kinds import TensorLike
+from stillflow.core.kinds import Symbolic, TensorLike
 from stillflow.core.tensor import Tensor
 
 
@@ -20,13 +18,13 @@ def _class_numbers(y_true: TensorLike, y_pred: TensorLike) -> tuple[Tensor, Tens
     return tf.squeeze(labels, [-1]) if is_column else labels, scores
 
 
-def accuracy(y_true: Any, y_pred: Any) -> Tensor:
+def accuracy(y_true: Symbolic, y_pred: Symbolic) -> Tensor:
     """Whether each prediction equals its target."""
     y_pred.shape.assert_is_compatible_with(y_true.shape)
     return _counted(tf.equal(y_true, tf.cast(y_pred, y_true.dtype)))
 
 
-def binary_accuracy(y_true: TensorLike, y_pred: Any, threshold: float = 0.5) -> Tensor:
+def binary_accuracy(y_true: TensorLike, y_pred: Symbolic, threshold: float = 0.5) -> Tensor:
     """The share of each row's predictions that are on the target's side of `threshold`."""
     return K.mean(tf.equal(y_true, tf.cast(y_pred > tf.cast(threshold, y_pred.dtype), y_pred.dtype)), -1)
 

@@ -10,6 +10,7 @@ from stillflow.api.keras.losses.lookup import defined_in
 from stillflow.api.keras.metrics import functions
 from stillflow.api.keras.metrics.base import Metric
 from stillflow.api.keras.serialization import deserialize_keras_object, serialize_keras_object
+from stillflow.core.kinds import Identifier
 
 
 def serialize(metric: Any) -> Any:
@@ -27,7 +28,7 @@ def deserialize(config: str | Mapping[str, Any], custom_objects: Mapping[str, An
     return deserialize_keras_object(config, known, custom_objects, "metric function")
 
 
-def get(identifier: Any) -> Any:
+def get(identifier: Identifier | None) -> Any:
     """A metric, given itself, its name or its config."""
     if isinstance(identifier, str | dict):
         return deserialize(identifier)

@@ -18,7 +18,7 @@ from stillflow.api.variables.variable import Variable
 from stillflow.core import nest
 from stillflow.core.composites import IndexedSlices, is_tensor
 from stillflow.core.dtypes import DType
-from stillflow.core.kinds import DTypeLike, ShapeLike, TensorLike
+from stillflow.core.kinds import DTypeLike, Identifier, ShapeLike, TensorLike
 from stillflow.core.operation import Operation
 from stillflow.core.tensor import Tensor
 
@@ -137,7 +137,7 @@ class OptimizerV2(KerasOptimizer, Trackable):
         name: str,
         shape: ShapeLike,
         dtype: DTypeLike | None = None,
-        initializer: Any = "zeros",
+        initializer: Identifier = "zeros",
         trainable: bool | None = None,
         synchronization: VariableSynchronization = VariableSynchronization.AUTO,
         aggregation: VariableAggregation = VariableAggregation.NONE,
@@ -148,7 +148,7 @@ class OptimizerV2(KerasOptimizer, Trackable):
         self._track_trackable(made, name, overwrite=True)
         return made
 
-    def add_slot(self, var: Variable, slot_name: str, initializer: Any = "zeros") -> Variable:
+    def add_slot(self, var: Variable, slot_name: str, initializer: Identifier = "zeros") -> Variable:
         """The variable `slot_name` that accompanies `var`, made if it is new."""
         if slot_name not in self._slot_names:
             self._slot_names.append(slot_name)

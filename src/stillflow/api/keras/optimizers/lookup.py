@@ -9,6 +9,7 @@ from stillflow.api.keras.optimizers import rules
 from stillflow.api.keras.optimizers.shared import KerasOptimizer
 from stillflow.api.keras.serialization import deserialize_keras_object, serialize_keras_object
 from stillflow.api.train.optimizer import Optimizer
+from stillflow.core.kinds import Identifier
 
 _NAMES = ("Adadelta", "Adagrad", "Adam", "Adamax", "Ftrl", "Nadam", "RMSprop", "SGD")
 BUILT_IN = {name.lower(): getattr(rules, name) for name in _NAMES}
@@ -26,7 +27,7 @@ def deserialize(config: dict[str, Any], custom_objects: Mapping[str, Any] | None
     return deserialize_keras_object(config, BUILT_IN, custom_objects, "optimizer")
 
 
-def get(identifier: Any) -> KerasOptimizer:
+def get(identifier: Identifier | None) -> KerasOptimizer:
     """An optimizer, given itself, its name, its config, or one of `tf.train`."""
     if isinstance(identifier, KerasOptimizer):
         return identifier

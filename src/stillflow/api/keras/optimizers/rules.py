@@ -12,6 +12,7 @@ from stillflow.api.keras.optimizers.base import ApplyState, OptimizerV2
 from stillflow.api.public import tf
 from stillflow.api.variables.variable import Variable
 from stillflow.core.dtypes import DType
+from stillflow.core.kinds import FloatLike
 from stillflow.core.tensor import Tensor
 from stillflow.ops import raw
 
@@ -33,7 +34,7 @@ class _Rule(OptimizerV2):
     _fades_all_rows = False
     _slot_kinds: Sequence[str] = ()
 
-    def __init__(self, name: str, options: Mapping[str, Any], learning_rate: Any, **hyperparameters: Any) -> None:
+    def __init__(self, name: str, options: Mapping[str, Any], learning_rate: FloatLike, **hyperparameters: Any) -> None:
         super().__init__(name, **options)
         given = {"learning_rate": options.get("lr", learning_rate), "decay": self._initial_decay, **hyperparameters}
         for key, value in given.items():
@@ -89,7 +90,8 @@ class _Rule(OptimizerV2):
         self, rule: str, var: Any, slots: Sequence[str], inputs: Sequence[Any], indices: Tensor | None, **attrs: Any
     ) -> Any:
         """One op for the whole update. Among `inputs`, the gradient is a list of one."""
-        operands = [each.handle for each in (var, *(self.get_slot(var, kind) for kind in slots))]
+        changed: list[Any] = [var, *(self.get_slot(var, kind) for kind in slots)]
+        operands = [each.handle for each in changed]
         for each in inputs:
             operands += [*each, *[indices] * (indices is not None)] if isinstance(each, list) else [each]
         op_type = ("ResourceApply" if indices is None else "ResourceSparseApply") + rule
@@ -142,7 +144,12 @@ class SGD(_Rule):
     _settings = ("nesterov",)
 
     def __init__(
-        self, learning_rate: Any = 0.01, momentum: Any = 0.0, nesterov: bool = False, name: str = "SGD", **kwargs: Any
+        self,
+        learning_rate: FloatLike = 0.01,
+        momentum: FloatLike = 0.0,
+        nesterov: bool = False,
+        name: str = "SGD",
+        **kwargs: Any,
     ) -> None:
         super().__init__(name, kwargs, learning_rate, momentum=momentum)
         self.nesterov, self._momentum = nesterov, _has_momentum(momentum)
@@ -165,9 +172,9 @@ class RMSprop(_Rule):
 
     def __init__(
         self,
-        learning_rate: Any = 0.001,
-        rho: Any = 0.9,
-        momentum: Any = 0.0,
+        learning_rate: FloatLike = 0.001,
+        rho: FloatLike = 0.9,
+        momentum: FloatLike = 0.0,
         epsilon: float | None = 1e-7,
         centered: bool = False,
         name: str = "RMSprop",
@@ -201,7 +208,7 @@ class Adagrad(_Rule):
 
     def __init__(
         self,
-        learning_rate: Any = 0.001,
+        learning_rate: FloatLike = 0.001,
         initial_accumulator_value: float = 0.1,
         epsilon: float | None = 1e-7,
         name: str = "Adagrad",
@@ -231,8 +238,8 @@ class Adadelta(_Rule):
 
     def __init__(
         self,
-        learning_rate: Any = 0.001,
-        rho: Any = 0.95,
+        learning_rate: FloatLike = 0.001,
+        rho: FloatLike = 0.95,
         epsilon: float | None = 1e-7,
         name: str = "Adadelta",
         **kwargs: Any,
@@ -251,7 +258,13 @@ class _Moments(_Rule):
     _slot_kinds: Sequence[str] = ("m", "v")
 
     def __init__(
-        self, learning_rate: Any, beta_1: Any, beta_2: Any, epsilon: float | None, name: str, options: Mapping[str, Any]
+        self,
+        learning_rate: FloatLike,
+        beta_1: FloatLike,
+        beta_2: FloatLike,
+        epsilon: float | None,
+        name: str,
+        options: Mapping[str, Any],
     ) -> None:
         super().__init__(name, options, learning_rate, beta_1=beta_1, beta_2=beta_2)
         self.epsilon = epsilon or K.epsilon()
@@ -271,9 +284,9 @@ class Adam(_Moments):
 
     def __init__(
         self,
-        learning_rate: Any = 0.001,
-        beta_1: Any = 0.9,
-        beta_2: Any = 0.999,
+        learning_rate: FloatLike = 0.001,
+        beta_1: FloatLike = 0.9,
+        beta_2: FloatLike = 0.999,
         epsilon: float | None = 1e-7,
         amsgrad: bool = False,
         name: str = "Adam",
@@ -309,9 +322,9 @@ class Adamax(_Moments):
 
     def __init__(
         self,
-        learning_rate: Any = 0.001,
-        beta_1: Any = 0.9,
-        beta_2: Any = 0.999,
+        learning_rate: FloatLike = 0.001,
+        beta_1: FloatLike = 0.9,
+        beta_2: FloatLike = 0.999,
         epsilon: float | None = 1e-7,
         name: str = "Adamax",
         **kwargs: Any,
@@ -337,9 +350,9 @@ class Nadam(_Moments):
 
     def __init__(
         self,
-        learning_rate: Any = 0.001,
-        beta_1: Any = 0.9,
-        beta_2: Any = 0.999,
+        learning_rate: FloatLike = 0.001,
+        beta_1: FloatLike = 0.9,
+        beta_2: FloatLike = 0.999,
         epsilon: float | None = 1e-7,
         name: str = "Nadam",
         **kwargs: Any,
@@ -382,7 +395,7 @@ class Ftrl(_Rule):
 
     def __init__(
         self,
-        learning_rate: Any = 0.001,
+        learning_rate: FloatLike = 0.001,
         learning_rate_power: float = -0.5,
         initial_accumulator_value: float = 0.1,
         l1_regularization_strength: float = 0.0,

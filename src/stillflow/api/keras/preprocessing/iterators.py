@@ -16,6 +16,7 @@ from stillflow.api.keras import backend as K
 from stillflow.api.keras.preprocessing import pictures
 from stillflow.api.keras.preprocessing.pictures import one_of
 from stillflow.api.public import tf
+from stillflow.core.kinds import PathLike
 
 _CLASS_MODES = ("categorical", "binary", "sparse")
 
@@ -131,7 +132,7 @@ class NumpyArrayIterator(_Augmenting):
         sample_weight: Any = None,
         seed: int | None = None,
         data_format: str | None = None,
-        save_to_dir: Any = None,
+        save_to_dir: PathLike | None = None,
         save_prefix: str = "",
         save_format: str = "png",
         subset: str | None = None,
@@ -220,7 +221,7 @@ class DirectoryIterator(_FromFiles):
 
     def __init__(
         self,
-        directory: Any,
+        directory: PathLike,
         image_data_generator: Any,
         target_size: Sequence[int] = (256, 256),
         color_mode: str = "rgb",
@@ -230,7 +231,7 @@ class DirectoryIterator(_FromFiles):
         shuffle: bool = True,
         seed: int | None = None,
         data_format: str | None = None,
-        save_to_dir: Any = None,
+        save_to_dir: PathLike | None = None,
         save_prefix: str = "",
         save_format: str = "png",
         follow_links: bool = False,

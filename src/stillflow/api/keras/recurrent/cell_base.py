@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
@@ -13,7 +13,7 @@ from stillflow.api.keras.engine.shapes import shape_type_conversion
 from stillflow.api.public import tf
 from stillflow.api.random.seeds import uncounted
 from stillflow.core import nest
-from stillflow.core.kinds import DTypeLike, TensorLike
+from stillflow.core.kinds import BoolLike, DTypeLike, Nest, TensorLike
 from stillflow.core.shapes import TensorShape, as_shape
 from stillflow.core.tensor import Tensor
 
@@ -70,21 +70,21 @@ def cells_in(cell: Any) -> list[Any]:
 class AbstractRNNCell(Layer):
     """The base of a cell of your own, which defines `call`, `state_size` and `output_size`."""
 
-    def call(self, inputs: Any, states: Any) -> Any:
+    def call(self, inputs: Nest, states: Nest) -> Nest:
         """One step: gives the output and the new states."""
         raise NotImplementedError(f"{type(self).__name__} must define call(inputs, states).")
 
     @property
-    def state_size(self) -> Any:
+    def state_size(self) -> Nest:
         """The size or shape of each state, without the batch."""
         raise NotImplementedError(f"{type(self).__name__} must define state_size.")
 
     @property
-    def output_size(self) -> Any:
+    def output_size(self) -> Nest:
         """The size or shape of the output, without the batch."""
         raise NotImplementedError(f"{type(self).__name__} must define output_size.")
 
-    def get_initial_state(self, inputs: Any = None, batch_size: Any = None, dtype: DTypeLike | None = None) -> Any:
+    def get_initial_state(self, inputs: Nest = None, batch_size: Any = None, dtype: DTypeLike | None = None) -> Nest:
         """Zeros for each state."""
         return zero_state(self, inputs, batch_size, dtype)
 
@@ -107,16 +107,16 @@ class StackedRNNCells(Layer):
         return tuple(cell.state_size for cell in self._in_state_order())
 
     @property
-    def output_size(self) -> Any:
+    def output_size(self) -> Nest:
         """The last cell's output size."""
         return output_size(self.cells[-1])
 
-    def get_initial_state(self, inputs: Any = None, batch_size: Any = None, dtype: DTypeLike | None = None) -> Any:
+    def get_initial_state(self, inputs: Nest = None, batch_size: Any = None, dtype: DTypeLike | None = None) -> Nest:
         """Each cell's initial state."""
         return tuple(first_state(cell, inputs, batch_size, dtype) for cell in self._in_state_order())
 
     @shape_type_conversion
-    def build(self, input_shape: Any) -> None:
+    def build(self, input_shape: Nest) -> None:
         shape = input_shape[0] if isinstance(input_shape, list) else input_shape
         for cell in self.cells:
             if isinstance(cell, Layer) and not cell.built:
@@ -124,7 +124,7 @@ class StackedRNNCells(Layer):
             shape = (shape[0], *as_shape(output_size(cell)).as_list())
         self.built = True
 
-    def call(self, inputs: Any, states: Any, constants: Any = None, **kwargs: Any) -> Any:
+    def call(self, inputs: Nest, states: Nest, constants: Nest = None, **kwargs: Any) -> Nest:
         sizes, reached = tuple(cell.state_size for cell in self.cells), []
         for cell, own in zip(self.cells, nest.pack_sequence_as(sizes, nest.flatten(states))):
             taken = {"constants": constants} if has_arg(cell.call, "constants") else {}
@@ -136,7 +136,7 @@ class StackedRNNCells(Layer):
         return super().get_config() | {"cells": [tf.keras.layers.serialize(cell) for cell in self.cells]}
 
     @classmethod
-    def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> StackedRNNCells:
+    def from_config(cls, config: dict[str, Any], custom_objects: Mapping[str, Any] | None = None) -> StackedRNNCells:
         cells = [tf.keras.layers.deserialize(each, custom_objects) for each in config["cells"]]
         return cls(cells, **{key: value for key, value in config.items() if key != "cells"})
 
@@ -157,20 +157,20 @@ class DropoutRNNCellMixin:
         """The next step makes new masks for the state."""
         self._recurrent_dropout_mask = None
 
-    def get_dropout_mask_for_cell(self, inputs: Tensor, training: Any, count: int = 1) -> Any:
+    def get_dropout_mask_for_cell(self, inputs: Tensor, training: BoolLike, count: int = 1) -> Any:
         """The inputs' mask, a list of `count` of them, or None without dropout."""
         if self.dropout and self._dropout_mask is None:
             self._dropout_mask = dropout_masks(tf.ones_like(inputs), self.dropout, training, count)
         return self._dropout_mask if self.dropout else None
 
-    def get_recurrent_dropout_mask_for_cell(self, inputs: Tensor, training: Any, count: int = 1) -> Any:
+    def get_recurrent_dropout_mask_for_cell(self, inputs: Tensor, training: BoolLike, count: int = 1) -> Any:
         """The state's mask, a list of `count` of them, or None without recurrent dropout."""
         if self.recurrent_dropout and self._recurrent_dropout_mask is None:
             self._recurrent_dropout_mask = dropout_masks(tf.ones_like(inputs), self.recurrent_dropout, training, count)
         return self._recurrent_dropout_mask if self.recurrent_dropout else None
 
 
-def dropout_masks(ones: Tensor, rate: float, training: Any = None, count: int = 1) -> Any:
+def dropout_masks(ones: Tensor, rate: float, training: BoolLike | None = None, count: int = 1) -> Any:
     """One mask or a list of them, which are all ones outside training."""
     masks = [K.in_train_phase(lambda: K.dropout(ones, rate), ones, training=training) for _ in range(count)]
     return masks if count > 1 else masks[0]
@@ -260,7 +260,7 @@ class GatedCell(DropoutRNNCellMixin, Layer):
             made[make.__name__] = make()
         return made[make.__name__]
 
-    def get_initial_state(self, inputs: Any = None, batch_size: Any = None, dtype: DTypeLike | None = None) -> Any:
+    def get_initial_state(self, inputs: Nest = None, batch_size: Any = None, dtype: DTypeLike | None = None) -> Nest:
         """Zeros for each state."""
         return zero_state(self, inputs, batch_size, dtype)
 

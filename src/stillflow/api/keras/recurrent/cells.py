@@ -8,6 +8,7 @@ from typing import Any
 from stillflow.api.keras.engine.shapes import shape_type_conversion
 from stillflow.api.keras.recurrent.cell_base import GatedCell, affine, forget_bias_initializer
 from stillflow.api.public import tf
+from stillflow.core.kinds import BoolLike, Identifier, Nest
 from stillflow.core.tensor import Tensor
 
 # A kernel and its bias, if it has one.
@@ -23,17 +24,17 @@ class SimpleRNNCell(GatedCell):
     def __init__(
         self,
         units: int,
-        activation: Any = "tanh",
+        activation: Identifier | None = "tanh",
         use_bias: bool = True,
-        kernel_initializer: Any = "glorot_uniform",
-        recurrent_initializer: Any = "orthogonal",
-        bias_initializer: Any = "zeros",
-        kernel_regularizer: Any = None,
-        recurrent_regularizer: Any = None,
-        bias_regularizer: Any = None,
-        kernel_constraint: Any = None,
-        recurrent_constraint: Any = None,
-        bias_constraint: Any = None,
+        kernel_initializer: Identifier = "glorot_uniform",
+        recurrent_initializer: Identifier = "orthogonal",
+        bias_initializer: Identifier = "zeros",
+        kernel_regularizer: Identifier | None = None,
+        recurrent_regularizer: Identifier | None = None,
+        bias_regularizer: Identifier | None = None,
+        kernel_constraint: Identifier | None = None,
+        recurrent_constraint: Identifier | None = None,
+        bias_constraint: Identifier | None = None,
         dropout: float = 0.0,
         recurrent_dropout: float = 0.0,
         **kwargs: Any,
@@ -43,10 +44,10 @@ class SimpleRNNCell(GatedCell):
         self.units = self.state_size = self.output_size = units
 
     @shape_type_conversion
-    def build(self, input_shape: Any) -> None:
+    def build(self, input_shape: Nest) -> None:
         self._add_weights((input_shape[-1],), (self.units,), self.units)
 
-    def call(self, inputs: Tensor, states: Sequence[Tensor], training: Any = None) -> StepResult:
+    def call(self, inputs: Tensor, states: Sequence[Tensor], training: BoolLike | None = None) -> StepResult:
         (x,), (h,) = self._dropped(inputs, states[0], training, 1, 1)
         output = self.activation(affine(x, self.kernel, self.bias) + affine(h, self.recurrent_kernel))
         return output, [output]
@@ -60,18 +61,18 @@ class GRUCell(GatedCell):
     def __init__(
         self,
         units: int,
-        activation: Any = "tanh",
-        recurrent_activation: Any = "hard_sigmoid",
+        activation: Identifier | None = "tanh",
+        recurrent_activation: Identifier | None = "hard_sigmoid",
         use_bias: bool = True,
-        kernel_initializer: Any = "glorot_uniform",
-        recurrent_initializer: Any = "orthogonal",
-        bias_initializer: Any = "zeros",
-        kernel_regularizer: Any = None,
-        recurrent_regularizer: Any = None,
-        bias_regularizer: Any = None,
-        kernel_constraint: Any = None,
-        recurrent_constraint: Any = None,
-        bias_constraint: Any = None,
+        kernel_initializer: Identifier = "glorot_uniform",
+        recurrent_initializer: Identifier = "orthogonal",
+        bias_initializer: Identifier = "zeros",
+        kernel_regularizer: Identifier | None = None,
+        recurrent_regularizer: Identifier | None = None,
+        bias_regularizer: Identifier | None = None,
+        kernel_constraint: Identifier | None = None,
+        recurrent_constraint: Identifier | None = None,
+        bias_constraint: Identifier | None = None,
         dropout: float = 0.0,
         recurrent_dropout: float = 0.0,
         implementation: int = 1,
@@ -84,7 +85,7 @@ class GRUCell(GatedCell):
         self.implementation, self.reset_after = implementation, reset_after
 
     @shape_type_conversion
-    def build(self, input_shape: Any) -> None:
+    def build(self, input_shape: Nest) -> None:
         columns = 3 * self.units
         self._add_weights((input_shape[-1],), (self.units,), columns, shape=(2,) * self.reset_after + (columns,))
 
@@ -121,7 +122,7 @@ class GRUCell(GatedCell):
         recalled = reset * inner[:, 2 * units :] if self.reset_after else affine(reset * h, *weights[2])
         return self._mix(update, h, driven[2] + recalled)
 
-    def call(self, inputs: Tensor, states: Sequence[Tensor], training: Any = None) -> StepResult:
+    def call(self, inputs: Tensor, states: Sequence[Tensor], training: BoolLike | None = None) -> StepResult:
         by_gate = self.implementation == 1
         xs, hs = self._dropped(inputs, states[0], training, 3, 3 if by_gate else 1)
         if by_gate:
@@ -144,19 +145,19 @@ class LSTMCell(GatedCell):
     def __init__(
         self,
         units: int,
-        activation: Any = "tanh",
-        recurrent_activation: Any = "hard_sigmoid",
+        activation: Identifier | None = "tanh",
+        recurrent_activation: Identifier | None = "hard_sigmoid",
         use_bias: bool = True,
-        kernel_initializer: Any = "glorot_uniform",
-        recurrent_initializer: Any = "orthogonal",
-        bias_initializer: Any = "zeros",
+        kernel_initializer: Identifier = "glorot_uniform",
+        recurrent_initializer: Identifier = "orthogonal",
+        bias_initializer: Identifier = "zeros",
         unit_forget_bias: bool = True,
-        kernel_regularizer: Any = None,
-        recurrent_regularizer: Any = None,
-        bias_regularizer: Any = None,
-        kernel_constraint: Any = None,
-        recurrent_constraint: Any = None,
-        bias_constraint: Any = None,
+        kernel_regularizer: Identifier | None = None,
+        recurrent_regularizer: Identifier | None = None,
+        bias_regularizer: Identifier | None = None,
+        kernel_constraint: Identifier | None = None,
+        recurrent_constraint: Identifier | None = None,
+        bias_constraint: Identifier | None = None,
         dropout: float = 0.0,
         recurrent_dropout: float = 0.0,
         implementation: int = 1,
@@ -169,7 +170,7 @@ class LSTMCell(GatedCell):
         self.unit_forget_bias, self.implementation = unit_forget_bias, implementation
 
     @shape_type_conversion
-    def build(self, input_shape: Any) -> None:
+    def build(self, input_shape: Nest) -> None:
         initializer = forget_bias_initializer(self, self.units)
         self._add_weights((input_shape[-1],), (self.units,), 4 * self.units, initializer=initializer)
 
@@ -189,7 +190,7 @@ class LSTMCell(GatedCell):
         admit, keep = self.recurrent_activation(sums[0]), self.recurrent_activation(sums[1])
         return keep * memory + admit * self.activation(sums[2]), self.recurrent_activation(sums[3])
 
-    def call(self, inputs: Tensor, states: Sequence[Tensor], training: Any = None) -> StepResult:
+    def call(self, inputs: Tensor, states: Sequence[Tensor], training: BoolLike | None = None) -> StepResult:
         xs, hs = self._dropped(inputs, states[0], training, 4, 4 if self.implementation == 1 else 1)
         if self.implementation == 1:
             self._sums_by_gate(xs, hs, self._weights_by_gate())
@@ -208,7 +209,7 @@ class LSTMCell(GatedCell):
 class PeepholeLSTMCell(LSTMCell):
     """An LSTM cell whose gates also see the memory."""
 
-    def build(self, input_shape: Any) -> None:
+    def build(self, input_shape: Nest) -> None:
         super().build(input_shape)
         self.input_gate_peephole_weights, self.forget_gate_peephole_weights, self.output_gate_peephole_weights = (
             self.add_weight(f"{gate}_gate_peephole_weights", (self.units,), initializer=self.kernel_initializer)

@@ -17,6 +17,7 @@ from stillflow.api.keras.recurrent.cells import StepResult
 from stillflow.api.keras.recurrent.rnn import RNN
 from stillflow.api.keras.recurrent.standard import OwnCellRNN
 from stillflow.api.public import tf
+from stillflow.core.kinds import BoolLike, Identifier, Nest
 from stillflow.core.shapes import TensorShape, as_shape
 from stillflow.core.tensor import Tensor
 
@@ -38,19 +39,19 @@ class ConvLSTM2DCell(GatedCell):
         padding: str = "valid",
         data_format: str | None = None,
         dilation_rate: int | Sequence[int] = (1, 1),
-        activation: Any = "tanh",
-        recurrent_activation: Any = "hard_sigmoid",
+        activation: Identifier | None = "tanh",
+        recurrent_activation: Identifier | None = "hard_sigmoid",
         use_bias: bool = True,
-        kernel_initializer: Any = "glorot_uniform",
-        recurrent_initializer: Any = "orthogonal",
-        bias_initializer: Any = "zeros",
+        kernel_initializer: Identifier = "glorot_uniform",
+        recurrent_initializer: Identifier = "orthogonal",
+        bias_initializer: Identifier = "zeros",
         unit_forget_bias: bool = True,
-        kernel_regularizer: Any = None,
-        recurrent_regularizer: Any = None,
-        bias_regularizer: Any = None,
-        kernel_constraint: Any = None,
-        recurrent_constraint: Any = None,
-        bias_constraint: Any = None,
+        kernel_regularizer: Identifier | None = None,
+        recurrent_regularizer: Identifier | None = None,
+        bias_regularizer: Identifier | None = None,
+        kernel_constraint: Identifier | None = None,
+        recurrent_constraint: Identifier | None = None,
+        bias_constraint: Identifier | None = None,
         dropout: float = 0.0,
         recurrent_dropout: float = 0.0,
         **kwargs: Any,
@@ -67,7 +68,7 @@ class ConvLSTM2DCell(GatedCell):
     def _channel_axis(self) -> int:
         return 1 if self.data_format == "channels_first" else 3
 
-    def build(self, input_shape: Any) -> None:
+    def build(self, input_shape: Nest) -> None:
         rows, columns = (*self.kernel_size, as_shape(input_shape).as_list()[self._channel_axis()]), 4 * self.filters
         self.kernel_shape = (*rows, columns)
         initializer = forget_bias_initializer(self, self.filters)
@@ -85,7 +86,7 @@ class ConvLSTM2DCell(GatedCell):
     def _sums(self, x: Tensor, h: Tensor, kernel: Any, recurrent_kernel: Any, bias: Any) -> Tensor:
         return self.input_conv(x, kernel, bias, self.padding) + self.recurrent_conv(h, recurrent_kernel)
 
-    def call(self, inputs: Tensor, states: Sequence[Tensor], training: Any = None) -> StepResult:
+    def call(self, inputs: Tensor, states: Sequence[Tensor], training: BoolLike | None = None) -> StepResult:
         whole = self.kernel, self.recurrent_kernel, self.bias
         seen = self._dropped(inputs, states[0], training, 4, 4)
         quarters = [[None] * 4 if each is None else tf.split(each, 4, len(each.shape) - 1) for each in whole]
@@ -120,7 +121,7 @@ class ConvRNN2D(RNN):
     def _output_extents(self, step_shape: Any) -> list[TensorShape]:
         return self._state_extents(step_shape)[:1]
 
-    def get_initial_state(self, inputs: Any) -> list[Any]:
+    def get_initial_state(self, inputs: Nest) -> list[Any]:
         """Zeros of the size that the inputs' convolution gives."""
         blank, cell = K.sum(K.zeros_like(inputs), axis=int(not self.time_major)), self.cell
         kernel = tf.zeros((*cell.kernel_shape[:-1], cell.filters), blank.dtype)
@@ -138,20 +139,20 @@ class ConvLSTM2D(OwnCellRNN, ConvRNN2D, cell=ConvLSTM2DCell):
         padding: str = "valid",
         data_format: str | None = None,
         dilation_rate: int | Sequence[int] = (1, 1),
-        activation: Any = "tanh",
-        recurrent_activation: Any = "hard_sigmoid",
+        activation: Identifier | None = "tanh",
+        recurrent_activation: Identifier | None = "hard_sigmoid",
         use_bias: bool = True,
-        kernel_initializer: Any = "glorot_uniform",
-        recurrent_initializer: Any = "orthogonal",
-        bias_initializer: Any = "zeros",
+        kernel_initializer: Identifier = "glorot_uniform",
+        recurrent_initializer: Identifier = "orthogonal",
+        bias_initializer: Identifier = "zeros",
         unit_forget_bias: bool = True,
-        kernel_regularizer: Any = None,
-        recurrent_regularizer: Any = None,
-        bias_regularizer: Any = None,
-        activity_regularizer: Any = None,
-        kernel_constraint: Any = None,
-        recurrent_constraint: Any = None,
-        bias_constraint: Any = None,
+        kernel_regularizer: Identifier | None = None,
+        recurrent_regularizer: Identifier | None = None,
+        bias_regularizer: Identifier | None = None,
+        activity_regularizer: Identifier | None = None,
+        kernel_constraint: Identifier | None = None,
+        recurrent_constraint: Identifier | None = None,
+        bias_constraint: Identifier | None = None,
         return_sequences: bool = False,
         go_backwards: bool = False,
         stateful: bool = False,

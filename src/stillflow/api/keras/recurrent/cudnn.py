@@ -11,6 +11,7 @@ from stillflow.api.keras.recurrent.cell_base import WEIGHT_SETTINGS, add_gate_we
 from stillflow.api.keras.recurrent.loop import Step
 from stillflow.api.keras.recurrent.rnn import RNN
 from stillflow.api.public import tf
+from stillflow.core.kinds import BoolLike, Identifier, Nest
 from stillflow.core.tensor import Tensor
 
 _LOOP_OPTIONS = ("return_sequences", "return_state", "go_backwards", "stateful")
@@ -20,7 +21,7 @@ class _CuDNNRNN(RNN):
     _config = (*_LOOP_OPTIONS, "time_major", "units", *WEIGHT_SETTINGS, "activity_regularizer")
     _gates: ClassVar[int]
 
-    def __init__(self, arguments: dict[str, Any], state_size: Any) -> None:
+    def __init__(self, arguments: dict[str, Any], state_size: Nest) -> None:
         # The weights belong to the layer, as checkpoints expect, so the cell only has sizes.
         cell = SimpleNamespace(state_size=state_size, call=None)
         super().__init__(cell, *(arguments[name] for name in _LOOP_OPTIONS), **arguments["kwargs"])
@@ -55,7 +56,9 @@ class _CuDNNRNN(RNN):
 
         return step
 
-    def call(self, inputs: Any, mask: Any = None, training: Any = None, initial_state: Any = None) -> Any:  # type: ignore[override]
+    def call(  # type: ignore[override]
+        self, inputs: Nest, mask: Nest = None, training: BoolLike | None = None, initial_state: Nest = None
+    ) -> Nest:
         if (mask[0] if isinstance(mask, list) else mask) is not None:
             raise ValueError(f"{type(self).__name__} takes no mask. Use {type(self).__name__[5:]}, which does.")
         return super().call(inputs, None, training, initial_state)
@@ -76,16 +79,16 @@ class CuDNNGRU(_CuDNNRNN):
     def __init__(
         self,
         units: int,
-        kernel_initializer: Any = "glorot_uniform",
-        recurrent_initializer: Any = "orthogonal",
-        bias_initializer: Any = "zeros",
-        kernel_regularizer: Any = None,
-        recurrent_regularizer: Any = None,
-        bias_regularizer: Any = None,
-        activity_regularizer: Any = None,
-        kernel_constraint: Any = None,
-        recurrent_constraint: Any = None,
-        bias_constraint: Any = None,
+        kernel_initializer: Identifier = "glorot_uniform",
+        recurrent_initializer: Identifier = "orthogonal",
+        bias_initializer: Identifier = "zeros",
+        kernel_regularizer: Identifier | None = None,
+        recurrent_regularizer: Identifier | None = None,
+        bias_regularizer: Identifier | None = None,
+        activity_regularizer: Identifier | None = None,
+        kernel_constraint: Identifier | None = None,
+        recurrent_constraint: Identifier | None = None,
+        bias_constraint: Identifier | None = None,
         return_sequences: bool = False,
         return_state: bool = False,
         go_backwards: bool = False,
@@ -109,17 +112,17 @@ class CuDNNLSTM(_CuDNNRNN):
     def __init__(
         self,
         units: int,
-        kernel_initializer: Any = "glorot_uniform",
-        recurrent_initializer: Any = "orthogonal",
-        bias_initializer: Any = "zeros",
+        kernel_initializer: Identifier = "glorot_uniform",
+        recurrent_initializer: Identifier = "orthogonal",
+        bias_initializer: Identifier = "zeros",
         unit_forget_bias: bool = True,
-        kernel_regularizer: Any = None,
-        recurrent_regularizer: Any = None,
-        bias_regularizer: Any = None,
-        activity_regularizer: Any = None,
-        kernel_constraint: Any = None,
-        recurrent_constraint: Any = None,
-        bias_constraint: Any = None,
+        kernel_regularizer: Identifier | None = None,
+        recurrent_regularizer: Identifier | None = None,
+        bias_regularizer: Identifier | None = None,
+        activity_regularizer: Identifier | None = None,
+        kernel_constraint: Identifier | None = None,
+        recurrent_constraint: Identifier | None = None,
+        bias_constraint: Identifier | None = None,
         return_sequences: bool = False,
         return_state: bool = False,
         go_backwards: bool = False,

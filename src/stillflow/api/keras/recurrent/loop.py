@@ -9,6 +9,7 @@ from stillflow.api.keras import backend as K
 from stillflow.api.public import tf
 from stillflow.api.random.seeds import uncounted
 from stillflow.core import nest
+from stillflow.core.kinds import Nest
 from stillflow.core.tensor import Tensor
 
 Step = Callable[[Any, Any], tuple[Any, Any]]
@@ -101,13 +102,13 @@ def _looped(
 
 def rnn(
     step_function: Step,
-    inputs: Any,
+    inputs: Nest,
     initial_states: Sequence[Any],
     go_backwards: bool = False,
     mask: Tensor | None = None,
     constants: Sequence[Tensor] | None = None,
     unroll: bool = False,
-    input_length: Any = None,
+    input_length: int | None = None,
     time_major: bool = False,
     zero_output_for_mask: bool = False,
 ) -> Results:

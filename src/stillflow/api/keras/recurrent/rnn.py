@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -16,10 +16,11 @@ from stillflow.api.keras.recurrent.loop import Step, rnn
 from stillflow.api.public import tf
 from stillflow.api.tracking.trackable import no_automatic_dependency_tracking
 from stillflow.core import nest
+from stillflow.core.kinds import BoolLike, Nest
 from stillflow.core.shapes import TensorShape, as_shape
 
 
-def split_arguments(inputs: Any, initial_state: Any, constants: Any, constant_count: int) -> tuple[Any, Any, Any]:
+def split_arguments(inputs: Nest, initial_state: Nest, constants: Nest, constant_count: int) -> tuple[Any, Any, Any]:
     """The sequence, and lists of states and constants or None. A list of inputs holds all three, in that order."""
     if isinstance(inputs, list):
         cut = len(inputs) - (constant_count or 0)
@@ -104,7 +105,7 @@ class RNN(Layer):
         self.states = None
 
     @property
-    def states(self) -> Any:
+    def states(self) -> Nest:
         """A stateful layer's variables, or else None for each state."""
         if self._states is not None:
             return self._states
@@ -129,7 +130,7 @@ class RNN(Layer):
     def _output_extents(self, step_shape: Any) -> list[TensorShape]:
         return [as_shape(size) for size in nest.flatten(cell_base.output_size(self.cell))]
 
-    def compute_output_shape(self, input_shape: Any) -> Any:
+    def compute_output_shape(self, input_shape: Nest) -> Nest:
         whole = self._first_shape(input_shape)
         step = self._step_shape(whole)
         leading, batch = TensorShape(whole[:2] if self.return_sequences else step[:1]), TensorShape(step[:1])
@@ -138,7 +139,7 @@ class RNN(Layer):
             shapes += [batch.concatenate(each) for each in self._state_extents(step)]
         return shapes[0] if len(shapes) == 1 else shapes
 
-    def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
+    def compute_mask(self, inputs: Nest, mask: Nest = None) -> Nest:
         mask = nest.flatten(mask)[0] if self.return_sequences else None
         return [mask, *[None] * len(nest.flatten(self.states))] if self.return_state else mask
 
@@ -150,7 +151,7 @@ class RNN(Layer):
         if isinstance(self.cell, Layer) and not self.cell.built:
             self.cell.build(step_shape)
 
-    def build(self, input_shape: Any) -> None:
+    def build(self, input_shape: Nest) -> None:
         shapes = sequence_shapes(input_shape)
         self.input_spec = [_map_shapes(self._spec_for, shapes), *(self.input_spec or [None])[1:]]
         self._build_cell(_map_shapes(self._step_shape, shapes))
@@ -167,7 +168,7 @@ class RNN(Layer):
             self.reset_states()
         self.built = True
 
-    def get_initial_state(self, inputs: Any) -> list[Any]:
+    def get_initial_state(self, inputs: Nest) -> list[Any]:
         """The states from which a batch of sequences starts."""
         first = nest.flatten(inputs)[0]
         states = cell_base.first_state(self.cell, None, tf.shape(first)[int(self.time_major)], first.dtype)
@@ -181,7 +182,7 @@ class RNN(Layer):
             self.constants_spec = [InputSpec(shape=K.int_shape(each)) for each in constants]
             self._num_constants = len(constants)
 
-    def __call__(self, inputs: Any, initial_state: Any = None, constants: Any = None, **kwargs: Any) -> Any:
+    def __call__(self, inputs: Nest, initial_state: Nest = None, constants: Nest = None, **kwargs: Any) -> Nest:
         inputs, initial_state, constants = split_arguments(inputs, initial_state, constants, self._num_constants)
         self._expect(initial_state, constants)
         return call_with_states(self, super().__call__, inputs, initial_state, constants, **kwargs)
@@ -214,8 +215,13 @@ class RNN(Layer):
         return step
 
     def call(
-        self, inputs: Any, mask: Any = None, training: Any = None, initial_state: Any = None, constants: Any = None
-    ) -> Any:
+        self,
+        inputs: Nest,
+        mask: Nest = None,
+        training: BoolLike | None = None,
+        initial_state: Nest = None,
+        constants: Nest = None,
+    ) -> Nest:
         inputs, states, constants = self._process_inputs(inputs, initial_state, constants)
         steps = K.int_shape(nest.flatten(inputs)[0])[int(not self.time_major)] if self._bounds_its_loop else None
         with cell_base.one_sequence(self.cell):
@@ -236,7 +242,7 @@ class RNN(Layer):
         output = outputs if self.return_sequences else last
         return [*(output if isinstance(output, list) else [output]), *states] if self.return_state else output
 
-    def reset_states(self, states: Any = None) -> None:
+    def reset_states(self, states: Nest = None) -> None:
         """Sets a stateful layer's states to zeros, or to the given arrays."""
         if not self.stateful:
             raise AttributeError(f"{self.name} keeps no states between batches; make it with stateful=True.")
@@ -263,7 +269,7 @@ class RNN(Layer):
         return config | {"cell": {"class_name": type(self.cell).__name__, "config": self.cell.get_config()}}
 
     @classmethod
-    def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> Any:
+    def from_config(cls, config: dict[str, Any], custom_objects: Mapping[str, Any] | None = None) -> Any:
         config = config | {"cell": tf.keras.layers.deserialize(config["cell"], custom_objects)}
         constant_count = config.pop("num_constants", None) or 0
         layer = cls(**config)

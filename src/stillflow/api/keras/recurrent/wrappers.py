@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from stillflow.api.keras import backend as K
@@ -17,6 +17,7 @@ from stillflow.api.keras.recurrent.rnn import call_with_states, split_arguments
 from stillflow.api.public import tf
 from stillflow.api.tracking.trackable import NoDependency
 from stillflow.core import nest
+from stillflow.core.kinds import BoolLike, Nest
 from stillflow.core.shapes import TensorShape, as_shape
 from stillflow.core.tensor import Tensor
 
@@ -38,7 +39,7 @@ class Wrapper(Layer):
         super().__init__(**kwargs)
         self.layer: Any = layer
 
-    def build(self, input_shape: Any = None) -> None:
+    def build(self, input_shape: Nest = None) -> None:
         if not self.layer.built:
             self.layer.build(input_shape)
         self.built = True
@@ -52,7 +53,7 @@ class Wrapper(Layer):
         return super().get_config() | {"layer": _described(self.layer)}
 
     @classmethod
-    def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> Any:
+    def from_config(cls, config: dict[str, Any], custom_objects: Mapping[str, Any] | None = None) -> Any:
         config = dict(config)
         return cls(tf.keras.layers.deserialize(config.pop("layer"), custom_objects), **config)
 
@@ -79,19 +80,19 @@ class TimeDistributed(Wrapper):
         self._always_use_reshape = is_built_in and not getattr(layer, "stateful", False)
         self._latest: tuple[Tensor, Tensor] | None = None
 
-    def build(self, input_shape: Any = None) -> None:
+    def build(self, input_shape: Nest = None) -> None:
         shape = as_shape(input_shape).as_list()
         if len(shape) < 3:
             raise ValueError(f"{self.name} takes [batch, time, features...], but its input has the shape {shape}.")
         self.input_spec = InputSpec(shape=[None, None, *shape[2:]])
         super().build((shape[0], *shape[2:]))
 
-    def compute_output_shape(self, input_shape: Any) -> TensorShape:
+    def compute_output_shape(self, input_shape: Nest) -> TensorShape:
         batch, steps, *features = as_shape(input_shape).as_list()
         batch, *features = as_shape(self.layer.compute_output_shape(TensorShape([batch, *features]))).as_list()
         return TensorShape([batch, steps, *features])
 
-    def call(self, inputs: Tensor, training: Any = None, mask: Any = None) -> Tensor:
+    def call(self, inputs: Tensor, training: BoolLike | None = None, mask: Nest = None) -> Tensor:
         options = {"training": training} if has_arg(self.layer.call, "training") else {}
         shape = K.int_shape(inputs)
         if shape[0] and not self._always_use_reshape:
@@ -104,7 +105,7 @@ class TimeDistributed(Wrapper):
         outputs = self.layer(merged, **options)
         return tf.reshape(outputs, _sizes((-1, steps), outputs, 1, self.compute_output_shape(shape).as_list()[2:]))
 
-    def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
+    def compute_mask(self, inputs: Nest, mask: Nest = None) -> Nest:
         shape = K.int_shape(inputs)
         if shape[0]:
             return mask
@@ -187,13 +188,13 @@ class Bidirectional(Wrapper):
     def _both(self) -> tuple[Any, Any]:
         return self.forward_layer, self.backward_layer
 
-    def build(self, input_shape: Any = None) -> None:
+    def build(self, input_shape: Nest = None) -> None:
         for each in self._both():
             with K.name_scope(each.name):
                 each.build(input_shape)
         self.built = True
 
-    def compute_output_shape(self, input_shape: Any) -> Any:
+    def compute_output_shape(self, input_shape: Nest) -> Nest:
         (ahead, *ahead_states), (back, *back_states) = (
             nest.flatten(convert_shapes(each.compute_output_shape(input_shape), to_tuples=False))
             for each in self._both()
@@ -203,13 +204,13 @@ class Bidirectional(Wrapper):
         shapes = [ahead, *[back] * (self.merge_mode is None), *ahead_states, *back_states]
         return shapes[0] if len(shapes) == 1 else shapes
 
-    def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
+    def compute_mask(self, inputs: Nest, mask: Nest = None) -> Nest:
         masks = [nest.flatten(mask)[0] if self.return_sequences else None] * (2 if self.merge_mode is None else 1)
         if self.return_state:
             masks += [None for each in self._both() for _ in nest.flatten(each.states)]
         return masks[0] if len(masks) == 1 else masks
 
-    def __call__(self, inputs: Any, initial_state: Any = None, constants: Any = None, **kwargs: Any) -> Any:
+    def __call__(self, inputs: Nest, initial_state: Nest = None, constants: Nest = None, **kwargs: Any) -> Nest:
         inputs, initial_state, constants = split_arguments(inputs, initial_state, constants, self._num_constants)
         if len(initial_state or ()) % 2:
             raise ValueError(
@@ -220,8 +221,13 @@ class Bidirectional(Wrapper):
         return call_with_states(self, super().__call__, inputs, initial_state, constants, **kwargs)
 
     def call(
-        self, inputs: Any, training: Any = None, mask: Any = None, initial_state: Any = None, constants: Any = None
-    ) -> Any:
+        self,
+        inputs: Nest,
+        training: BoolLike | None = None,
+        mask: Nest = None,
+        initial_state: Nest = None,
+        constants: Nest = None,
+    ) -> Nest:
         inputs, states, constants = split_arguments(inputs, initial_state, constants, self._num_constants)
         results = []
         for each, own_states in zip(self._both(), _halves(states)):
@@ -246,7 +252,7 @@ class Bidirectional(Wrapper):
         return config
 
     @classmethod
-    def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> Any:
+    def from_config(cls, config: dict[str, Any], custom_objects: Mapping[str, Any] | None = None) -> Any:
         config = dict(config)
         constant_count = config.pop("num_constants", None) or 0
         if config.get("backward_layer"):

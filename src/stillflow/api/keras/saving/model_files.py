@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from stillflow.api.keras import backend as K
 from stillflow.api.keras.saving import building, config_text, training_state, weight_files
@@ -14,8 +14,11 @@ from stillflow.core.origin import printable
 from stillflow.formats import hdf5, paths
 from stillflow.formats.message_files import ModelFileError
 
+if TYPE_CHECKING:
+    from stillflow.api.keras.engine.model import Model
 
-def save_model_to_hdf5(model: Any, filepath: Any, overwrite: bool = True, include_optimizer: bool = True) -> None:
+
+def save_model_to_hdf5(model: Model, filepath: Any, overwrite: bool = True, include_optimizer: bool = True) -> None:
     """Writes a model to a path, which it replaces whole or not at all, or into an open HDF5 group."""
     described = model._updated_config()
     origin = {key: described.pop(key) for key in ("keras_version", "backend")}
@@ -60,7 +63,7 @@ def weights_alone(path: str) -> str:
     )
 
 
-def load_model_from_hdf5(filepath: Any, custom_objects: CustomObjects = None, compile: bool = True) -> Any:
+def load_model_from_hdf5(filepath: Any, custom_objects: CustomObjects = None, compile: bool = True) -> Model:
     """Reads a model from a path or an open HDF5 group."""
     with hdf5.reading(filepath) as file:
         if (config := stored_config(file)) is None:
@@ -103,7 +106,7 @@ def save_model(
         )
 
 
-def load_model(filepath: Any, custom_objects: CustomObjects = None, compile: bool = True) -> Any:
+def load_model(filepath: Any, custom_objects: CustomObjects = None, compile: bool = True) -> Model:
     """Reads a model from an HDF5 file or a SavedModel's folder.
 
     `custom_objects` names the program's own layers and functions. As in TensorFlow, a Lambda layer runs the code that

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from stillflow.api.keras import backend as K
 from stillflow.api.keras.engine import cloning
@@ -18,8 +18,12 @@ from stillflow.api.public import tf
 from stillflow.api.saving import object_graph, signatures
 from stillflow.api.saving.saved_model_loader import parse_saved_model, variables_prefix
 from stillflow.core import nest
+from stillflow.core.kinds import Nest
 from stillflow.core.tensor import Tensor
 from stillflow.formats import message_files, model_files, paths, protos, staging
+
+if TYPE_CHECKING:
+    from stillflow.api.keras.engine.model import Model
 
 _CONFIG = os.path.join(signatures.ASSETS_DIRECTORY, "saved_model.json")
 _LATER_CONFIG = "keras_metadata.pb"
@@ -168,11 +172,11 @@ def save(model: Any, folder: str, include_optimizer: bool) -> None:
 
 
 def export_saved_model(
-    model: Any,
+    model: Model,
     saved_model_path: PathLike,
     custom_objects: CustomObjects = None,
     as_text: bool = False,
-    input_signature: Any = None,
+    input_signature: Nest = None,
     serving_only: bool = False,
 ) -> None:
     """Writes a graph tagged "serve" and, for a compiled model, graphs tagged "train" and "eval"."""
@@ -225,6 +229,6 @@ def load(folder: str, custom_objects: CustomObjects, compile: bool) -> Any:
     return model
 
 
-def load_from_saved_model(saved_model_path: PathLike, custom_objects: CustomObjects = None) -> Any:
+def load_from_saved_model(saved_model_path: PathLike, custom_objects: CustomObjects = None) -> Model:
     """The model that `export_saved_model` wrote, not compiled."""
     return load(paths.local_path(saved_model_path), custom_objects, compile=False)

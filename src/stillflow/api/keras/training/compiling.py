@@ -19,6 +19,7 @@ from stillflow.api.tracking.containers import layers_in
 from stillflow.api.tracking.trackable import Trackable, no_automatic_dependency_tracking
 from stillflow.core import nest
 from stillflow.core.composites import SparseTensor, SparseTensorValue, is_tensor
+from stillflow.core.kinds import Nest
 from stillflow.core.tensor import Tensor
 
 TRAIN, TEST, PREDICT = "train", "test", "predict"
@@ -95,7 +96,7 @@ class Compiling(Network):
         loss_weights: Any = None,
         sample_weight_mode: Any = None,
         weighted_metrics: Any = None,
-        target_tensors: Any = None,
+        target_tensors: Nest = None,
         distribute: None = None,
         **kwargs: Any,
     ) -> None:

@@ -103,7 +103,7 @@ class Training(Compiling):
         validation_split: float = 0.0,
         validation_data: Any = None,
         shuffle: bool | str = True,
-        class_weight: Any = None,
+        class_weight: Mapping[int, float] | None = None,
         sample_weight: Any = None,
         initial_epoch: int = 0,
         steps_per_epoch: int | None = None,
@@ -207,7 +207,12 @@ class Training(Compiling):
         return single_or_list(results)
 
     def train_on_batch(
-        self, x: Any, y: Any = None, sample_weight: Any = None, class_weight: Any = None, reset_metrics: bool = True
+        self,
+        x: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        class_weight: Mapping[int, float] | None = None,
+        reset_metrics: bool = True,
     ) -> Any:
         """Takes one step, and gives what `evaluate` would. Without `reset_metrics`, metrics add up over calls."""
         return self._on_batch(TRAIN, (x, y, sample_weight), class_weight, reset_metrics)
@@ -230,7 +235,7 @@ class Training(Compiling):
         validation_data: Any = None,
         validation_steps: int | None = None,
         validation_freq: int | Container[int] = 1,
-        class_weight: Any = None,
+        class_weight: Mapping[int, float] | None = None,
         max_queue_size: int = 10,
         workers: int = 1,
         use_multiprocessing: bool = False,
