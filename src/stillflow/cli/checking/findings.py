@@ -86,7 +86,10 @@ def _stops_the_program(need: Need, lack: _Lack) -> bool | None:
         return True
     if certainty is Certainty.IN_BRANCH or (not in_library and certainty is Certainty.UNREACHED):
         return False
-    return False if lack.kind in ("lacked", "removed") or not (in_library or lack.kind == "not installed") else None
+    if need.module.library is None:
+        return None if lack.kind == "not installed" else False
+    # The branches of other libraries are mostly for other platforms.
+    return False if lack.kind in ("lacked", "removed") and need.module.library.uses_tensorflow else None
 
 
 def _unread(need: Need) -> str | None:
