@@ -64,7 +64,7 @@ def _as_kind(name: str, kind: type, value: Any) -> Any:
 class HParams:
     """Named settings as attributes. Each keeps the type of its first value, and text can override it."""
 
-    def __init__(self, hparam_def: Message | None = None, model_structure: Any = None, **kwargs: Any) -> None:
+    def __init__(self, hparam_def: Message | None = None, model_structure: object = None, **kwargs: Any) -> None:
         if hparam_def:
             raise NotImplementedError("HParamDef messages are not supported; use to_json and parse_json.")
         self._hparam_types: dict[str, tuple[type, bool]] = {}
@@ -131,7 +131,7 @@ class HParams:
             self._checked(key, default)
         return getattr(self, key)
 
-    def set_model_structure(self, model_structure: Any) -> None:
+    def set_model_structure(self, model_structure: object) -> None:
         """Keeps any object beside the settings."""
         self._model_structure = model_structure
 

@@ -17,6 +17,7 @@ from stillflow.api.variables.updates import assign, assign_add, assign_sub
 from stillflow.api.variables.variable import Variable
 from stillflow.core.conversion import constant, convert_to_tensor
 from stillflow.core.dtypes import float32, int64
+from stillflow.core.kinds import IntLike, TensorLike
 from stillflow.core.operation import Operation
 from stillflow.core.scopes import control_dependencies
 from stillflow.core.tensor import Tensor
@@ -42,8 +43,8 @@ class KMeans:
 
     def __init__(
         self,
-        inputs: Any,
-        num_clusters: Any,
+        inputs: TensorLike,
+        num_clusters: IntLike,
         initial_clusters: Any = RANDOM_INIT,
         distance_metric: str = SQUARED_EUCLIDEAN_DISTANCE,
         use_mini_batch: bool = False,

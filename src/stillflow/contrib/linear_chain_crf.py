@@ -126,7 +126,7 @@ def crf_decode(
     return tf.reverse_sequence(tf.concat([last, earlier[:, :-1, 0]], 1), lengths, 1), tf.reduce_max(scores, 1)
 
 
-def viterbi_decode(score: Any, transition_params: TensorLike) -> tuple[list[Any], Any]:
+def viterbi_decode(score: np.ndarray, transition_params: np.ndarray) -> tuple[list[Any], Any]:
     """The best tags for one sequence and their score, in NumPy."""
     best, pointers = score[0], []
     for row in score[1:]:

@@ -21,6 +21,7 @@ from stillflow.core.tensor import Tensor
 from stillflow.ops import raw
 
 if TYPE_CHECKING:
+    from stillflow.api.saving.saver import Saver
     from stillflow.api.variables.variable import Variable
 
 
@@ -231,7 +232,7 @@ class MovingAverageOptimizer(Optimizer):
             self._partners |= {var: self._ema.average(var), self._ema.average(var): var}
         return grouping.group(step, averaging, name="train_with_avg")
 
-    def swapping_saver(self, var_list: Nest = None, name: str = "swapping_saver", **kwargs: Any) -> Any:
+    def swapping_saver(self, var_list: Nest = None, name: str = "swapping_saver", **kwargs: Any) -> Saver:
         """A Saver that stores each average under its variable's name, and the other way round."""
         from stillflow.api.saving import saveables, saver
 

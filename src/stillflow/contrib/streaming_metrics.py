@@ -146,7 +146,7 @@ def streaming_pearson_correlation(
 
 
 def streaming_concat(
-    values: Any,
+    values: TensorLike,
     axis: int = 0,
     max_size: int | None = None,
     metrics_collections: CollectionKeys | None = None,
@@ -176,7 +176,7 @@ def streaming_concat(
 
 
 def count(
-    values: Any,
+    values: TensorLike,
     weights: TensorLike | None = None,
     metrics_collections: CollectionKeys | None = None,
     updates_collections: CollectionKeys | None = None,

@@ -168,7 +168,7 @@ class TensorShape:
 
     __slots__ = ("extents",)
 
-    def __init__(self, dims: Any) -> None:
+    def __init__(self, dims: ShapeLike | int | Dimension | Message | None) -> None:
         self.extents: Shape = plain_shape(dims)
 
     def _ranked(self, action: str) -> tuple[int | None, ...]:
@@ -310,7 +310,7 @@ class TensorShape:
         return format_shape(self.extents)
 
 
-def as_shape(shape: Any) -> TensorShape:
+def as_shape(shape: ShapeLike | int | Dimension | Message | None) -> TensorShape:
     """A TensorShape for a list of extents, a TensorShapeProto or None. A TensorShape gives itself."""
     return shape if isinstance(shape, TensorShape) else TensorShape(shape)
 

@@ -134,7 +134,7 @@ def _matcher(pattern: str | re.Pattern[str]) -> Callable[[str], Any]:
 
 
 def find(
-    pattern: Any = "", type: str | Iterable[str] | None = None, *, graph: Graph | None = None
+    pattern: str | re.Pattern[str] = "", type: str | Iterable[str] | None = None, *, graph: Graph | None = None
 ) -> Listing[Operation]:
     """The operations whose name matches, in creation order, optionally only those of some op types.
 

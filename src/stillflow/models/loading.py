@@ -10,6 +10,7 @@ from stillflow.api.saving import meta_graph_import, restore_checks, saved_model_
 from stillflow.api.session.session import Session
 from stillflow.core import nest
 from stillflow.core.graph import Graph
+from stillflow.core.kinds import Nest
 from stillflow.core.operation import Operation
 from stillflow.core.origin import printable
 from stillflow.core.scopes import GraphKeys
@@ -189,8 +190,8 @@ class Model:
 
 def load(
     model: str | os.PathLike[str],
-    inputs: Any = None,
-    outputs: Any = None,
+    inputs: Nest = None,
+    outputs: Nest = None,
     *,
     signature: str | None = None,
     tags: Iterable[str] | str | None = None,

@@ -132,8 +132,8 @@ convolution2d_in_plane = conv2d_in_plane
 convolution2d_transpose = conv2d_transpose
 convolution3d = conv3d
 convolution3d_transpose = conv3d_transpose
-def dense_to_sparse(tensor: TensorLike, eos_token: Any = 0, outputs_collections: str | CollectionKeys | None = None,
-        scope: Any = None) -> Any:
+def dense_to_sparse(tensor: TensorLike, eos_token: TensorLike = 0,
+        outputs_collections: str | CollectionKeys | None = None, scope: Any = None) -> Any:
     """A SparseTensor of the elements that are not `eos_token`, as CTC wants its labels."""
 def dropout(inputs: TensorLike, keep_prob: FloatLike = 0.5, noise_shape: TensorLike | None = None,
         is_training: BoolLike = True, outputs_collections: str | CollectionKeys | None = None, scope: Any = None,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Self
 
 from stillflow.api.feature_column import dense_input, interfaces, serialization
 from stillflow.api.feature_column.cache import Features
@@ -31,7 +31,7 @@ class _ColumnLayer(Layer):
         }
 
     @classmethod
-    def from_config(cls, config: dict[str, Any], custom_objects: dict[str, Any] | None = None) -> Any:
+    def from_config(cls, config: dict[str, Any], custom_objects: dict[str, Any] | None = None) -> Self:
         columns: Any = serialization.deserialize_feature_columns(config["feature_columns"], custom_objects)
         return cls(**config | {"feature_columns": columns})
 

@@ -31,7 +31,7 @@ class StateManager:
         trainable: bool = True,
         use_resource: bool = True,
         initializer: InitializerLike | None = None,
-    ) -> Any:
+    ) -> Variable:
         """A new variable of a column's."""
         if (feature_column, name) in self._variables:
             raise ValueError(f"The column {feature_column.name!r} has a variable {name!r} already.")
@@ -43,7 +43,7 @@ class StateManager:
         """Keeps a variable that was made elsewhere."""
         self._variables[feature_column, name or var.op.name] = var
 
-    def get_variable(self, feature_column: FeatureColumn, name: str) -> Any:
+    def get_variable(self, feature_column: FeatureColumn, name: str) -> Variable:
         """A variable that the column's `create_state` made."""
         if (feature_column, name) not in self._variables:
             raise ValueError(f"The column {feature_column.name!r} has no variable {name!r}; make it in create_state.")

@@ -10,7 +10,7 @@ from stillflow.api.keras.layers import batch_normalization as keras
 from stillflow.api.layers.base import Layer
 from stillflow.api.layers.dense import ZEROS
 from stillflow.api.public import tf
-from stillflow.core.kinds import BoolLike, FloatLike, Identifier, Nest, Reuse, TensorLike
+from stillflow.core.kinds import BoolLike, FloatLike, Identifier, Ints, Nest, Reuse, TensorLike
 from stillflow.core.tensor import Tensor
 
 ONES = tf.ones_initializer()
@@ -43,7 +43,7 @@ class BatchNormalization(keras.BatchNormalization, Layer):
 
 def batch_normalization(
     inputs: TensorLike,
-    axis: Any = -1,
+    axis: Ints = -1,
     momentum: FloatLike = 0.99,
     epsilon: float = 1e-3,
     center: bool = True,

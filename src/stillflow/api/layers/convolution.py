@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from stillflow.api.keras.layers import arguments, separable
 from stillflow.api.keras.layers import convolution as keras
 from stillflow.api.layers.base import Layer
@@ -61,6 +59,6 @@ separable_conv1d = function_of(SeparableConv1D, "separable_conv1d")
 separable_conv2d = function_of(SeparableConv2D, "separable_conv2d")
 
 
-def deconv_output_length(input_length: int | None, filter_size: int, padding: str, stride: int) -> Any:
+def deconv_output_length(input_length: int | None, filter_size: int, padding: str, stride: int) -> int | None:
     """The length of one axis after a transposed convolution."""
     return arguments.deconv_output_length(input_length, filter_size, padding, stride=stride)

@@ -166,7 +166,7 @@ def _shaped(stack: Tensor | None, output: Tensor, source: Any, skipped: int) -> 
     return stack
 
 
-def jacobian(output: Tensor, inputs: Any, use_pfor: bool = True, parallel_iterations: int | None = None) -> Nest:
+def jacobian(output: Tensor, inputs: Nest, use_pfor: bool = True, parallel_iterations: int | None = None) -> Nest:
     """The derivative of each element of `output` by each of an input, of shape `output.shape + input.shape`."""
     sources, output = nest.flatten(inputs), tf.convert_to_tensor(output)
     stacks = _gradients_of_columns(tf.reshape(output, [1, -1]), sources, use_pfor, parallel_iterations)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from stillflow.api.gradients import backprop
 from stillflow.core import defaults
 from stillflow.core.composites import IndexedSlicesValue
 from stillflow.core.kinds import FeedDict
+from stillflow.core.operation import Operation
 
 
 def _as_reals(array: Any) -> np.ndarray:
@@ -61,7 +63,7 @@ def compute_gradient(
     y_shape: Any,
     x_init_value: Any = None,
     delta: float = 1e-3,
-    init_targets: Any = None,
+    init_targets: Iterable[Operation] | None = None,
     extra_feed_dict: FeedDict | None = None,
 ) -> Any:
     """(The Jacobian from `gradients`, the one from finite differences), each [size of x, size of y].
@@ -83,9 +85,9 @@ def compute_gradient_error(
     y_shape: Any,
     x_init_value: Any = None,
     delta: float = 1e-3,
-    init_targets: Any = None,
+    init_targets: Iterable[Operation] | None = None,
     extra_feed_dict: FeedDict | None = None,
-) -> Any:
+) -> float:
     """The largest difference between the Jacobian from `gradients` and the one from finite differences."""
     found = compute_gradient(x, x_shape, y, y_shape, x_init_value, delta, init_targets, extra_feed_dict)
     return max(np.abs(a - b).max(initial=0) for a, b in (found if isinstance(found, list) else [found]))

@@ -297,7 +297,7 @@ class TestCase(absltest.TestCase):
 
     def assertAllInRange(
         self,
-        target: Any,
+        target: ArrayLike,
         lower_bound: float,
         upper_bound: float,
         open_lower_bound: bool = False,
@@ -308,11 +308,11 @@ class TestCase(absltest.TestCase):
         (self.assertAllGreater if open_lower_bound else self.assertAllGreaterEqual)(values, lower_bound)
         (self.assertAllLess if open_upper_bound else self.assertAllLessEqual)(values, upper_bound)
 
-    def assertAllInSet(self, target: Any, expected_set: Any) -> None:
+    def assertAllInSet(self, target: ArrayLike, expected_set: Any) -> None:
         """Fails if any element is not in `expected_set`."""
         self.assertEmpty(np.setdiff1d(self._array(target), list(expected_set)), "Some values are outside the set.")
 
-    def assertDTypeEqual(self, target: Any, expected_dtype: Any) -> None:
+    def assertDTypeEqual(self, target: ArrayLike, expected_dtype: Any) -> None:
         """Fails unless the elements have this NumPy type."""
         self.assertEqual(self._array(target).dtype, expected_dtype)
 
@@ -326,7 +326,9 @@ class TestCase(absltest.TestCase):
         """Fails unless the two names mean the same device."""
         self.assertEqual(canonical_name(device1), canonical_name(device2), msg)
 
-    def assertProtoEquals(self, expected_message_maybe_ascii: Any, message: Message, msg: str | None = None) -> None:
+    def assertProtoEquals(
+        self, expected_message_maybe_ascii: Message | str, message: Message, msg: str | None = None
+    ) -> None:
         """Fails unless `message` equals the expected one, which may be given in text format."""
         expected = expected_message_maybe_ascii
         if isinstance(expected, str):

@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from stillflow.core.graph import GRAPH_DEF_VERSION, Graph
+from stillflow.core.kinds import Message
 from stillflow.core.operation import Operation
 from stillflow.core.shapes import Shape, is_static
 from stillflow.core.tensor import Tensor
@@ -104,7 +105,7 @@ class RegisterStatistics:
         return f
 
 
-def get_stats_for_node_def(graph: Graph, node: Any, statistic_type: str) -> OpStats:
+def get_stats_for_node_def(graph: Graph, node: Message, statistic_type: str) -> OpStats:
     """A statistic, such as "flops", of the op that a NodeDef names."""
     if (node.op, statistic_type) in _REGISTERED:
         return _REGISTERED[node.op, statistic_type](graph, node)

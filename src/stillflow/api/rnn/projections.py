@@ -103,7 +103,7 @@ class InputProjectionWrapper(Wrapper):
         cell: RNNCell,
         num_proj: int,
         activation: TensorFunction | None = None,
-        input_size: Any = None,
+        input_size: object = None,
         reuse: Reuse | None = None,
     ) -> None:
         super().__init__(cell, _reuse=reuse)

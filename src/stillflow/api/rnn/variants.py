@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 from stillflow.api.math.elementwise import sigmoid, tanh
@@ -20,7 +21,7 @@ class LayerNormBasicLSTMCell(LSTMSizes, RNNCell):
         self,
         num_units: int,
         forget_bias: float = 1.0,
-        input_size: Any = None,
+        input_size: object = None,
         activation: TensorFunction = tanh,
         layer_norm: bool = True,
         norm_gain: float = 1.0,
@@ -126,9 +127,9 @@ class ConvLSTMCell(RNNCell):
     def __init__(
         self,
         conv_ndims: int,
-        input_shape: Any,
+        input_shape: Sequence[int],
         output_channels: int,
-        kernel_shape: Any,
+        kernel_shape: Sequence[int],
         use_bias: bool = True,
         skip_connection: bool = False,
         forget_bias: float = 1.0,

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import itertools
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, Self
 
 from stillflow.api.array import packing
 from stillflow.api.flow.tensor_array import TensorArray
@@ -40,7 +40,7 @@ class Wrapper(RNNCell):
         return {"name": self.name, **config, "cell": cell_config(self.cell)}
 
     @classmethod
-    def from_config(cls, config: dict[str, Any], custom_objects: Mapping[str, Any] | None = None) -> Any:
+    def from_config(cls, config: dict[str, Any], custom_objects: Mapping[str, Any] | None = None) -> Self:
         """Undoes `get_config`."""
         return cls(**config | {"cell": cell_from(config["cell"], custom_objects)})
 
@@ -97,7 +97,7 @@ class DropoutWrapper(Wrapper):
         output_keep_prob: FloatLike = 1.0,
         state_keep_prob: FloatLike = 1.0,
         variational_recurrent: bool = False,
-        input_size: Any = None,
+        input_size: Nest = None,
         dtype: DTypeLike | None = None,
         seed: int | None = None,
         dropout_state_filter_visitor: Callable[..., Any] | None = None,
@@ -124,7 +124,7 @@ class DropoutWrapper(Wrapper):
                 self._noise[part] = nest.pack_sequence_as(size, noise)
 
     @property
-    def wrapped_cell(self) -> Any:
+    def wrapped_cell(self) -> RNNCell:
         """The cell inside."""
         return self._cell
 

@@ -141,7 +141,7 @@ def _drop_references(graph_def: Any, constants: set[str]) -> None:
             constants.add(node.name)
 
 
-def remove_training_nodes(input_graph: Any, protected_nodes: Collection[str] | None = None) -> Message:
+def remove_training_nodes(input_graph: Message, protected_nodes: Collection[str] | None = None) -> Message:
     """Splices out CheckNumerics nodes, and Identity nodes that carry no control edge."""
     result = protos.GraphDef()
     result.CopyFrom(protos.adopt(input_graph, protos.GraphDef))

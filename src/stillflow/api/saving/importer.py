@@ -66,7 +66,7 @@ def import_graph_def(
     input_map: Mapping[Any, Any] | None = None,
     return_elements: Iterable[Any] | None = None,
     name: str | None = None,
-    op_dict: Any = None,
+    op_dict: object = None,
     producer_op_list: Message | None = None,
 ) -> list[Any] | None:
     """Adds a GraphDef's nodes to the default graph. As in TensorFlow, the retired `op_dict` has no effect."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import namedtuple
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -154,7 +154,7 @@ def _chosen_variables(choice: Any) -> dict[str, list[Variable]]:
 
 def warm_start(
     ckpt_to_initialize_from: PathLike,
-    vars_to_warm_start: Any = ".*",
+    vars_to_warm_start: str | Sequence[str] | Sequence[Variable] | None = ".*",
     var_name_to_vocab_info: Mapping[str, VocabInfo] | None = None,
     var_name_to_prev_var_name: Mapping[str, str] | None = None,
 ) -> None:

@@ -80,8 +80,8 @@ def freeze_graph_with_def_protos(
 
 
 def freeze_graph(
-    input_graph: Any,
-    input_saver: Any,
+    input_graph: PathLike,
+    input_saver: PathLike,
     input_binary: bool,
     input_checkpoint: str,
     output_node_names: str,
@@ -92,7 +92,7 @@ def freeze_graph(
     initializer_nodes: str | None,
     variable_names_whitelist: str = "",
     variable_names_blacklist: str = "",
-    input_meta_graph: Any = None,
+    input_meta_graph: PathLike | None = None,
     input_saved_model_dir: PathLike | None = None,
     saved_model_tags: str = "serve",
     checkpoint_version: int = V2,

@@ -12,6 +12,7 @@ from stillflow.api.saving.saveables import SaveableObject
 from stillflow.core import scopes, shapes
 from stillflow.core.conversion import constant
 from stillflow.core.devices import canonical_name, merge_devices
+from stillflow.core.kinds import Message
 from stillflow.core.operation import Operation
 from stillflow.core.tensor import Tensor
 from stillflow.formats import protos
@@ -105,7 +106,7 @@ class BaseSaverBuilder:
         name: str | None = None,
         restore_sequentially: bool = False,
         filename: str | None = "model",
-    ) -> Any:
+    ) -> Message:
         """Adds the ops and returns the SaverDef that names them."""
         items = saveables.validate_and_slice_inputs(names_to_saveables)
         with scopes.name_scope(name, "save", [item.op for item in items]):

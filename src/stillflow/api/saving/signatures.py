@@ -54,7 +54,7 @@ def build_tensor_info(tensor: Any) -> Message:
 
 def get_tensor_from_tensor_info(
     tensor_info: Message, graph: Graph | None = None, import_scope: str | None = None
-) -> Any:
+) -> Tensor | SparseTensor:
     """The dense or sparse tensor that a TensorInfo names, in `graph` or the default one."""
 
     def named(name: str) -> Tensor:

@@ -55,7 +55,7 @@ def make_tensor_proto(
     return proto
 
 
-def make_ndarray(tensor: Any) -> np.ndarray:
+def make_ndarray(tensor: Message) -> np.ndarray:
     """The value of a TensorProto, as a new array."""
     try:
         return np.array(tensor_proto.proto_to_array(tensor), order="C")

@@ -214,7 +214,7 @@ class Session:
 
         return run
 
-    def partial_run_setup(self, fetches: Nest, feeds: Any = None) -> Any:
+    def partial_run_setup(self, fetches: Nest, feeds: Nest = None) -> Any:
         """The handle of a run whose `feeds` and `fetches` are then spread over calls of `partial_run`."""
         from stillflow.api.session.partial_runs import PartialRun
 

@@ -147,7 +147,7 @@ class List(_Contents, abc.Sequence[Any]):
     def __init__(self, values: Iterable[Any] = ()) -> None:
         super().__init__([_checked(value) for value in values])
 
-    def append(self, value: Any) -> None:
+    def append(self, value: object) -> None:
         """Adds one object at the end."""
         self._items.append(_checked(value))
 

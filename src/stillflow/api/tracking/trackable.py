@@ -25,7 +25,7 @@ class TrackableReference(NamedTuple):
 class NoDependency:
     """Marks a value that is assigned to an attribute, but is not to be saved with the object."""
 
-    def __init__(self, value: Any) -> None:
+    def __init__(self, value: object) -> None:
         self.value = value
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from stillflow.core.devices import DeviceSpec
@@ -88,7 +88,7 @@ def replica_device_setter(
     worker_device: str = "/job:worker",
     merge_devices: bool = True,
     cluster: Any = None,
-    ps_ops: Any = None,
+    ps_ops: Sequence[str] | None = None,
     ps_strategy: Callable[[Any], int] | None = None,
 ) -> Callable[[Any], str] | None:
     """A function for `tf.device` that deals variables to the parameter servers, or None if there are none."""

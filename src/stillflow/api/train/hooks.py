@@ -84,7 +84,7 @@ class LoggingTensorHook(SessionRunHook):
 
     def __init__(
         self,
-        tensors: Any,
+        tensors: Nest,
         every_n_iter: int | None = None,
         every_n_secs: float | None = None,
         at_end: bool = False,

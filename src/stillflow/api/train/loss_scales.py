@@ -25,7 +25,7 @@ class LossScale(Trackable):
     def __call__(self) -> Tensor:
         raise NotImplementedError(f"{type(self).__name__} must define __call__.")
 
-    def update(self, grads: Any) -> tuple[Any, Any]:
+    def update(self, grads: Iterable[Tensor | IndexedSlices | None]) -> tuple[Any, Any]:
         """An op that adapts the factor to the unscaled gradients, and whether these should be applied."""
         raise NotImplementedError(f"{type(self).__name__} must define update.")
 
@@ -50,7 +50,7 @@ class FixedLossScale(LossScale):
     def __call__(self) -> Tensor:
         return convert_to_tensor(self._value)
 
-    def update(self, grads: Any) -> tuple[Operation, bool]:
+    def update(self, grads: Iterable[Tensor | IndexedSlices | None]) -> tuple[Operation, bool]:
         return raw.NoOp(), True
 
     def get_config(self) -> dict[str, Any]:
@@ -82,7 +82,7 @@ class DynamicLossScale(LossScale):
     def __call__(self) -> Tensor:
         return convert_to_tensor(self._state["current_loss_scale"])
 
-    def update(self, grads: Any) -> tuple[Operation, Tensor]:
+    def update(self, grads: Iterable[Tensor | IndexedSlices | None]) -> tuple[Operation, Tensor]:
         values = [each.values if isinstance(each, IndexedSlices) else each for each in nest.flatten(grads)]
         is_finite = reductions.reduce_all(
             [reductions.reduce_all(raw.IsFinite(each)) for each in values if each is not None]

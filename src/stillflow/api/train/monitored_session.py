@@ -158,7 +158,7 @@ class MonitoredSession:
 
     def __init__(
         self,
-        session_creator: Any = None,
+        session_creator: SessionCreator | None = None,
         hooks: Sequence[SessionRunHook] | None = None,
         stop_grace_period_secs: float = 120,
     ) -> None:

@@ -52,7 +52,7 @@ def record_speed(timer: SecondOrStepTimer, step_tensor: Any, step: int, writer: 
 
 
 class _WritingHook(StepHook):
-    def __init__(self, every_secs: Any, every_steps: Any, output_dir: Any, summary_writer: Any = None) -> None:
+    def __init__(self, every_secs: float | None, every_steps: Any, output_dir: Any, summary_writer: Any = None) -> None:
         self._timer = SecondOrStepTimer(every_secs, every_steps)
         self._output_dir, self._summary_writer = output_dir, summary_writer
 
@@ -93,7 +93,7 @@ class CheckpointSaverHook(_WritingHook):
         saver: Saver | None = None,
         checkpoint_basename: str = "model.ckpt",
         scaffold: Any = None,
-        listeners: Any = None,
+        listeners: list[CheckpointSaverListener] | None = None,
     ) -> None:
         if saver is not None and scaffold is not None:
             raise ValueError("Give either a saver or a scaffold, not both.")

@@ -78,7 +78,7 @@ def inverse_time_decay(
 
 
 def piecewise_constant(
-    x: Any, boundaries: Sequence[TensorLike], values: Sequence[TensorLike], name: str | None = None
+    x: TensorLike, boundaries: Sequence[TensorLike], values: Sequence[TensorLike], name: str | None = None
 ) -> Tensor:
     """`values[i]` for `boundaries[i - 1] < x <= boundaries[i]`."""
     if len(boundaries) != len(values) - 1:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
@@ -26,6 +26,7 @@ from stillflow.core.scopes import GraphKeys
 
 if TYPE_CHECKING:
     from stillflow.api.session.session import Session
+    from stillflow.api.train.queue_runners import QueueRunner
 
 
 def _chosen(given: Any, key: str, build: Callable[[], Any]) -> Any:
@@ -177,15 +178,15 @@ class Supervisor:
             threads.append(self.loop(self.save_model_secs, save_model))
         return threads
 
-    def start_queue_runners(self, sess: SessionLike, queue_runners: Any = None) -> list[Any]:
+    def start_queue_runners(self, sess: SessionLike, queue_runners: Iterable[QueueRunner] | None = None) -> list[Any]:
         """Starts and gives the threads of the runners, by default all of the graph's."""
         runners = self._graph.get_collection(GraphKeys.QUEUE_RUNNERS) if queue_runners is None else queue_runners
         return [thread for each in runners for thread in each.create_threads(sess, self.coord, daemon=True, start=True)]
 
     def loop(
         self,
-        timer_interval_secs: Any,
-        target: Any,
+        timer_interval_secs: float | None,
+        target: Callable[..., Any],
         args: Sequence[Any] | None = None,
         kwargs: Mapping[str, Any] | None = None,
     ) -> LooperThread:
@@ -219,7 +220,7 @@ class Supervisor:
         """Waits until a thread asks to stop."""
         self.coord.wait_for_stop()
 
-    def summary_computed(self, sess: SessionLike, summary: Any, global_step: int | None = None) -> None:
+    def summary_computed(self, sess: SessionLike, summary: Message | bytes, global_step: int | None = None) -> None:
         """Writes a summary that the program ran itself, by default at the present global step."""
         if not self.summary_writer:
             raise RuntimeError("Writing a summary needs a logdir or a summary_writer.")

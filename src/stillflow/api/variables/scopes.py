@@ -332,7 +332,7 @@ def get_local_variable(
     return get_variable(**locals())
 
 
-def no_regularizer(_: Any) -> None:
+def no_regularizer(_: object) -> None:
     """Switches a scope's regularizer off for one variable."""
 
 

@@ -8,14 +8,19 @@ import numpy as np
 
 from stillflow.api.data.specs import TensorSpec
 from stillflow.core.dtypes import as_dtype
-from stillflow.core.kinds import DTypeLike, ShapeLike
+from stillflow.core.kinds import DTypeLike, ShapeLike, TensorLike
 
 
 class BoundedTensorSpec(TensorSpec):
     """A TensorSpec with the least and the greatest value, both included, of all elements or of each."""
 
     def __init__(
-        self, shape: ShapeLike | None, dtype: DTypeLike, minimum: Any, maximum: Any, name: str | None = None
+        self,
+        shape: ShapeLike | None,
+        dtype: DTypeLike,
+        minimum: TensorLike,
+        maximum: TensorLike,
+        name: str | None = None,
     ) -> None:
         super().__init__(shape, dtype, name)
         self.minimum, self.maximum = self._bound("minimum", minimum), self._bound("maximum", maximum)

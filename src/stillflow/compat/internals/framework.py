@@ -36,7 +36,7 @@ def as_graph_element(obj: Any) -> Any:
     return convert() if callable(convert) else None
 
 
-def is_named_tuple(instance: Any, strict: bool = False) -> bool:
+def is_named_tuple(instance: object, strict: bool = False) -> bool:
     """Whether this is a tuple with named fields; with `strict`, one whose class has no other base."""
     is_named = isinstance(instance, tuple) and hasattr(instance, "_fields")
     return is_named and (not strict or type(instance).__bases__ == (tuple,))

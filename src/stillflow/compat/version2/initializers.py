@@ -8,7 +8,7 @@ from typing import Any
 
 from stillflow.api.random import sampling
 from stillflow.api.variables import initializers
-from stillflow.core.kinds import FloatLike
+from stillflow.core.kinds import FloatLike, TensorLike
 from stillflow.core.tensor import Tensor
 
 
@@ -54,7 +54,7 @@ class Ones(_Untyped, initializers.Ones):
 class Constant(_Untyped, initializers.Constant):
     """A given value, whose own type is the default."""
 
-    def __init__(self, value: Any = 0) -> None:
+    def __init__(self, value: TensorLike = 0) -> None:
         super().__init__(value)
         self.dtype = None  # type: ignore[assignment]
 
@@ -72,14 +72,14 @@ class RandomUniform(_Untyped, initializers.RandomUniform):
 class RandomNormal(_Untyped, initializers.RandomNormal):
     """Normal values, by default small ones."""
 
-    def __init__(self, mean: Any = 0.0, stddev: FloatLike = 0.05, seed: int | None = None) -> None:
+    def __init__(self, mean: FloatLike = 0.0, stddev: FloatLike = 0.05, seed: int | None = None) -> None:
         super().__init__(mean, stddev, seed)
 
 
 class TruncatedNormal(_Untyped, initializers.TruncatedNormal):
     """Normal values within two standard deviations."""
 
-    def __init__(self, mean: Any = 0.0, stddev: FloatLike = 0.05, seed: int | None = None) -> None:
+    def __init__(self, mean: FloatLike = 0.0, stddev: FloatLike = 0.05, seed: int | None = None) -> None:
         super().__init__(mean, stddev, seed)
 
 

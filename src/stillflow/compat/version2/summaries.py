@@ -9,7 +9,7 @@ from typing import Any
 
 from stillflow.api.public import tf
 from stillflow.api.summary import recording
-from stillflow.core.kinds import TensorLike
+from stillflow.core.kinds import BoolLike, IntLike, TensorLike
 from stillflow.core.tensor import Tensor
 
 
@@ -22,7 +22,7 @@ _current = _Current()
 
 
 @contextmanager
-def record_if(condition: Any) -> Iterator[None]:
+def record_if(condition: BoolLike | Callable[[], BoolLike]) -> Iterator[None]:
     """Summaries that are built inside are written only where this bool, tensor or function of no arguments holds."""
     before, _current.condition = _current.condition, condition
     try:
@@ -31,7 +31,7 @@ def record_if(condition: Any) -> Iterator[None]:
         _current.condition = before
 
 
-def set_step(step: Any) -> None:
+def set_step(step: IntLike) -> None:
     """Sets the step of the summaries that are given none."""
     _current.step = step
 
@@ -61,13 +61,13 @@ def _written(
         return write(name, data, step=tf.cast(step, tf.int64), **more)
 
 
-def scalar(name: str, data: TensorLike, step: Any = None, description: str | None = None) -> Tensor:
+def scalar(name: str, data: TensorLike, step: IntLike | None = None, description: str | None = None) -> Tensor:
     """Writes a number, and gives whether it did."""
     return _written(recording.scalar, name, tf.cast(data, tf.float32), step, description)
 
 
 def histogram(
-    name: str, data: TensorLike, step: Any = None, buckets: int | None = None, description: str | None = None
+    name: str, data: TensorLike, step: IntLike | None = None, buckets: int | None = None, description: str | None = None
 ) -> Tensor:
     """Writes the distribution of some values, in version 1's buckets."""
     if buckets is not None:
@@ -76,14 +76,14 @@ def histogram(
 
 
 def image(
-    name: str, data: TensorLike, step: Any = None, max_outputs: int = 3, description: str | None = None
+    name: str, data: TensorLike, step: IntLike | None = None, max_outputs: int = 3, description: str | None = None
 ) -> Tensor:
     """Writes the first images of a batch, whose floats lie between 0 and 1."""
     pixels = tf.image.convert_image_dtype(data, tf.uint8, saturate=True)
     return _written(recording.image, name, pixels, step, description, max_images=max_outputs)
 
 
-def text(name: str, data: TensorLike, step: Any = None, description: str | None = None) -> Tensor:
+def text(name: str, data: TensorLike, step: IntLike | None = None, description: str | None = None) -> Tensor:
     """Writes strings."""
     metadata = tf.SummaryMetadata(plugin_data={"plugin_name": "text"})
     return _written(recording.generic, name, data, step, description, metadata=metadata)

@@ -24,6 +24,7 @@ from stillflow.core.kinds import (
     Symbolic,
     TensorFunction,
 )
+from stillflow.core.operation import Operation
 from stillflow.core.scopes import GraphKeys
 
 if TYPE_CHECKING:
@@ -205,5 +206,5 @@ class VariableDeviceChooser:
             DeviceSpec(job, replica, task, device_type, device_index) for job, task in places
         )
 
-    def __call__(self, op: Any) -> str:
+    def __call__(self, op: Operation) -> str:
         return next(self._devices).to_string()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,7 @@ def load_checkpoint(filepattern: str) -> Any:
     return tf.train.load_checkpoint(filepattern)
 
 
-def list_variables(checkpoint_dir: str) -> Any:
+def list_variables(checkpoint_dir: str) -> list[tuple[str, list[int]]]:
     """(name, shape) of each stored value, sorted, from a checkpoint or from the latest in a folder."""
     return tf.train.list_variables(checkpoint_dir)
 
@@ -27,7 +27,7 @@ def load_variable(checkpoint_dir: str, name: str) -> np.ndarray:
     return tf.train.load_variable(checkpoint_dir, name)
 
 
-def init_from_checkpoint(checkpoint_dir: str, assignment_map: Any) -> None:
+def init_from_checkpoint(checkpoint_dir: str, assignment_map: Mapping[str, Any]) -> None:
     """`tf.train.init_from_checkpoint`: makes the initializers of the mapped variables read a checkpoint."""
     tf.train.init_from_checkpoint(checkpoint_dir, assignment_map)
 

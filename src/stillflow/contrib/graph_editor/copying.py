@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from stillflow.contrib.graph_editor import elements, selection
 from stillflow.contrib.graph_editor.views import SubGraphView, make_view
 from stillflow.core import nest, roles
 from stillflow.core.graph import Graph
+from stillflow.core.kinds import Nest
 from stillflow.core.operation import Operation
 from stillflow.core.scopes import GraphKeys
 from stillflow.core.tensor import Tensor
 from stillflow.formats.graph_proto import attr_from_proto
+
+if TYPE_CHECKING:
+    from stillflow.contrib.graph_editor.elements import Elements
 
 _STANDARD_COLLECTIONS = {value for value in vars(GraphKeys).values() if isinstance(value, str)}
 
@@ -153,7 +157,12 @@ class Transformer:
         return outside
 
     def __call__(
-        self, sgv: Any, dst_graph: Graph, dst_scope: str, src_scope: str = "", reuse_dst_scope: bool = False
+        self,
+        sgv: SubGraphView | Elements,
+        dst_graph: Graph,
+        dst_scope: str,
+        src_scope: str = "",
+        reuse_dst_scope: bool = False,
     ) -> tuple[SubGraphView, TransformerInfo]:
         """Gives a view of the copy, with its ends in the order of the original's, and what leads between the two."""
         if not isinstance(dst_graph, Graph):
@@ -176,7 +185,11 @@ class Transformer:
 
 
 def copy(
-    sgv: Any, dst_graph: Graph | None = None, dst_scope: str = "", src_scope: str = "", reuse_dst_scope: bool = False
+    sgv: SubGraphView | Elements,
+    dst_graph: Graph | None = None,
+    dst_scope: str = "",
+    src_scope: str = "",
+    reuse_dst_scope: bool = False,
 ) -> tuple[SubGraphView, TransformerInfo]:
     """Copies a view, with a placeholder for each of its inputs."""
     view = make_view(sgv)
@@ -184,7 +197,7 @@ def copy(
 
 
 def copy_with_input_replacements(
-    sgv: Any,
+    sgv: SubGraphView | Elements,
     replacement_ts: Mapping[Tensor, Tensor],
     dst_graph: Graph | None = None,
     dst_scope: str = "",
@@ -210,12 +223,12 @@ def _whole_loops(ops: list[Operation], followers: elements.ControlOutputs) -> li
 
 
 def graph_replace(
-    target_ts: Any,
+    target_ts: Nest,
     replacement_ts: Mapping[Tensor, Tensor],
     dst_scope: str = "",
     src_scope: str = "",
     reuse_dst_scope: bool = False,
-) -> Any:
+) -> Nest:
     """`target_ts` as they would be if computed from the replacements."""
     if wrong := [each for each in replacement_ts if not isinstance(each, Tensor)]:
         raise TypeError(

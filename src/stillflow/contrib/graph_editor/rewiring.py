@@ -75,32 +75,32 @@ def _move_outputs(first: Any, second: Any, swaps: bool) -> Views:
     return first, second
 
 
-def reroute_inputs(sgv0: Any, sgv1: Any) -> Views:
+def reroute_inputs(sgv0: SubGraphView | Elements, sgv1: SubGraphView | Elements) -> Views:
     """Gives the second view the inputs of the first."""
     return _move_inputs(sgv0, sgv1, swaps=False)
 
 
-def swap_inputs(sgv0: Any, sgv1: Any) -> Views:
+def swap_inputs(sgv0: SubGraphView | Elements, sgv1: SubGraphView | Elements) -> Views:
     """Gives each view the inputs of the other."""
     return _move_inputs(sgv0, sgv1, swaps=True)
 
 
-def reroute_outputs(sgv0: Any, sgv1: Any) -> Views:
+def reroute_outputs(sgv0: SubGraphView | Elements, sgv1: SubGraphView | Elements) -> Views:
     """Makes the consumers of the second view read the first."""
     return _move_outputs(sgv0, sgv1, swaps=False)
 
 
-def swap_outputs(sgv0: Any, sgv1: Any) -> Views:
+def swap_outputs(sgv0: SubGraphView | Elements, sgv1: SubGraphView | Elements) -> Views:
     """Makes the consumers of each view read the other."""
     return _move_outputs(sgv0, sgv1, swaps=True)
 
 
-def reroute_ios(sgv0: Any, sgv1: Any) -> Views:
+def reroute_ios(sgv0: SubGraphView | Elements, sgv1: SubGraphView | Elements) -> Views:
     """`reroute_outputs`, and then `reroute_inputs`."""
     return reroute_inputs(*reroute_outputs(sgv0, sgv1))
 
 
-def swap_ios(sgv0: Any, sgv1: Any) -> Views:
+def swap_ios(sgv0: SubGraphView | Elements, sgv1: SubGraphView | Elements) -> Views:
     """Makes the two views change places."""
     return swap_inputs(*swap_outputs(sgv0, sgv1))
 
@@ -126,14 +126,14 @@ def remove_control_inputs(op: Operation, cops: Elements) -> None:
     op.control_inputs = [each for each in op.control_inputs if each not in removed]
 
 
-def detach_control_inputs(sgv: Any) -> None:
+def detach_control_inputs(sgv: SubGraphView | Elements) -> None:
     """Cuts the control edges that enter a view."""
     inside = set(make_view(sgv).ops)
     for op in inside:
         op.control_inputs = [each for each in op.control_inputs if each in inside]
 
 
-def detach_control_outputs(sgv: Any, control_outputs: ControlOutputs) -> None:
+def detach_control_outputs(sgv: SubGraphView | Elements, control_outputs: ControlOutputs) -> None:
     """Cuts the control edges that leave a view."""
     selection.check_cios(control_ios=control_outputs)
     inside = set(make_view(sgv).ops)
@@ -141,7 +141,7 @@ def detach_control_outputs(sgv: Any, control_outputs: ControlOutputs) -> None:
         op.control_inputs = [each for each in op.control_inputs if each not in inside]
 
 
-def detach_inputs(sgv: Any, control_inputs: bool = False) -> tuple[SubGraphView, list[Tensor]]:
+def detach_inputs(sgv: SubGraphView | Elements, control_inputs: bool = False) -> tuple[SubGraphView, list[Tensor]]:
     """Makes a view read new placeholders. Gives the view and those."""
     view = make_view(sgv)
     with view.graph.as_default():
@@ -152,7 +152,9 @@ def detach_inputs(sgv: Any, control_inputs: bool = False) -> tuple[SubGraphView,
     return view, stand_ins
 
 
-def detach_outputs(sgv: Any, control_outputs: ControlOutputs | None = None) -> tuple[SubGraphView, list[Tensor]]:
+def detach_outputs(
+    sgv: SubGraphView | Elements, control_outputs: ControlOutputs | None = None
+) -> tuple[SubGraphView, list[Tensor]]:
     """Makes a view's consumers read new placeholders. Gives a view of the outputs that were in use, and those."""
     view = make_view(sgv)
     view = view.remap_outputs([each for each in view.outputs if each.uses])
@@ -165,7 +167,7 @@ def detach_outputs(sgv: Any, control_outputs: ControlOutputs | None = None) -> t
 
 
 def detach(
-    sgv: Any,
+    sgv: SubGraphView | Elements,
     control_inputs: bool = False,
     control_outputs: ControlOutputs | None = None,
     control_ios: ControlOutputs | None = None,
@@ -176,7 +178,7 @@ def detach(
     return view, for_inputs, detach_outputs(view, followers)[1]
 
 
-def connect(sgv0: Any, sgv1: Any, disconnect_first: bool = False) -> Views:
+def connect(sgv0: SubGraphView | Elements, sgv1: SubGraphView | Elements, disconnect_first: bool = False) -> Views:
     """Makes the outputs of the first view the inputs of the second."""
     first, second = make_view(sgv0), make_view(sgv1)
     if disconnect_first:
@@ -185,7 +187,7 @@ def connect(sgv0: Any, sgv1: Any, disconnect_first: bool = False) -> Views:
     return first, second
 
 
-def bypass(sgv: Any) -> tuple[SubGraphView, list[Tensor]]:
+def bypass(sgv: SubGraphView | Elements) -> tuple[SubGraphView, list[Tensor]]:
     """Makes a view's consumers read its inputs. Gives the view, and the placeholders that it now reads."""
     view = make_view(sgv)
     inputs = list(view.inputs)

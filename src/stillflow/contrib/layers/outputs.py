@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from stillflow.api.keras.layers import arguments
 from stillflow.api.public import tf
-from stillflow.core.kinds import BoolLike, CollectionKeys, DTypeLike, Nest, ShapeLike
+from stillflow.core.kinds import BoolLike, CollectionKeys, DTypeLike, Ints, Nest, ShapeLike
 
 
 class NamedOutputs(NamedTuple):
@@ -93,12 +93,12 @@ def last_dimension(shape: ShapeLike, min_rank: int = 1) -> int:
     return known_extent(shape, -1, min_rank)
 
 
-def two_element_tuple(int_or_tuple: Any) -> tuple[int, ...]:
+def two_element_tuple(int_or_tuple: Ints) -> tuple[int, ...]:
     """(height, width) from one int or from two."""
     return arguments.normalize_tuple(int_or_tuple, 2, "size")
 
 
-def n_positive_integers(n: int, value: Any) -> tuple[int, ...]:
+def n_positive_integers(n: int, value: Ints) -> tuple[int, ...]:
     """A tuple of `n` ints from one or from `n`. Raises ValueError if any is below 1."""
     values = arguments.normalize_tuple(value, n, "size")
     if min(values, default=0) < 1:

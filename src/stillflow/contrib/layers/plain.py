@@ -128,7 +128,7 @@ def one_hot_encoding(
 @add_arg_scope
 def dense_to_sparse(
     tensor: TensorLike,
-    eos_token: Any = 0,
+    eos_token: TensorLike = 0,
     outputs_collections: str | CollectionKeys | None = None,
     scope: str | VariableScope | None = None,
 ) -> SparseTensor:
@@ -209,7 +209,7 @@ def unit_norm(inputs: Symbolic, dim: int, epsilon: float = 1e-7, scope: str | Va
         return tf.div(inputs, tf.tile(lengths, tf.concat([*before, along, *after], 0)))
 
 
-def scale_gradient(inputs: TensorLike, gradient_multiplier: Any) -> Tensor:
+def scale_gradient(inputs: TensorLike, gradient_multiplier: TensorLike) -> Tensor:
     """`inputs` unchanged, with a multiplied gradient."""
     return tf.custom_gradient(lambda x: (tf.identity(x), lambda grad: grad * gradient_multiplier))(inputs)
 

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import numbers
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from stillflow.api.public import tf
-from stillflow.core.kinds import FloatLike
+from stillflow.core.kinds import FloatLike, Symbolic, TensorFunction
 from stillflow.core.tensor import Tensor
 
 Regularizer = Callable[[Any], Any]
@@ -56,7 +56,7 @@ def l1_l2_regularizer(
     return l2_regularizer(scale_l2, scope) if scale_l1 == 0 else l1_regularizer(scale_l1, scope)
 
 
-def sum_regularizer(regularizer_list: Any, scope: str | None = None) -> Regularizer | None:
+def sum_regularizer(regularizer_list: Iterable[TensorFunction | None], scope: str | None = None) -> Regularizer | None:
     """A function that adds up the penalties of the regularizers, or None if there are none."""
     parts = [each for each in regularizer_list if each is not None]
 
@@ -68,7 +68,7 @@ def sum_regularizer(regularizer_list: Any, scope: str | None = None) -> Regulari
     return regularize if parts else None
 
 
-def apply_regularization(regularizer: Regularizer, weights_list: Any = None) -> Tensor:
+def apply_regularization(regularizer: Regularizer, weights_list: Sequence[Symbolic] | None = None) -> Tensor:
     """The total penalty of the weights, by default the collection WEIGHTS. It joins the regularization losses."""
     weights_list = weights_list or tf.get_collection(tf.GraphKeys.WEIGHTS)
     if not weights_list:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import namedtuple
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, Self
 
 from stillflow.api.public import tf
 from stillflow.api.rnn import stepping
@@ -26,7 +26,7 @@ class AttentionWrapperState(
 ):
     """The state of an AttentionWrapper: that of its cell, the last attention and alignments, and the step's number."""
 
-    def clone(self, **kwargs: Any) -> Any:
+    def clone(self, **kwargs: Any) -> Self:
         """A copy with some fields replaced, each tensor by one that must have its shape."""
 
         def with_old_shape(old: Any, new: Any) -> Any:

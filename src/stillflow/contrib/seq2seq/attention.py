@@ -219,7 +219,7 @@ class BahdanauAttention(_Scored):
         )
 
 
-def hardmax(logits: Any, name: str | None = None) -> Tensor:
+def hardmax(logits: TensorLike, name: str | None = None) -> Tensor:
     """A 1 at the largest element along the last axis, and 0 elsewhere."""
     with tf.name_scope(name, "Hardmax", [logits]):
         logits = tf.convert_to_tensor(logits, name="logits")
@@ -227,7 +227,7 @@ def hardmax(logits: Any, name: str | None = None) -> Tensor:
         return tf.one_hot(tf.argmax(logits, -1), depth, dtype=logits.dtype)
 
 
-def safe_cumprod(x: Any, *args: Any, **kwargs: Any) -> Tensor:
+def safe_cumprod(x: TensorLike, *args: Any, **kwargs: Any) -> Tensor:
     """`cumprod` of probabilities, computed from their logarithms so that the gradient is finite at zero."""
     with tf.name_scope(None, "SafeCumprod", [x]):
         x = tf.convert_to_tensor(x, name="x")

@@ -138,7 +138,7 @@ class BeamSearchDecoder(CellDecoder):
         starts = tf.expand_dims(tf.range(self._rows) * count, 1)
         return tf.gather(_regrouped(x, 2, [self._rows * count]), choices + starts)
 
-    def initialize(self, name: str | None = None) -> Any:
+    def initialize(self, name: str | None = None) -> tuple[Tensor, Nest, Nest]:
         # Only the first beam is alive at the start, or all would make the same choice.
         first, dtype, state = tf.zeros([self._rows], tf.int32), self.output_dtype.scores, self._initial_cell_state
         finished = tf.one_hot(first, self._beam_width, False, True, dtype=tf.bool)

@@ -49,7 +49,7 @@ class Helper:
     sample_ids_shape = property(lambda self: self._sample_ids_shape, doc="The shape of one example's sample.")
     sample_ids_dtype = property(lambda self: self._sample_ids_dtype, doc="The type of the samples.")
 
-    def initialize(self, name: str | None = None) -> Any:
+    def initialize(self, name: str | None = None) -> tuple[Tensor, Nest]:
         """Which sequences are finished from the start, and the first inputs."""
         raise NotImplementedError(f"{type(self).__name__} must define initialize.")
 
@@ -57,7 +57,9 @@ class Helper:
         """What the decoder emits at step `time`, given the cell's `outputs`: usually ids, [batch]."""
         raise NotImplementedError(f"{type(self).__name__} must define sample.")
 
-    def next_inputs(self, time: Tensor, outputs: Nest, state: Nest, sample_ids: Nest, name: str | None = None) -> Any:
+    def next_inputs(
+        self, time: Tensor, outputs: Nest, state: Nest, sample_ids: Nest, name: str | None = None
+    ) -> tuple[Tensor, Nest, Nest]:
         """Which sequences are finished, the next inputs, and the next state."""
         raise NotImplementedError(f"{type(self).__name__} must define next_inputs.")
 
@@ -79,7 +81,7 @@ class CustomHelper(Helper):
             sample_ids_dtype or tf.int32,
         )
 
-    def initialize(self, name: str | None = None) -> Any:
+    def initialize(self, name: str | None = None) -> tuple[Tensor, Nest]:
         with tf.name_scope(name, type(self).__name__ + "Initialize"):
             finished, inputs = self._initialize_fn()
             if self._batch_size is None:
@@ -90,7 +92,9 @@ class CustomHelper(Helper):
         with tf.name_scope(name, type(self).__name__ + "Sample"):
             return self._sample_fn(time=time, outputs=outputs, state=state)
 
-    def next_inputs(self, time: Tensor, outputs: Nest, state: Nest, sample_ids: Nest, name: str | None = None) -> Any:
+    def next_inputs(
+        self, time: Tensor, outputs: Nest, state: Nest, sample_ids: Nest, name: str | None = None
+    ) -> tuple[Tensor, Nest, Nest]:
         with tf.name_scope(name, type(self).__name__ + "NextInputs"):
             return self._next_inputs_fn(time=time, outputs=outputs, state=state, sample_ids=sample_ids)
 
@@ -115,7 +119,7 @@ class TrainingHelper(Helper):
     def _read(self, time: Any, finished: Tensor) -> Tensor:
         return tf.cond(tf.reduce_all(finished), lambda: self._zero_inputs, lambda: self._input_tas.read(time))
 
-    def initialize(self, name: str | None = None) -> Any:
+    def initialize(self, name: str | None = None) -> tuple[Tensor, Nest]:
         with tf.name_scope(name, "TrainingHelperInitialize"):
             finished = tf.equal(0, self._sequence_length)
             return finished, self._read(0, finished)
@@ -126,7 +130,7 @@ class TrainingHelper(Helper):
 
     def next_inputs(  # type: ignore[override]
         self, time: Tensor, outputs: Nest, state: Nest, name: str | None = None, **unused_kwargs: Any
-    ) -> Any:
+    ) -> tuple[Tensor, Nest, Nest]:
         with tf.name_scope(name, "TrainingHelperNextInputs"):
             later = time + 1
             finished = later >= self._sequence_length
@@ -137,7 +141,7 @@ class _ScheduledHelper(TrainingHelper):
     """Now and then feeds a sequence what the decoder said, instead of the truth."""
 
     def __init__(
-        self, inputs: Nest, sequence_length: TensorLike, probability: Any, time_major: bool, name: str | None
+        self, inputs: Nest, sequence_length: TensorLike, probability: FloatLike, time_major: bool, name: str | None
     ) -> None:
         self._sampling_probability = of_rank(probability, (0, 1), "sampling_probability")
         super().__init__(inputs, sequence_length, time_major, name)
@@ -152,7 +156,9 @@ class _ScheduledHelper(TrainingHelper):
         """Which sequences go on from their own output, and inputs that are right for those."""
         raise NotImplementedError
 
-    def next_inputs(self, time: Tensor, outputs: Nest, state: Nest, sample_ids: Nest, name: str | None = None) -> Any:  # type: ignore[override]
+    def next_inputs(  # type: ignore[override]
+        self, time: Tensor, outputs: Nest, state: Nest, sample_ids: Nest, name: str | None = None
+    ) -> tuple[Tensor, Nest, Nest]:
         with tf.name_scope(name, type(self).__name__ + "NextInputs"):
             finished, truth, state = super().next_inputs(time, outputs, state, name)
             mixed = tf.cond(
@@ -227,7 +233,7 @@ class ScheduledOutputTrainingHelper(_ScheduledHelper):
 class _FreeRunningHelper(Helper):
     _start_inputs: Tensor
 
-    def initialize(self, name: str | None = None) -> Any:
+    def initialize(self, name: str | None = None) -> tuple[Tensor, Nest]:
         return tf.tile([False], [self._batch_size]), self._start_inputs
 
 
@@ -246,7 +252,9 @@ class GreedyEmbeddingHelper(_FreeRunningHelper):
     def sample(self, time: Tensor, outputs: Nest, state: Nest, name: str | None = None) -> Nest:
         return tf.argmax(outputs, -1, output_type=tf.int32)
 
-    def next_inputs(self, time: Tensor, outputs: Nest, state: Nest, sample_ids: Nest, name: str | None = None) -> Any:
+    def next_inputs(
+        self, time: Tensor, outputs: Nest, state: Nest, sample_ids: Nest, name: str | None = None
+    ) -> tuple[Tensor, Nest, Nest]:
         finished = tf.equal(sample_ids, self._end_token)
         inputs = tf.cond(tf.reduce_all(finished), lambda: self._start_inputs, lambda: self._embedding_fn(sample_ids))
         return finished, inputs, state
@@ -291,6 +299,8 @@ class InferenceHelper(_FreeRunningHelper):
     def sample(self, time: Tensor, outputs: Nest, state: Nest, name: str | None = None) -> Nest:
         return self._sample_fn(outputs)
 
-    def next_inputs(self, time: Tensor, outputs: Nest, state: Nest, sample_ids: Nest, name: str | None = None) -> Any:
+    def next_inputs(
+        self, time: Tensor, outputs: Nest, state: Nest, sample_ids: Nest, name: str | None = None
+    ) -> tuple[Tensor, Nest, Nest]:
         inputs = self._next_inputs_fn(sample_ids) if self._next_inputs_fn else sample_ids
         return self._end_fn(sample_ids), inputs, state

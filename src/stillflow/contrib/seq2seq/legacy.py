@@ -344,7 +344,7 @@ def embedding_attention_seq2seq(
 
 
 def sequence_loss_by_example(
-    logits: Any,
+    logits: Sequence[Tensor],
     targets: Sequence[Tensor],
     weights: Sequence[Tensor],
     average_across_timesteps: bool = True,
@@ -370,7 +370,7 @@ def sequence_loss_by_example(
 
 
 def sequence_loss(
-    logits: Any,
+    logits: Sequence[Tensor],
     targets: Sequence[Tensor],
     weights: Sequence[Tensor],
     average_across_timesteps: bool = True,

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from stillflow.api.public import tf
 from stillflow.contrib.slim.train_ops import USE_DEFAULT
 from stillflow.core.kinds import FeedDict, Message, Nest, PathLike
+from stillflow.core.tensor import Tensor
 
 if TYPE_CHECKING:
     from stillflow.api.session.session import Session
@@ -59,7 +60,7 @@ class SummaryAtEndHook(tf.train.SessionRunHook):
         self,
         log_dir: PathLike | None = None,
         summary_writer: FileWriter | None = None,
-        summary_op: Any = None,
+        summary_op: Tensor | None = None,
         feed_dict: FeedDict | None = None,
     ) -> None:
         if log_dir is None and summary_writer is None:
@@ -170,7 +171,7 @@ def slim_evaluate_once(
     checkpoint_path: str,
     logdir: str,
     num_evals: int = 1,
-    initial_op: Any = None,
+    initial_op: Nest = None,
     initial_op_feed_dict: FeedDict | None = None,
     eval_op: Nest = None,
     eval_op_feed_dict: FeedDict | None = None,
@@ -178,7 +179,7 @@ def slim_evaluate_once(
     final_op_feed_dict: FeedDict | None = None,
     summary_op: Any = USE_DEFAULT,
     summary_op_feed_dict: FeedDict | None = None,
-    variables_to_restore: Any = None,
+    variables_to_restore: Nest = None,
     session_config: Message | None = None,
     hooks: Sequence[SessionRunHook] | None = None,
 ) -> Nest:
@@ -191,7 +192,7 @@ def evaluation_loop(
     checkpoint_dir: str,
     logdir: str,
     num_evals: int = 1,
-    initial_op: Any = None,
+    initial_op: Nest = None,
     initial_op_feed_dict: FeedDict | None = None,
     init_fn: Callable[..., Any] | None = None,
     eval_op: Nest = None,
@@ -200,7 +201,7 @@ def evaluation_loop(
     final_op_feed_dict: FeedDict | None = None,
     summary_op: Any = USE_DEFAULT,
     summary_op_feed_dict: FeedDict | None = None,
-    variables_to_restore: Any = None,
+    variables_to_restore: Nest = None,
     eval_interval_secs: float = 60,
     max_number_of_evaluations: int | None = None,
     session_config: Message | None = None,

@@ -17,7 +17,7 @@ class DataDecoder(abc.ABC):
     """Turns a stored record into named tensors, its items."""
 
     @abc.abstractmethod
-    def decode(self, data: Any, items: Sequence[str]) -> list[Any]:
+    def decode(self, data: TensorLike, items: Sequence[str]) -> list[Any]:
         """A list with a tensor for each of the named `items` of one record."""
 
     @abc.abstractmethod
@@ -196,7 +196,7 @@ class TFExampleDecoder(DataDecoder):
     def list_items(self) -> list[str]:
         return list(self._items_to_handlers)
 
-    def decode(self, serialized_example: Any, items: Sequence[str] | None = None) -> list[Any]:
+    def decode(self, serialized_example: TensorLike, items: Sequence[str] | None = None) -> list[Any]:
         features = tf.parse_single_example(serialized_example, self._keys_to_features)
         handlers = [self._items_to_handlers[item] for item in items or self.list_items()]
         return [handler.tensors_to_item({key: features[key] for key in handler.keys}) for handler in handlers]

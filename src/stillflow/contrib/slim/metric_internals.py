@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 from stillflow.api.metrics.thresholds import outcome_counts
@@ -24,7 +25,7 @@ def confusion_matrix_at_thresholds(
     predictions: TensorLike,
     thresholds: Any,
     weights: TensorLike | None = None,
-    includes: Any = None,
+    includes: Sequence[str] | None = None,
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     """The counts and their updates, each by outcome."""
     keys = list(includes or _OUTCOMES)

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
 
 from stillflow.core.graph import Graph
+
+if TYPE_CHECKING:
+    from stillflow.api.variables.variable import Variable
 
 
 def tensor_description(var: Any) -> str:
@@ -30,7 +34,7 @@ def analyze_ops(graph: Graph, print_info: bool = False) -> int:
     return sum(sizes.values())
 
 
-def analyze_vars(variables: Any, print_info: bool = False) -> tuple[int, int]:
+def analyze_vars(variables: Iterable[Variable], print_info: bool = False) -> tuple[int, int]:
     """The number of elements and of bytes."""
     measured = [(each, _size(each), _size(each) * each.dtype.size) for each in variables]
     elements, total = sum(each[1] for each in measured), sum(each[2] for each in measured)

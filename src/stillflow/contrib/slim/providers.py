@@ -7,7 +7,7 @@ from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 from stillflow.api.public import tf
-from stillflow.core.kinds import IntLike, ScopeLike
+from stillflow.core.kinds import IntLike, Nest, ScopeLike
 from stillflow.core.tensor import Tensor
 
 if TYPE_CHECKING:
@@ -67,11 +67,11 @@ class ParallelReader:
         tf.train.add_queue_runner(tf.train.QueueRunner(self.common_queue, enqueues))
         return self.common_queue
 
-    def read(self, queue: QueueBase, name: str | None = None) -> Any:
+    def read(self, queue: QueueBase, name: str | None = None) -> tuple[Tensor, Tensor]:
         """The next (key, record) from any of the readers, which take their file names from `queue`."""
         return self._filled_from(queue).dequeue(name)
 
-    def read_up_to(self, queue: QueueBase, num_records: IntLike, name: str | None = None) -> Any:
+    def read_up_to(self, queue: QueueBase, num_records: IntLike, name: str | None = None) -> tuple[Tensor, Tensor]:
         """(keys, records): two vectors of at most `num_records`, from any of the readers."""
         return self._filled_from(queue).dequeue_up_to(num_records, name)
 
@@ -96,7 +96,7 @@ def parallel_read(
     min_after_dequeue: int = 128,
     seed: int | None = None,
     scope: ScopeLike | None = None,
-) -> Any:
+) -> tuple[Tensor, Tensor]:
     """(key, record) from the files, which `num_readers` readers put in one queue, shuffled by default."""
     files, dtypes = get_data_files(data_sources), dtypes or [tf.string, tf.string]
     with tf.name_scope(scope, "parallel_read"):
@@ -114,7 +114,7 @@ def single_pass_read(
     reader_class: Callable[..., Any],
     reader_kwargs: Mapping[str, Any] | None = None,
     scope: ScopeLike | None = None,
-) -> Any:
+) -> tuple[Tensor, Tensor]:
     """(key, record) from one reader that goes through the files once, in order."""
     with tf.name_scope(scope, "single_pass_read"):
         names = tf.train.string_input_producer(get_data_files(data_sources), 1, False, capacity=1, name="filenames")
@@ -122,13 +122,13 @@ def single_pass_read(
 
 
 def prefetch_queue(
-    tensors: Any,
+    tensors: Nest,
     capacity: int = 8,
     num_threads: int = 1,
     dynamic_pad: bool = False,
     shared_name: Any = None,
     name: str | None = None,
-) -> Any:
+) -> QueueBase:
     """A queue that a runner keeps filled with `tensors`, usually whole batches. Take them with `dequeue()`."""
     names, listed = sorted(tensors) if isinstance(tensors, dict) else None, tf.nest.flatten(tensors)
     with tf.name_scope(name, "prefetch_queue", listed):

@@ -13,7 +13,7 @@ from stillflow.core.scopes import GraphKeys
 from stillflow.core.tensor import Tensor
 
 
-def summarize_tensor(tensor: Symbolic, tag: str | None = None) -> Any:
+def summarize_tensor(tensor: Symbolic, tag: str | None = None) -> Tensor | None:
     """A scalar summary of a scalar, or a histogram of anything larger. Strings and bools give None."""
     if tensor.dtype.base_dtype in (tf.string, tf.bool):
         return None
@@ -21,7 +21,7 @@ def summarize_tensor(tensor: Symbolic, tag: str | None = None) -> Any:
     return summarize(tag or f"{tensor.op.name}_summary", tensor)
 
 
-def summarize_activation(op: Symbolic) -> Any:
+def summarize_activation(op: Symbolic) -> Tensor | None:
     """A histogram, and for a rectifier the share of its inputs that it cuts off."""
     limits = {"zeros": (tf.less, 0.0, ("Relu", "Softplus", "Relu6")), "sixes": (tf.greater, 6.0, ("Relu6",))}
     for label, (beyond, limit, kinds) in limits.items():

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from stillflow.api.flow.grouping import with_dependencies
 from stillflow.api.public import tf
 from stillflow.contrib.slim import gradient_edits as edits
-from stillflow.core.kinds import FloatLike
+from stillflow.core.kinds import FloatLike, Runnable
 from stillflow.core.tensor import Tensor
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ def create_train_op(
     total_loss: Tensor,
     optimizer: Optimizer,
     global_step: Any = USE_DEFAULT,
-    update_ops: Any = None,
+    update_ops: Iterable[Runnable] | None = None,
     variables_to_train: Sequence[Variable] | None = None,
     transform_grads_fn: Callable[..., Any] | None = None,
     summarize_gradients: bool = False,
@@ -81,14 +81,14 @@ def create_slim_train_op(
     total_loss: Tensor,
     optimizer: Optimizer,
     global_step: Any = USE_DEFAULT,
-    update_ops: Any = None,
+    update_ops: Iterable[Runnable] | None = None,
     variables_to_train: Sequence[Variable] | None = None,
     clip_gradient_norm: float = 0,
     summarize_gradients: bool = False,
     gate_gradients: int = tf.train.Optimizer.GATE_OP,
     aggregation_method: int | None = None,
     colocate_gradients_with_ops: bool = False,
-    gradient_multipliers: Any = None,
+    gradient_multipliers: dict[Any, FloatLike] | None = None,
     check_numerics: bool = True,
 ) -> Tensor:
     """A tensor that takes a training step and gives the loss.
@@ -154,13 +154,13 @@ def optimize_loss(
     learning_rate: FloatLike,
     optimizer: Optimizer,
     gradient_noise_scale: FloatLike | None = None,
-    gradient_multipliers: Any = None,
+    gradient_multipliers: dict[Any, FloatLike] | None = None,
     clip_gradients: Any = None,
     learning_rate_decay_fn: Callable[..., Any] | None = None,
-    update_ops: Any = None,
+    update_ops: Iterable[Runnable] | None = None,
     variables: Any = None,
     name: str | None = None,
-    summaries: Any = None,
+    summaries: Sequence[str] | None = None,
     colocate_gradients_with_ops: bool = False,
     increment_global_step: bool = True,
 ) -> Tensor:

@@ -13,6 +13,7 @@ from stillflow.api.public import tf
 from stillflow.contrib.slim.train_ops import USE_DEFAULT
 from stillflow.core.graph import Graph
 from stillflow.core.kinds import FeedDict, Message, Runnable, SessionLike
+from stillflow.core.tensor import Tensor
 
 if TYPE_CHECKING:
     from stillflow.api.session.session import Session
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 
 
 def train_step(
-    sess: SessionLike, train_op: Runnable, global_step: Any, train_step_kwargs: dict[str, Any]
+    sess: SessionLike, train_op: Runnable, global_step: Tensor, train_step_kwargs: dict[str, Any]
 ) -> tuple[Any, bool]:
     """The loss of one step, and whether to stop."""
 

@@ -23,7 +23,7 @@ from stillflow.plan.frames import needed_ops
 _SYMBOLIC = (Tensor, Variable, SparseTensor)
 
 
-def cast_variables_to_tensor(tensors: Any) -> Nest:
+def cast_variables_to_tensor(tensors: Nest) -> Nest:
     """The same nesting, with a read in place of each variable."""
     return nest.map_structure(lambda each: tf.identity(each) if isinstance(each, Variable) else each, tensors)
 

@@ -10,7 +10,7 @@ import numpy as np
 from stillflow.api.keras.backend.settings import is_channels_first
 from stillflow.api.keras.backend.variables import int_shape, is_sparse, ndim, to_dense
 from stillflow.api.public import tf
-from stillflow.core.kinds import DTypeLike, TensorLike
+from stillflow.core.kinds import DTypeLike, FloatLike, TensorLike
 from stillflow.core.tensor import Tensor
 
 
@@ -114,7 +114,9 @@ def repeat_elements(x: Tensor, rep: int, axis: int) -> Tensor:
     return repeated
 
 
-def arange(start: Any, stop: TensorLike | None = None, step: TensorLike = 1, dtype: DTypeLike = "int32") -> Tensor:
+def arange(
+    start: FloatLike, stop: TensorLike | None = None, step: TensorLike = 1, dtype: DTypeLike = "int32"
+) -> Tensor:
     """Evenly spaced numbers. With one argument they run from zero up to it."""
     if stop is None and isinstance(start, int | float) and start < 0:
         start = 0

@@ -24,7 +24,7 @@ def float_unless(dtype: DTypeLike | None) -> DTypeLike:
 
 
 def variable(
-    value: Any,
+    value: TensorLike,
     dtype: DTypeLike | None = None,
     name: str | None = None,
     constraint: Callable[[Tensor], Tensor] | None = None,

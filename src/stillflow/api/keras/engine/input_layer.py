@@ -15,6 +15,7 @@ from stillflow.core import nest
 from stillflow.core.composites import is_tensor
 from stillflow.core.kinds import DTypeLike, Nest, ShapeLike
 from stillflow.core.shapes import TensorShape
+from stillflow.core.tensor import Tensor
 
 
 class InputLayer(Layer):
@@ -77,10 +78,10 @@ def Input(
     name: str | None = None,
     dtype: DTypeLike | None = None,
     sparse: bool = False,
-    tensor: Any = None,
+    tensor: Tensor | None = None,
     ragged: bool = False,
     **kwargs: Any,
-) -> Any:
+) -> Nest:
     """A Keras tensor to call layers on. `shape` leaves out the batch axis; `batch_shape` has it."""
     if "batch_shape" in kwargs:
         kwargs.setdefault("batch_input_shape", kwargs.pop("batch_shape"))
@@ -89,7 +90,7 @@ def Input(
     return InputLayer(shape, batch_size, dtype, tensor, sparse, name, ragged, **kwargs).output
 
 
-def get_source_inputs(tensor: Any, layer: Layer | None = None, node_index: int | None = None) -> Any:
+def get_source_inputs(tensor: Nest, layer: Layer | None = None, node_index: int | None = None) -> Nest:
     """The inputs that a Keras tensor, or one node of a layer, is computed from."""
     if not has_history(tensor):
         return tensor

@@ -67,7 +67,7 @@ def _unmet(spec: InputSpec, tensor: Any) -> str | None:
     return None
 
 
-def assert_input_compatibility(input_spec: Any, inputs: Nest, layer_name: str) -> None:
+def assert_input_compatibility(input_spec: Nest, inputs: Nest, layer_name: str) -> None:
     """Raises a ValueError unless each input is as its spec says."""
     if not input_spec:
         return

@@ -6,7 +6,7 @@ import importlib
 from collections.abc import Mapping
 from contextlib import nullcontext
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -196,7 +196,7 @@ class Layer(SideOutputs, Connections):
         return config
 
     @classmethod
-    def from_config(cls, config: Config) -> Any:
+    def from_config(cls, config: Config) -> Self:
         """A new layer, with new weights, from what `get_config` gave."""
         return cls(**config)
 

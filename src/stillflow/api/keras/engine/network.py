@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import count
-from typing import Any
+from typing import Any, Self
 
 from stillflow.api.keras import backend as K
 from stillflow.api.keras.engine import topology
@@ -343,7 +343,7 @@ class Network(Layer):
         return describe(self)
 
     @classmethod
-    def from_config(cls, config: Config, custom_objects: Mapping[str, Any] | None = None) -> Any:
+    def from_config(cls, config: Config, custom_objects: Mapping[str, Any] | None = None) -> Self:
         """A new network, with new weights, from what `get_config` gave."""
         from stillflow.api.keras.engine.network_config import rebuild
         from stillflow.api.keras.layers.registry import deserialize

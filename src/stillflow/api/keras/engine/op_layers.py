@@ -98,7 +98,7 @@ def _is_settled(tensor: Tensor, oldest: int) -> bool:
     return has_history(tensor) or tensor.op.id < oldest or hasattr(tensor, "_keras_history_checked")
 
 
-def create_keras_history(tensors: Any) -> list[Layer]:
+def create_keras_history(tensors: Nest) -> list[Layer]:
     """Makes a layer of each op that lies between Keras tensors and these tensors, and gives the new layers."""
     made: list[Layer] = []
     wanted = [each for each in nest.flatten(tensors) if isinstance(each, Tensor)]

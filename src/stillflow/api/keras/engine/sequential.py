@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -39,7 +39,7 @@ class Sequential(Model):
     _is_sequential = True
     _build_input_shape: Any = None
 
-    def __init__(self, layers: Any = None, name: str | None = None) -> None:
+    def __init__(self, layers: Iterable[Layer] | None = None, name: str | None = None) -> None:
         super().__init__(name=name)
         self.supports_masking = self._compute_output_and_mask_jointly = True
         for layer in layers if isinstance(layers, list | tuple) else [] if layers is None else [layers]:

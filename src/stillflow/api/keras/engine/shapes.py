@@ -13,7 +13,7 @@ from stillflow.core.kinds import Nest
 from stillflow.core.shapes import Dimension, TensorShape
 
 
-def map_structure_with_atomic(is_atomic_fn: Callable[[Any], bool], map_fn: Callable[[Any], Any], nested: Any) -> Any:
+def map_structure_with_atomic(is_atomic_fn: Callable[[Any], bool], map_fn: Callable[[Any], Any], nested: Nest) -> Nest:
     """Maps over a nested structure in which some sequences count as leaves."""
     if is_atomic_fn(nested):
         return map_fn(nested)
@@ -28,7 +28,7 @@ def _is_one_shape(value: Any) -> bool:
     return isinstance(value, TensorShape) or all(isinstance(each, Integral | Dimension | None) for each in parts)
 
 
-def convert_shapes(input_shape: Nest, to_tuples: bool = True) -> Any:
+def convert_shapes(input_shape: Nest, to_tuples: bool = True) -> Nest:
     """The same nested shapes as tuples of numbers and None, or as TensorShapes."""
     convert = (lambda shape: tuple(TensorShape(shape).as_list())) if to_tuples else TensorShape
     return map_structure_with_atomic(_is_one_shape, convert, input_shape)

@@ -52,7 +52,9 @@ def spatial_axes(data_format: str, rank: int) -> range:
     return range(2, rank + 2) if data_format == "channels_first" else range(1, rank + 1)
 
 
-def conv_output_length(input_length: int | None, filter_size: int, padding: str, stride: int, dilation: int = 1) -> Any:
+def conv_output_length(
+    input_length: int | None, filter_size: int, padding: str, stride: int, dilation: int = 1
+) -> int | None:
     """The number of windows along one axis."""
     if input_length is None:
         return None
@@ -67,7 +69,7 @@ def deconv_output_length(
     output_padding: int | None = None,
     stride: int = 0,
     dilation: int = 1,
-) -> Any:
+) -> int | None:
     """The length of one axis after a transposed convolution."""
     if input_length is None:
         return None
@@ -80,6 +82,6 @@ def deconv_output_length(
     return input_length * stride + (max(span - stride, 0) if padding == "valid" else 2 - stride - span)
 
 
-def conv_input_length(output_length: int | None, filter_size: int, padding: str, stride: int) -> Any:
+def conv_input_length(output_length: int | None, filter_size: int, padding: str, stride: int) -> int | None:
     """The shortest length that gives this many windows."""
     return deconv_output_length(output_length, filter_size, padding, 0, stride)

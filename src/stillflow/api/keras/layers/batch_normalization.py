@@ -14,7 +14,7 @@ from stillflow.api.keras.engine.layer import ShapeKeeping
 from stillflow.api.keras.serialization import Config
 from stillflow.api.public import tf
 from stillflow.api.variables.settings import VariableAggregation, VariableSynchronization
-from stillflow.core.kinds import BoolLike, FloatLike, Identifier, Nest
+from stillflow.core.kinds import BoolLike, FloatLike, Identifier, Ints, Nest
 from stillflow.core.shapes import TensorShape
 
 SCALE_AND_OFFSET = ("beta_initializer", "gamma_initializer")
@@ -90,7 +90,7 @@ class BatchNormalization(ShapeKeeping):
 
     def __init__(
         self,
-        axis: Any = -1,
+        axis: Ints = -1,
         momentum: FloatLike = 0.99,
         epsilon: float = 1e-3,
         center: bool = True,

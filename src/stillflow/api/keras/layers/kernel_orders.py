@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,13 +11,15 @@ from stillflow.api.keras import backend as K
 from stillflow.api.keras.layers import arguments
 
 if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
     from stillflow.api.keras.engine.layer import Layer
     from stillflow.api.keras.engine.model import Model
 
 _FLIPPED = ("Conv1D", "Conv2D", "Conv3D", "Conv2DTranspose")
 
 
-def convert_kernel(kernel: Any) -> np.ndarray:
+def convert_kernel(kernel: ArrayLike) -> np.ndarray:
     """Flips a convolution's kernel along its spatial axes, from Theano's form to TensorFlow's or back."""
     if not 3 <= np.ndim(kernel) <= 5:
         raise ValueError(f"A convolution's kernel has three to five axes, not the shape {np.shape(kernel)}.")

@@ -11,7 +11,7 @@ from stillflow.api.keras.engine.input_spec import InputSpec
 from stillflow.api.keras.engine.layer import Layer
 from stillflow.api.keras.layers import arguments
 from stillflow.api.public import tf
-from stillflow.core.kinds import ShapeLike
+from stillflow.core.kinds import Ints, ShapeLike
 from stillflow.core.shapes import TensorShape
 from stillflow.core.tensor import Tensor
 
@@ -197,7 +197,7 @@ def _margins(given: Any, rank: int, name: str) -> Any:
 class _ZeroPadding(_Resizing):
     _config: tuple[str, ...] = ("padding", "data_format")
 
-    def __init__(self, padding: Any = 1, data_format: str | None = None, **kwargs: Any) -> None:
+    def __init__(self, padding: int | Sequence[Ints] = 1, data_format: str | None = None, **kwargs: Any) -> None:
         super().__init__(data_format, **kwargs)
         self.padding = _margins(padding, self.rank, "padding")
 
@@ -218,7 +218,7 @@ class ZeroPadding1D(_ZeroPadding):
 
     rank, _config = 1, ("padding",)
 
-    def __init__(self, padding: Any = 1, **kwargs: Any) -> None:
+    def __init__(self, padding: Ints = 1, **kwargs: Any) -> None:
         super().__init__(padding, "channels_last", **kwargs)
 
 
@@ -237,7 +237,7 @@ class ZeroPadding3D(_ZeroPadding):
 class _Cropping(_Resizing):
     _config: tuple[str, ...] = ("cropping", "data_format")
 
-    def __init__(self, cropping: Any = 1, data_format: str | None = None, **kwargs: Any) -> None:
+    def __init__(self, cropping: int | Sequence[Ints] = 1, data_format: str | None = None, **kwargs: Any) -> None:
         super().__init__(data_format, **kwargs)
         self.cropping = _margins(cropping, self.rank, "cropping")
 
@@ -259,7 +259,7 @@ class Cropping1D(_Cropping):
 
     rank, _config = 1, ("cropping",)
 
-    def __init__(self, cropping: Any = (1, 1), **kwargs: Any) -> None:
+    def __init__(self, cropping: Ints = (1, 1), **kwargs: Any) -> None:
         super().__init__(cropping, "channels_last", **kwargs)
 
 
@@ -268,7 +268,7 @@ class Cropping2D(_Cropping):
 
     rank = 2
 
-    def __init__(self, cropping: Any = 0, data_format: str | None = None, **kwargs: Any) -> None:
+    def __init__(self, cropping: int | Sequence[Ints] = 0, data_format: str | None = None, **kwargs: Any) -> None:
         super().__init__(cropping, data_format, **kwargs)
 
 

@@ -18,7 +18,7 @@ from stillflow.api.variables.variable import Variable
 from stillflow.core import nest
 from stillflow.core.composites import IndexedSlices, is_tensor
 from stillflow.core.dtypes import DType
-from stillflow.core.kinds import DTypeLike, Identifier, ShapeLike, TensorLike
+from stillflow.core.kinds import DTypeLike, Identifier, ShapeLike, Symbolic, TensorLike
 from stillflow.core.operation import Operation
 from stillflow.core.tensor import Tensor
 
@@ -167,7 +167,7 @@ class OptimizerV2(KerasOptimizer, Trackable):
         """The kinds of slot that have been made."""
         return self._slot_names
 
-    def get_gradients(self, loss: Tensor, params: Any) -> list[Any]:
+    def get_gradients(self, loss: Tensor, params: Sequence[Symbolic]) -> list[Any]:
         with K.name_scope(self._name + "/gradients"):
             return super().get_gradients(loss, params)
 

@@ -11,6 +11,7 @@ from stillflow.api.keras import backend as K
 from stillflow.api.public import tf
 from stillflow.api.variables.variable import Variable
 from stillflow.core import nest
+from stillflow.core.kinds import Symbolic
 from stillflow.core.tensor import Tensor
 
 CLIPPING = ("clipnorm", "clipvalue")
@@ -40,7 +41,7 @@ class KerasOptimizer:
 
         return [None if each is None else clip(each) for each in grads]
 
-    def get_gradients(self, loss: Tensor, params: Any) -> list[Any]:
+    def get_gradients(self, loss: Tensor, params: Sequence[Symbolic]) -> list[Any]:
         """The gradient for each of `params`, clipped as this optimizer was told to."""
         variables = nest.flatten(params)
         grads = tf.gradients(loss, variables)

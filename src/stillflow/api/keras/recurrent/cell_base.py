@@ -13,7 +13,7 @@ from stillflow.api.keras.engine.shapes import shape_type_conversion
 from stillflow.api.public import tf
 from stillflow.api.random.seeds import uncounted
 from stillflow.core import nest
-from stillflow.core.kinds import BoolLike, DTypeLike, Nest, TensorLike
+from stillflow.core.kinds import BoolLike, DTypeLike, IntLike, Nest, TensorLike
 from stillflow.core.shapes import TensorShape, as_shape
 from stillflow.core.tensor import Tensor
 
@@ -38,7 +38,7 @@ def output_size(cell: Any) -> Any:
     return state_sizes(cell)[0] if size is None else size
 
 
-def zero_state(cell: Any, inputs: Tensor | None, batch_size: TensorLike | None, dtype: DTypeLike | None) -> Any:
+def zero_state(cell: Any, inputs: Tensor | None, batch_size: TensorLike | None, dtype: DTypeLike | None) -> Nest:
     """Zeros for each of a cell's states, with the batch size and type of `inputs` if they are given."""
     if inputs is not None:
         batch_size, dtype = tf.shape(inputs)[0], inputs.dtype
@@ -84,7 +84,9 @@ class AbstractRNNCell(Layer):
         """The size or shape of the output, without the batch."""
         raise NotImplementedError(f"{type(self).__name__} must define output_size.")
 
-    def get_initial_state(self, inputs: Nest = None, batch_size: Any = None, dtype: DTypeLike | None = None) -> Nest:
+    def get_initial_state(
+        self, inputs: Nest = None, batch_size: IntLike | None = None, dtype: DTypeLike | None = None
+    ) -> Nest:
         """Zeros for each state."""
         return zero_state(self, inputs, batch_size, dtype)
 
@@ -111,7 +113,9 @@ class StackedRNNCells(Layer):
         """The last cell's output size."""
         return output_size(self.cells[-1])
 
-    def get_initial_state(self, inputs: Nest = None, batch_size: Any = None, dtype: DTypeLike | None = None) -> Nest:
+    def get_initial_state(
+        self, inputs: Nest = None, batch_size: IntLike | None = None, dtype: DTypeLike | None = None
+    ) -> Nest:
         """Each cell's initial state."""
         return tuple(first_state(cell, inputs, batch_size, dtype) for cell in self._in_state_order())
 
@@ -260,7 +264,9 @@ class GatedCell(DropoutRNNCellMixin, Layer):
             made[make.__name__] = make()
         return made[make.__name__]
 
-    def get_initial_state(self, inputs: Nest = None, batch_size: Any = None, dtype: DTypeLike | None = None) -> Nest:
+    def get_initial_state(
+        self, inputs: Nest = None, batch_size: IntLike | None = None, dtype: DTypeLike | None = None
+    ) -> Nest:
         """Zeros for each state."""
         return zero_state(self, inputs, batch_size, dtype)
 

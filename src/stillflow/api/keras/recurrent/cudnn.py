@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from types import SimpleNamespace
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 from stillflow.api.keras.engine.input_spec import InputSpec
 from stillflow.api.keras.engine.layer import Layer
@@ -67,7 +67,7 @@ class _CuDNNRNN(RNN):
         return Layer.get_config(self)
 
     @classmethod
-    def from_config(cls, config: dict[str, Any]) -> Any:  # type: ignore[override]
+    def from_config(cls, config: dict[str, Any]) -> Self:  # type: ignore[override]
         return cls(**config)
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -269,7 +269,7 @@ class RNN(Layer):
         return config | {"cell": {"class_name": type(self.cell).__name__, "config": self.cell.get_config()}}
 
     @classmethod
-    def from_config(cls, config: dict[str, Any], custom_objects: Mapping[str, Any] | None = None) -> Any:
+    def from_config(cls, config: dict[str, Any], custom_objects: Mapping[str, Any] | None = None) -> Self:
         config = config | {"cell": tf.keras.layers.deserialize(config["cell"], custom_objects)}
         constant_count = config.pop("num_constants", None) or 0
         layer = cls(**config)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 from operator import attrgetter
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 from stillflow.api.keras.engine.input_spec import InputSpec
 from stillflow.api.keras.recurrent.cells import GRUCell, LSTMCell, SimpleRNNCell
@@ -51,7 +51,7 @@ class OwnCellRNN(RNN):
         return config | {key: value for key, value in config.pop("cell")["config"].items() if key not in _LAYER_KEYS}
 
     @classmethod
-    def from_config(cls, config: dict[str, Any]) -> Any:  # type: ignore[override]
+    def from_config(cls, config: dict[str, Any]) -> Self:  # type: ignore[override]
         # Keras 2.0 had an implementation 0, which gives the results of 1.
         if config.get("implementation") == 0:
             config = {**config, "implementation": 1}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, Self
 
 from stillflow.api.keras import backend as K
 from stillflow.api.keras.engine.calls import has_arg
@@ -53,7 +53,7 @@ class Wrapper(Layer):
         return super().get_config() | {"layer": _described(self.layer)}
 
     @classmethod
-    def from_config(cls, config: dict[str, Any], custom_objects: Mapping[str, Any] | None = None) -> Any:
+    def from_config(cls, config: dict[str, Any], custom_objects: Mapping[str, Any] | None = None) -> Self:
         config = dict(config)
         return cls(tf.keras.layers.deserialize(config.pop("layer"), custom_objects), **config)
 
@@ -252,7 +252,7 @@ class Bidirectional(Wrapper):
         return config
 
     @classmethod
-    def from_config(cls, config: dict[str, Any], custom_objects: Mapping[str, Any] | None = None) -> Any:
+    def from_config(cls, config: dict[str, Any], custom_objects: Mapping[str, Any] | None = None) -> Self:
         config = dict(config)
         constant_count = config.pop("num_constants", None) or 0
         if config.get("backward_layer"):

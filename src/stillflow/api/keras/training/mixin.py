@@ -14,6 +14,7 @@ from stillflow.api.keras.training.loops import Run, single_or_list
 from stillflow.api.keras.training.sources import Arrays, Generated, Pipeline, Repeated, Source, Workers
 from stillflow.api.keras.training.standardizing import Batch
 from stillflow.core.composites import is_tensor
+from stillflow.core.kinds import Nest
 
 Callbacks = Sequence[Callback] | None
 
@@ -94,8 +95,8 @@ class Training(Compiling):
 
     def fit(
         self,
-        x: Any = None,
-        y: Any = None,
+        x: Nest = None,
+        y: Nest = None,
         batch_size: int | None = None,
         epochs: int = 1,
         verbose: int = 1,
@@ -104,7 +105,7 @@ class Training(Compiling):
         validation_data: Any = None,
         shuffle: bool | str = True,
         class_weight: Mapping[int, float] | None = None,
-        sample_weight: Any = None,
+        sample_weight: Nest = None,
         initial_epoch: int = 0,
         steps_per_epoch: int | None = None,
         validation_steps: int | None = None,
@@ -158,17 +159,17 @@ class Training(Compiling):
 
     def evaluate(
         self,
-        x: Any = None,
-        y: Any = None,
+        x: Nest = None,
+        y: Nest = None,
         batch_size: int | None = None,
         verbose: int = 1,
-        sample_weight: Any = None,
+        sample_weight: Nest = None,
         steps: int | None = None,
         callbacks: Callbacks = None,
         max_queue_size: int = 10,
         workers: int = 1,
         use_multiprocessing: bool = False,
-    ) -> Any:
+    ) -> Nest:
         """The loss, or a list of the loss and the metrics in the order of `metrics_names`."""
         self._assert_compile_was_called()
         by = Workers(max_queue_size, workers, use_multiprocessing)
@@ -177,7 +178,7 @@ class Training(Compiling):
 
     def predict(
         self,
-        x: Any,
+        x: Nest,
         batch_size: int | None = None,
         verbose: int = 0,
         steps: int | None = None,
@@ -185,7 +186,7 @@ class Training(Compiling):
         max_queue_size: int = 10,
         workers: int = 1,
         use_multiprocessing: bool = False,
-    ) -> Any:
+    ) -> Nest:
         """The output for all the data, or a list of the outputs."""
         source = self._source(PREDICT, [x], batch_size, steps, Workers(max_queue_size, workers, use_multiprocessing))
         return single_or_list(Run(self, source, PREDICT, callbacks, verbose).predict())
@@ -208,20 +209,20 @@ class Training(Compiling):
 
     def train_on_batch(
         self,
-        x: Any,
-        y: Any = None,
-        sample_weight: Any = None,
+        x: Nest,
+        y: Nest = None,
+        sample_weight: Nest = None,
         class_weight: Mapping[int, float] | None = None,
         reset_metrics: bool = True,
-    ) -> Any:
+    ) -> Nest:
         """Takes one step, and gives what `evaluate` would. Without `reset_metrics`, metrics add up over calls."""
         return self._on_batch(TRAIN, (x, y, sample_weight), class_weight, reset_metrics)
 
-    def test_on_batch(self, x: Any, y: Any = None, sample_weight: Any = None, reset_metrics: bool = True) -> Any:
+    def test_on_batch(self, x: Nest, y: Nest = None, sample_weight: Nest = None, reset_metrics: bool = True) -> Nest:
         """`evaluate` for a single batch."""
         return self._on_batch(TEST, (x, y, sample_weight), None, reset_metrics)
 
-    def predict_on_batch(self, x: Any) -> Any:
+    def predict_on_batch(self, x: Nest) -> Nest:
         """`predict` for a single batch."""
         return self._on_batch(PREDICT, (x, None, None))
 
@@ -256,7 +257,7 @@ class Training(Compiling):
         workers: int = 1,
         use_multiprocessing: bool = False,
         verbose: int = 0,
-    ) -> Any:
+    ) -> Nest:
         """`evaluate` for a generator or a `Sequence`."""
         by = max_queue_size, workers, use_multiprocessing
         return Training.evaluate(self, generator, None, None, verbose, None, steps, callbacks, *by)
@@ -270,7 +271,7 @@ class Training(Compiling):
         workers: int = 1,
         use_multiprocessing: bool = False,
         verbose: int = 0,
-    ) -> Any:
+    ) -> Nest:
         """`predict` for a generator or a `Sequence`."""
         by = max_queue_size, workers, use_multiprocessing
         return Training.predict(self, generator, None, verbose, steps, callbacks, *by)
