@@ -48,7 +48,8 @@ def _listing(args: argparse.Namespace) -> Iterator[str]:
     if args.all:
         for graph in sorted(parse_saved_model(args.dir).meta_graphs, key=lambda each: list(each.meta_info_def.tags)):
             tags = ", ".join(graph.meta_info_def.tags)
-            yield from ("", f"MetaGraphDef with tag-set: '{tags}' has these signatures:")
+            # Scripts look for this line of saved_model_cli's.
+            yield from ("", f"MetaGraphDef with tag-set: '{tags}' contains the following SignatureDefs:")
             for key, signature in sorted(graph.signature_def.items()):
                 yield from ("", f"signature_def['{key}']:", *(f"  {line}" for line in _signature_lines(signature)))
     elif args.tag_set is None:
