@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import ast
+from copy import deepcopy
+from typing import Any
 
 from stillflow.compat.removed.old_code import MARK
 
@@ -18,6 +20,7 @@ _FUNCTIONS: dict[type[ast.operator], str] = {
 _IN_PLACE = (ast.Add, ast.Sub, ast.Mult, ast.Div)
 _SIGNS_OF_ARRAYS = {"np", "numpy", "cv2", "astype", "run", "eval", "predict", "train_on_batch"}
 _NO_NUMBER = (ast.JoinedStr, ast.List, ast.ListComp, ast.Tuple)
+_PLAIN = (ast.Name, ast.Constant, ast.BinOp, ast.UnaryOp, ast.AugAssign, ast.operator, ast.unaryop, ast.expr_context)
 _GIVE_PYTHON_NUMBERS = ("len", "int", "float", "time")
 
 
@@ -53,9 +56,35 @@ def _call(name: str, left: ast.expr, right: ast.expr, original: ast.AST) -> ast.
     return ast.copy_location(ast.Call(function, [left, right], []), original)
 
 
+def _all_wide(node: ast.AST) -> ast.expr | None:
+    """For arithmetic on names alone, a test that it may run as written. That is several times quicker than calls."""
+    parts = list(ast.walk(node))
+    names = sorted({each.id for each in parts if isinstance(each, ast.Name)})
+    if not names or not all(isinstance(each, _PLAIN) for each in parts):
+        return None
+    test = ast.parse(" and ".join(f"{name}.__class__ in {MARK}.promotion.WIDE" for name in names), mode="eval").body
+    for each in ast.walk(test):
+        ast.copy_location(each, node)
+    return test
+
+
 class _Rewriter(ast.NodeTransformer):
     def __init__(self) -> None:
-        self._is_numeric = True
+        self._is_numeric, self._is_tested = True, False
+
+    def visit(self, node: ast.AST) -> ast.AST:
+        is_arithmetic = self._is_numeric and not self._is_tested and isinstance(node, ast.BinOp | ast.AugAssign)
+        if not is_arithmetic or (test := _all_wide(node)) is None:
+            return super().visit(node)
+        written: Any = deepcopy(node)
+        self._is_tested = True
+        rewritten = super().visit(node)
+        self._is_tested = False
+        if not any(isinstance(each, ast.Call) for each in ast.walk(rewritten)):
+            return rewritten
+        if isinstance(node, ast.BinOp):
+            return ast.copy_location(ast.IfExp(test, written, rewritten), node)
+        return ast.copy_location(ast.If(test, [written], [rewritten]), node)
 
     def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
         inner = list(ast.walk(node))

@@ -19,7 +19,7 @@ _PYTHON_TYPES: dict[type, np.dtype] = {
 }
 _NUMPY_TYPES = (np.ndarray, np.generic)
 # Among these nothing has changed.
-_WIDE = frozenset({int, float, bool, str, np.float64, np.int64})
+WIDE = frozenset({int, float, bool, str, np.float64, np.int64})
 
 
 def _dtype_of(value: Any) -> np.dtype | None:
@@ -45,6 +45,8 @@ def _beside_array(scalar: Any, own: np.dtype, other: np.dtype) -> Any:
 
 
 def _promoted(left: Any, right: Any) -> tuple[Any, Any]:
+    if type(left) is type(right) and (type(left) is not np.ndarray or (left.ndim and right.ndim)):
+        return left, right
     first, second = _dtype_of(left), _dtype_of(right)
     if first is None or second is None:
         return left, right
@@ -60,7 +62,7 @@ def _promoted(left: Any, right: Any) -> tuple[Any, Any]:
 
 def _as_before(operate: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
     def calculate(left: Any, right: Any) -> Any:
-        if (type(left) not in _WIDE or type(right) not in _WIDE) and (
+        if (type(left) not in WIDE or type(right) not in WIDE) and (
             isinstance(left, _NUMPY_TYPES) or isinstance(right, _NUMPY_TYPES)
         ):
             left, right = _promoted(left, right)
