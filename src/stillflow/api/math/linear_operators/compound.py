@@ -110,8 +110,8 @@ class LinearOperatorInversion(_View):
         is_square: Hint = None,
         name: str | None = None,
     ) -> None:
-        implied(is_non_singular, "is_non_singular", "the operator is inverted")
-        implied(is_square, "is_square", "the operator is inverted")
+        if False in (is_non_singular, is_square, operator.is_non_singular, operator.is_square):
+            raise ValueError("is_non_singular and is_square cannot be False for an operator that is inverted.")
         self._set_up(
             operator,
             (is_non_singular, is_self_adjoint, is_positive_definite, is_square),
