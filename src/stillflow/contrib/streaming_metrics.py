@@ -215,3 +215,26 @@ def aggregate_metric_map(names_to_tuples: Mapping[str, Metric]) -> tuple[dict[st
     """(values, updates): two dicts, from a dict of (value, update) pairs."""
     values, updated = aggregate_metrics(*names_to_tuples.values())
     return dict(zip(names_to_tuples, values)), dict(zip(names_to_tuples, updated))
+
+
+def f1_score(
+    labels: TensorLike,
+    predictions: TensorLike,
+    weights: TensorLike | None = None,
+    num_thresholds: int = 200,
+    metrics_collections: CollectionKeys | None = None,
+    updates_collections: CollectionKeys | None = None,
+    name: str | None = None,
+) -> Metric:
+    """The best F1 score so far among `num_thresholds` even thresholds, and its update, for scores from 0 to 1."""
+
+    def best(tp: Tensor, fn: Tensor, fp: Tensor, name: str) -> Tensor:
+        return reductions.reduce_max(elementwise.div_no_nan(2 * tp, 2 * tp + fn + fp), name=name)
+
+    with scopes.variable_scope(name, "f1", [labels, predictions, weights]):
+        kinds, steps = (
+            ("true_positives", "false_negatives", "false_positives"),
+            thresholds._even_thresholds(num_thresholds),
+        )
+        counts = thresholds.outcome_counts(labels, predictions, steps, weights, kinds)
+        return published(derived(best, *(counts[each] for each in kinds)), metrics_collections, updates_collections)

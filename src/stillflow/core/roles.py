@@ -27,6 +27,8 @@ NO_OP = Role("NO_OP")
 ASSERTION = Role("ASSERTION")
 # It turns the last bit of a float into a whole code, so engines that agree only to rounding would drift apart.
 QUANTIZER = Role("QUANTIZER")
+# It opens a critical section, so it goes only when all else waits, which lets an open one finish first.
+LOCK = Role("LOCK")
 
 # V1 control flow, whose values the planner routes itself. An op and its `Ref` form share a role.
 SWITCH = Role("SWITCH")

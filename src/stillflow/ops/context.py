@@ -42,6 +42,8 @@ class Resources:
         self._state: dict[Any, Any] = {}
         # The session's plans, ready to run, by their fetches and feeds.
         self.calls: dict[Any, Any] = {}
+        # Of critical sections. A run that fails releases those that its thread holds.
+        self.mutexes: set[Any] = set()
         forks.protect(self)
 
     def get(self, key: Any, create: Callable[[], State]) -> State:

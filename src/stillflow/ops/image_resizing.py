@@ -81,14 +81,14 @@ def _area(xp: Arrays, old: int, new: int, align_corners: bool, half_pixel: bool)
     return _inside(NUMPY, cells, old), (np.minimum(cells + 1, ends) - np.maximum(cells, starts)).clip(0) / scale
 
 
-def _transposed(taps: Taps, old: int) -> Taps:
+def transposed(taps: Taps, old: int) -> Taps:
     """For each source, the outputs that draw on it. So a gradient is a gather too, and needs no scatter."""
     outputs, columns = np.nonzero(taps[1])
     order = taps[0][outputs, columns].argsort(kind="stable")
     outputs, columns = outputs[order], columns[order]
     sources = taps[0][outputs, columns]
     slots = np.arange(len(sources)) - sources.searchsorted(sources)
-    readers, weights = (np.zeros((old, slots.max() + 1), dtype) for dtype in (np.int32, np.float32))
+    readers, weights = (np.zeros((old, slots.max(initial=0) + 1), dtype) for dtype in (np.int32, np.float32))
     readers[sources, slots], weights[sources, slots] = outputs, taps[1][outputs, columns]
     return readers, weights
 
@@ -123,7 +123,7 @@ def _taps(
     ]
 
 
-def _resampled(xp: Arrays, images: Array, taps: list[Taps]) -> Array:
+def resampled(xp: Arrays, images: Array, taps: list[Taps]) -> Array:
     return _weighted(xp, _weighted(xp, images, taps[0], 1), taps[1], 2)
 
 
@@ -131,7 +131,7 @@ def _spread_back(xp: Arrays, method: Method, grads: Array, shape: Sequence[int],
     taps = _taps(xp, method, shape, grads.shape[1:3], *flags)
     for axis, (each, old) in enumerate(zip(taps, shape[1:3]), 1):
         if type(each[0]) is np.ndarray:
-            grads = _weighted(xp, grads, _transposed(each, int(old)), axis)
+            grads = _weighted(xp, grads, transposed(each, int(old)), axis)
             continue
         # Where the sizes are symbolic, so is the number of outputs that draw on a source.
         order = (axis, *(other for other in range(4) if other != axis))
@@ -143,7 +143,7 @@ def _spread_back(xp: Arrays, method: Method, grads: Array, shape: Sequence[int],
     return grads
 
 
-def _resized_shape(op: Operation) -> Shape:
+def resized_shape(op: Operation) -> Shape:
     batch, _, _, channels = with_rank(op.inputs[0].extents, 4)
     merge(op.inputs[1].extents, (2,))
     return (batch, *with_rank(known_shape(op.inputs[1]), 2), channels)
@@ -152,7 +152,7 @@ def _resized_shape(op: Operation) -> Shape:
 _TO_FLOATS = "images: T, size#: int32 -> resized_images: float32"
 
 
-@op("ResizeBilinear", _TO_FLOATS, shape=_resized_shape, types=dtypes.REALS)
+@op("ResizeBilinear", _TO_FLOATS, shape=resized_shape, types=dtypes.REALS)
 def resize_bilinear(
     xp: Arrays, images: Array, size: Array, *, align_corners: bool = False, half_pixel_centers: bool = False
 ) -> Array:
@@ -165,7 +165,7 @@ def resize_bilinear(
     return images
 
 
-@op("ResizeNearestNeighbor", "images: T, size#: int32 -> resized_images: T", shape=_resized_shape, types=dtypes.REALS)
+@op("ResizeNearestNeighbor", "images: T, size#: int32 -> resized_images: T", shape=resized_shape, types=dtypes.REALS)
 def resize_nearest(
     xp: Arrays, images: Array, size: Array, *, align_corners: bool = False, half_pixel_centers: bool = False
 ) -> Array:
@@ -173,20 +173,20 @@ def resize_nearest(
     return xp.take(xp.take(images, columns[:, 0], 2), rows[:, 0], 1)
 
 
-@op("ResizeBicubic", _TO_FLOATS, shape=_resized_shape, types=dtypes.REALS)
+@op("ResizeBicubic", _TO_FLOATS, shape=resized_shape, types=dtypes.REALS)
 def resize_bicubic(
     xp: Arrays, images: Array, size: Array, *, align_corners: bool = False, half_pixel_centers: bool = False
 ) -> Array:
-    return _resampled(
+    return resampled(
         xp,
         xp.cast(images, np.float32),
         _taps(xp, _cubic, images.shape, size.tolist(), align_corners, half_pixel_centers),
     )
 
 
-@op("ResizeArea", _TO_FLOATS, shape=_resized_shape, types=dtypes.REALS)
+@op("ResizeArea", _TO_FLOATS, shape=resized_shape, types=dtypes.REALS)
 def resize_area(xp: Arrays, images: Array, size: Array, *, align_corners: bool = False) -> Array:
-    return _resampled(
+    return resampled(
         xp, xp.cast(images, np.float32), _taps(xp, _area, images.shape, size.tolist(), align_corners, False)
     )
 
@@ -200,7 +200,7 @@ def _size_of(images: Tensor) -> Any:
     return size if is_static(size) else raw.Shape(images)[1:3]
 
 
-@op("ResizeNearestNeighborGrad", "grads: T, size#: int32 -> output: T", shape=_resized_shape)
+@op("ResizeNearestNeighborGrad", "grads: T, size#: int32 -> output: T", shape=resized_shape)
 def resize_nearest_grad(
     xp: Arrays, grads: Array, size: Array, *, align_corners: bool = False, half_pixel_centers: bool = False
 ) -> Array:

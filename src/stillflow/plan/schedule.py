@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import heapq
 from collections import Counter
+from collections.abc import Iterator
 from typing import TypeAlias
 
 from stillflow.core import dtypes, errors, roles
@@ -21,7 +22,7 @@ Member: TypeAlias = Operation | Frame
 # These give their input itself, so a variable stays a variable until another op consumes it.
 ALIASES = frozenset({roles.IDENTITY, roles.LOOP_CONDITION, roles.SWITCH, roles.ENTER, roles.EXIT, roles.NEXT_ITERATION})
 _FREE = ALIASES | {roles.MERGE}
-_INPUT, _WAITING, _COMPUTE, _HOST, _WRITE, _HELD = range(6)
+_INPUT, _WAITING, _COMPUTE, _HOST, _WRITE, _HELD, _LOCK = range(7)
 
 
 class Scheduler:
@@ -30,7 +31,10 @@ class Scheduler:
         self._reads: dict[Member, set[Operation]] = {}
         self._writes: dict[Member, set[Operation]] = {}
         variables: dict[Tensor, Operation] = {}
+        self._locking: set[Member] = set()
         for op in needed:
+            if op.role is roles.LOCK:
+                self._locking.update([op, *self._loops_around(op)])
             if op.role is roles.VARIABLE:
                 variables[op.outputs[0]] = op
             elif not variables.keys().isdisjoint(op.inputs):
@@ -45,11 +49,14 @@ class Scheduler:
         for tensor, argument in zip(op.inputs, op.definition.flat_inputs(op.attrs)):
             if tensor in variables:
                 accesses = self._writes if argument.name in op.definition.writes else self._reads
-                accesses.setdefault(op, set()).add(variables[tensor])
-                frame = self._frames[op]
-                while frame.parent:
-                    accesses.setdefault(frame, set()).add(variables[tensor])
-                    frame = frame.parent.resolved()
+                for member in (op, *self._loops_around(op)):
+                    accesses.setdefault(member, set()).add(variables[tensor])
+
+    def _loops_around(self, op: Operation) -> Iterator[Frame]:
+        frame = self._frames[op]
+        while frame.parent:
+            yield frame
+            frame = frame.parent.resolved()
 
     def _sources(self, member: Member, frame: Frame) -> list[Member]:
         if isinstance(member, Frame):
@@ -83,9 +90,8 @@ class Scheduler:
             if ranks[member] == _HOST and _is_pure(member):
                 companions.append(member)
             # Writers that wait for each other's readers go last, in creation order.
-            heapq.heappush(
-                ready, (_HELD if holds[member] else ranks[member], member.id, isinstance(member, Frame), member)
-            )
+            rank = max(_HELD, ranks[member]) if holds[member] else ranks[member]
+            heapq.heappush(ready, (rank, member.id, isinstance(member, Frame), member))
 
         for member in by_edges:
             if not unmet[member]:
@@ -111,7 +117,9 @@ class Scheduler:
         ranks: dict[Member, int] = {}
         for member in by_edges:
             at_start = all(ranks[source] <= _WAITING for source in sources[member])
-            if at_start and isinstance(member, Operation) and _is_host(member) and member not in self._reads:
+            if member in self._locking:
+                ranks[member] = _LOCK
+            elif at_start and isinstance(member, Operation) and _is_host(member) and member not in self._reads:
                 # Whatever could fill a blocking op's queue, or end the run with an error, goes before it.
                 ranks[member] = _WAITING if member.definition and member.definition.blocking else _INPUT
             elif member in self._writes:

@@ -243,7 +243,7 @@ class DirichletMultinomial(Distribution):
         name: str = "DirichletMultinomial",
     ) -> None:
         self._set_up(dict(locals()), ("concentration",), concentration=concentration)
-        self._reparameterization_type = NOT_REPARAMETERIZED
+        self.reparameterization_type = NOT_REPARAMETERIZED
         with name_scope(self.name):
             count = convert_to_tensor(total_count, self.dtype, "total_count")
             if validate_args:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import re
 from collections.abc import Callable, Iterable, Sequence
 from itertools import zip_longest
 from typing import Any
@@ -27,6 +28,11 @@ def _check_hints(keywords: Iterable[str]) -> None:
         raise ValueError(f"Stillflow's Defun does not support {', '.join(unknown)}.")
 
 
+def _abbreviated(kind: DType) -> str:
+    irregular = {"uint8": "i8", "bfloat16": "b16"}
+    return irregular.get(kind.name) or re.sub(r"(q?[a-z])[a-z]*", r"\1", kind.name)
+
+
 class DefinedFunction:
     """Traced once for each graph and each list of input types."""
 
@@ -44,7 +50,12 @@ class DefinedFunction:
         graph, options = get_default_graph(), self._options
         key = (self, *kinds)
         if key not in graph.attachments:
-            reference, captured, results = trace_function(self._function, [(kind, None) for kind in kinds], self.name)
+            # Without declared types, there is a name for each list of them.
+            is_overloaded = options.func_name and kinds and not options.input_types
+            name = f"{self.name}_{''.join(map(_abbreviated, kinds))}" if is_overloaded else self.name
+            reference, captured, results = trace_function(
+                self._function, [(kind, None) for kind in kinds], name, bool(options.func_name)
+            )
             outputs = [each.dtype for each in nest.flatten(results) if hasattr(each, "dtype")]
             graph.attachments[key] = (reference.name, captured, outputs)
             if options.python_grad_func:
@@ -62,7 +73,8 @@ class DefinedFunction:
         with graph.as_default():
             inputs = [convert_to_tensor(each, kind) for each, kind in zip_longest(args, declared)]
             op_type, captured, kinds = self.traced([each.dtype.base_dtype for each in inputs])
-            op: Operation = graph.add_op(op_type, inputs + captured, kinds, graph.unique_name(name or self.name), {})
+            name = graph.unique_name(name or (op_type if self._options.func_name else self.name))
+            op: Operation = graph.add_op(op_type, inputs + captured, kinds, name, {})
         if self._options.shape_func:
             for tensor, shape in zip(op.outputs, self._options.shape_func(op), strict=True):
                 tensor.set_shape(shape)

@@ -18,8 +18,11 @@ from stillflow.core.errors import InaccessibleTensorError
 from stillflow.core.function import Function
 from stillflow.core.graph import Graph, get_default_graph
 from stillflow.core.operation import Operation
+from stillflow.core.registry import lookup
 from stillflow.core.tensor import Tensor
 from stillflow.ops import raw
+
+_NAMED = "the function with an exact name"
 
 
 class FunctionGraph(Graph):
@@ -107,12 +110,16 @@ def _fingerprint(graph: Graph, outputs: list[Tensor]) -> str:
 
 
 def trace_function(
-    python_function: Callable[..., Any], input_dtypes_and_shapes: Iterable[tuple[Any, Any]], name: str
+    python_function: Callable[..., Any],
+    input_dtypes_and_shapes: Iterable[tuple[Any, Any]],
+    name: str,
+    is_exact: bool = False,
 ) -> tuple[FunctionRef, list[Tensor], Any]:
     """Adds a function to the default graph's library.
 
     `python_function` gets one placeholder for each (dtype, shape), and returns a nest of tensors or of values that
     convert to them. The library function takes those arguments and then the captured tensors, and gives the flat nest.
+    Its name ends in a fingerprint, unless the name `is_exact` and no other function has it.
 
     Returns:
         The function, the outer tensors that it captured, and the nest of its output tensors.
@@ -128,6 +135,9 @@ def trace_function(
             returned,
         )
     outputs = [each for each in nest.flatten(results) if isinstance(each, Tensor)]
-    name = f"{re.sub(r'[^A-Za-z0-9_]', '_', name)}_{_fingerprint(graph, outputs)}"
+    unique = f"{re.sub(r'[^A-Za-z0-9_]', '_', name)}_{_fingerprint(graph, outputs)}"
+    if is_exact and name not in outer.functions and not lookup(name):
+        outer.attachments[_NAMED, name] = unique
+    name = name if is_exact and outer.attachments.get((_NAMED, name)) == unique else unique
     outer.functions.setdefault(name, Function(name, graph, inputs + list(graph.captures.values()), outputs, effects))
     return FunctionRef(name), list(graph.captures), results

@@ -128,15 +128,17 @@ def atrous_conv2d_transpose(
         if rate == 1:
             return conv2d_transpose(value, filters, output_shape, 1, padding)
         convert_to_tensor(output_shape, name="output_shape").shape.assert_is_compatible_with([4])
-        totals: list[Any] = [0, 0]
+        # With sizes that are tensors, each step here is an op, and later seeds count them.
+        margins: list[Any] = [(0, 0), (0, 0)]
         if padding == "SAME":
             size: Any = filters.extents if filters.shape.is_fully_defined() else shaping.shape(filters)
-            totals = [(size[axis] - 1) * rate for axis in (0, 1)]
-        extents = [output_shape[axis] + total for axis, total in enumerate(totals, 1)]
-        extras = [-extent % rate for extent in extents]
+            spans = [taps + (taps - 1) * (rate - 1) for taps in (size[0], size[1])]
+            margins = [(before := total // 2, total - before) for total in [span - 1 for span in spans]]
+        extents = [output_shape[axis] + before + after for axis, (before, after) in enumerate(margins, 1)]
+        extras = [(rate - extent % rate) % rate for extent in extents]
         value = blocks.space_to_batch(value, [[0, extra] for extra in extras], rate)
+        batch = rate * rate * output_shape[0]
         inner = [(extent + extra) // rate for extent, extra in zip(extents, extras)]
-        sizes = [rate * rate * output_shape[0], *inner, output_shape[3]]
-        value = convolution.conv2d_backprop_input(sizes, filters, value, 1, "VALID")
-        crops = [[total // 2, total - total // 2 + extra] for total, extra in zip(totals, extras)]
+        value = convolution.conv2d_backprop_input([batch, *inner, output_shape[3]], filters, value, 1, "VALID")
+        crops = [[before, after + extra] for (before, after), extra in zip(margins, extras)]
         return blocks.batch_to_space(value, crops, rate)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import atexit
+import os
 import random
 import re
 import shutil
@@ -35,6 +36,11 @@ _SEED = 87654321
 def main(argv: list[str] | None = None) -> None:
     """Parses the flags, runs the tests of the main module, and exits."""
     flags.run(lambda words: absltest.main(argv=words), argv)
+
+
+def test_src_dir_path(relative_path: str) -> str:
+    """The path of a test's data file, under the folder that the variable TEST_SRCDIR names, as Bazel lays it out."""
+    return os.path.join(os.environ["TEST_SRCDIR"], "org_tensorflow/tensorflow", relative_path)
 
 
 @cache

@@ -139,7 +139,11 @@ class Session:
             values = replay(feed_dict.values()) if replay and call.is_direct else None
             if values is None:
                 values = call.run(feed_dict, call.executable)
-        except errors.OpError as error:
+        except BaseException as error:
+            for mutex in list(self.resources.mutexes):
+                mutex.release()
+            if not isinstance(error, errors.OpError):
+                raise
             if self.resources.closed and isinstance(error, errors.FailedPreconditionError):
                 raise errors.CancelledError.of("The session was closed during this run.") from None
             # The engine's frames say nothing that the message does not.

@@ -182,8 +182,6 @@ def resize(
         return tf.image.resize_images(images, size, tf.image.ResizeMethod.AREA, False, preserve_aspect_ratio, name)
     if method not in vars(ResizeMethod).values():
         raise ValueError(f"The method must be one of tf.compat.v2.image.ResizeMethod, not {method!r}.")
-    if method not in _RESIZING_OPS or (antialias and method != "nearest"):
-        raise NotImplementedError("Stillflow resizes without antialiasing, by bilinear, nearest, bicubic or area.")
     with tf.name_scope(name, "resize", [images, size]):
         images = tf.convert_to_tensor(images, name="images")
         batch = tf.expand_dims(images, 0) if images.shape.ndims == 3 else images
@@ -192,5 +190,10 @@ def resize(
             fitted = tf.image.resize_images(batch, size, tf.image.ResizeMethod.NEAREST_NEIGHBOR, False, True)
             size = fitted.shape[1:3] if fitted.shape[1:3].is_fully_defined() else tf.shape(fitted)[1:3]
         size = tf.convert_to_tensor(size, tf.int32, "size")
-        resized = getattr(raw, _RESIZING_OPS[method])(batch, size, half_pixel_centers=True)
+        if method == "nearest" or (method in _RESIZING_OPS and not antialias):
+            resized = getattr(raw, _RESIZING_OPS[method])(batch, size, half_pixel_centers=True)
+        else:
+            scale = tf.cast(size, tf.float32) / tf.cast(tf.shape(batch)[1:3], tf.float32)
+            kernel = {"bilinear": "triangle", "bicubic": "keyscubic"}.get(method, method)
+            resized = raw.ScaleAndTranslate(batch, size, scale, tf.zeros([2]), kernel_type=kernel, antialias=antialias)
         return resized if batch is images else tf.squeeze(resized, [0])

@@ -1,0 +1,1 @@
+"""`tf.contrib.tensor_forest`: extremely randomized trees that grow as batches arrive."""

@@ -1,0 +1,1 @@
+"""`tf.contrib.distributions`, beyond the ones that `api/distributions` has."""

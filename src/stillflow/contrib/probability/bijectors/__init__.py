@@ -1,0 +1,1 @@
+"""Invertible functions that know how they change a density."""
