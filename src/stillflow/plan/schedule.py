@@ -34,7 +34,7 @@ class Scheduler:
         self._locking: set[Member] = set()
         for op in needed:
             if op.role is roles.LOCK:
-                self._locking.update([op, *self._loops_around(op)])
+                self._locking.update(self._with_loops_around(op))
             if op.role is roles.VARIABLE:
                 variables[op.outputs[0]] = op
             elif not variables.keys().isdisjoint(op.inputs):
@@ -49,10 +49,11 @@ class Scheduler:
         for tensor, argument in zip(op.inputs, op.definition.flat_inputs(op.attrs)):
             if tensor in variables:
                 accesses = self._writes if argument.name in op.definition.writes else self._reads
-                for member in (op, *self._loops_around(op)):
+                for member in self._with_loops_around(op):
                     accesses.setdefault(member, set()).add(variables[tensor])
 
-    def _loops_around(self, op: Operation) -> Iterator[Frame]:
+    def _with_loops_around(self, op: Operation) -> Iterator[Member]:
+        yield op
         frame = self._frames[op]
         while frame.parent:
             yield frame

@@ -53,7 +53,7 @@ def stack(values: Sequence[RaggedLike], axis: int = 0, name: str | None = None) 
                 f"Give tensors of one known rank, not of the shapes {[str(each.shape) for each in parts]}."
             )
         (rank,) = ranks
-        if not -rank - 1 <= axis <= rank:
+        if axis not in range(-rank - 1, rank + 1):
             raise ValueError(f"axis must be from {-rank - 1} to {rank}, not {axis}.")
         axis %= rank + 1
         is_dense = len(parts) > 1 and axis == rank - 1 and not any(map(is_ragged, parts))

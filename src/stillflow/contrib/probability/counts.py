@@ -65,7 +65,7 @@ class _Trials(_Count):
     def _set_up_trials(self, parameters: dict[str, Any]) -> None:
         validates, given = parameters["validate_args"], [parameters["logits"], parameters["probs"]]
         with tf.name_scope(parameters["name"], values=given) as scope:
-            coin = Bernoulli(*given, validate_args=validates)
+            coin = Bernoulli(given[0], given[1], validate_args=validates)
             self.logits, self.probs, parents = coin.logits, coin.probs, [coin.logits]
             if "total_count" in parameters:
                 count = tf.convert_to_tensor(parameters["total_count"], coin.logits.dtype.base_dtype, "total_count")

@@ -148,7 +148,7 @@ class SeedStream:
     """Each call gives a new seed that follows from `seed` and `salt`, or None if `seed` is None."""
 
     def __init__(self, seed: Any, salt: str) -> None:
-        self.original_seed = seed.original_seed if isinstance(seed, SeedStream) else seed
+        self.original_seed: Any = seed.original_seed if isinstance(seed, SeedStream) else seed
         self.salt, self._calls = salt, 0
 
     def __call__(self) -> int | None:

@@ -60,8 +60,8 @@ class ExpRelaxedOneHotCategorical(Distribution):
     ) -> None:
         parameters = dict(locals())
         with tf.name_scope(name, values=[temperature, logits, probs]) as scope:
-            given = (None if each is None else tf.convert_to_tensor(each, dtype) for each in (logits, probs))
-            choice = OneHotCategorical(*given, validate_args=validate_args)
+            logits, probs = (None if each is None else tf.convert_to_tensor(each, dtype) for each in (logits, probs))
+            choice = OneHotCategorical(logits, probs, validate_args=validate_args)
             self.logits, self.probs, self.event_size = choice.logits, choice.probs, choice.event_size
             self.temperature = _temperature(temperature, choice.logits, validate_args)
         flags = FULLY_REPARAMETERIZED, validate_args, allow_nan_stats

@@ -83,7 +83,7 @@ class TransformedDistribution(Distribution):
     def _event_shape(self) -> TensorShape:
         copies = self._event_copies
         return self.bijector.forward_event_shape(
-            self.distribution.event_shape if copies is None else known_shape(copies)
+            self.distribution.event_shape if copies is None else TensorShape(known_shape(copies))
         )
 
     def _event_shape_tensor(self) -> Tensor:
@@ -137,7 +137,7 @@ class TransformedDistribution(Distribution):
         of_base = getattr(self.distribution, quantity)
         if quantity == "quantile":
             return self.bijector.forward(of_base(*value), **self._for_bijector)
-        return of_base(self.bijector.inverse(*value, **self._for_bijector), **self._for_distribution)
+        return of_base(self.bijector.inverse(value[0], **self._for_bijector), **self._for_distribution)
 
     def _entropy(self) -> Tensor:
         if not (self.bijector.is_constant_jacobian and self.bijector._is_injective):
@@ -213,7 +213,7 @@ class QuantizedDistribution(Distribution):
         return tf.equal(tf.floor(y), y)
 
     def _compute(self, quantity: str, *value: Tensor) -> Tensor:
-        limits = {"cdf": (0, 1), "log_cdf": (-math.inf, 0), "survival_function": (1, 0)}
+        limits: dict[str, tuple[float, float]] = {"cdf": (0, 1), "log_cdf": (-math.inf, 0), "survival_function": (1, 0)}
         limits["log_survival_function"] = (0, -math.inf)
         if quantity not in limits:
             return super()._compute(quantity, *value)

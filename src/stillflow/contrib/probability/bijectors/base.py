@@ -9,6 +9,8 @@ from functools import reduce
 from operator import attrgetter
 from typing import Any
 
+import numpy as np
+
 from stillflow.api.public import tf
 from stillflow.core.dtypes import DType
 from stillflow.core.kinds import ShapeLike, TensorLike
@@ -114,9 +116,9 @@ class Bijector:
 
     def _log_det(self, direction: str, value: TensorLike, event_ndims: Any, name: str, conditions: Any) -> Any:
         other, least = _OPPOSITE[direction], getattr(self, f"{direction}_min_event_ndims")
-        rank = known_value(event_ndims) if isinstance(event_ndims, Tensor) else event_ndims
-        if rank is None or rank < least:
-            raise ValueError(f"For {self.name}, event_ndims must be a constant of at least {least}, not {event_ndims}.")
+        rank: Any = known_value(event_ndims) if isinstance(event_ndims, Tensor) else event_ndims
+        if np.ndim(rank) or np.asarray(rank).dtype.kind not in "iu" or rank < least:
+            raise ValueError(f"For {self.name}, event_ndims must be a constant integer from {least} up, not {rank}.")
         with self._name_scope(name, [value]):
             point = self._point(value)
             try:
@@ -303,4 +305,5 @@ class VolumePreserving(Bijector):
     def _forward_log_det_jacobian(self, x: Tensor) -> Tensor:
         return tf.zeros([], x.dtype.base_dtype)
 
-    _inverse_log_det_jacobian = _forward_log_det_jacobian
+    def _inverse_log_det_jacobian(self, y: Tensor) -> Tensor:
+        return self._forward_log_det_jacobian(y)

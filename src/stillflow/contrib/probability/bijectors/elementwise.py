@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from stillflow.api.public import tf
 from stillflow.contrib.probability.bijectors.base import Bijector, VolumePreserving
 from stillflow.contrib.probability.functions import softplus_inverse
@@ -10,9 +12,7 @@ from stillflow.core.tensor import Tensor
 
 
 class _Elementwise(Bijector):
-    def _set_up(
-        self, validate_args: bool, name: str, positive: tuple[str, ...] = (), **given: TensorLike | None
-    ) -> None:
+    def _set_up(self, validate_args: bool, name: str, positive: tuple[str, ...] = (), **given: Any) -> None:
         """Makes each given parameter an attribute. Python's numbers take the type of the tensors among them."""
         Bijector.__init__(self, validate_args=validate_args, forward_min_event_ndims=0, name=name)
         dtype = next((each.dtype.base_dtype for each in given.values() if tf.is_tensor(each)), None)
@@ -39,7 +39,8 @@ class Identity(VolumePreserving):
     def _forward(self, x: Tensor) -> Tensor:
         return x
 
-    _inverse = _forward
+    def _inverse(self, y: Tensor) -> Tensor:
+        return y
 
 
 class PowerTransform(_Elementwise):
