@@ -23,7 +23,14 @@ SOURCE = Path(stillflow.__file__).parent
 TARGET = SOURCE.with_name("stillflow-stubs")
 HEADER = f"# Written by `{COMMAND}`.\n"
 # TensorFlow's internal paths, and version 2. A checker accepts any name in these.
-UNLISTED = re.compile(r"(.*\.)?python|core|examples|tools|compat\.v2")
+UNLISTED = re.compile(r"(.*\.)?python|core|examples|tools|compat\.v2|raw_ops")
+# Modules that have no table of their own, and that programs use. contrib has hundreds more, which it imports by chance.
+UNTABLED = re.compile(
+    r"(?!contrib|pywrap|.*tf_decorator).*|contrib\.(framework\.nest|signal|stateless|util|learn\.datasets)"
+    r"|contrib\.slim\.(nets(\.\w+)?|learning|evaluation|losses|metrics|queues|summaries|model_analyzer)"
+    r"|contrib\.slim\.(dataset|dataset_data_provider|parallel_reader|prefetch_queue|tfexample_decoder)"
+)
+PROTOS = "stillflow.formats.protos"
 TYPE_HOMES = {
     **dict.fromkeys(kinds.__annotations__, "stillflow.core.kinds"),
     **dict.fromkeys(["Callable", "Iterable", "Mapping", "Sequence"], "collections.abc"),
@@ -69,7 +76,11 @@ class Stub:
             self.imports[TYPE_HOMES[word]].add(word)
         return text
 
-    def define(self, name, function):
+    def define(self, name, value):
+        head = f"class {name}({self.annotation('Any')}):" if inspect.isclass(value) else self.def_line(name, value)
+        self.lines += [head, wrapped(f'"""{" ".join((value.__doc__ or "").split())}"""', "    ")]
+
+    def def_line(self, name, function):
         signature, parameters = inspect.signature(function), []
         for each in signature.parameters.values():
             if each.kind is each.KEYWORD_ONLY and not any(word[0] == "*" for word in parameters):
@@ -79,8 +90,7 @@ class Stub:
             default = "" if each.default is each.empty else f" = {each.default!r}" if is_literal else " = ..."
             parameters.append(f"{stars}{each.name}: {self.annotation(each.annotation)}{default}".replace(" ", "\xa0"))
         returned = self.annotation(signature.return_annotation)
-        head = wrapped(f"def {name}({', '.join(parameters)})\xa0->\xa0{returned}:", indent=" " * 8)
-        self.lines += [head, wrapped(f'"""{" ".join((function.__doc__ or "").split())}"""', "    ")]
+        return wrapped(f"def {name}({', '.join(parameters)})\xa0->\xa0{returned}:", indent=" " * 8)
 
     def text(self):
         imports = []
@@ -92,7 +102,9 @@ class Stub:
 
 
 def is_made_at_run_time(value, attribute):
-    """Whether an editor would find no `def` with this function's signature and docstring."""
+    """Whether an editor would find no `def` or `class` with this object's signature and docstring."""
+    if inspect.isclass(value):
+        return value.__module__ == PROTOS
     if not inspect.isfunction(value) or not value.__module__.startswith("stillflow."):
         return False
     return "<locals>" in value.__code__.co_qualname or value.__code__.co_name == "<lambda>" or attribute.endswith(")")
@@ -102,22 +114,29 @@ def module_name(path):
     return f"stillflow.{path}".rstrip(".")
 
 
+def members_of(path, listed):
+    """The names that work in a module, and those of its inner modules that have any."""
+    inner = (name for name in catalogue.recorded().modules if name.rpartition(".")[0] == path)
+    used = (name for name in inner if UNTABLED.fullmatch(name) and catalogue.members(catalogue.module_path(name)))
+    return sorted({*catalogue.members(listed), *(name.rpartition(".")[2] for name in used)})
+
+
 def stubs():
     """The Stub of each module, by its path under `tf`."""
     made, defined, paths = {}, {}, [""]
     for path in paths:
         listed = catalogue.module_path(path)
-        members = [] if UNLISTED.fullmatch(path) else catalogue.members(listed)
+        members = [] if UNLISTED.fullmatch(path) else members_of(path, listed)
         stub = made[path] = Stub(members)
-        if UNLISTED.fullmatch(path):
+        if UNLISTED.fullmatch(path) or path.startswith("contrib"):
             stub.lines.append(f"def __getattr__(name: str) -> {stub.annotation('Any')}: ...")
         for leaf in members:
             name, inner = catalogue.plain(f"{listed}.{leaf}".lstrip(".")), f"{path}.{leaf}".lstrip(".")
             found = name and catalogue.entry(name)
             if found:
                 value = catalogue.load(name, found)
-                if found[0] == "=":
-                    stub.lines.append(f"{leaf}: {type(value).__name__}")
+                if found[0] == "=" or (found[0] == PROTOS and not inspect.isclass(value)):
+                    stub.lines.append(f"{leaf}: {stub.annotation(type(value).__name__)}")
                 elif not is_made_at_run_time(value, found[1]):
                     stub.point_to(leaf, *found)
                 elif defined.setdefault(found, (module_name(path), leaf)) == (module_name(path), leaf):
@@ -126,7 +145,7 @@ def stubs():
                     stub.lines.append(f"{leaf} = {defined[found][1]}")
                 else:
                     stub.point_to(leaf, *defined[found])
-            elif UNLISTED.fullmatch(inner) and inner != "compat.v2":
+            elif UNLISTED.fullmatch(inner) and inner not in ("compat.v2", "raw_ops"):
                 stub.lines += [] if (SOURCE / inner).exists() else [f"{leaf}: {stub.annotation('Any')}"]
             else:
                 stub.point_to(leaf, module_name(path), leaf)

@@ -1,14 +1,16 @@
 # Written by `python tools/write_stubs.py`.
 from collections.abc import Callable, Sequence
 from numpy import newaxis as newaxis
-from stillflow import (app as app, autograph as autograph, compat as compat, config as config, contrib as contrib,
-    data as data, debugging as debugging, distribute as distribute, distributions as distributions, errors as errors,
-    estimator as estimator, explore as explore, feature_column as feature_column, flags as flags, gfile as gfile,
-    graph_util as graph_util, image as image, initializers as initializers, io as io, keras as keras, layers as layers,
-    linalg as linalg, logging as logging, lookup as lookup, losses as losses, math as math, metrics as metrics,
-    nest as nest, nn as nn, profiler as profiler, python_io as python_io, quantization as quantization,
-    ragged as ragged, random as random, resource_loader as resource_loader, saved_model as saved_model, sets as sets,
-    signal as signal, sparse as sparse, strings as strings, summary as summary, test as test, train as train)
+from stillflow import (app as app, audio as audio, autograph as autograph, bitwise as bitwise, compat as compat,
+    config as config, contrib as contrib, data as data, debugging as debugging, distribute as distribute,
+    distributions as distributions, dtypes as dtypes, errors as errors, estimator as estimator, explore as explore,
+    feature_column as feature_column, flags as flags, gfile as gfile, graph_util as graph_util, image as image,
+    initializers as initializers, io as io, keras as keras, layers as layers, linalg as linalg, logging as logging,
+    lookup as lookup, losses as losses, manip as manip, math as math, metrics as metrics, nest as nest, nn as nn,
+    profiler as profiler, python_io as python_io, quantization as quantization, queue as queue, ragged as ragged,
+    random as random, raw_ops as raw_ops, resource_loader as resource_loader, saved_model as saved_model, sets as sets,
+    signal as signal, sparse as sparse, spectral as spectral, strings as strings, summary as summary,
+    sysconfig as sysconfig, test as test, tpu as tpu, train as train, version as version)
 from stillflow.api.array import creation as _api_array_creation, shaping as _api_array_shaping
 from stillflow.api.array.blocks import (batch_to_space as batch_to_space, depth_to_space as depth_to_space,
     extract_image_patches as extract_image_patches,
@@ -41,6 +43,7 @@ from stillflow.api.flow.assertions import (Assert as Assert, assert_integer as a
     assert_same_float_dtype as assert_same_float_dtype, assert_scalar as assert_scalar, assert_type as assert_type,
     is_numeric_tensor as is_numeric_tensor)
 from stillflow.api.flow.conditionals import case as case, cond as cond, switch_case as switch_case
+from stillflow.api.flow.critical_section import CriticalSection as CriticalSection
 from stillflow.api.flow.functional import foldl as foldl, foldr as foldr, map_fn as map_fn, scan as scan
 from stillflow.api.flow.grouping import group as group, no_op as no_op, tuple as tuple
 from stillflow.api.flow.inlined import function as function
@@ -193,16 +196,63 @@ from stillflow.core.shapes import (Dimension as Dimension, TensorShape as Tensor
     dimension_at_index as dimension_at_index, dimension_value as dimension_value)
 from stillflow.core.tensor import Tensor as Tensor
 from stillflow.core.type_specs import TypeSpec as TypeSpec
-from stillflow.formats.protos import (AttrValue as AttrValue, ConfigProto as ConfigProto, Event as Event,
-    GPUOptions as GPUOptions, GraphDef as GraphDef, GraphOptions as GraphOptions, HistogramProto as HistogramProto,
-    LogMessage as LogMessage, MetaGraphDef as MetaGraphDef, NameAttrList as NameAttrList, NodeDef as NodeDef,
-    OptimizerOptions as OptimizerOptions, RunMetadata as RunMetadata, RunOptions as RunOptions,
-    SessionLog as SessionLog, SummaryMetadata as SummaryMetadata, Summary as Summary, TensorInfo as TensorInfo)
 from stillflow.models.loading import load as load
 from stillflow.ops.known_values import get_static_value as get_static_value
 from typing import Any
+class AttrValue(Any):
+    """The protobuf message tensorflow.AttrValue. Its fields: s, i, f, b, type, shape, tensor, list, func,
+    placeholder."""
+class ConfigProto(Any):
+    """The protobuf message tensorflow.ConfigProto. Its fields: device_count, intra_op_parallelism_threads,
+    inter_op_parallelism_threads, use_per_session_threads, session_inter_op_thread_pool, placement_period,
+    device_filters, gpu_options, allow_soft_placement, log_device_placement, graph_options, operation_timeout_in_ms,
+    rpc_options, cluster_def, isolate_session_state, experimental."""
+class Event(Any):
+    """The protobuf message tensorflow.Event. Its fields: wall_time, step, file_version, graph_def, summary,
+    log_message, session_log, tagged_run_metadata, meta_graph_def."""
+class GPUOptions(Any):
+    """The protobuf message tensorflow.GPUOptions. Its fields: per_process_gpu_memory_fraction, allow_growth,
+    allocator_type, deferred_deletion_bytes, visible_device_list, polling_active_delay_usecs,
+    polling_inactive_delay_msecs, force_gpu_compatible, experimental."""
+class GraphDef(Any):
+    """The protobuf message tensorflow.GraphDef. Its fields: node, versions, version, library, debug_info."""
+class GraphOptions(Any):
+    """The protobuf message tensorflow.GraphOptions. Its fields: enable_recv_scheduling, optimizer_options,
+    build_cost_model, build_cost_model_after, infer_shapes, place_pruned_graph, enable_bfloat16_sendrecv, timeline_step,
+    rewrite_options."""
+class HistogramProto(Any):
+    """The protobuf message tensorflow.HistogramProto. Its fields: min, max, num, sum, sum_squares, bucket_limit,
+    bucket."""
+class LogMessage(Any):
+    """The protobuf message tensorflow.LogMessage. Its fields: level, message."""
 MONOLITHIC_BUILD: int
+class MetaGraphDef(Any):
+    """The protobuf message tensorflow.MetaGraphDef. Its fields: meta_info_def, graph_def, saver_def, collection_def,
+    signature_def, asset_file_def, object_graph_def."""
+class NameAttrList(Any):
+    """The protobuf message tensorflow.NameAttrList. Its fields: name, attr."""
 NoGradient = _api_gradients_registration.NotDifferentiable
+class NodeDef(Any):
+    """The protobuf message tensorflow.NodeDef. Its fields: name, op, input, device, attr, experimental_debug_info,
+    experimental_type."""
+class OptimizerOptions(Any):
+    """The protobuf message tensorflow.OptimizerOptions. Its fields: do_common_subexpression_elimination,
+    do_constant_folding, max_folded_constant_in_bytes, do_function_inlining, opt_level, global_jit_level."""
+class RunMetadata(Any):
+    """The protobuf message tensorflow.RunMetadata. Its fields: step_stats, cost_graph, partition_graphs,
+    function_graphs."""
+class RunOptions(Any):
+    """The protobuf message tensorflow.RunOptions. Its fields: trace_level, timeout_in_ms, inter_op_thread_pool,
+    output_partition_graphs, debug_options, report_tensor_allocations_upon_oom, experimental."""
+class SessionLog(Any):
+    """The protobuf message tensorflow.SessionLog. Its fields: status, checkpoint_path, msg."""
+class Summary(Any):
+    """The protobuf message tensorflow.Summary. Its fields: value."""
+class SummaryMetadata(Any):
+    """The protobuf message tensorflow.SummaryMetadata. Its fields: plugin_data, display_name, summary_description."""
+class TensorInfo(Any):
+    """The protobuf message tensorflow.TensorInfo. Its fields: name, coo_sparse, composite_tensor, dtype,
+    tensor_shape."""
 VERSION = _compat_namespaces.TENSORFLOW_VERSION
 __compiler_version__ = _api_platform_modes.COMPILER_VERSION
 __git_version__ = _api_platform_modes.GIT_VERSION

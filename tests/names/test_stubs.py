@@ -25,14 +25,16 @@ def exported(stub):
     for node in ast.parse(stub.read_text("utf-8")).body:
         if isinstance(node, ast.ImportFrom):
             yield from (each.name for each in node.names if each.asname == each.name)
-        elif isinstance(node, ast.FunctionDef):
+        elif isinstance(node, (ast.FunctionDef, ast.ClassDef)):
             yield node.name
         elif isinstance(node, (ast.Assign, ast.AnnAssign)):
             yield (node.targets[0] if isinstance(node, ast.Assign) else node.target).id
 
 
-@pytest.mark.parametrize("path", ["nn", "train", "keras/layers", "contrib/slim", "explore"])
+@pytest.mark.parametrize("path", ["nn", "train", "keras/layers", "contrib/slim", "saved_model/builder", "explore"])
 def test_a_stub_has_the_names_of_its_module(path):
     module = importlib.import_module("stillflow." + path.replace("/", "."))
     stub = STUBS / f"{path}.pyi" if (STUBS / f"{path}.pyi").exists() else STUBS / path / "__init__.pyi"
-    assert set(exported(stub)) == set(module.__all__)
+    names = set(exported(stub)) - {"__getattr__"}
+    assert names >= set(module.__all__)
+    assert all(hasattr(module, name) for name in names)

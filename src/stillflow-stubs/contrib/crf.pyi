@@ -4,3 +4,5 @@ from stillflow.contrib.linear_chain_crf import (CrfDecodeBackwardRnnCell as CrfD
     crf_binary_score as crf_binary_score, crf_decode as crf_decode, crf_log_likelihood as crf_log_likelihood,
     crf_log_norm as crf_log_norm, crf_multitag_sequence_score as crf_multitag_sequence_score,
     crf_sequence_score as crf_sequence_score, crf_unary_score as crf_unary_score, viterbi_decode as viterbi_decode)
+from typing import Any
+def __getattr__(name: str) -> Any: ...

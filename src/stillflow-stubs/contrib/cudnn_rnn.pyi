@@ -4,4 +4,5 @@ from stillflow.contrib.cudnn import (CudnnCompatibleGRUCell as CudnnCompatibleGR
     CudnnLSTMSaveable as CudnnLSTMSaveable, CudnnLSTM as CudnnLSTM, CudnnRNNReluSaveable as CudnnRNNReluSaveable,
     CudnnRNNRelu as CudnnRNNRelu, CudnnRNNTanhSaveable as CudnnRNNTanhSaveable, CudnnRNNTanh as CudnnRNNTanh)
 from typing import Any
+def __getattr__(name: str) -> Any: ...
 python: Any

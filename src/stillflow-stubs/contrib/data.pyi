@@ -19,3 +19,5 @@ from stillflow.api.data.transformations import (Counter as Counter, RandomDatase
     shuffle_and_repeat as shuffle_and_repeat, sliding_window_batch as sliding_window_batch,
     sloppy_interleave as sloppy_interleave, unbatch as unbatch, unique as unique)
 from stillflow.api.estimator.hooks import CheckpointInputPipelineHook as CheckpointInputPipelineHook
+from typing import Any
+def __getattr__(name: str) -> Any: ...

@@ -21,5 +21,7 @@ from stillflow.api.estimator.spec import call_logit_fn as call_logit_fn
 from stillflow.contrib.estimator_wrappers import (TowerOptimizer as TowerOptimizer,
     clip_gradients_by_norm as clip_gradients_by_norm, export_saved_model_for_mode as export_saved_model_for_mode,
     replicate_model_fn as replicate_model_fn)
+from typing import Any
+def __getattr__(name: str) -> Any: ...
 export_all_saved_models = _api_estimator_estimator.Estimator.experimental_export_all_saved_models
 multi_head = _api_estimator_heads_multiple.MultiHead

@@ -5,3 +5,5 @@ from stillflow.api.feature_column.sequences import (sequence_categorical_column_
     sequence_categorical_column_with_vocabulary_file as sequence_categorical_column_with_vocabulary_file,
     sequence_categorical_column_with_vocabulary_list as sequence_categorical_column_with_vocabulary_list,
     sequence_numeric_column as sequence_numeric_column)
+from typing import Any
+def __getattr__(name: str) -> Any: ...

@@ -7,4 +7,5 @@ from stillflow.contrib.warping import (angles_to_projective_transforms as angles
     sparse_image_warp as sparse_image_warp, transform as transform, translate as translate,
     translations_to_projective_transforms as translations_to_projective_transforms)
 from typing import Any
+def __getattr__(name: str) -> Any: ...
 python: Any

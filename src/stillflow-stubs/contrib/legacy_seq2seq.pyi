@@ -7,4 +7,5 @@ from stillflow.contrib.seq2seq.legacy import (attention_decoder as attention_dec
     sequence_loss_by_example as sequence_loss_by_example, sequence_loss as sequence_loss,
     tied_rnn_seq2seq as tied_rnn_seq2seq)
 from typing import Any
+def __getattr__(name: str) -> Any: ...
 python: Any

@@ -11,6 +11,8 @@ from stillflow.api.text.vocabularies import (index_table_from_file as index_tabl
     index_to_string_table_from_file as index_to_string_table_from_file, index_to_string as index_to_string,
     string_to_index_table_from_file as string_to_index_table_from_file,
     string_to_index_table_from_tensor as string_to_index_table_from_tensor, string_to_index as string_to_index)
+from typing import Any
+def __getattr__(name: str) -> Any: ...
 MutableDenseHashTable = _api_text_tables.DenseHashTable
 index_table_from_tensor = _api_text_vocabularies.index_table_from_mapping
 index_to_string_table_from_tensor = _api_text_vocabularies.index_to_string_table_from_mapping

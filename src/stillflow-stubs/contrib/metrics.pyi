@@ -5,11 +5,12 @@ from stillflow.api.metrics import means as _api_metrics_means
 from stillflow.api.sparse.sets import (set_difference as set_difference, set_intersection as set_intersection,
     set_size as set_size, set_union as set_union)
 from stillflow.contrib.streaming_metrics import (accuracy as accuracy, aggregate_metric_map as aggregate_metric_map,
-    aggregate_metrics as aggregate_metrics, count as count, streaming_concat as streaming_concat,
+    aggregate_metrics as aggregate_metrics, count as count, f1_score as f1_score, streaming_concat as streaming_concat,
     streaming_covariance as streaming_covariance, streaming_pearson_correlation as streaming_pearson_correlation,
     streaming_recall_at_k as streaming_recall_at_k)
 from stillflow.core.kinds import SparseLike, TensorLike
 from typing import Any
+def __getattr__(name: str) -> Any: ...
 def streaming_accuracy(predictions: TensorLike, labels: TensorLike, weights: TensorLike | None = None,
         metrics_collections: Any = None, updates_collections: Any = None, name: str | None = None) -> Any:
     """The share of `predictions` so far that equal their `labels`, and the update that adds a batch; see `mean`. Both

@@ -5,3 +5,5 @@ from stillflow.contrib.optimizers import (AdaMaxOptimizer as AdaMaxOptimizer, Ad
     NadamOptimizer as NadamOptimizer, extend_with_decoupled_weight_decay as extend_with_decoupled_weight_decay)
 from stillflow.contrib.scipy_optimizer import (ExternalOptimizerInterface as ExternalOptimizerInterface,
     ScipyOptimizerInterface as ScipyOptimizerInterface)
+from typing import Any
+def __getattr__(name: str) -> Any: ...

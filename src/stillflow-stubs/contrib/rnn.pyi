@@ -20,4 +20,5 @@ from stillflow.api.rnn.variants import (Conv1DLSTMCell as Conv1DLSTMCell, Conv2D
 from stillflow.api.rnn.wrappers import (DeviceWrapper as DeviceWrapper, DropoutWrapper as DropoutWrapper,
     ResidualWrapper as ResidualWrapper)
 from typing import Any
+def __getattr__(name: str) -> Any: ...
 python: Any

@@ -1,6 +1,7 @@
 # Written by `python tools/write_stubs.py`.
 from stillflow.api import public as _api_public
 from stillflow.api.saving.management import wait_for_new_checkpoint as wait_for_new_checkpoint
+from stillflow.contrib.bucketing import bucket_by_sequence_length as bucket_by_sequence_length, bucket as bucket
 from stillflow.contrib.hparams import HParams as HParams, parse_values as parse_values
 from stillflow.contrib.slim import training as _contrib_slim_training
 from stillflow.contrib.slim.evaluation_loops import (StopAfterNEvalsHook as StopAfterNEvalsHook,
@@ -10,5 +11,7 @@ from stillflow.contrib.slim.gradient_edits import (add_gradients_summaries as ad
     clip_gradient_norms_fn as clip_gradient_norms_fn, clip_gradient_norms as clip_gradient_norms,
     multiply_gradients as multiply_gradients)
 from stillflow.contrib.slim.train_ops import create_train_op as create_train_op
+from typing import Any
+def __getattr__(name: str) -> Any: ...
 checkpoints_iterator = _api_public.tf.train.checkpoints_iterator
 train = _contrib_slim_training.train_monitored

@@ -18,6 +18,8 @@ from stillflow.api.saving.signatures import (ASSETS_DIRECTORY as ASSETS_DIRECTOR
     classification_signature_def as classification_signature_def,
     get_tensor_from_tensor_info as get_tensor_from_tensor_info, is_valid_signature as is_valid_signature,
     predict_signature_def as predict_signature_def, regression_signature_def as regression_signature_def)
-from stillflow.saved_model import main_op as main_op
+from stillflow.saved_model import (builder as builder, constants as constants, loader as loader, main_op as main_op,
+    signature_constants as signature_constants, signature_def_utils as signature_def_utils,
+    tag_constants as tag_constants, utils as utils)
 Builder = _api_saving_saved_model_builder.SavedModelBuilder
 maybe_saved_model_directory = _api_saving_saved_model_loader.contains_saved_model

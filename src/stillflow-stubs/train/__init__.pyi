@@ -56,9 +56,34 @@ from stillflow.api.train.schedules import (cosine_decay_restarts as cosine_decay
     polynomial_decay as polynomial_decay)
 from stillflow.api.train.session_manager import SessionManager as SessionManager
 from stillflow.api.train.supervisor import Supervisor as Supervisor, basic_train_loop as basic_train_loop
-from stillflow.formats.protos import (BytesList as BytesList, ClusterDef as ClusterDef, Example as Example,
-    FeatureLists as FeatureLists, FeatureList as FeatureList, Features as Features, Feature as Feature,
-    FloatList as FloatList, Int64List as Int64List, JobDef as JobDef, SaverDef as SaverDef,
-    SequenceExample as SequenceExample, ServerDef as ServerDef)
-from stillflow.train import experimental as experimental
+from stillflow.train import experimental as experimental, queue_runner as queue_runner
+from typing import Any
+class BytesList(Any):
+    """The protobuf message tensorflow.BytesList. Its fields: value."""
+class ClusterDef(Any):
+    """The protobuf message tensorflow.ClusterDef. Its fields: job."""
+class Example(Any):
+    """The protobuf message tensorflow.Example. Its fields: features."""
+class Feature(Any):
+    """The protobuf message tensorflow.Feature. Its fields: bytes_list, float_list, int64_list."""
+class FeatureList(Any):
+    """The protobuf message tensorflow.FeatureList. Its fields: feature."""
+class FeatureLists(Any):
+    """The protobuf message tensorflow.FeatureLists. Its fields: feature_list."""
+class Features(Any):
+    """The protobuf message tensorflow.Features. Its fields: feature."""
+class FloatList(Any):
+    """The protobuf message tensorflow.FloatList. Its fields: value."""
+class Int64List(Any):
+    """The protobuf message tensorflow.Int64List. Its fields: value."""
+class JobDef(Any):
+    """The protobuf message tensorflow.JobDef. Its fields: name, tasks."""
+class SaverDef(Any):
+    """The protobuf message tensorflow.SaverDef. Its fields: filename_tensor_name, save_tensor_name, restore_op_name,
+    max_to_keep, sharded, keep_checkpoint_every_n_hours, version."""
+class SequenceExample(Any):
+    """The protobuf message tensorflow.SequenceExample. Its fields: context, feature_lists."""
+class ServerDef(Any):
+    """The protobuf message tensorflow.ServerDef. Its fields: cluster, job_name, task_index, default_session_config,
+    protocol."""
 piecewise_constant_decay = _api_train_schedules.piecewise_constant

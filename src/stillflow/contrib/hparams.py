@@ -6,7 +6,7 @@ import json
 import numbers
 import re
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from stillflow.core.kinds import Message
 
@@ -138,6 +138,11 @@ class HParams:
     def get_model_structure(self) -> Any:
         """What `set_model_structure` or the constructor was given."""
         return self._model_structure
+
+    if TYPE_CHECKING:
+        # The settings are attributes that no checker could know.
+        def __getattr__(self, name: str) -> Any: ...
+        def __setattr__(self, name: str, value: Any) -> None: ...
 
     def __contains__(self, key: str) -> bool:
         return key in self._hparam_types

@@ -49,7 +49,7 @@ class SavedModelPredictor(Predictor):
 
     def __init__(
         self,
-        export_dir: PathLike,
+        export_dir: PathLike | bytes,
         signature_def_key: str | None = None,
         signature_def: Message | None = None,
         input_names: Mapping[str, str] | None = None,

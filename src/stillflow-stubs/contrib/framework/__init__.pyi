@@ -10,6 +10,7 @@ from stillflow.api.math.sorting import argsort as argsort, sort as sort
 from stillflow.api.platform.decorators import (deprecated_arg_values as deprecated_arg_values,
     deprecated_args as deprecated_args, deprecated as deprecated)
 from stillflow.compat.internals.bounded_specs import BoundedTensorSpec as BoundedTensorSpec
+from stillflow.contrib.framework import nest as nest
 from stillflow.contrib.framework.arg_scopes import (add_arg_scope as add_arg_scope,
     arg_scoped_arguments as arg_scoped_arguments, current_arg_scope as current_arg_scope,
     has_arg_scope as has_arg_scope)
@@ -32,6 +33,7 @@ from stillflow.core.composites import (convert_to_tensor_or_sparse_tensor as con
 from stillflow.core.kinds import CollectionKeys, DTypeLike, DeviceLike, InitializerLike, ShapeLike, TensorFunction
 from stillflow.core.scopes import prepend_name_scope as prepend_name_scope, strip_name_scope as strip_name_scope
 from typing import Any
+def __getattr__(name: str) -> Any: ...
 def arg_scope(list_ops_or_scope: Any, **kwargs: Any) -> Any:
     """Takes functions with their new defaults, or a scope that an earlier block gave, which replaces the open one."""
 assert_global_step = _api_public.tf.train.assert_global_step

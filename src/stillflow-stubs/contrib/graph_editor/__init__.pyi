@@ -29,6 +29,7 @@ from stillflow.contrib.graph_editor.views import (SubGraphView as SubGraphView,
     make_view_from_scope as make_view_from_scope, make_view as make_view)
 from stillflow.core.operation import Operation
 from typing import Any
+def __getattr__(name: str) -> Any: ...
 def get_walks_intersection_ops(forward_seed_ops: Any, backward_seed_ops: Any, forward_inclusive: bool = True,
         backward_inclusive: bool = True, within_ops: Any = None, within_ops_fn: Any = None,
         control_inputs: bool = False, control_outputs: Any = None, control_ios: Any = None) -> list[Operation]:

@@ -30,6 +30,7 @@ from stillflow.core.kinds import (BoolLike, CollectionKeys, FloatLike, Initializ
     Symbolic, TensorFunction, TensorLike)
 from stillflow.core.tensor import Tensor
 from typing import Any
+def __getattr__(name: str) -> Any: ...
 def avg_pool2d(inputs: TensorLike, kernel_size: Ints, stride: Ints = 2, padding: str = 'VALID',
         data_format: str = 'NHWC', outputs_collections: str | CollectionKeys | None = None,
         scope: Any = None) -> Tensor:

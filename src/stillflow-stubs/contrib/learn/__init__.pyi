@@ -1,6 +1,6 @@
 # Written by `python tools/write_stubs.py`.
 from stillflow.api.platform import modes as _api_platform_modes
-from stillflow.contrib.learn import (io as io, learn_runner as learn_runner, monitors as monitors,
+from stillflow.contrib.learn import (datasets as datasets, io as io, learn_runner as learn_runner, monitors as monitors,
     preprocessing as preprocessing)
 from stillflow.contrib.older_estimators import fitting as _contrib_older_estimators_fitting
 from stillflow.contrib.older_estimators.arrays import (infer_real_valued_columns_from_input_fn as infer_real_valued_columns_from_input_fn,
@@ -15,6 +15,7 @@ from stillflow.contrib.older_estimators.specs import (InputFnOps as InputFnOps, 
     ModelFnOps as ModelFnOps, NotFittedError as NotFittedError, PredictionKey as PredictionKey, RunConfig as RunConfig,
     build_parsing_serving_input_fn as build_parsing_serving_input_fn)
 from typing import Any
+def __getattr__(name: str) -> Any: ...
 BaseEstimator = _contrib_older_estimators_fitting.Estimator
 ModeKeys = _api_platform_modes.LearnModeKeys
 python: Any

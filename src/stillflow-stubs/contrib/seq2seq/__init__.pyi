@@ -17,6 +17,7 @@ from stillflow.contrib.seq2seq.feeding import (CustomHelper as CustomHelper,
     ScheduledOutputTrainingHelper as ScheduledOutputTrainingHelper, TrainingHelper as TrainingHelper)
 from stillflow.contrib.seq2seq.weighted_loss import sequence_loss as sequence_loss
 from typing import Any
+def __getattr__(name: str) -> Any: ...
 def gather_tree(step_ids: Any, parent_ids: Any, max_sequence_lengths: Any, end_token: Any, name: Any = None) -> Any:
     """Builds one GatherTree op. Inputs: step_ids (T), parent_ids (T), max_sequence_lengths (int32), end_token (T).
     Outputs: beams (T)."""

@@ -47,6 +47,10 @@ from stillflow.contrib.layers.regularizers import (apply_regularization as apply
     l1_l2_regularizer as l1_l2_regularizer, l1_regularizer as l1_regularizer, l2_regularizer as l2_regularizer,
     sum_regularizer as sum_regularizer)
 from stillflow.contrib.layers.weighted import elu as elu, linear as linear, relu6 as relu6, relu as relu
+from stillflow.contrib.slim import (dataset_data_provider as dataset_data_provider, dataset as dataset,
+    evaluation as evaluation, learning as learning, losses as losses, metrics as metrics,
+    model_analyzer as model_analyzer, nets as nets, parallel_reader as parallel_reader,
+    prefetch_queue as prefetch_queue, queues as queues, summaries as summaries, tfexample_decoder as tfexample_decoder)
 from stillflow.contrib.slim.gradient_edits import adaptive_clipping_fn as adaptive_clipping_fn
 from stillflow.contrib.slim.tensor_summaries import (summarize_activations as summarize_activations,
     summarize_activation as summarize_activation, summarize_biases as summarize_biases,
@@ -58,6 +62,7 @@ from stillflow.contrib.slim.train_ops import (OPTIMIZER_CLS_NAMES as OPTIMIZER_C
 from stillflow.core.kinds import CollectionKeys, Ints, TensorLike
 from stillflow.core.tensor import Tensor
 from typing import Any
+def __getattr__(name: str) -> Any: ...
 assert_global_step = _api_public.tf.train.assert_global_step
 convolution1d = _contrib_layers.conv1d
 convolution2d = _contrib_layers.conv2d

@@ -7,4 +7,6 @@ from stillflow.api.summary.recording import (SummaryWriter as SummaryWriter, all
     never_record_summaries as never_record_summaries,
     record_summaries_every_n_global_steps as record_summaries_every_n_global_steps, scalar as scalar,
     should_record_summaries as should_record_summaries, summary_writer_initializer_op as summary_writer_initializer_op)
+from typing import Any
+def __getattr__(name: str) -> Any: ...
 graph = _api_summary_recording.write_graph

@@ -6,3 +6,5 @@ from stillflow.api.profiling.options import (FLOAT_OPS_OPTIONS as FLOAT_OPS_OPTI
     TRAINABLE_VARS_PARAMS_STAT_OPTIONS as TRAINABLE_VARS_PARAMS_STAT_OPTIONS)
 from stillflow.api.profiling.profiler import (ALL_ADVICE as ALL_ADVICE, Profiler as Profiler,
     print_model_analysis as print_model_analysis)
+from typing import Any
+def __getattr__(name: str) -> Any: ...

@@ -4,8 +4,8 @@ from stillflow.api.keras.applications.nasnet import NASNetLarge as NASNetLarge, 
 from stillflow.core.tensor import Tensor
 from stillflow.keras.applications import (densenet as densenet, imagenet_utils as imagenet_utils,
     inception_resnet_v2 as inception_resnet_v2, inception_v3 as inception_v3, mobilenet_v2 as mobilenet_v2,
-    mobilenet as mobilenet, nasnet as nasnet, resnet_v2 as resnet_v2, resnet as resnet, vgg16 as vgg16, vgg19 as vgg19,
-    xception as xception)
+    mobilenet as mobilenet, nasnet as nasnet, resnet50 as resnet50, resnet_v2 as resnet_v2, resnet as resnet,
+    vgg16 as vgg16, vgg19 as vgg19, xception as xception)
 from typing import Any
 def DenseNet121(include_top: bool = True, weights: Any = 'imagenet', input_tensor: Tensor | None = None,
         input_shape: Any = None, pooling: str | None = None, classes: int = 1000) -> Any:

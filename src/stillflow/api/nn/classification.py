@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -266,7 +266,14 @@ def scale_regularization_loss(regularization_loss: TensorLike) -> Tensor:
     return reductions.reduce_sum(regularization_loss) / 1  # by the number of replicas
 
 
-def top_k(input: TensorLike, k: IntLike = 1, sorted: bool = True, name: str | None = None) -> tuple[Tensor, Tensor]:
+if TYPE_CHECKING:
+
+    class TopK(NamedTuple):
+        values: Tensor
+        indices: Tensor
+
+
+def top_k(input: TensorLike, k: IntLike = 1, sorted: bool = True, name: str | None = None) -> TopK:
     """`(values, indices)` of the `k` largest elements along the last axis, largest first, ties by lower index."""
     return raw.TopKV2(input, k, sorted=sorted, name=name)
 

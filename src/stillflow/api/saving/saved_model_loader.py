@@ -23,12 +23,12 @@ def variables_prefix(export_dir: Any) -> str:
     return os.path.join(local_path(export_dir), signatures.VARIABLES_DIRECTORY, signatures.VARIABLES_FILENAME)
 
 
-def contains_saved_model(export_dir: PathLike) -> bool:
+def contains_saved_model(export_dir: PathLike | bytes) -> bool:
     """Whether the folder has a saved_model.pb or saved_model.pbtxt. The file is not read."""
     return model_files.saved_model_file(local_path(export_dir)) is not None
 
 
-def parse_saved_model(export_dir: PathLike) -> Message:
+def parse_saved_model(export_dir: PathLike | bytes) -> Message:
     """The SavedModel message in a folder. Raises OSError if there is none."""
     folder = local_path(export_dir)
     if path := model_files.saved_model_file(folder):
@@ -40,7 +40,7 @@ def parse_saved_model(export_dir: PathLike) -> Message:
 
 
 def get_asset_tensors(
-    export_dir: PathLike, meta_graph_def_to_load: Message, import_scope: str | None = None
+    export_dir: PathLike | bytes, meta_graph_def_to_load: Message, import_scope: str | None = None
 ) -> dict[str, bytes]:
     """The feeds that point the graph at the model's own assets, wherever its author had them."""
     assets, collections = list(meta_graph_def_to_load.asset_file_def), meta_graph_def_to_load.collection_def
@@ -71,7 +71,7 @@ def init_op_name(meta_graph: Any) -> str | None:
 class SavedModelLoader:
     """Loads a SavedModel in separate steps: the graph, the variables, and the initializing ops."""
 
-    def __init__(self, export_dir: PathLike) -> None:
+    def __init__(self, export_dir: PathLike | bytes) -> None:
         self.export_dir, self.variables_path = export_dir, variables_prefix(export_dir)
         self.saved_model = parse_saved_model(export_dir)
 
@@ -127,7 +127,11 @@ class SavedModelLoader:
 
 
 def load(
-    sess: Session, tags: Iterable[str], export_dir: PathLike, import_scope: str | None = None, **saver_kwargs: Any
+    sess: Session,
+    tags: Iterable[str],
+    export_dir: PathLike | bytes,
+    import_scope: str | None = None,
+    **saver_kwargs: Any,
 ) -> Message:
     """Loads the graph with these tags, its variables and its tables into `sess`.
 

@@ -1,0 +1,10 @@
+# Written by `python tools/write_stubs.py`.
+from stillflow.contrib.framework import arg_scope as arg_scope
+from stillflow.contrib.slim.plain_nets import alexnet_v2_arg_scope as alexnet_v2_arg_scope
+from stillflow.core.kinds import BoolLike, FloatLike, ScopeLike
+from typing import Any
+def __getattr__(name: str) -> Any: ...
+def alexnet_v2(inputs: Any, num_classes: int = 1000, is_training: BoolLike = True, dropout_keep_prob: FloatLike = 0.5,
+        spatial_squeeze: bool = True, scope: ScopeLike = 'alexnet_v2') -> tuple[Any, Any]:
+    """Classifies images [batch, 224, 224, 3], and gives (logits [batch, num_classes], end points by name). All its
+    layers are convolutions, so without `spatial_squeeze` larger images give a map of logits."""

@@ -1,0 +1,3 @@
+# Written by `python tools/write_stubs.py`.
+from typing import Any
+def __getattr__(name: str) -> Any: ...

@@ -1,0 +1,2 @@
+# Written by `python tools/write_stubs.py`.
+MONOLITHIC_BUILD: int
