@@ -88,7 +88,10 @@ class Stub:
             stars = {each.VAR_POSITIONAL: "*", each.VAR_KEYWORD: "**"}.get(each.kind, "")
             is_literal = isinstance(each.default, (int, float, str, type(None)))
             default = "" if each.default is each.empty else f" = {each.default!r}" if is_literal else " = ..."
-            parameters.append(f"{stars}{each.name}: {self.annotation(each.annotation)}{default}".replace(" ", "\xa0"))
+            kind = self.annotation(each.annotation)
+            # A wrapper may give None as the default of a parameter that it takes over.
+            kind += " | None" if each.default is None and not kind.endswith(("None", "Any")) else ""
+            parameters.append(f"{stars}{each.name}: {kind}{default}".replace(" ", "\xa0"))
         returned = self.annotation(signature.return_annotation)
         return wrapped(f"def {name}({', '.join(parameters)})\xa0->\xa0{returned}:", indent=" " * 8)
 

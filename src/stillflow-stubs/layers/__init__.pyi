@@ -25,41 +25,41 @@ def average_pooling3d(inputs: Any, pool_size: Ints, strides: Ints, padding: str 
     """Makes a `AveragePooling3D` layer and applies it to `inputs`."""
 def conv1d(inputs: Any, filters: Any, kernel_size: Any, strides: Any = 1, padding: str = 'valid',
         data_format: str | None = 'channels_last', dilation_rate: Any = 1, activation: Identifier | None = None,
-        use_bias: bool = True, kernel_initializer: Identifier = None, bias_initializer: Identifier = 'zeros',
+        use_bias: bool = True, kernel_initializer: Identifier | None = None, bias_initializer: Identifier = 'zeros',
         kernel_regularizer: Identifier | None = None, bias_regularizer: Identifier | None = None,
         activity_regularizer: Identifier | None = None, kernel_constraint: Identifier | None = None,
         bias_constraint: Identifier | None = None, trainable: Any = True, name: Any = None, reuse: Any = None) -> Any:
     """Makes a `Conv1D` layer and applies it to `inputs`."""
 def conv2d(inputs: Any, filters: Any, kernel_size: Any, strides: Any = 1, padding: str = 'valid',
         data_format: str | None = 'channels_last', dilation_rate: Any = 1, activation: Identifier | None = None,
-        use_bias: bool = True, kernel_initializer: Identifier = None, bias_initializer: Identifier = 'zeros',
+        use_bias: bool = True, kernel_initializer: Identifier | None = None, bias_initializer: Identifier = 'zeros',
         kernel_regularizer: Identifier | None = None, bias_regularizer: Identifier | None = None,
         activity_regularizer: Identifier | None = None, kernel_constraint: Identifier | None = None,
         bias_constraint: Identifier | None = None, trainable: Any = True, name: Any = None, reuse: Any = None) -> Any:
     """Makes a `Conv2D` layer and applies it to `inputs`."""
 def conv2d_transpose(inputs: Any, filters: Any, kernel_size: Any, strides: Any = 1, padding: str = 'valid',
         data_format: str | None = 'channels_last', activation: Identifier | None = None, use_bias: bool = True,
-        kernel_initializer: Identifier = None, bias_initializer: Identifier = 'zeros',
+        kernel_initializer: Identifier | None = None, bias_initializer: Identifier = 'zeros',
         kernel_regularizer: Identifier | None = None, bias_regularizer: Identifier | None = None,
         activity_regularizer: Identifier | None = None, kernel_constraint: Identifier | None = None,
         bias_constraint: Identifier | None = None, trainable: Any = True, name: Any = None, reuse: Any = None) -> Any:
     """Makes a `Conv2DTranspose` layer and applies it to `inputs`."""
 def conv3d(inputs: Any, filters: Any, kernel_size: Any, strides: Any = 1, padding: str = 'valid',
         data_format: str | None = 'channels_last', dilation_rate: Any = 1, activation: Identifier | None = None,
-        use_bias: bool = True, kernel_initializer: Identifier = None, bias_initializer: Identifier = 'zeros',
+        use_bias: bool = True, kernel_initializer: Identifier | None = None, bias_initializer: Identifier = 'zeros',
         kernel_regularizer: Identifier | None = None, bias_regularizer: Identifier | None = None,
         activity_regularizer: Identifier | None = None, kernel_constraint: Identifier | None = None,
         bias_constraint: Identifier | None = None, trainable: Any = True, name: Any = None, reuse: Any = None) -> Any:
     """Makes a `Conv3D` layer and applies it to `inputs`."""
 def conv3d_transpose(inputs: Any, filters: Any, kernel_size: Any, strides: Any = 1, padding: str = 'valid',
         data_format: str | None = 'channels_last', activation: Identifier | None = None, use_bias: bool = True,
-        kernel_initializer: Identifier = None, bias_initializer: Identifier = 'zeros',
+        kernel_initializer: Identifier | None = None, bias_initializer: Identifier = 'zeros',
         kernel_regularizer: Identifier | None = None, bias_regularizer: Identifier | None = None,
         activity_regularizer: Identifier | None = None, kernel_constraint: Identifier | None = None,
         bias_constraint: Identifier | None = None, trainable: Any = True, name: Any = None, reuse: Any = None) -> Any:
     """Makes a `Conv3DTranspose` layer and applies it to `inputs`."""
 def dense(inputs: Any, units: int, activation: Identifier | None = None, use_bias: bool = True,
-        kernel_initializer: Identifier = None, bias_initializer: Identifier = 'zeros',
+        kernel_initializer: Identifier | None = None, bias_initializer: Identifier = 'zeros',
         kernel_regularizer: Identifier | None = None, bias_regularizer: Identifier | None = None,
         activity_regularizer: Identifier | None = None, kernel_constraint: Identifier | None = None,
         bias_constraint: Identifier | None = None, trainable: Any = True, name: Any = None, reuse: Any = None) -> Any:
@@ -75,8 +75,8 @@ def max_pooling3d(inputs: Any, pool_size: Ints, strides: Ints, padding: str = 'v
     """Makes a `MaxPooling3D` layer and applies it to `inputs`."""
 def separable_conv1d(inputs: Any, filters: int, kernel_size: Any, strides: Any = 1, padding: str = 'valid',
         data_format: str | None = 'channels_last', dilation_rate: Any = 1, depth_multiplier: int = 1,
-        activation: Identifier | None = None, use_bias: bool = True, depthwise_initializer: Identifier = None,
-        pointwise_initializer: Identifier = None, bias_initializer: Identifier = 'zeros',
+        activation: Identifier | None = None, use_bias: bool = True, depthwise_initializer: Identifier | None = None,
+        pointwise_initializer: Identifier | None = None, bias_initializer: Identifier = 'zeros',
         depthwise_regularizer: Identifier | None = None, pointwise_regularizer: Identifier | None = None,
         bias_regularizer: Identifier | None = None, activity_regularizer: Identifier | None = None,
         depthwise_constraint: Identifier | None = None, pointwise_constraint: Identifier | None = None,
@@ -84,8 +84,8 @@ def separable_conv1d(inputs: Any, filters: int, kernel_size: Any, strides: Any =
     """Makes a `SeparableConv1D` layer and applies it to `inputs`."""
 def separable_conv2d(inputs: Any, filters: int, kernel_size: Any, strides: Any = 1, padding: str = 'valid',
         data_format: str | None = 'channels_last', dilation_rate: Any = 1, depth_multiplier: int = 1,
-        activation: Identifier | None = None, use_bias: bool = True, depthwise_initializer: Identifier = None,
-        pointwise_initializer: Identifier = None, bias_initializer: Identifier = 'zeros',
+        activation: Identifier | None = None, use_bias: bool = True, depthwise_initializer: Identifier | None = None,
+        pointwise_initializer: Identifier | None = None, bias_initializer: Identifier = 'zeros',
         depthwise_regularizer: Identifier | None = None, pointwise_regularizer: Identifier | None = None,
         bias_regularizer: Identifier | None = None, activity_regularizer: Identifier | None = None,
         depthwise_constraint: Identifier | None = None, pointwise_constraint: Identifier | None = None,

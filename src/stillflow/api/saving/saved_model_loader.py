@@ -86,7 +86,7 @@ class SavedModelLoader:
                 return meta_graph
         held = " or ".join(str(list(each.meta_info_def.tags)) for each in self.saved_model.meta_graphs)
         raise RuntimeError(
-            f"The SavedModel in {self.export_dir} has no MetaGraph with the tags {sorted(wanted)}; use {held}."
+            f"The SavedModel in {local_path(self.export_dir)} has no graph with the tags {sorted(wanted)}; use {held}."
         )
 
     def load_graph(
