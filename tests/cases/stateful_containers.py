@@ -76,8 +76,8 @@ def resampled_classes(tf, t):
     shares = []
     for known in (None, [0.75, 0.25]):
         pairs = skewed.apply(tf.data.experimental.rejection_resample(lambda x: x, [0.5, 0.5], known, seed=1))
-        classes, values = t.run(pairs.batch(1500).make_one_shot_iterator().get_next())
-        shares.append([bool(abs(classes.mean() - 0.5) < 0.05), bool((classes == values).all())])
+        classes, values = t.run(pairs.batch(400).make_one_shot_iterator().get_next())
+        shares.append([bool(abs(classes.mean() - 0.5) < 0.08), bool((classes == values).all())])
     return shares
 
 

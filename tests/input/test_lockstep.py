@@ -176,11 +176,13 @@ def drained(tmp_path, lines, threads):
         tf.train.add_queue_runner(runner)
         session.run(tf.local_variables_initializer())
         # Without a coordinator, which would cancel what is pending, the rows before an error all arrive.
-        tf.train.start_queue_runners(session)
+        started = tf.train.start_queue_runners(session)
         found, first = [], queue.dequeue()
         with pytest.raises(tf.errors.OutOfRangeError):
             while True:
                 found.append(" ".join(map(str, session.run(first))))
+        for thread in started:
+            thread.join()
         return found, runner.exceptions_raised
 
 

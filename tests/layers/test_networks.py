@@ -56,9 +56,9 @@ def test_a_config_names_only_layers():
 def test_branching_on_a_tensor_in_call_names_the_way_out():
     class Branching(L.Layer):
         def call(self, inputs, training=None):
-            return inputs if training else -inputs
+            return inputs if inputs[0] > 0 else -inputs
 
-    with pytest.raises(TypeError, match="in_train_phase"):
+    with pytest.raises(TypeError, match="cond"):
         Branching()(tf.ones([1]), training=tf.keras.backend.learning_phase())
 
 

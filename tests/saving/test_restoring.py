@@ -29,7 +29,7 @@ def latest_value(folder):
     ("last", "error", "message"),
     [
         ({"zeta": 1.0}, tf.errors.NotFoundError, "Key zetas not found .* nearest keys are: zeta"),
-        ({"zetas": [1.0, 2.0]}, tf.errors.InvalidArgumentError, r"zetas has the shape \[2\] .* but \[\]"),
+        ({"zetas": [1.0, 2.0]}, tf.errors.InvalidArgumentError, r"zetas do not match: it is \[2\] .* but \[\]"),
         ({"zetas": 1}, tf.errors.InvalidArgumentError, "zetas is int32 .* but float32"),
         ({"zetas": 1.0}, tf.errors.DataLossError, "zetas are corrupted"),
     ],

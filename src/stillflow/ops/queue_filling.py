@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import Any
 
 from stillflow.arrays.numpy_arrays import NUMPY
-from stillflow.core import errors
 from stillflow.core.function import Function
 from stillflow.core.operation import Operation
 from stillflow.core.tensor import Tensor
@@ -64,19 +63,19 @@ class Filler:
         room = int(min(queue.capacity - len(queue.elements), threads * _LONGEST_RUN))
         if room < SHORTEST_RUN or not (run := self._source.take_ready(max(room // threads, SHORTEST_RUN))):
             return False
-        done = 0
-        try:
-            call = resources.runner
-            for results in self._vectorized(run) or each_outcome(lambda x: call(self._function)(*tensors(x)), run):
-                if isinstance(results, BaseException):
-                    done += 1
-                    raise results
+        call, done, failure = resources.runner, 0, None
+        for results in self._vectorized(run) or each_outcome(lambda x: call(self._function)(*tensors(x)), run):
+            if not isinstance(results, BaseException):
                 done += len(results)
                 self._put(results)
-        except errors.OpError:
-            if done < len(run):
-                self._source.give_back(run[done:])
-            raise
+                continue
+            failure = failure or results
+            # A lone thread stops at the error. Among several, another would have gone on, and may have ended by now.
+            if threads == 1:
+                self._source.give_back(run[done + 1 :])
+                break
+        if failure:
+            raise failure
         return True
 
     def _put(self, results: Run) -> None:

@@ -13,7 +13,7 @@ from stillflow.ops.shape_rules import passed_through
 
 
 def _define(op_type: str, combine: str, negates: bool = False) -> None:
-    @op(op_type, "x: T, i: int32, v: T -> y: T", shape=passed_through, host=True, differentiable=False)
+    @op(op_type, "x: T, i: int32, v: T -> y: T", shape=passed_through, host=True)
     def kernel(xp: Arrays, x: Array, i: Array, v: Array) -> Array:
         if i.ndim != 1 or v.shape != (*i.shape, *x.shape[1:]):
             raise errors.invalid(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 from copy import deepcopy
-from typing import Any
+from typing import Any, cast
 
 from stillflow.compat.removed.old_code import MARK
 
@@ -78,7 +78,7 @@ class _Rewriter(ast.NodeTransformer):
             return super().visit(node)
         written: Any = deepcopy(node)
         self._is_tested = True
-        rewritten = super().visit(node)
+        rewritten: Any = super().visit(node)
         self._is_tested = False
         if not any(isinstance(each, ast.Call) for each in ast.walk(rewritten)):
             return rewritten
@@ -106,7 +106,7 @@ class _Rewriter(ast.NodeTransformer):
     visit_MatchValue = visit_MatchMapping = visit_Slice = visit_Constant
 
     def visit_Subscript(self, node: ast.Subscript) -> ast.AST:
-        node.value = self.visit(node.value)
+        node.value = cast(ast.expr, self.visit(node.value))
         return node
 
     def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
