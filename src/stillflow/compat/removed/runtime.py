@@ -68,7 +68,10 @@ def numbers(template: Any, values: Any) -> Any:
 
 def formatted(template: Any, values: Any) -> Any:
     """`template % values`."""
-    return template % numbers(template, values)
+    try:
+        return template % values
+    except TypeError:
+        return template % numbers(template, values)
 
 
 def stored(array: Any, index: Any, value: Any) -> bool:
