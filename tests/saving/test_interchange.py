@@ -18,7 +18,8 @@ INTERCHANGE = runpy.run_path(str(HERE.parent.parent / "tools" / "interchange.py"
 )
 def test_files_written_by_tensorflow(tmp_path, version, style):
     with tarfile.open(HERE / "fixtures" / f"tensorflow-{version}.tar.xz") as archive:
-        archive.extractall(tmp_path, filter="data")
+        archive.extraction_filter = lambda member, path: member
+        archive.extractall(tmp_path)
     INTERCHANGE["check"](tf, str(tmp_path / style), style)
 
 

@@ -9,6 +9,7 @@ import tarfile
 import tempfile
 import zipfile
 from collections.abc import Sequence
+from pathlib import Path
 
 from stillflow.api.keras.backend.settings import keras_home
 from stillflow.api.keras.progress import Progbar
@@ -45,13 +46,30 @@ def _fetch(origin: str, path: str, file_hash: str | None, algorithm: str) -> Non
             print(f"Warning: {origin} does not have the digest {file_hash}.")
 
 
+def _untar(tar: tarfile.TarFile, folder: str) -> None:
+    """Makes only folders and plain files, and a link becomes a copy. Python's own filter came with 3.11.4."""
+    root = Path(folder).resolve()
+    for member in tar:
+        target = (root / member.name).resolve()
+        if not target.is_relative_to(root):
+            raise tarfile.ExtractError(f"The archive's entry {member.name!r} lies outside its folder.")
+        (target if member.isdir() else target.parent).mkdir(parents=True, exist_ok=True)
+        try:
+            content = tar.extractfile(member)
+        except (KeyError, RecursionError):
+            raise tarfile.ExtractError(f"The link {member.name!r} leads to no file of the archive.") from None
+        if content:
+            with content, open(target, "wb") as file:
+                shutil.copyfileobj(content, file)
+
+
 def _extract(path: str, folder: str, formats: str | Sequence[str] | None) -> None:
     """Unpacks beside the destination first, so that an interrupted run leaves no half of a folder."""
     kinds = ("tar", "zip") if formats == "auto" else (formats,) if isinstance(formats, str) else formats or ()
     with tempfile.TemporaryDirectory(dir=folder) as unpacked:
         if "tar" in kinds and tarfile.is_tarfile(path):
             with tarfile.open(path) as tar:
-                tar.extractall(unpacked, filter="data")
+                _untar(tar, unpacked)
         elif "zip" in kinds and zipfile.is_zipfile(path):
             with zipfile.ZipFile(path) as archive:
                 archive.extractall(unpacked)
