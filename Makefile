@@ -14,7 +14,7 @@ test-lowest:
 	$(PYTHON) -m venv --clear build/lowest
 	$(PYTHON) tools/lowest_versions.py > build/lowest/constraints.txt
 	build/lowest/bin/python -m pip install --quiet --constraint build/lowest/constraints.txt \
-		--editable ".[xla]" hypothesis pytest pytest-xdist scikit-learn
+		--editable ".[xla]" hypothesis pandas pytest pytest-xdist scikit-learn
 	build/lowest/bin/python -m pytest $(PYTEST_OPTIONS)
 
 wheels: .venv/dev-installed

@@ -42,7 +42,7 @@ def test_a_current_library_sees_today_s_numpy_and_h5py(tmp_path):
         import h5py, numpy as np
         def refusals():
             one = np.ones(1)
-            for attempt in (lambda: np.array([[1], []]), lambda: np.array([1], copy=False), lambda: one.tostring()):
+            for attempt in (lambda: np.array([[1], []]), lambda: np.array([1], copy=False), lambda: one.ptp()):
                 try:
                     attempt()
                 except (ValueError, AttributeError):

@@ -25,7 +25,7 @@ def example(length):
 
 def sequence_example(length):
     lists = {"pairs": [ints([n, 7]) for n in range(length)], "bags": [ints(range((n + 1) % 3)) for n in range(length)]}
-    feature_lists = {"feature_list": {key: {"feature": steps} for key, steps in lists.items()}}
+    feature_lists = {"feature_list": {key: tf.train.FeatureList(feature=steps) for key, steps in lists.items()}}
     return tf.train.SequenceExample(context=example(length).features, feature_lists=feature_lists)
 
 

@@ -84,7 +84,9 @@ class Profiler:
 
     def advise(self, options: Mapping[str, Any]) -> Message:
         """An AdviceProto. Its ExpensiveOperationChecker names the slowest op types, ops and lines."""
-        advice = protos.AdviceProto(checkers={name: {} for name in options})
+        advice = protos.AdviceProto()
+        for name in options:
+            advice.checkers.get_or_create(name)
         if "ExpensiveOperationChecker" in options:
             timing = ProfileOptionBuilder.time_and_memory(min_bytes=0)
             measured = self._measured(timing)
